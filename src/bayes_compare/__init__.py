@@ -1,0 +1,59 @@
+"""Error bars for a regression by several methods, and a fair comparison of them.
+
+`fit` runs one method and `compare` runs several on identical held-out rows. Names are imported
+on first use, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api import compare, dataset, fit, load, sample_prior
+    from .errors import InputError
+    from .fits import Fit
+    from .methods import HMC, MAP, ML, Bootstrap, Evidence, Exact
+    from .models.prior import Prior
+    from .posterior import Posterior
+    from .result import Comparison
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "HMC",
+    "MAP",
+    "ML",
+    "Bootstrap",
+    "Comparison",
+    "Evidence",
+    "Exact",
+    "Fit",
+    "InputError",
+    "Posterior",
+    "Prior",
+    "compare",
+    "dataset",
+    "fit",
+    "load",
+    "sample_prior",
+]
+
+_HOMES = {
+    "api": ("compare", "dataset", "fit", "load", "sample_prior"),
+    "errors": ("InputError",),
+    "fits": ("Fit",),
+    "methods": ("HMC", "MAP", "ML", "Bootstrap", "Evidence", "Exact"),
+    "models.prior": ("Prior",),
+    "posterior": ("Posterior",),
+    "result": ("Comparison",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f".{module}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

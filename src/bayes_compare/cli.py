@@ -1,0 +1,110 @@
+"""The command line: arguments only. The work, and every slow import, is in `commands`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from . import __version__
+from .errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Results = Annotated[Path, Argument(metavar="DIR", help="A folder that `run` wrote.")]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"bayes-compare {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Put error bars on a regression by several methods, and see which to believe."""
+
+
+@app.command()
+def run(
+    data: Annotated[str, Argument(metavar="DATA", help="A table file, or a bundled name.")],
+    target: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
+    inputs: Annotated[
+        str | None, Option(metavar="A,B", help="The input columns. By default, all the others.")
+    ] = None,
+    model: Annotated[str, Option(metavar="SPEC", help="The curve; see `list`.")] = "auto",
+    noise: Annotated[str, Option(metavar="SPEC", help="The noise; see `list`.")] = "auto",
+    methods: Annotated[
+        str, Option(metavar="A,B", help="Methods, with options as in hmc:draws=1000; see `list`.")
+    ] = "evidence,map,bootstrap,hmc",
+    folds: Annotated[
+        int | None, Option(metavar="K", help="Folds to hold out: 5 by default, 0 for none.")
+    ] = None,
+    test: Annotated[
+        str | None, Option(metavar="FILE", help="Score on this table instead of folds.")
+    ] = None,
+    level: Annotated[float, Option(help="The probability that an interval holds.")] = 0.95,
+    seed: Annotated[int, Option(help="The same seed gives the same numbers.")] = 0,
+    prior: Annotated[
+        str,
+        Option(
+            metavar="A=1,B",
+            help="Prior settings, as in weight_precision=1,shared_intercept or improper.",
+        ),
+    ] = "",
+    scale: Annotated[bool, Option(help="Standardise the inputs and the target.")] = True,
+    jobs: Annotated[int, Option(metavar="N", help="Worker processes.")] = 1,
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path(
+        "bayes-compare-results"
+    ),
+    quiet: Annotated[bool, Option("--quiet", help="Show only warnings and errors.")] = False,
+) -> None:
+    """Compare the methods on a table, and write a report."""
+    _dispatch("run", **locals())
+
+
+@app.command()
+def predict(
+    directory: Results,
+    new_data: Annotated[str, Argument(metavar="NEW_DATA", help="A table with the input columns.")],
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="One method. By default, all that were run.")
+    ] = None,
+    level: Annotated[
+        float | None, Option(help="The probability that an interval holds. By default, the run's.")
+    ] = None,
+) -> None:
+    """Write predictions for new rows, as CSV on standard output."""
+    _dispatch("predict", **locals())
+
+
+@app.command()
+def report(directory: Results) -> None:
+    """Rebuild the HTML report from saved results."""
+    _dispatch("report", **locals())
+
+
+@app.command("list")
+def catalogue() -> None:
+    """Show the bundled data, models and methods."""
+    _dispatch("catalogue")
+
+
+def _dispatch(command: str, **arguments: Any) -> None:
+    from . import commands
+
+    try:
+        status = getattr(commands, command)(**arguments)
+    except InputError as error:
+        typer.echo(f"Error: {error}", err=True)
+        status = 2
+    raise typer.Exit(status)

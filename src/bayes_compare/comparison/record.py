@@ -1,0 +1,71 @@
+"""Everything that a comparison found. Reports and tables read this and never fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import xarray as xr
+
+from ..data.dataset import Dataset
+from ..fits import Fit
+from ..models.prior import Prior
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str
+    noise: str
+    prior: Prior
+    scale: bool
+    seed: int
+    level: float
+    # The number of folds; 0 with a test set or with nothing held out.
+    folds: int
+    # The command or call that repeats the run.
+    command: str
+    credit: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One method's results. If it failed, `error` says why and what is missing is None.
+
+    held_out: by `row`, the prediction and its scores, from fits that did not see that row.
+    seconds: the fit to all rows, without compilation. `total_seconds` includes folds and that.
+    """
+
+    name: str
+    explanation: str
+    fit: Fit | None
+    held_out: xr.Dataset | None
+    warnings: tuple[str, ...]
+    error: str
+    seconds: float
+    total_seconds: float
+    loo: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Record:
+    """`scored` holds the rows that were held out: `data` itself under folds, or the test set.
+
+    reference: the true posterior on all rows, if a method could compute it.
+    fold_models: what each training fold chose.
+    """
+
+    data: Dataset
+    scored: Dataset | None
+    settings: Settings
+    outcomes: tuple[Outcome, ...]
+    reference: Fit | None
+    fold_models: tuple[str, ...]
+    versions: Mapping[str, str]
+
+    @property
+    def fits(self) -> dict[str, Fit]:
+        """Each method's fit to all rows."""
+        return {each.name: each.fit for each in self.outcomes if each.fit is not None}
+
+    @property
+    def held_out(self) -> dict[str, xr.Dataset]:
+        """Each method's held-out predictions and scores, by `row`."""
+        return {each.name: each.held_out for each in self.outcomes if each.held_out is not None}

@@ -1,0 +1,19 @@
+"""Which inputs matter to a fit."""
+
+import numpy as np
+
+from ..arrays import Array, spaced
+from ..fits import Fit
+
+
+def relevance(fit: Fit) -> Array:
+    """For each input, the root mean square change in the fitted mean when its values are shuffled
+    among the rows, over √2: for a straight line, |slope| times the input's sd."""
+    inputs = fit.data.inputs[spaced(len(fit.data), 300)]
+    order = np.random.default_rng(0).permutation(len(inputs))
+    base, changes = fit.moments(inputs)["mean"], []
+    for column in range(inputs.shape[1]):
+        shuffled = inputs.copy()
+        shuffled[:, column] = inputs[order, column]
+        changes.append(np.sqrt(np.mean((fit.moments(shuffled)["mean"] - base) ** 2) / 2))
+    return np.array(changes)

@@ -1,0 +1,171 @@
+"""Fit every method to all rows and to each training fold."""
+
+import time
+import warnings
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from platform import python_version
+
+import numpy as np
+import xarray as xr
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from .. import __version__
+from ..arrays import Array
+from ..data.dataset import Dataset
+from ..errors import InputError
+from ..fits import Fit
+from ..methods import Exact, Method
+from ..problem import Problem, Recipe, set_up
+from .record import Outcome, Record, Settings
+from .scores import mean_and_error, score
+
+# Called with the steps done, the steps in all, and what is under way.
+Progress = Callable[[int, int, str], None]
+
+_LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "pymc", "nutpie", "arviz-stats", "arviz-plots")
+
+
+@dataclass(frozen=True, eq=False)
+class _Attempt:
+    """One method on one set of rows. Only the fit to all rows is kept."""
+
+    fit: Fit | None = None
+    scores: xr.Dataset | None = None
+    doubt: str = ""
+    error: str = ""
+    seconds: float = 0.0
+    compile_seconds: float = 0.0
+
+
+def run(
+    data: Dataset,
+    test: Dataset | None,
+    masks: Sequence[Array],
+    methods: Sequence[Method],
+    settings: Settings,
+    jobs: int,
+    progress: Progress,
+) -> Record:
+    names = [method.name for method in methods]
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"Give at least one method, and each only once, not {names}.")
+    recipe = Recipe(settings.model, settings.noise, settings.prior, settings.seed)
+    steps = (len(masks) + 1) * (len(methods) + 1)
+    progress(0, steps, "choosing the model")
+    problems = [_set_up(data, recipe, "all")]
+    for method in methods:
+        problems[0].require(method)
+    with Parallel(jobs, return_as="generator") as parallel:
+        for problem in parallel(
+            delayed(_set_up)(data.subset(~mask), recipe, f"fold {number}")
+            for number, mask in enumerate(masks, start=1)
+        ):
+            problems.append(problem)
+            progress(len(problems), steps, "choosing the model in each fold")
+        unseen = [test, *(data.subset(mask) for mask in masks)]
+        tasks = [(m, *split) for m in methods for split in zip(problems, unseen, strict=True)]
+        attempts: dict[str, list[_Attempt]] = {name: [] for name in names}
+        results = parallel(delayed(_attempt)(*task, settings.level) for task in tasks)
+        for done, (method, problem, _) in enumerate(tasks, start=len(problems)):
+            rows = "all rows" if problem.label == "all" else problem.label
+            progress(done, steps, f"{method.name}, {rows}")
+            attempts[method.name].append(next(results))
+        next(results, None)
+    progress(steps, steps, "comparing")
+    outcomes = tuple(_outcome(method, attempts[method.name]) for method in methods)
+    return Record(
+        data,
+        data if masks else test,
+        settings,
+        outcomes,
+        _reference(problems[0], [each.fit for each in outcomes if each.fit]),
+        tuple(f"{each.ranked[0].model}, {each.ranked[0].noise} noise" for each in problems[1:]),
+        {"bayes-compare": __version__, "python": python_version()}
+        | {name: version(name) for name in _LIBRARIES},
+    )
+
+
+# One BLAS thread, in workers and out of them, so that sums are ordered alike for any `jobs`.
+def _set_up(data: Dataset, recipe: Recipe, label: str) -> Problem:
+    with threadpool_limits(1):
+        return set_up(data, recipe, label)
+
+
+def _attempt(method: Method, problem: Problem, unseen: Dataset | None, level: float) -> _Attempt:
+    with threadpool_limits(1):
+        started = time.perf_counter()
+        try:
+            fit = problem.solve(method)
+            seconds = time.perf_counter() - started
+            scores = None if unseen is None else score(fit, unseen, level)
+            if not np.isfinite(fit.moments(fit.data.inputs[:100])["total_sd"]).all():
+                raise FloatingPointError("its error bars are not finite")
+        except Exception as error:  # Whatever one method does, the others' results must survive.
+            reason = (
+                str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            )
+            return _Attempt(error=reason, seconds=time.perf_counter() - started)
+    doubt = "" if fit.trusted else next(iter(fit.warnings), "The method gave no reason.")
+    kept = fit if problem.label == "all" else None
+    return _Attempt(kept, scores, doubt, "", seconds, fit.diagnostics.get("compile_seconds", 0.0))
+
+
+def _outcome(method: Method, attempts: list[_Attempt]) -> Outcome:
+    whole, *folds = attempts
+    errors = Counter(each.error for each in folds if each.error)
+    error = whole.error or "; ".join(
+        f"In {n} of {len(folds)} folds: {e}" for e, n in errors.items()
+    )
+    notes = list(whole.fit.warnings) if whole.fit else []
+    if doubts := [each.doubt for each in folds if each.doubt]:
+        notes.append(
+            f"{len(doubts)} of the {len(folds)} fits behind the held-out scores could not be "
+            f"trusted. The first said: {doubts[0]}"
+        )
+    # Scores on some of the folds could not be paired with the other methods' scores.
+    scores = [] if error else [each.scores for each in attempts if each.scores is not None]
+    return Outcome(
+        method.name,
+        getattr(method, "explanation", ""),
+        whole.fit,
+        xr.concat(scores, "row").sortby("row") if scores else None,
+        tuple(notes),
+        error,
+        whole.seconds - whole.compile_seconds,
+        sum(each.seconds for each in attempts),
+        _loo(whole.fit) if whole.fit and whole.fit.fidelity != "approximate" else {},
+    )
+
+
+def _reference(problem: Problem, fits: list[Fit]) -> Fit | None:
+    """Quadrature where it applies, whether or not it was asked for; else a converged sampler."""
+    if all(map(Exact.applies, problem.models)):
+        fits = [_attempt(Exact(), problem, None, 0.5).fit, *fits]  # type: ignore[list-item]
+    return next(
+        (fit for fit in fits if fit and fit.trusted and fit.fidelity != "approximate"), None
+    )
+
+
+def _loo(fit: Fit) -> dict[str, float]:
+    """PSIS leave-one-out, as a cross-check on the folds."""
+    import arviz_stats
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # A high Pareto k is counted below.
+        try:
+            result = arviz_stats.loo(fit.to_datatree(), pointwise=True)
+        except ValueError:  # ArviZ cannot fit a tail to identical weights, as on noise-free data.
+            return {}
+    mean, error = mean_and_error(result.elpd_i.values)
+    unreliable = float((~(result.pareto_k.values <= 0.7)).sum())
+    rows = float(result.elpd_i.size)
+    return {
+        "log_density": mean,
+        "log_density_se": error,
+        "unreliable_rows": unreliable,
+        "rows": rows,
+    }

@@ -1,0 +1,88 @@
+"""The rows that a method is fitted to, in the user's units and in the scaled units it works in."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from .schema import Schema
+
+# With fewer rows the posterior mean of the noise variance does not exist.
+MIN_ROWS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """working = (user's value − shift) / scale, for each input and for the target."""
+
+    input_shift: Array
+    input_scale: Array
+    target_shift: float
+    target_scale: float
+
+    def inputs(self, inputs: Array) -> Array:
+        return (inputs - self.input_shift) / self.input_scale
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`inputs` (rows, columns) and `target` (rows,) are in the user's units; `x`, `y` are scaled.
+
+    `rows` holds each row's zero-based position among the `table_rows` of the user's table. The
+    scaling is computed from these rows alone, so a subset knows nothing of the rows it leaves out.
+    """
+
+    schema: Schema
+    inputs: Array
+    target: Array
+    rows: Array
+    table_rows: int
+    scaled: bool = True
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        if not self.scaled:
+            columns = self.inputs.shape[1]
+            return Scaling(np.zeros(columns), np.ones(columns), 0.0, 1.0)
+        varies = np.ptp(self.inputs, axis=0) > 0
+        return Scaling(
+            self.inputs.mean(axis=0),
+            np.where(varies, self.inputs.std(axis=0), 1.0),
+            float(self.target.mean()),
+            float(self.target.std()),
+        )
+
+    @cached_property
+    def x(self) -> Array:
+        return self.scaling.inputs(self.inputs)
+
+    @cached_property
+    def y(self) -> Array:
+        return (self.target - self.scaling.target_shift) / self.scaling.target_scale
+
+    def subset(self, chosen: Array) -> "Dataset":
+        return replace(
+            self, inputs=self.inputs[chosen], target=self.target[chosen], rows=self.rows[chosen]
+        )
+
+    def beyond(self, inputs: Array) -> Array:
+        """Which of the given rows have an input outside the range of these rows."""
+        outside = (inputs < self.inputs.min(axis=0)) | (inputs > self.inputs.max(axis=0))
+        return outside.any(axis=1)
+
+    def require_fittable(self) -> None:
+        if len(self) < MIN_ROWS:
+            raise InputError(
+                f"Too few rows: {len(self)} usable, and an error bar needs at least {MIN_ROWS}."
+            )
+        if np.ptp(self.target) == 0:
+            raise InputError(
+                f"The target {self.schema.target!r} is constant ({self.target[0]:g}), "
+                "so there is nothing to predict."
+            )

@@ -1,0 +1,59 @@
+"""Numbers and tables as text."""
+
+import math
+from collections.abc import Iterable
+
+import pandas as pd
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """CSV in which no text cell can be taken for a formula by a spreadsheet."""
+    safe = table.copy()
+    for name in table.columns[[not pd.api.types.is_numeric_dtype(t) for t in table.dtypes]]:
+        safe[name] = table[name].str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
+    return safe.to_csv(index=False, lineterminator="\n")
+
+
+def number(value: float, digits: int = 3) -> str:
+    """To significant digits, without an exponent unless it is far from one."""
+    if not math.isfinite(value):
+        return "–"
+    return _to_place(value, _magnitude(value) - digits + 1) if value else "0"
+
+
+def with_error(value: float, error: float) -> str:
+    """`value ± error`, both rounded at the error's second digit."""
+    if not (math.isfinite(value) and math.isfinite(error) and error > 0):
+        return number(value)
+    return f"{rounded_by(value, error)} ± {rounded_by(error, error)}"
+
+
+def rounded_by(value: float, error: float) -> str:
+    if not (math.isfinite(value) and math.isfinite(error) and error > 0):
+        return number(value)
+    return _to_place(value, max(_magnitude(error) - 1, _magnitude(value or error) - 12))
+
+
+def percent(share: float) -> str:
+    """A share with the digits that it was given with: 95%, 99.9%."""
+    return f"{share * 100:.6g}%"
+
+
+def listed(names: Iterable[str]) -> str:
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _magnitude(value: float) -> int:
+    return math.floor(math.log10(abs(value)))
+
+
+def _to_place(value: float, place: int) -> str:
+    value = round(value, -place) + 0.0
+    if value and not -5 < _magnitude(value) < 9:
+        text = f"{value:.{max(_magnitude(value) - place, 0)}e}"
+    else:
+        text = (
+            f"{value:,.{max(-place, 0)}f}" if abs(value) >= 1e4 else f"{value:.{max(-place, 0)}f}"
+        )
+    return ("0" if not value and place < -8 else text).replace("-", "−")

@@ -1,0 +1,208 @@
+"""A fitted model: predictions and draws in the user's units, and whether to trust them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .arrays import Array, blocks, generator, spaced
+from .data.dataset import Dataset
+from .data.prepare import prepare_like
+from .errors import InputError, require_count, require_fraction
+from .export import Draws, datatree
+from .models.model import Model
+from .posterior import Posterior
+from .prediction import Prediction, systematic
+
+MAX_EXPORTED_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One model, or one mode of a model, and its share of the predictions (1.53)."""
+
+    share: float
+    model: Model
+    posterior: Posterior
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """A model's evidence (1.49), for the target in the user's units."""
+
+    model: str
+    noise: str
+    weights: int
+    effective_parameters: float
+    log_evidence: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The result of one method on one set of rows.
+
+    warnings: what a reader should know before using the error bars.
+    trusted: false when the method's own checks say that its error bars are wrong.
+    diagnostics: numbers particular to the method, in the user's units.
+    """
+
+    data: Dataset
+    parts: tuple[Part, ...]
+    warnings: tuple[str, ...] = ()
+    trusted: bool = True
+    diagnostics: Mapping[str, float] = field(default_factory=dict)
+    # How the components relate to the true posterior. This decides which of ArviZ's tools apply.
+    fidelity: Literal["approximate", "sampled", "exact"] = "approximate"
+    # Per-draw statistics of a sampler, each of shape (chain, draw).
+    sample_stats: Mapping[str, Array] = field(default_factory=dict)
+    method: str = ""
+    ranked: tuple[Ranked, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        data: Dataset,
+        posterior: Posterior,
+        warnings: Sequence[str] = (),
+        **rest: Any,
+    ) -> "Fit":
+        """The fit that a method returns. `rest` sets `trusted` or `diagnostics`."""
+        return cls(data, (Part(1.0, model, posterior),), tuple(warnings), **rest)
+
+    @property
+    def model(self) -> str:
+        """The model's spec, or `average` when several are mixed."""
+        names = {part.model.name for part in self.parts}
+        return names.pop() if len(names) == 1 else "average"
+
+    @property
+    def noise(self) -> str:
+        """The noise curve's spec, or `constant`."""
+        return self.parts[0].model.noise_name
+
+    def predict(self, x: Any, level: float = 0.95) -> xr.Dataset:
+        """mean, function_sd, noise_sd, total_sd, and the interval for a new target, by `row`."""
+        require_fraction("level", level)
+        columns = self.evaluate(self.data.schema.encode(x), lambda p, _: describe(p, level))
+        variables = {name: ("row", values) for name, values in columns.items()}
+        return xr.Dataset(variables, {"row": np.arange(len(columns["mean"]))}, {"level": level})
+
+    def log_density(self, x: Any, y: Any) -> Array:
+        """ln p(y | x) for each row."""
+        new = prepare_like(self.data.schema, x, y)
+        return self.evaluate(new.inputs, lambda p, at: {"": p.log_density(new.target[at])})[""]
+
+    def coefficients(self, level: float = 0.95) -> pd.DataFrame:
+        """estimate, sd, lower and upper of each term of a linear or polynomial model."""
+        require_fraction("level", level)
+        names, matrix, shift = self._terms()
+        if not names:
+            raise InputError(
+                f"Only linear and polynomial models have coefficients, not {self.model}."
+            )
+        terms = Prediction.mixed(
+            [part.share for part in self.parts],
+            [part.posterior.project(matrix) for part in self.parts],
+        ).rescaled(shift, self.data.scaling.target_scale)
+        lower, upper = terms.interval(level)
+        columns = {"estimate": terms.mean, "sd": terms.function_sd, "lower": lower, "upper": upper}
+        return pd.DataFrame(columns, pd.Index(names, name="term"))
+
+    def ranking(self) -> pd.DataFrame:
+        """The models that were considered, best first, with their posterior probabilities."""
+        table = pd.DataFrame(self.ranked, columns=list(Ranked.__annotations__))
+        odds = np.exp(table["log_evidence"] - table["log_evidence"].max())
+        return table.assign(probability=odds / odds.sum())
+
+    def to_datatree(self, x: Any = None, *, draws: int | None = None, seed: int = 0) -> xr.DataTree:
+        """Draws for ArviZ, at the training rows (at most 2,000, evenly spaced) or at `x`.
+
+        A sampler's chains are kept unless `draws` is given. Otherwise there are four chains of
+        `draws` (500) independent draws.
+        """
+        if draws is not None:
+            require_count("draws", draws, 1)
+        return self.export(None if x is None else self.data.schema.encode(x), draws, seed)
+
+    def __repr__(self) -> str:
+        head = f"<Fit {self.method}: {self.model}, {self.noise} noise, {len(self.data)} rows>"
+        return "\n".join([head, *(f"warning: {text}" for text in self.warnings)])
+
+    # The rest works on encoded inputs and serves the package itself.
+
+    def export(self, inputs: Array | None, draws: int | None = None, seed: int = 0) -> xr.DataTree:
+        stats = self.sample_stats if draws is None else {}
+        shape = next((each.shape for each in stats.values()), (4, draws or 500))
+        rows = (
+            self.data.subset(spaced(len(self.data), MAX_EXPORTED_ROWS)) if inputs is None else None
+        )
+        at: Any = inputs if rows is None else rows.inputs
+        rng = generator(seed, "draws")
+        sample = self.draw(at, shape[0] * shape[1], rng, ordered=bool(stats))
+        likelihood = self.fidelity != "approximate"
+        return datatree(sample, shape, self.data.schema, at, rows, likelihood, stats, rng)
+
+    def evaluate(
+        self, inputs: Array, measure: Callable[[Prediction, slice], Mapping[str, Array]]
+    ) -> dict[str, Array]:
+        """Measure the prediction a block of rows at a time, and join the results."""
+        width = sum(part.posterior.width for part in self.parts)
+        results = [measure(self.prediction(inputs[at]), at) for at in blocks(len(inputs), width)]
+        return {name: np.concatenate([each[name] for each in results]) for name in results[0]}
+
+    def prediction(self, inputs: Array) -> Prediction:
+        scaling = self.data.scaling
+        x = scaling.inputs(inputs)
+        return Prediction.mixed(
+            [part.share for part in self.parts],
+            [part.posterior.predict(part.model, x) for part in self.parts],
+        ).rescaled(scaling.target_shift, scaling.target_scale)
+
+    def moments(self, inputs: Array) -> dict[str, Array]:
+        """The mean and the three standard deviations at each row."""
+        return self.evaluate(inputs, lambda prediction, _: describe(prediction))
+
+    def draw(
+        self, inputs: Array, count: int, rng: np.random.Generator, ordered: bool = False
+    ) -> Draws:
+        scaling, (names, matrix, shift) = self.data.scaling, self._terms()
+        x = scaling.inputs(inputs)
+        counts = np.bincount(systematic(np.array([part.share for part in self.parts]), count))
+        pieces = [
+            part.posterior.draw(
+                part.model, x, matrix if names else np.empty((0, part.model.mean.size)), n, rng
+            )
+            for part, n in zip(self.parts, counts, strict=False)
+        ]
+        order = np.arange(count) if ordered else rng.permutation(count)
+        function, noise_sd, terms = (
+            np.concatenate(each)[order] * scaling.target_scale for each in zip(*pieces, strict=True)
+        )
+        constant = all(part.model.constant_noise for part in self.parts)
+        return Draws(function + scaling.target_shift, noise_sd, constant, names, terms + shift)
+
+    @property
+    def has_coefficients(self) -> bool:
+        return bool(self._terms()[0])
+
+    def _terms(self) -> tuple[list[str], Array, Array]:
+        """Names, and the matrix and shift that take weights to coefficients; empty if none."""
+        scaling = self.data.scaling
+        found = self.model != "average" and self.parts[0].model.mean.coefficients(
+            self.data.schema.names, scaling.input_shift, scaling.input_scale
+        )
+        names, matrix = found or ([], np.empty(0))
+        return names, matrix, scaling.target_shift * (np.arange(len(names)) == 0)
+
+
+def describe(prediction: Prediction, level: float | None = None) -> dict[str, Array]:
+    """The columns that users see; with a level, the interval too."""
+    names = ("mean", "function_sd", "noise_sd", "total_sd")
+    columns = {name: getattr(prediction, name) for name in names}
+    if level is not None:
+        columns["lower"], columns["upper"] = prediction.interval(level)
+    return columns

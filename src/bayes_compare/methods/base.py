@@ -1,0 +1,48 @@
+"""What a method is."""
+
+from dataclasses import dataclass, fields
+from typing import ClassVar, Literal, Protocol, get_args, get_origin, runtime_checkable
+
+import numpy as np
+
+from ..data.dataset import Dataset
+from ..errors import unknown
+from ..fits import Fit
+from ..models.model import Model
+
+
+@runtime_checkable
+class Method(Protocol):
+    """Anything with a name that can fit a model. It draws random numbers from `rng` alone.
+
+    It may also have `explanation`, a sentence or two for the report, and `require(model)`, which
+    raises InputError for a model that it cannot fit.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Builtin:
+    """A shipped method. Its fields are its options, and its name is the spec that rebuilds it."""
+
+    keyword: ClassVar[str]
+    explanation: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value, choices = getattr(self, field.name), get_args(field.type)
+            if get_origin(field.type) is Literal and value not in choices:
+                raise unknown(f"{self.keyword} {field.name}", str(value), choices)
+
+    @property
+    def name(self) -> str:
+        changed = [
+            f"{field.name}={str(getattr(self, field.name)).lower()}"
+            for field in fields(self)
+            if getattr(self, field.name) != field.default
+        ]
+        return ":".join([self.keyword, *changed])

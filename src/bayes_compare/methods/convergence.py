@@ -1,0 +1,53 @@
+"""Whether a sampler converged, judged on function values and noise, never on the weights."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from ..arrays import spaced
+from ..fits import Fit
+
+# R-hat is the largest of up to 50, so the bound is a little above the 1.01 usual for one.
+MAX_R_HAT = 1.02
+MIN_EFFECTIVE_DRAWS = 400
+MAX_DIVERGING_SHARE = 0.005
+
+
+def judged(fit: Fit, rng: np.random.Generator) -> Fit:
+    """The fit with its diagnostics added, and marked as untrusted if they fail."""
+    import arviz_stats
+
+    diverging, data = fit.sample_stats["diverging"], fit.data
+    probes = np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), 25)]
+    draws = fit.draw(data.inputs[probes], diverging.size, rng, ordered=True)
+    values = np.hstack([draws.function, draws.noise_sd[:, : 1 if draws.constant_noise else None]])
+    values = values[:, np.ptp(values, axis=0) > 0]
+    watched = xr.Dataset({"value": (("chain", "draw", "at"), values.reshape(*diverging.shape, -1))})
+    r_hat = float(arviz_stats.rhat(watched)["value"].max()) if values.size else np.inf
+    effective = float(arviz_stats.ess(watched)["value"].min()) if values.size else 0.0
+    checks = {
+        f"R-hat is {r_hat:.3f} (limit {MAX_R_HAT})": r_hat <= MAX_R_HAT,
+        f"there are only {effective:.0f} effective draws (at least {MIN_EFFECTIVE_DRAWS} are "
+        "needed)": effective >= MIN_EFFECTIVE_DRAWS,
+        f"{diverging.sum()} of {diverging.size} trajectories diverged": diverging.mean()
+        <= MAX_DIVERGING_SHARE,
+    }
+    failed = [text for text, passed in checks.items() if not passed]
+    warning = (
+        f"The sampler did not converge: {'; '.join(failed)}. Run it for longer, as with "
+        f"hmc:draws={4 * diverging.shape[1]}:target_accept=0.95."
+    )
+    trusted = fit.trusted and not failed
+    return replace(
+        fit,
+        warnings=(*fit.warnings, warning) if failed else fit.warnings,
+        trusted=trusted,
+        fidelity="sampled" if trusted else "approximate",
+        diagnostics={
+            **fit.diagnostics,
+            "r_hat": r_hat,
+            "effective_draws": effective,
+            "divergences": float(diverging.sum()),
+        },
+    )

@@ -1,0 +1,109 @@
+"""The prior that all methods share."""
+
+from dataclasses import dataclass, fields, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from ..arrays import Array
+from ..errors import InputError
+
+# A precision past 1 / this is below what double precision resolves in a target of unit size.
+SMALLEST_RATE = 1e-26
+
+
+@dataclass(frozen=True)
+class Hyperprior:
+    """Gamma(shape, rate) on one precision, unless that precision is `fixed`."""
+
+    shape: float
+    rate: float
+    fixed: float | None
+
+    def log_density(self, precision: Array | float) -> Any:
+        """The density of ln(precision). An improper one lacks its constant."""
+        if self.fixed is not None:
+            return 0.0
+        constant = self.shape * np.log(self.rate) - gammaln(self.shape) if self.shape else 0.0
+        return self.shape * np.log(precision) - self.rate * precision + constant
+
+    def estimate(self, count: Array | float, squares: Array | float) -> Any:
+        """The most probable precision of `count` values with this sum of squares (1.56), (1.59)."""
+        if self.fixed is not None:
+            return self.fixed
+        return (count + 2 * self.shape) / (squares + 2 * self.rate)
+
+    def integrated(self, count: float, squares: float) -> tuple[float, float]:
+        """−ln p of `count` Gaussian values with the precision integrated out (1.47), up to a
+        constant, and the factor c of the term −c wwᵀ that this adds to the Hessian."""
+        if self.fixed is not None:
+            return self.fixed * squares / 2, 0.0
+        power, total = count / 2 + self.shape, squares / 2 + self.rate
+        return power * float(np.log(total)), power / total**2
+
+    def log_width(self, count: float) -> float:
+        """ln of the width of the peak in ln(precision) when `count` values measure it."""
+        if self.fixed is not None:
+            return 0.0
+        return float(np.log(2 * np.pi / max(count / 2 + self.shape, 1e-2)) / 2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prior:
+    """Weights ~ Normal(0, 1/α) and noise ~ Normal(0, 1/β), with Gamma priors on α and β.
+
+    weight_precision, noise_precision: fix α or β, in 1 / (the target's units)².
+    shared_intercept: give the intercept the same prior as the other weights, as the sources do.
+        By default its prior is flat, so that the mean level is never known for free.
+    weight_shape, weight_rate, noise_shape, noise_rate: the Gamma priors, in the units that the
+        model works in: the target's standard deviation, unless scaling is off. The default keeps
+        the weights from being declared exactly zero, and puts no floor under the noise.
+    """
+
+    weight_precision: float | None = None
+    noise_precision: float | None = None
+    shared_intercept: bool = False
+    weight_shape: float = 0.1
+    weight_rate: float = 0.01
+    noise_shape: float = 0.0
+    noise_rate: float = 0.0
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value, optional = getattr(self, field.name), field.default is None
+            if isinstance(field.default, bool | str) or (optional and value is None):
+                continue
+            if (
+                not isinstance(value, Real)
+                or not 0 <= float(value) < np.inf
+                or optional > bool(value)
+            ):
+                least = "above zero" if optional else "of zero or more"
+                raise InputError(f"{field.name} must be a finite number {least}, not {value!r}.")
+            object.__setattr__(self, field.name, float(value))
+
+    @classmethod
+    def improper(cls, **options: Any) -> "Prior":
+        """The scale-free priors 1/α and 1/β, (1.45) and (1.46)."""
+        return cls(**{"weight_shape": 0.0, "weight_rate": 0.0, **options})
+
+    @property
+    def weights(self) -> Hyperprior:
+        rate = max(self.weight_rate, SMALLEST_RATE)
+        return Hyperprior(self.weight_shape, rate, self.weight_precision)
+
+    @property
+    def noise(self) -> Hyperprior:
+        rate = max(self.noise_rate, SMALLEST_RATE)
+        return Hyperprior(self.noise_shape, rate, self.noise_precision)
+
+    def scaled(self, target_scale: float) -> "Prior":
+        """The same prior for the target divided by `target_scale`."""
+        weight, noise = self.weight_precision, self.noise_precision
+        return replace(
+            self,
+            weight_precision=weight and weight * target_scale**2,
+            noise_precision=noise and noise * target_scale**2,
+        )

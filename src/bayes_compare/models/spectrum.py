@@ -1,0 +1,119 @@
+"""One decomposition of a design matrix that serves every α and β.
+
+Write the weights as w = axes · z. In z both the data term and the prior are diagonal:
+
+    2 E_D = leftover + Σ (singular_j z_j − projection_j)²        2 E_w = Σ penalised_j z_j²
+
+so the posterior (3.3), (3.5) and the evidence (1.43) cost one pass over the weights. An
+intercept with a flat prior becomes z_0 and is not penalised. α and β may be arrays of one shape.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, blocks
+from .curves import Curve
+
+# Forming ΦᵀΦ squares the condition number. Up to this one, about nine digits survive.
+_SAFE_CONDITION = 3e3
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    rows: int
+    axes: Array
+    singular: Array
+    projection: Array
+    penalised: Array
+    leftover: float
+
+    @classmethod
+    def of_curve(cls, curve: Curve, x: Array, y: Array, shared_intercept: bool) -> "Spectrum":
+        def pieces() -> Iterable[Array]:
+            for block in blocks(len(y), curve.size, least=4 * curve.size):
+                yield np.column_stack([curve.features(x[block]), y[block]])
+
+        return cls._of_triangle(_triangle(pieces), len(y), shared_intercept)
+
+    @classmethod
+    def of_design(
+        cls, design: Array, y: Array, row_precision: Array, shared_intercept: bool
+    ) -> "Spectrum":
+        """With each row weighted, so that β = 1 stands for the given noise."""
+        joined = np.column_stack([design, y]) * np.sqrt(row_precision)[:, None]
+        return cls._of_triangle(_triangle(lambda: [joined]), len(y), shared_intercept)
+
+    @classmethod
+    def _of_triangle(cls, triangle: Array, rows: int, shared_intercept: bool) -> "Spectrum":
+        size, free = len(triangle) - 1, 0 if shared_intercept else 1
+        # Below the intercept's row, the triangle is that of the centred columns.
+        left, singular, right = np.linalg.svd(triangle[free:size, free:size])
+        singular[singular < 1e-15 * size * np.abs(triangle[:size, :size]).max()] = 0.0
+        singular[rows - free :] = 0.0
+        axes = np.eye(size)
+        axes[free:, free:] = right.T
+        axes[:free, free:] = -triangle[:free, free:size] @ right.T / (triangle[0, 0] or 1.0)
+        return cls(
+            rows,
+            axes,
+            np.concatenate([triangle[0, :free], singular]),
+            np.concatenate([triangle[:free, size], left.T @ triangle[free:size, size]]),
+            np.arange(size) >= free,
+            float(triangle[size, size] ** 2),
+        )
+
+    @property
+    def rank(self) -> int:
+        return int(np.count_nonzero(self.singular))
+
+    @property
+    def free(self) -> int:
+        """The number of weights with a flat prior."""
+        return int(np.count_nonzero(~self.penalised))
+
+    def curvature(self, alpha: Any, beta: Any) -> Array:
+        """The posterior precision of each z_j."""
+        return _each(beta) * self.singular**2 + _each(alpha) * self.penalised
+
+    def mode(self, alpha: Any, beta: Any) -> Array:
+        """The posterior mean of z."""
+        return _each(beta) * self.singular * self.projection / self.curvature(alpha, beta)
+
+    def squares(self, alpha: Any, beta: Any) -> tuple[Any, Any]:
+        """2 E_w and 2 E_D at the mode."""
+        misfit = self.projection * _each(alpha) * self.penalised / self.curvature(alpha, beta)
+        weights = self.mode(alpha, beta) ** 2 @ self.penalised
+        return weights, self.leftover + (misfit**2).sum(axis=-1)
+
+    def effective_parameters(self, alpha: Any, beta: Any) -> Any:
+        """γ (1.58), in which a flat intercept counts as one."""
+        return (_each(beta) * self.singular**2 / self.curvature(alpha, beta)).sum(axis=-1)
+
+    def log_evidence_terms(self, alpha: Any, beta: Any) -> tuple[Any, Any]:
+        """The log likelihood at the mode and the log Occam factor, which sum to (1.43)."""
+        weights, misfit = self.squares(alpha, beta)
+        best_fit = (self.rows * np.log(beta / (2 * np.pi)) - beta * misfit) / 2
+        prior = self.penalised.sum() * np.log(alpha) + self.free * np.log(2 * np.pi)
+        volume = np.log(self.curvature(alpha, beta)).sum(axis=-1)
+        return best_fit, (prior - alpha * weights - volume) / 2
+
+
+def _each(value: Any) -> Array:
+    return np.asarray(value)[..., None]
+
+
+def _triangle(pieces: Callable[[], Iterable[Array]]) -> Array:
+    """The square upper triangle R with RᵀR = MᵀM, for a matrix M given in blocks of rows."""
+    gram: Any = sum(piece.T @ piece for piece in pieces())
+    lengths = np.sqrt(np.diag(gram))
+    if lengths.all():
+        extremes = np.linalg.eigvalsh(gram / lengths / lengths[:, None])[[0, -1]]
+        if extremes[0] * _SAFE_CONDITION**2 > extremes[1]:
+            return np.linalg.cholesky(gram).T
+    triangle = np.zeros_like(gram)
+    for piece in pieces():
+        triangle = np.linalg.qr(np.vstack([piece, triangle]), mode="r")
+    return triangle

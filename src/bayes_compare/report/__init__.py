@@ -1,0 +1,1 @@
+"""The HTML report. It reads a record and never fits."""

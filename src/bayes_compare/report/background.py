@@ -1,0 +1,85 @@
+"""The sections on how the result came about: the model, the methods, the cost and the settings."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ..data.text import listed, number, percent
+from .blocks import Block, Code, Table, Text
+from .view import View
+
+
+def warnings(view: View) -> Iterator[Block]:
+    """A warning that several methods share is said once."""
+    methods: dict[str, list[str]] = {}
+    for each in view.record.outcomes:
+        for text in (*each.warnings, *([f"It failed. {each.error}"] if each.error else [])):
+            methods.setdefault(text, []).append(each.name)
+    for text, names in methods.items():
+        yield Text(text, listed(names), warning=True)
+
+
+def ranking(view: View) -> Iterator[Block]:
+    lead = view.analysis.lead
+    if lead is None or len(lead.ranked) < 2:
+        return
+    table = lead.ranking()
+    best = table.log_evidence.max()
+    yield Table(
+        ["model", "noise", "weights", "effective", "log evidence less the best", "probability"],
+        [
+            [
+                row.model,
+                row.noise,
+                str(row.weights),
+                f"{row.effective_parameters:.1f}",
+                f"{row.log_evidence - best:.1f}".replace("-", "−"),
+                f"{row.probability:.1%}",
+            ]
+            for _, row in table.head(10).iterrows()
+        ],
+        f"The best {min(10, len(table))} of {len(table)} models. The evidence is the probability of "
+        "the data under a model, so it rewards fit and charges for unused flexibility. Effective "
+        "weights are those that the data determine.",
+    )
+    if chosen := Counter(view.record.fold_models):
+        picks = "; ".join(f"{name} ({count})" for name, count in chosen.most_common())
+        yield Text(f"Each fold chose afresh from its own training rows: {picks}.")
+
+
+def methods(view: View) -> Iterator[Block]:
+    for each in view.record.outcomes:
+        if each.explanation:
+            yield Text(each.explanation, each.name)
+    yield Table(
+        ["method", "one fit to all rows (s)", "all fits, with any compiling (s)"],
+        [
+            [each.name, number(each.seconds, 2), number(each.total_seconds, 2)]
+            for each in view.record.outcomes
+        ],
+        "Wall-clock time. Choosing the model is shared, and is not counted.",
+    )
+
+
+def settings(view: View) -> Iterator[Block]:
+    record, chosen = view.record, view.record.settings
+    yield Code(chosen.command)
+    if chosen.folds:
+        held_out = f"{chosen.folds} folds"
+    else:
+        held_out = f"a test set of {len(record.scored)} rows" if record.scored else "nothing"
+    prior = ", ".join(
+        f"{name}={value}" for name, value in vars(chosen.prior).items() if value is not None
+    )
+    lines = [
+        f"Rows used: {len(record.data):,} of {record.data.table_rows:,}. Target: {view.target}. "
+        f"Inputs: {', '.join(column.name for column in record.data.schema.columns)}.",
+        *record.data.notes,
+        *([f"Data: {chosen.credit}."] if chosen.credit else []),
+        f"Model: {chosen.model}. Noise: {chosen.noise}. Held out: {held_out}. Level: "
+        f"{percent(chosen.level)}. Seed: {chosen.seed}. Scaling: {'on' if chosen.scale else 'off'}.",
+        f"Prior: {prior}.",
+        "Versions: "
+        + ", ".join(f"{name} {number}" for name, number in record.versions.items())
+        + ".",
+    ]
+    yield from map(Text, lines)

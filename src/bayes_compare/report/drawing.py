@@ -1,0 +1,95 @@
+"""The look that all figures share, and figures as self-contained images."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import cycle
+from typing import Any
+
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from ..data.text import number
+from ..methods import METHODS
+from .blocks import Image
+
+SIZE = (4.9, 3.2)
+INK = "#333333"
+MAX_POINTS = 600
+
+# Okabe and Ito's palette for the shipped methods, then Tol's: both are colour-blind safe.
+_PALETTE = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#444444"),
+    *("#56B4E9", "#882255", "#999933", "#332288", "#44AA99", "#AA4499"),
+)
+_DASHES = ("-", (0, (5, 2)), "-", (0, (1.5, 1.5)), (0, (6, 2, 1, 2)), (0, (3, 3)))
+
+_STYLE = {
+    "font.size": 10,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "axes.titlesize": 11,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "bayes-compare",
+    "text.parse_math": False,  # A column name may hold a dollar sign.
+}
+
+
+def colours(names: Iterable[str]) -> dict[str, str]:
+    """A shipped method has the same colour in every report."""
+    names, reserved = list(names), dict(zip(METHODS, _PALETTE, strict=False))
+    taken = {reserved[name] for name in names if name in reserved}
+    spare = cycle([each for each in (*_PALETTE[6:], *_PALETTE[:6]) if each not in taken])
+    return {name: reserved.get(name) or next(spare) for name in names}
+
+
+def dashes(index: int) -> Any:
+    """Methods often agree, and lines that coincide show through each other's gaps."""
+    return _DASHES[index % len(_DASHES)]
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with plt.style.context(["default", _STYLE]), plt.ioff(), warnings.catch_warnings():
+        # The browser draws the text, so a glyph that matplotlib's font lacks does no harm.
+        warnings.filterwarnings("ignore", "Glyph")
+        yield
+
+
+def new_axes(xlabel: str, ylabel: str, title: str = "") -> Axes:
+    axes = Figure(SIZE, layout="constrained").subplots()
+    axes.set(xlabel=shortened(xlabel), ylabel=shortened(ylabel, 36))
+    axes.set_title(shortened(title), loc="left")
+    return axes
+
+
+def log_y(axes: Axes) -> None:
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    if high < 4 * low:
+        axes.set_yscale("linear")
+        return
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 1)))
+    axes.yaxis.set_minor_formatter(NullFormatter())
+
+
+def shortened(text: str, most: int = 48) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def image(axes: Axes, alt: str, method: str = "") -> Image:
+    """The axes' whole figure as an SVG data address. The figure is closed."""
+    figure, buffer = axes.get_figure(root=True), io.BytesIO()
+    assert figure is not None
+    figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    plt.close(figure)
+    source = "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
+    return Image(source, alt, method)

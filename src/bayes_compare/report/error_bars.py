@@ -1,0 +1,169 @@
+"""The sections that show the error bars themselves."""
+
+from collections.abc import Iterator
+
+from ..comparison.agreement import REACH
+from ..comparison.findings import AGREE
+from ..data.text import number, percent, rounded_by, with_error
+from . import arviz_figures as az
+from .blocks import Block, Figure, Table, Text
+from .scatter import against_observed, residuals, scatter_rows
+from .view import View
+
+
+def bands(view: View) -> Iterator[Block]:
+    level, names = percent(view.level), view.record.data.schema.names
+    caption = (
+        f"The dark band is the {level} interval for the curve itself. The light band adds the noise, "
+        f"and should hold {level} of new measurements. Grey marks the stretches beyond the data."
+    )
+    if len(names) > 1:
+        shown = view.analysis.ranked_inputs[:12]
+        yield Table(
+            ["input", f"effect on {view.target}"],
+            [[names[column], number(view.analysis.relevance[column], 2)] for column in shown],
+            "The inputs that matter most: how far the fitted mean moves, as a standard deviation, "
+            "when one input is shuffled among the rows. Correlated inputs can overstate each other.",
+        )
+        caption += (
+            " Other inputs are held at their medians, a mix that the data may not contain; ticks "
+            "show where this input was measured."
+        )
+    for index, each in enumerate(view.slices):
+        panels = [each.panel(method, view.colours[method]) for method in each.curves]
+        yield Figure(panels, f"The same along {each.name}." if index else caption)
+
+
+def predictions(view: View) -> Iterator[Block]:
+    if view.record.data.inputs.shape[1] == 1:
+        return
+    rows = scatter_rows(view.record)
+    kind = "Held-out rows" if view.record.held_out else "Training rows, which flatter a fit"
+    yield Figure(
+        against_observed(rows, view.target, view.colours),
+        f"{kind}. Points should scatter evenly about the diagonal.",
+    )
+    yield Figure(
+        residuals(rows, view.target, view.colours),
+        "Each error in units of its own error bar. About 19 in 20 should lie between the dotted "
+        "lines all the way across. A fan means that the noise changes; a bend, that the curve is wrong.",
+    )
+
+
+def split(view: View) -> Iterator[Block]:
+    table = view.analysis.table.loc[list(view.record.fits)]
+    yield Table(
+        ["method", "noise sd", "function sd", "total sd", "noise share"],
+        [
+            [
+                str(name),
+                *map(number, (row.noise_sd, row.function_sd, row.total_sd)),
+                f"{(row.noise_sd / row.total_sd) ** 2:.1%}",
+            ]
+            for name, row in table.iterrows()
+        ],
+        f"Root mean squares over the training rows, in the units of {view.target}. "
+        "Total² = noise² + function², and the share is of that variance.",
+    )
+    yield Figure(
+        [view.slices[0].sd_lines(each, view.colours) for each in ("function_sd", "total_sd")],
+        "Doubt about the curve should grow where rows are scarce. A line that stays low in a gap or "
+        "beyond the data claims knowledge that no row supports.",
+    )
+
+
+def noise(view: View) -> Iterator[Block]:
+    if view.record.settings.prior.noise_precision:
+        yield Text(f"The noise sd was fixed at {number(view.analysis.table.noise_sd.max())}.")
+        return
+    trees, label = az.one_value(view.trees, "noise_sd", 1), f"noise sd of {view.target}"
+    summary = az.summary(trees, view.level)
+    images = [az.forest(trees, view.level, view.colours, label, "")]
+    if spread := {
+        name: tree
+        for name, tree in trees.items()
+        if summary.sd[name] > 1e-9 * summary["mean"][name]
+    }:
+        images.append(az.densities(spread, view.colours, label))
+    yield Figure(
+        images,
+        f"Each method's noise estimate and how well it is known: the median, with a thick central "
+        f"interval and a thin {percent(view.level)} one. Differences matter when they are large "
+        "beside the intervals.",
+    )
+    yield Table(
+        ["method", "noise sd", f"{percent(view.level)} interval"],
+        [
+            [str(name), with_error(row["mean"], row.sd), _interval(row.lower, row.upper, row.sd)]
+            for name, row in summary.iterrows()
+        ],
+        "The mean and sd of those distributions. A method that predicts with a single noise level "
+        "shows that level's standard error here, but leaves it out of its error bars.",
+    )
+
+
+def curve(view: View) -> Iterator[Block]:
+    yield Figure(
+        [
+            az.forest(
+                az.one_value(view.trees, "function", row),
+                view.level,
+                view.colours,
+                f"curve of {view.target}",
+                view.landmark(row),
+            )
+            for row in range(len(view.landmarks))
+        ],
+        f"The curve's value without noise, with its {percent(view.level)} interval, at three places "
+        "in the data and one beyond. Compare lengths within a panel: each has its own scale.",
+    )
+    table, reference = view.analysis.agreement, view.record.reference
+    if table is None or reference is None:
+        return
+    ratios = ["function_sd_ratio", "noise_sd_ratio"]
+    regions = list(table.index.unique("region"))
+    header, cells = ["method"], []
+    for region in regions:
+        header += [f"function sd, {region}", f"noise sd, {region}", f"distance, {region}"]
+    flagged = set()
+    for index, method in enumerate(table.index.unique("method")):
+        cells.append([method])
+        for region in regions:
+            row = table.loc[region].loc[method]
+            for name in ratios:
+                if not 1 / AGREE <= row[name] <= AGREE:
+                    flagged.add((index, len(cells[-1])))
+                cells[-1].append(f"×{number(row[name], 3 if row[name] >= 1 else 2)}")
+            cells[-1].append(f"{row.distance:.3f}")
+    yield Table(
+        header,
+        cells,
+        f"Against the reference, {reference.method}: this model's true posterior, which is only as "
+        f"good as the model. Ratios off by more than {AGREE - 1:.0%} are marked. The distance is the "
+        "most that the two disagree on any probability of the form P(target < t), averaged over "
+        f"inputs. “Beyond” reaches {REACH:.0%} of an input's range past its ends.",
+        frozenset(flagged),
+    )
+
+
+def coefficients(view: View) -> Iterator[Block]:
+    fits = {name: fit for name, fit in view.record.fits.items() if fit.has_coefficients}
+    if not fits:
+        return
+    tables = [fit.coefficients(view.level) for fit in fits.values()]
+    count = len(tables[0])
+    yield Table(
+        ["term", *fits],
+        [
+            [term, *(with_error(*each[["estimate", "sd"]].iloc[row]) for each in tables)]
+            for row, term in enumerate(tables[0].index[:40])
+        ],
+        "Estimate ± one sd, in the table's own units."
+        + (
+            f" These are the first 40 of {count}; Fit.coefficients() has all." if count > 40 else ""
+        ),
+    )
+
+
+def _interval(lower: float, upper: float, error: float) -> str:
+    return f"{rounded_by(lower, error)} to {rounded_by(upper, error)}"

@@ -1,0 +1,50 @@
+"""Put the sections together as one page."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ..comparison.analysis import Analysis
+from ..comparison.findings import findings
+from . import background, checks, error_bars
+from .drawing import house_style
+from .view import View
+
+# A section that yields nothing is left out. The last field says whether it needs a fit.
+_SECTIONS = (
+    ("warnings", "Warnings", background.warnings, False),
+    ("bands", "The error bars", error_bars.bands, True),
+    ("predictions", "Predicted and observed", error_bars.predictions, True),
+    ("coefficients", "Coefficients", error_bars.coefficients, True),
+    ("split", "How much is noise", error_bars.split, True),
+    ("noise", "Noise estimates", error_bars.noise, True),
+    ("curve", "Doubt about the curve", error_bars.curve, True),
+    ("calibration", "Calibration", checks.calibration, True),
+    ("scores", "Scores", checks.scores, True),
+    ("sampler", "Checks on the posterior", checks.sampler, True),
+    ("ranking", "Choice of model", background.ranking, True),
+    ("methods", "Methods and cost", background.methods, False),
+    ("settings", "Data and settings", background.settings, False),
+)
+
+
+def render(analysis: Analysis) -> str:
+    view = View(analysis)
+    with house_style():
+        sections = [
+            (anchor, title, blocks)
+            for anchor, title, make, needs_fit in _SECTIONS
+            if (analysis.lead or not needs_fit) and (blocks := list(make(view)))
+        ]
+    environment = Environment(
+        loader=PackageLoader("bayes_compare.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("report.html").render(
+        data=analysis.record.data,
+        lead=analysis.lead,
+        findings=findings(analysis),
+        sections=sections,
+        colours=view.colours,
+    )

@@ -1,0 +1,103 @@
+"""Predictions along one input, with any others held at their medians."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..arrays import Array, spaced
+from ..comparison.record import Record
+from ..data.dataset import Dataset
+from ..fits import Fit, describe
+from .blocks import Image
+from .drawing import INK, MAX_POINTS, dashes, image, log_y, new_axes
+
+_MARGIN = 0.12
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    record: Record
+    column: int
+    inputs: Array
+    curves: dict[str, dict[str, Array]]
+
+    @classmethod
+    def along(cls, record: Record, column: int) -> "Slice":
+        values, level = record.data.inputs[:, column], record.settings.level
+        margin = _MARGIN * (np.ptp(values) or 1.0)
+        grid = np.linspace(values.min() - margin, values.max() + margin, 160)
+        inputs = at_medians(record.data, column, grid)
+        curves = {name: _bands(fit, inputs, level) for name, fit in record.fits.items()}
+        return cls(record, column, inputs, curves)
+
+    @property
+    def name(self) -> str:
+        return self.record.data.schema.names[self.column]
+
+    @property
+    def grid(self) -> Array:
+        return self.inputs[:, self.column]
+
+    def axes(self, ylabel: str, title: str = "") -> Axes:
+        """With the stretches beyond the data shaded."""
+        axes, values = new_axes(self.name, ylabel, title), self.record.data.inputs[:, self.column]
+        for ends in ((self.grid[0], values.min()), (values.max(), self.grid[-1])):
+            axes.axvspan(*ends, color="#f0f0f0", lw=0, zorder=0)
+        axes.set_xlim(self.grid[0], self.grid[-1])
+        return axes
+
+    def panel(self, method: str, colour: str) -> Image:
+        data, curve = self.record.data, self.curves[method]
+        marked = "" if self.record.fits[method].trusted else " (not trusted)"
+        axes = self.axes(data.schema.target, method + marked)
+        for low, high, alpha in (
+            ("lower", "upper", 0.18),
+            ("function_lower", "function_upper", 0.42),
+        ):
+            axes.fill_between(self.grid, curve[low], curve[high], color=colour, alpha=alpha, lw=0)
+        axes.plot(self.grid, curve["mean"], color=colour, lw=1.8)
+        shown = spaced(len(data), MAX_POINTS)
+        values = data.inputs[shown, self.column]
+        if data.inputs.shape[1] == 1:
+            axes.plot(values, data.target[shown], ".", color=INK, ms=3.5, alpha=0.75, mew=0)
+        else:
+            values = np.unique(values[spaced(len(values), 200)])
+            rug = np.full(len(values), 0.02)
+            axes.plot(values, rug, "|", color=INK, alpha=0.4, transform=axes.get_xaxis_transform())
+        axes.set_ylim(self._limits())
+        alt = f"{method}: {data.schema.target} against {self.name}, with its two bands"
+        return image(axes, alt, method)
+
+    def sd_lines(self, quantity: str, colours: dict[str, str]) -> Image:
+        """One line for each method, of `function_sd` or `total_sd`."""
+        label = quantity.replace("_", " ")
+        axes = self.axes(f"sd of {self.record.data.schema.target}", label.capitalize())
+        for index, (name, curve) in enumerate(self.curves.items()):
+            axes.plot(self.grid, curve[quantity], color=colours[name], ls=dashes(index), label=name)
+        log_y(axes)
+        axes.legend()
+        return image(axes, f"Each method's {label} against {self.name}")
+
+    def _limits(self) -> tuple[float, float]:
+        """Shared by all methods. A band that explodes beyond the data runs off the panel."""
+        target = self.record.data.target
+        low, high, span = target.min(), target.max(), np.ptp(target)
+        lowest = min(curve["lower"].min() for curve in self.curves.values())
+        highest = max(curve["upper"].max() for curve in self.curves.values())
+        return (
+            np.clip(lowest, low - 0.5 * span, low) - 0.03 * span,
+            np.clip(highest, high, high + 0.5 * span) + 0.03 * span,
+        )
+
+
+def at_medians(data: Dataset, column: int, values: Array) -> Array:
+    inputs = np.tile(np.quantile(data.inputs, 0.5, axis=0, method="lower"), (len(values), 1))
+    inputs[:, column] = values
+    return inputs
+
+
+def _bands(fit: Fit, inputs: Array, level: float) -> dict[str, Array]:
+    prediction = fit.prediction(inputs)
+    lower, upper = prediction.without_noise().interval(level)
+    return describe(prediction, level) | {"function_lower": lower, "function_upper": upper}
