@@ -153,7 +153,7 @@ def _show(result: Comparison) -> None:
     shown = table[["noise_sd", "function_sd"]].map(number)
     if result.held_out:
         shown["log_density"] = list(map(with_error, table.log_density, table.log_density_se))
-        shown["coverage"] = table.coverage.map(lambda share: number(100 * share) + "%")
+        shown["coverage"] = table.coverage.map("{:.1%}".format, na_action="ignore").fillna("–")
     shown["seconds"] = table.seconds.map(lambda seconds: number(seconds, 2))
     print(f"\n{shown.rename_axis(None).to_string()}\n")
 

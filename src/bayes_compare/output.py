@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import InputError
@@ -29,5 +29,10 @@ def staged(directory: Path) -> Iterator[Path]:
 
 
 def require_writable(directory: Path) -> None:
+    """Try it out, and leave no new folder behind."""
+    missing = [each for each in (directory, *directory.parents) if not os.path.lexists(each)]
     with staged(directory):
         pass
+    for each in missing:
+        with suppress(OSError):
+            each.rmdir()

@@ -45,7 +45,7 @@ def mean_and_error(values: Array) -> tuple[float, float]:
 
 def summarise(held_out: xr.Dataset | None) -> dict[str, float]:
     """Each score's mean and its standard error (`_se`); NaN when nothing was held out."""
-    summary = {}
+    summary: dict[str, float] = {}
     for name in ("log_density", "crps", "rmse", "coverage", "width", "interval_score"):
         mean = error = np.nan
         if held_out is not None and name == "rmse":

@@ -9,6 +9,6 @@ from ..errors import InputError
 
 def read_table(path: Path) -> pd.DataFrame:
     try:
-        return pd.read_csv(path, float_precision="round_trip")
+        return pd.read_csv(path)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {path}: {error}") from error

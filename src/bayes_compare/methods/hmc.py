@@ -1,5 +1,6 @@
 """Hamiltonian (hybrid) Monte Carlo over the weights and hyperparameters (section 1.6.7)."""
 
+import time
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -44,9 +45,11 @@ class HMC(Builtin):
         require_fraction("target_accept", self.target_accept)
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
+        started = time.perf_counter()
         # Importing PyMC takes seconds, so only a fit that samples pays for it.
         from . import samplers, targets
 
+        importing = time.perf_counter() - started
         target = (targets.joint if self.form == "joint" else targets.collapsed)(model, data)
         sample = samplers.nuts if self.sampler == "nuts" else samplers.classic
         trace = sample(
@@ -56,5 +59,6 @@ class HMC(Builtin):
         fit = Fit.of(model, data, posterior, faults, trusted=not faults, sample_stats=trace.stats)
         fit = judged(fit, rng)
         return replace(
-            fit, diagnostics={**fit.diagnostics, "compile_seconds": trace.compile_seconds}
+            fit,
+            diagnostics={**fit.diagnostics, "compile_seconds": importing + trace.compile_seconds},
         )

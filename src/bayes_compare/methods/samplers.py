@@ -1,9 +1,10 @@
 """Run NUTS (by nutpie) or classic hybrid Monte Carlo (by PyMC) on a target."""
 
 import logging
+import threading
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -11,12 +12,17 @@ from typing import Any
 import numpy as np
 import nutpie
 import pymc as pm
+import pytensor
+from nutpie.compiled_pyfunc import from_pyfunc
 
 from ..arrays import Array
 from .targets import Target
 
-# Compiling takes seconds, and swapping in new data takes none.
-_compiled: dict[tuple[Any, ...], Any] = {}
+# For each density, its model and compiled function. PyTensor also keeps the machine code on disk,
+# which `nutpie.compile_pymc_model` does not: that would cost half a minute in every process.
+_compiled: dict[tuple[Any, ...], tuple[pm.Model, Any]] = {}
+# A compiled function holds its data, so it serves one fit at a time.
+_lock = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +35,23 @@ class Trace:
 
 
 def nuts(target: Target, chains: int, draws: int, tune: int, accept: float, seed: int) -> Trace:
-    started, key = time.perf_counter(), (target.build, target.layout)
-    with _quiet():
-        if key not in _compiled:
-            _compiled[key] = nutpie.compile_pymc_model(target.model())
+    with _lock, _quiet():
+        started = time.perf_counter()
+        density = log_density(target)
         compile_seconds = time.perf_counter() - started
         # A blocking call would swallow Ctrl-C and return a short trace.
         sampler = nutpie.sample(
-            _compiled[key].with_data(**target.data),
+            from_pyfunc(
+                target.size,
+                lambda: density,
+                lambda *seeds: lambda position: {"position": position},
+                [np.dtype(float)],
+                [(target.size,)],
+                ["position"],
+                make_initial_point_fn=lambda seed: target.start(np.random.default_rng(seed)),
+            ),
             chains=chains,
+            cores=1,
             draws=draws,
             tune=tune,
             target_accept=accept,
@@ -54,8 +68,27 @@ def nuts(target: Target, chains: int, draws: int, tune: int, accept: float, seed
     return _trace(result, chains, draws, compile_seconds)
 
 
+def log_density(target: Target) -> Callable[[Array], tuple[float, Array]]:
+    """Takes a position to the model's log density and gradient, until the next call."""
+    key = (target.build, *target.layout)
+    if key not in _compiled:
+        model = target.model()
+        logp, (position,) = model.logp(), model.value_vars
+        outputs = [logp, pytensor.grad(logp, position)]
+        _compiled[key] = model, pm.compile([position], outputs, mode="NUMBA", trust_input=True)
+    model, function = _compiled[key]
+    pm.set_data(target.values, model=model)
+
+    def density(position: Array) -> tuple[float, Array]:
+        value, gradient = function(position)
+        return float(value), gradient
+
+    density(np.zeros(target.size))  # The first call is the one that compiles.
+    return density
+
+
 def classic(target: Target, chains: int, draws: int, tune: int, accept: float, seed: int) -> Trace:
-    started = time.perf_counter()
+    started, rng = time.perf_counter(), np.random.default_rng(seed)
     with _quiet(), target.model():
         # Targets have about unit scale, where a quarter of an orbit is π/2 long.
         step = pm.HamiltonianMC(path_length=2.0, target_accept=accept)
@@ -66,10 +99,7 @@ def classic(target: Target, chains: int, draws: int, tune: int, accept: float, s
             chains=chains,
             cores=1,
             step=step,
-            initvals=[
-                {"position": start}
-                for start in np.random.default_rng(seed).uniform(-1, 1, (chains, target.layout[0]))
-            ],
+            initvals=[{"position": target.start(rng)} for _ in range(chains)],
             random_seed=seed,
             progressbar=False,
             compute_convergence_checks=False,

@@ -24,19 +24,30 @@ from .exact import conditional_gaussians, improper_faults
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """`build(position, data, *layout[1:])` adds the density; `layout[0]` is the position's size.
+    """`build(position, data, *layout)` adds the density; each layout is compiled separately.
     `read` turns sampled positions into a posterior and any reasons not to trust it."""
 
     build: Callable[..., None]
-    layout: tuple[Any, ...]
+    size: int
     data: dict[str, Array]
     read: Callable[[Array], tuple[Posterior, list[str]]]
+    layout: tuple[Any, ...] = ()
+
+    @property
+    def values(self) -> dict[str, Array]:
+        # One memory order, because the compiled code is specific to it.
+        arrays = {name: np.ascontiguousarray(each) for name, each in self.data.items()}
+        return arrays | {"size": np.array(self.size)}
 
     def model(self) -> pm.Model:
-        with pm.Model() as model:
-            data = {name: pm.Data(name, values) for name, values in self.data.items()}
-            self.build(pm.Flat("position", shape=self.layout[0]), data, *self.layout[1:])
+        with pm.Model(check_bounds=False) as model:
+            data = {name: pm.Data(name, each) for name, each in self.values.items()}
+            self.build(pm.Flat("position", shape=(data["size"],)), data, *self.layout)
         return model
+
+    def start(self, rng: np.random.Generator) -> Array:
+        """Spread wider than the posterior, so that R-hat can show chains that fail to meet."""
+        return rng.uniform(-2, 2, self.size)
 
 
 def collapsed(model: Model, data: Dataset) -> Target:
@@ -50,7 +61,7 @@ def collapsed(model: Model, data: Dataset) -> Target:
         return conditional_gaussians(spectrum, alpha, beta), faults
 
     values |= {"totals": np.array([spectrum.rows, spectrum.leftover])}
-    return Target(_collapsed_density, (2,), values, read)
+    return Target(_collapsed_density, 2, values, read)
 
 
 def _collapsed_density(position: Any, data: dict[str, Any]) -> None:
@@ -67,26 +78,24 @@ def joint(model: Model, data: Dataset) -> Target:
     """The weights, ln α and ln β together, under the likelihood of each row."""
     precisions = Precisions(model.spectrum(data), model.prior)
     spectrum, values = precisions.spectrum, _linear_data(precisions)
-    size = model.mean.size
 
     def read(positions: Array) -> tuple[Posterior, list[str]]:
         logs = values["centre"] + values["scale"] * positions[:, :2]
         alpha, beta = np.exp(logs).T
-        along, _ = _place(np, positions[:, 2 : 2 + size], alpha[:, None], beta[:, None], values)
+        along, _ = _place(np, positions[:, 2:], alpha[:, None], beta[:, None], values)
         faults = improper_faults(alpha, np.full(len(alpha), 1 / len(alpha)))
         return Posterior(along @ spectrum.axes.T, logs[:, 1:]), faults
 
     values |= {"design": model.mean.features(data.x) @ spectrum.axes, "y": data.y}
-    return Target(_joint_density, (_padded(size + 2),), values, read)
+    return Target(_joint_density, model.mean.size + 2, values, read)
 
 
 def _joint_density(position: Any, data: dict[str, Any]) -> None:
-    logs, end = _log_precisions(position[:2], data), 2 + data["singular"].shape[0]
+    logs = _log_precisions(position[:2], data)
     alpha, beta = pt.exp(logs[0]), pt.exp(logs[1])
-    along, curvature = _place(pt, position[2:end], alpha, beta, data)
+    along, curvature = _place(pt, position[2:], alpha, beta, data)
     pm.Potential("weights", pt.sum(data["penalised"] * (logs[0] - alpha * along**2)) / 2)
     pm.Potential("jacobian", -pt.sum(pt.log(curvature)) / 2)
-    pm.Potential("padding", -pt.sum(position[end:] ** 2) / 2)
     pm.Normal("target", pt.dot(data["design"], along), tau=beta, observed=data["y"])
 
 
@@ -130,8 +139,3 @@ def _precision_data(
         "shape": np.array([each.shape for each in hyperpriors]),
         "rate": np.array([each.rate for each in hyperpriors]),
     }
-
-
-def _padded(size: int) -> int:
-    """One of a few sizes. Spare positions are standard normals, far cheaper than compiling."""
-    return 64 if size <= 64 else -(-size // 384) * 384

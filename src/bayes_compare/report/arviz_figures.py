@@ -54,13 +54,16 @@ def forest(trees: Trees, level: float, colours: Mapping[str, str], label: str, t
         labels=["model"],
         backend="matplotlib",
         color=[colours[name] for name in trees],
-        figure_kwargs=_figure(height=1.1 + 0.33 * len(trees)) | {"width_ratios": [1, 3]},
+        figure_kwargs=_figure(height=1.1 + 0.33 * len(trees)),
     )
     names, axes = _axes(plot)
-    names.set_xticks([])
-    names.set_frame_on(False)
-    for text in names.texts:
-        text.set_text(shortened(text.get_text(), 22))
+    # ArviZ's column of labels leaves out the models' names, so label the rows on the plot itself.
+    names.remove()
+    axes.set_subplotspec(axes.figure.add_gridspec()[0])
+    heights = [plot.aes["y"].dataset["value"].sel(model=name).item() for name in trees]
+    axes.set_yticks(heights, [shortened(name, 22) for name in trees])
+    axes.tick_params(axis="y", labelleft=True, length=0)
+    axes.margins(y=0.5 / len(trees))
     axes.spines["left"].set_visible(False)
     axes.xaxis.set_major_locator(MaxNLocator(5))
     _label(axes, label, "", title)
@@ -68,10 +71,11 @@ def forest(trees: Trees, level: float, colours: Mapping[str, str], label: str, t
 
 
 def densities(trees: Trees, colours: Mapping[str, str], label: str) -> Image:
-    hidden = ("credible_interval", "point_estimate", "point_estimate_text", "title")
+    hidden: Any = ("credible_interval", "point_estimate", "point_estimate_text", "title")
     plot = azp.plot_dist(
         dict(trees),
         kind="kde",
+        stats={"dist": {"bw": "scott"}},
         backend="matplotlib",
         color=[colours[name] for name in trees],
         visuals=dict.fromkeys(hidden, False),

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..comparison.findings import miscalibrated
 from ..comparison.scores import PROPER, differences
+from ..comparison.verdict import miscalibrated
 from ..data.text import percent, with_error
 from ..methods.convergence import MAX_R_HAT, MIN_EFFECTIVE_DRAWS
 from . import arviz_figures as az

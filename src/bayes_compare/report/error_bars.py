@@ -26,7 +26,8 @@ def bands(view: View) -> Iterator[Block]:
             "when one input is shuffled among the rows. Correlated inputs can overstate each other.",
         )
         caption += (
-            " Other inputs are held at their medians, a mix that the data may not contain; ticks "
+            " Other inputs are held as in the row nearest their medians, so the bands widen as "
+            "the slice leaves the mixes that the data contain. Ticks "
             "show where this input was measured."
         )
     for index, each in enumerate(view.slices):

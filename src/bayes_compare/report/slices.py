@@ -1,4 +1,4 @@
-"""Predictions along one input, with any others held at their medians."""
+"""Predictions along one input, with any others held as in a typical row."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ class Slice:
         values, level = record.data.inputs[:, column], record.settings.level
         margin = _MARGIN * (np.ptp(values) or 1.0)
         grid = np.linspace(values.min() - margin, values.max() + margin, 160)
-        inputs = at_medians(record.data, column, grid)
+        inputs = through_typical_row(record.data, column, grid)
         curves = {name: _bands(fit, inputs, level) for name, fit in record.fits.items()}
         return cls(record, column, inputs, curves)
 
@@ -60,7 +60,7 @@ class Slice:
         shown = spaced(len(data), MAX_POINTS)
         values = data.inputs[shown, self.column]
         if data.inputs.shape[1] == 1:
-            axes.plot(values, data.target[shown], ".", color=INK, ms=3.5, alpha=0.75, mew=0)
+            axes.plot(values, data.target[shown], ".", color=INK, ms=5, alpha=0.7, mew=0)
         else:
             values = np.unique(values[spaced(len(values), 200)])
             rug = np.full(len(values), 0.02)
@@ -91,8 +91,12 @@ class Slice:
         )
 
 
-def at_medians(data: Dataset, column: int, values: Array) -> Array:
-    inputs = np.tile(np.quantile(data.inputs, 0.5, axis=0, method="lower"), (len(values), 1))
+def through_typical_row(data: Dataset, column: int, values: Array) -> Array:
+    """Copies of the real row nearest the medians, which themselves may be far from every row."""
+    offsets = (data.inputs - np.median(data.inputs, axis=0)) / np.maximum(
+        data.inputs.std(axis=0), 1e-300
+    )
+    inputs = np.tile(data.inputs[np.argmin((offsets**2).sum(axis=1))], (len(values), 1))
     inputs[:, column] = values
     return inputs
 

@@ -11,7 +11,7 @@ from ..comparison.analysis import Analysis
 from ..comparison.record import Record
 from .arviz_figures import Trees, draws_at
 from .drawing import colours
-from .slices import Slice, at_medians
+from .slices import Slice, through_typical_row
 
 _MAX_SLICES = 3
 
@@ -50,7 +50,7 @@ class View:
         values = self.record.data.inputs[:, column]
         inside = np.quantile(values, [0.1, 0.5, 0.9], method="nearest")
         beyond = values.max() + REACH / 2 * np.ptp(values)
-        return at_medians(self.record.data, column, np.append(inside, beyond))
+        return through_typical_row(self.record.data, column, np.append(inside, beyond))
 
     def landmark(self, row: int) -> str:
         column = self.analysis.ranked_inputs[0]

@@ -1,0 +1,33 @@
+# Every target sets up what it needs in $(VENV). Only Python 3.11+ and make are required.
+PYTHON ?= python3
+VENV ?= .venv
+# For example: make test PIP_FLAGS="-c .ci/constraints.txt"
+PIP_FLAGS ?=
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-slow lint
+
+demo: $(VENV)/.installed
+	$(BIN)/bayes-compare run motorcycle --out demo
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n 2
+
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/pytest -n 2 -m slow
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet $(PIP_FLAGS) -e .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet $(PIP_FLAGS) -e ".[dev]"
+	touch $@ $(VENV)/.installed

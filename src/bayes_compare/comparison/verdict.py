@@ -1,0 +1,115 @@
+"""Which method's error bars to use, and the tests that decide it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+from scipy.stats import binomtest
+
+from ..data.text import listed, percent
+from .analysis import Analysis
+from .scores import differences
+
+# Gaps in log density, in nats a row: too small to mention, and large enough to decide the verdict.
+NEGLIGIBLE = 0.01
+MATERIAL = 0.05
+# A function sd below this share of the reference's is called too narrow.
+TOO_NARROW = 2 / 3
+# Coverage is called wrong when chance would give so large a miss less often than this.
+_SIGNIFICANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Finding:
+    headline: str
+    detail: str = ""
+    tone: Literal["plain", "good", "warning"] = "plain"
+
+
+def miscalibrated(covered: float, rows: int, level: float, tests: int = 1) -> bool:
+    """Whether coverage misses the level by more than chance, and by enough to matter."""
+    chance = binomtest(round(covered * rows), rows, level).pvalue
+    return bool(chance < _SIGNIFICANCE / tests and abs(covered - level) > min(level, 1 - level) / 5)
+
+
+def trailing(table: pd.DataFrame, margin: float = NEGLIGIBLE) -> list[str]:
+    """The methods behind the best by two standard errors and by the margin."""
+    gap = -table.difference
+    return list(table.index[(gap > 2 * table.difference_se) & (gap > margin)])
+
+
+def uneven_regions(analysis: Analysis, methods: list[str]) -> list[tuple[float, str]]:
+    """Regions of the main inputs where coverage is too low, worst first, with a description."""
+    record, found = analysis.record, []
+    columns = analysis.ranked_inputs[:4]
+    for column in columns:
+        table = pd.DataFrame(analysis.regions(column))
+        for (low, high, rows), covered in table[methods].iterrows():
+            name, share = covered.idxmin(), covered.min()
+            level, tests = record.settings.level, len(table) * len(columns)
+            if share < level and miscalibrated(share, rows, level, tests):
+                where = record.data.schema.span(column, low, high)
+                found.append((share, f"Where {where}, {name} covers {share:.0%} of {rows} rows."))
+    return sorted(found)
+
+
+def acceptable(analysis: Analysis) -> list[str]:
+    """Methods that are trusted, cover as they claim, and are not far behind the best of those."""
+    record = analysis.record
+    rows, level = len(record.scored or ()), record.settings.level
+    covering = {
+        name: scores
+        for name, scores in record.held_out.items()
+        if record.fits[name].trusted
+        and not miscalibrated(analysis.table.coverage[name], rows, level)
+    }
+    behind = trailing(differences(covering, "log_density"), MATERIAL) if covering else []
+    return [name for name in covering if name not in behind]
+
+
+def recommended(analysis: Analysis) -> str | None:
+    """Held-out rows say little about the function sd, so the true posterior wins a tie."""
+    good, lead = acceptable(analysis), analysis.lead
+    return lead.method if lead and lead.method in good else next(iter(good), None)
+
+
+def verdict(analysis: Analysis) -> Iterator[Finding]:
+    record, choice = analysis.record, recommended(analysis)
+    if not record.fits:
+        return
+    if not any(fit.trusted for fit in record.fits.values()):
+        headline, detail = "Believe none of these error bars.", "No method passed its own checks."
+    elif not record.held_out:
+        headline = "These error bars are untested."
+        detail = "No held-out row shows whether the intervals cover new data."
+    elif choice is None:
+        headline = "Do not take these intervals at their stated level."
+        detail = "No trusted method's intervals cover held-out rows as often as they claim."
+    elif uneven := uneven_regions(analysis, [choice]):
+        headline = f"The error bars of {choice} are right on average, but not everywhere."
+        detail = uneven[0][1]
+    else:
+        yield _recommendation(analysis, choice)
+        return
+    yield Finding(headline, detail, "warning")
+
+
+def _recommendation(analysis: Analysis, choice: str) -> Finding:
+    record, rows = analysis.record, len(analysis.record.scored or ())
+    reasons = [f"Its held-out coverage is consistent with {percent(record.settings.level)}."]
+    if len(record.held_out) > 1:
+        reasons.append("No other sound method predicts much better.")
+    if record.fits[choice].fidelity != "approximate":
+        reasons.append("It computes this model's full posterior.")
+    if others := [name for name in acceptable(analysis) if name != choice]:
+        reasons.append(f"For predicting rows like these, {listed(others)} would serve as well.")
+    doubts = []
+    if analysis.agreement is not None:
+        for (region, name), ratio in analysis.agreement.function_sd_ratio.items():
+            if name == choice and ratio < TOO_NARROW:
+                doubts.append(f"Its function sd is far below the reference's {region} the data.")
+    if rows < 30:
+        doubts.append(f"Only a gross error would show in {rows} held-out rows.")
+    headline = f"Use the error bars of {choice}{', with care' if doubts else ''}."
+    return Finding(headline, " ".join(reasons + doubts), "plain" if doubts else "good")

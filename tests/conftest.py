@@ -1,0 +1,40 @@
+import os
+
+# Tests run two at a time on small matrices, where BLAS threads only get in each other's way.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import pytest
+from hypothesis import settings
+from typer.testing import CliRunner
+
+import bayes_compare as bc
+from bayes_compare.cli import app
+from helpers import wave
+
+settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def comparison():
+    """All six methods on one small problem."""
+    methods = "evidence,map,bootstrap,hmc,ml,exact"
+    return bc.compare(*wave(60), model="poly:5", noise="constant", methods=methods, folds=3)
+
+
+@pytest.fixture(scope="session")
+def saved(comparison, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved")
+    comparison.save(folder)
+    return folder
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs the command line in an empty folder. An uncaught exception fails the test."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, **options):
+        return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False, **options)
+
+    return run

@@ -1,0 +1,38 @@
+"""Simulated problems, and plain dense formulas to check the package's fast ones against."""
+
+import numpy as np
+
+
+def wave(rows, seed=0, noise=0.3):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-3, 3, rows)
+    return x, np.sin(x) + noise * rng.standard_normal(rows)
+
+
+def line(rows, seed=0, noise=0.5):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 10, rows)
+    return x, 1 + 2 * x + noise * rng.standard_normal(rows)
+
+
+def gaussian_design(x, count, at=None):
+    """(A.1), written out."""
+    centres, width = np.linspace(x.min(), x.max(), count), np.ptp(x) / count
+    at = x if at is None else np.asarray(at, float)
+    return np.column_stack(
+        [np.ones(len(at)), np.exp(-((at[:, None] - centres) ** 2) / 2 / width**2)]
+    )
+
+
+def function_variance(design, covariance):
+    return np.einsum("ij,jk,ik->i", design, covariance, design)
+
+
+def differences(function, point, step=1e-5):
+    """Central differences of a scalar or array function; the last axis is the variable's."""
+    steps = step * np.eye(len(point))
+    return np.stack([(function(point + h) - function(point - h)) / 2 / step for h in steps], -1)
+
+
+def second_differences(function, point, step=1e-4):
+    return differences(lambda at: differences(function, at, step), point, step)

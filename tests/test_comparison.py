@@ -1,0 +1,157 @@
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import bayes_compare as bc
+from helpers import line, wave
+
+QUICK = {"noise": "constant", "methods": "evidence,ml"}
+
+
+@dataclass(frozen=True)
+class Stretched:
+    """The evidence method with its noise sd multiplied."""
+
+    name: str
+    factor: float
+
+    def fit(self, model, data, rng):
+        posterior = bc.Evidence().fit(model, data, rng).parts[0].posterior
+        stretched = posterior.noise_weights - 2 * np.log(self.factor)
+        return bc.Fit.of(model, data, replace(posterior, noise_weights=stretched))
+
+
+@dataclass(frozen=True)
+class Broken:
+    below: int
+    name: str = "broken"
+
+    def fit(self, model, data, rng):
+        if len(data) < self.below:
+            raise np.linalg.LinAlgError("singular")
+        return bc.Evidence().fit(model, data, rng)
+
+
+def test_held_out_scores_are_those_of_separate_fits_to_each_training_fold():
+    x, y = wave(45)
+    labels = np.arange(45) % 3
+    rows = bc.compare(x, y, folds=labels, level=0.8, **QUICK).held_out["evidence"]
+    for fold in range(3):
+        out = labels == fold
+        alone = bc.fit(x[~out], y[~out], noise="constant").predict(x[out])
+        truth, found = stats.norm(alone["mean"], alone.total_sd), rows.isel(row=out)
+        lower, upper = truth.interval(0.8)
+        z = (y[out] - truth.mean()) / truth.std()
+        crps = z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5
+        expected = {
+            "log_density": truth.logpdf(y[out]),
+            "pit": truth.cdf(y[out]),
+            "crps": truth.std() * crps,
+            "width": upper - lower,
+            "coverage": (lower <= y[out]) & (y[out] <= upper),
+            "interval_score": upper - lower + 10 * np.abs(np.clip(y[out], lower, upper) - y[out]),
+        }
+        for name, values in expected.items():
+            np.testing.assert_allclose(found[name], values, err_msg=name)
+
+
+def test_a_test_set_is_scored_by_the_fit_to_all_rows():
+    (x, y), test = wave(40), wave(25, seed=1)
+    result = bc.compare(x, y, test=test, **QUICK)
+    fit = bc.fit(x, y, noise="constant")
+    assert result.table().log_density["evidence"] == pytest.approx(fit.log_density(*test).mean())
+    rmse = np.sqrt(np.mean((fit.predict(test[0])["mean"].values - test[1]) ** 2))
+    assert result.table().rmse["evidence"] == pytest.approx(rmse)
+
+
+def test_differences_are_paired(comparison):
+    table, rows = comparison.differences("crps"), comparison.held_out
+    best, worst = table.index[[0, -1]]
+    assert table.crps[best] == comparison.table().crps.min()
+    paired = stats.ttest_rel(rows[worst].crps.values, rows[best].crps.values)
+    assert table.difference[worst] / table.difference_se[worst] == pytest.approx(paired.statistic)
+
+
+def test_coverage_by_region(comparison):
+    order = np.argsort(comparison.data.inputs[:, 0])
+    covered = comparison.held_out["ml"].coverage.values[order].reshape(4, 15)
+    np.testing.assert_allclose(comparison.coverage_by_region()["ml"], covered.mean(axis=1))
+
+
+def test_agreement_recovers_a_known_stretch_against_an_unrequested_exact():
+    result = bc.compare(
+        *line(400), model="linear", noise="constant", methods=[Stretched("wide", 2)]
+    )
+    row = result.agreement().loc[("inside", "wide")]
+    assert result.reference.method == "exact"
+    assert list(result.table().index) == ["wide"]
+    assert row.noise_sd_ratio == pytest.approx(2, rel=0.01)
+    assert row.function_sd_ratio == pytest.approx(1, rel=0.01)
+    cuts = np.linspace(0, 4, 400)
+    assert row.distance == pytest.approx(
+        max(stats.norm.cdf(cuts) - stats.norm.cdf(cuts / 2)), abs=0.005
+    )
+
+
+def test_loo_appears_only_for_the_true_posterior_and_matches_refitting(comparison):
+    loo = {each.name: each.loo for each in comparison.outcomes if each.loo}
+    assert set(loo) == {"hmc", "exact"}
+    refitted = bc.compare(*wave(60), model="poly:5", noise="constant", methods="exact", folds=60)
+    assert loo["exact"]["log_density"] == pytest.approx(
+        refitted.table().log_density["exact"], abs=0.02
+    )
+
+
+def test_results_depend_neither_on_jobs_nor_on_the_other_methods(comparison):
+    other = bc.compare(
+        *wave(60), model="poly:5", noise="constant", methods="hmc,bootstrap", folds=3, jobs=2
+    )
+    for name, rows in other.held_out.items():
+        assert rows.identical(comparison.held_out[name])
+        pd.testing.assert_frame_equal(
+            other.fits[name].coefficients(), comparison.fits[name].coefficients()
+        )
+
+
+@pytest.mark.parametrize("below", [100, 40])
+def test_a_failing_method_loses_nothing_else(below, tmp_path):
+    result = bc.compare(
+        *wave(40), model="rbf:5", noise="constant", methods=["evidence", Broken(below)]
+    )
+    result.save(tmp_path)
+    assert result.table().status.to_dict() == {"evidence": "ok", "broken": "failed"}
+    assert list(result.held_out) == ["evidence"]
+    assert "singular" in (tmp_path / "report.html").read_text()
+
+
+def findings(*methods, x_y=None, **options):
+    x_y = x_y or line(300)
+    return " ".join(
+        bc.compare(*x_y, model="linear", noise="constant", methods=methods, **options).findings()
+    )
+
+
+def test_findings_say_when_there_is_no_difference():
+    text = findings("evidence", "exact")
+    assert text.startswith("Use the error bars of exact.")
+    assert "no clear difference" in text
+    assert "agree about the noise" in text
+
+
+def test_findings_name_an_overconfident_method():
+    text = findings(Stretched("narrow", 0.5), "evidence")
+    assert text.startswith("Use the error bars of evidence.")
+    assert "narrow predicts held-out rows clearly worse" in text
+    assert "do not cover what they claim" in text
+    assert "disagree about the noise" in text
+
+
+def test_findings_recommend_nothing_that_is_untested_or_wrong():
+    assert findings("evidence", folds=0).startswith("These error bars are untested")
+    assert findings(Stretched("narrow", 0.5)).startswith("Do not take these intervals")
+    x, y = line(600)
+    uneven = (x, y + 2 * (x > 8) * np.random.default_rng(1).standard_normal(600))
+    assert not findings("evidence", x_y=uneven).startswith("Use")

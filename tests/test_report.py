@@ -1,0 +1,99 @@
+"""The report, as a browser shows it."""
+
+import os
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+import bayes_compare as bc
+from bayes_compare.data.text import number, with_error
+from bayes_compare.report.drawing import colours
+
+# How many of an image's pixels have a given colour.
+PIXELS = """(image, colour) => {
+    const canvas = new OffscreenCanvas(980, 640), context = canvas.getContext("2d");
+    context.drawImage(image, 0, 0, 980, 640);
+    const data = context.getImageData(0, 0, 980, 640).data;
+    const wanted = [1, 3, 5].map(at => parseInt(colour.slice(at, at + 2), 16));
+    let count = 0;
+    for (let at = 0; at < data.length; at += 4)
+        count += wanted.every((value, channel) => Math.abs(data[at + channel] - value) < 6);
+    return count;
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    path = os.environ.get("CHROMIUM") or next(filter(None, found), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+def opened(browser, folder):
+    """The page at a phone's width, after the checks that every report must pass."""
+    page, faults = browser.new_page(viewport={"width": 380, "height": 800}), []
+    address = (folder / "report.html").as_uri()
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("request", lambda request: request.url == address or faults.append(request.url))
+    page.goto(address)
+    assert not faults
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.alt)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    assert page.locator("section").first.get_attribute("id") == "findings"
+    return page
+
+
+def test_each_method_is_drawn_in_its_colour(browser, comparison, saved):
+    page = opened(browser, saved)
+    for method, colour in colours(comparison.fits).items():
+        assert page.locator(f'#bands img[data-method="{method}"]').evaluate(PIXELS, colour) > 500
+        for section in ("noise", "curve", "scores"):
+            assert page.locator(f"#{section} img").first.evaluate(PIXELS, colour) > 20, section
+    for section in ("coefficients", "split", "calibration", "sampler", "methods", "settings"):
+        assert page.locator(f"#{section}").is_visible()
+    assert comparison.findings()[0] in " ".join(page.locator("#findings").inner_text().split())
+
+
+def test_many_inputs_with_awkward_names(browser, tmp_path):
+    rng = np.random.default_rng(0)
+    names = ["idle", "cost $ per $\\frac{", "<script>alert(1)</script>", "a/b [bold]温度"]
+    x = pd.DataFrame(rng.standard_normal((80, 4)), columns=names)
+    y = pd.Series(x.to_numpy() @ [0, 1, 3, 2] + rng.standard_normal(80), name="<b>y</b> & $z$")
+    bc.compare(x, y, model="linear", methods="evidence,bootstrap", folds=2).save(tmp_path)
+    page = opened(browser, tmp_path)
+    assert page.locator("h1").inner_text() == "Error bars for <b>y</b> & $z$"
+    assert page.locator("script, b").count() == 0
+    assert page.locator("#bands tbody th").all_inner_texts() == [names[n] for n in (2, 3, 1, 0)]
+    assert page.locator("#bands img").count() == 6
+    assert page.locator("#predictions img").count() == 4
+    assert bc.load(tmp_path).data.schema.names == names
+
+
+def test_a_comparison_shows_as_html_in_a_notebook():
+    shown = bc.compare(*bc.dataset("olympic-marathon"), methods="evidence", folds=0)._repr_html_()
+    assert shown.startswith("<iframe")
+    assert "Error bars for pace_min_per_km" in shown
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "text"),
+    [
+        (1.23456, 0.0123, "1.235 ± 0.012"),
+        (-4321.9, 250, "−4320 ± 250"),
+        (123456.7, 1234, "123,500 ± 1200"),
+        (7.3206e-7, 1.6e-10, "7.3206e−07 ± 1.6e−10"),
+        (-0.0001, 0.5, "0.00 ± 0.50"),
+        (2.0, float("nan"), "2.00"),
+    ],
+)
+def test_digits_match_the_uncertainty(value, error, text):
+    assert with_error(value, error) == text
+    assert number(float("nan")) == "–"
