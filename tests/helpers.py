@@ -36,3 +36,13 @@ def differences(function, point, step=1e-5):
 
 def second_differences(function, point, step=1e-4):
     return differences(lambda at: differences(function, at, step), point, step)
+
+
+def fan_sd(x):
+    return 0.2 * np.exp(0.5 * x)
+
+
+def fan(rows, seed=0):
+    """The wave, with noise that grows twenty-fold from left to right."""
+    x, y = wave(rows, seed, noise=1.0)
+    return x, np.sin(x) + (y - np.sin(x)) * fan_sd(x)

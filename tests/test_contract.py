@@ -15,7 +15,7 @@ PLAIN = ["evidence", "map", "bootstrap", "hmc", "ml", "exact"]
 VARIANTS = [
     "bootstrap:resampling=residual",
     "bootstrap:resampling=wild:combine=balancing",
-    "ml:penalised",
+    "ml:penalty=on",
 ]
 
 
@@ -78,7 +78,9 @@ def test_with_six_rows_the_intercept_is_uncertain(method):
 
 
 @pytest.mark.parametrize("method", PLAIN)
-@pytest.mark.parametrize("model", ["linear", "poly:2", "rbf:25", "sigmoid:25", "tanh:25", "average"])
+@pytest.mark.parametrize(
+    "model", ["linear", "poly:2", "rbf:25", "sigmoid:25", "tanh:25", "average"]
+)
 def test_every_model_fits_several_inputs(method, model):
     rng = np.random.default_rng(0)
     x = pd.DataFrame(rng.uniform(-1, 1, (200, 2)), columns=["a", "b"])

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import norm
 
 import bayes_compare as bc
-from helpers import wave
+from helpers import fan_sd, wave
 
 MAIN = ["evidence", "map", "bootstrap", "hmc"]
 
@@ -34,3 +34,19 @@ def test_intervals_cover_93_to_97_percent_over_many_sets(method, model):
     share = coverage(method, model, "auto", 200)
     print(f"coverage, constant noise, {model}, {method}: {share:.3f}")
     assert 0.93 < share < 0.97
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", MAIN)
+def test_intervals_cover_varying_noise(method):
+    share = coverage(method, "auto", "auto", 100, fan_sd)
+    print(f"coverage, varying noise, auto, {method}: {share:.3f}")
+    assert 0.93 < share < 0.97
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rows", [30, 100, 500])
+def test_auto_stays_constant_over_many_sets(rows):
+    constant = sum(bc.fit(*wave(rows, seed)).noise == "constant" for seed in range(200))
+    print(f"auto stays constant, {rows} rows: {constant} of 200")
+    assert constant >= 180

@@ -47,7 +47,7 @@ def test_coefficients_of_several_inputs_are_in_the_users_units():
 def test_penalised_fit_is_stationary_in_weights_and_noise():
     x, y = wave(20)
     prior = bc.Prior(weight_precision=2, shared_intercept=True)
-    found = bc.fit(x, y, "ml:penalised", "rbf:6", "constant", prior=prior, scale=False).predict(x)
+    found = bc.fit(x, y, "ml:penalty=on", "rbf:6", "constant", prior=prior, scale=False).predict(x)
     design, variance = gaussian_design(x, 6), found.noise_sd.values[0] ** 2
     weights = np.linalg.solve(design.T @ design + 2 * variance * np.eye(7), design.T @ y)
     np.testing.assert_allclose(found["mean"], design @ weights)

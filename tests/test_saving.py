@@ -21,10 +21,16 @@ def test_load_then_predict_equals_predict_before_saving(comparison, saved):
 
 
 @pytest.mark.parametrize("model", ["rbf:6", "tanh:6", "average"])
-def test_every_kind_of_model_survives_saving(model, tmp_path):
+@pytest.mark.parametrize("noise", ["constant", "rbf:3"])
+def test_every_kind_of_model_survives_saving(model, noise, tmp_path):
     x = np.random.default_rng(0).standard_normal((40, 2))
     result = bc.compare(
-        x, wave(40)[1] + x[:, 0], model=model, methods="bootstrap:combine=bumping", folds=0
+        x,
+        wave(40)[1] + x[:, 0],
+        model=model,
+        noise=noise,
+        methods="bootstrap:combine=bumping",
+        folds=0,
     )
     result.save(tmp_path)
     (before,), (after,) = result.fits.values(), bc.load(tmp_path).fits.values()

@@ -25,6 +25,7 @@ from .models.specs import candidates
 from .problem import Recipe, set_up
 from .progress import progress_bar
 from .result import RESULTS, Comparison
+from .threads import one_thread
 
 DEFAULT_METHODS = ("evidence", "map", "bootstrap", "hmc")
 DEFAULT_FOLDS = 5
@@ -46,7 +47,9 @@ def fit(
     scale: standardise the inputs and the target. Results are in the user's units either way.
     """
     chosen, recipe = resolve(method), Recipe(model, noise, prior or Prior(), seed)
-    return set_up(prepare(x, y, scale), recipe).solve(chosen)
+    data, suited = prepare(x, y, scale), recipe.suited_to([chosen])
+    with one_thread(len(data) < 20_000):
+        return set_up(data, suited, test_noise=suited != recipe).solve(chosen)
 
 
 def compare(

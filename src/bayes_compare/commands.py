@@ -16,6 +16,7 @@ from .data.tables import read_table
 from .data.text import csv_text, number, with_error
 from .errors import InputError, unknown
 from .methods import METHODS
+from .models.noise import NOISE_CHOICES
 from .models.prior import Prior
 from .models.specs import FAMILIES, SEARCHES
 from .options import parse_options
@@ -106,7 +107,7 @@ def catalogue() -> int:
             "linear": "A straight line, or a plane with several inputs",
             **{family.usage: family.description for family in FAMILIES.values()},
         },
-        "Noise (--noise)": {"auto": "Chosen from the data", "constant": "The same at every input"},
+        "Noise (--noise)": NOISE_CHOICES,
         "Methods (--methods), with options as in bootstrap:resampling=wild": {
             name: f"{kind.explanation} {_options(kind)}" for name, kind in METHODS.items()
         },
@@ -123,10 +124,14 @@ def catalogue() -> int:
 
 def _options(kind: type) -> str:
     options = [
-        f"{field.name}={'|'.join(get_args(field.type)) or str(field.default).lower()}"
+        f"{field.name}={_choices(field.type) or str(field.default).lower()}"
         for field in fields(kind)
     ]
     return f"Options: {', '.join(options)}." if options else ""
+
+
+def _choices(annotation: Any) -> str:
+    return "|".join(each for each in get_args(annotation) if isinstance(each, str))
 
 
 def _prior(text: str) -> Prior:

@@ -38,6 +38,7 @@ class Ranked:
     weights: int
     effective_parameters: float
     log_evidence: float
+    log_prior: float = 0.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +61,8 @@ class Fit:
     sample_stats: Mapping[str, Array] = field(default_factory=dict)
     method: str = ""
     ranked: tuple[Ranked, ...] = ()
+    # ln of the odds of varying against constant noise, if both were tried.
+    varying_log_odds: float | None = None
 
     @classmethod
     def of(
@@ -81,8 +84,9 @@ class Fit:
 
     @property
     def noise(self) -> str:
-        """The noise curve's spec, or `constant`."""
-        return self.parts[0].model.noise_name
+        """`constant`, the noise curve's spec, or `average` when several are mixed."""
+        names = {part.model.noise_name for part in self.parts}
+        return names.pop() if len(names) == 1 else "average"
 
     def predict(self, x: Any, level: float = 0.95) -> xr.Dataset:
         """mean, function_sd, noise_sd, total_sd, and the interval for a new target, by `row`."""
@@ -115,7 +119,8 @@ class Fit:
     def ranking(self) -> pd.DataFrame:
         """The models that were considered, best first, with their posterior probabilities."""
         table = pd.DataFrame(self.ranked, columns=list(Ranked.__annotations__))
-        odds = np.exp(table["log_evidence"] - table["log_evidence"].max())
+        scores = table["log_evidence"] + table["log_prior"]
+        odds = np.exp(scores - scores.max())
         return table.assign(probability=odds / odds.sum())
 
     def to_datatree(self, x: Any = None, *, draws: int | None = None, seed: int = 0) -> xr.DataTree:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..arrays import spaced
 from ..data.text import listed, number, percent, with_error
 from .analysis import Analysis
 from .scores import differences
@@ -23,7 +24,7 @@ AGREE = 1.15
 
 
 def findings(analysis: Analysis) -> list[Finding]:
-    finders = (verdict, _faults, _size, _agreement, _best, _calibration, _model)
+    finders = (verdict, _faults, _size, _noise, _agreement, _best, _calibration, _model)
     return [finding for finder in finders for finding in finder(analysis)]
 
 
@@ -52,15 +53,54 @@ def _size(analysis: Analysis) -> Iterator[Finding]:
     )
 
 
+def _noise(analysis: Analysis) -> Iterator[Finding]:
+    lead = analysis.lead
+    if lead is None:
+        return
+    log_odds, varying = lead.varying_log_odds, lead.noise != "constant"
+    odds = "" if log_odds is None else _odds(log_odds)
+    if varying:
+        sds = lead.moments(lead.data.inputs[spaced(len(lead.data), 2000)])["noise_sd"]
+        span = f"Its sd runs from {number(sds.min(), 2)} to {number(sds.max(), 2)} ({lead.method})."
+        sure = (
+            "was allowed to vary" if log_odds is None else "varies" if log_odds > 3 else "may vary"
+        )
+        yield Finding(f"The noise {sure} with the input.", f"{span} {odds}".strip())
+    elif log_odds is not None and log_odds > 1:
+        reason = "Set the noise to “auto”"
+        if analysis.record.settings.noise == "auto":
+            reason = "One of these methods can fit only constant noise; leave it out"
+        detail = f"{odds} {reason} to let it vary."
+        yield Finding("Constant noise was imposed, and the data contradict it.", detail, "warning")
+    elif log_odds is not None:
+        yield Finding("There is no good evidence that the noise varies.", odds)
+
+
+def _odds(log_odds: float) -> str:
+    """On the scale of Kass and Raftery (1995)."""
+    size = abs(log_odds)
+    strength = ("slight", "positive", "strong", "very strong")[
+        int(np.searchsorted([1, 3, 5], size))
+    ]
+    odds = number(np.exp(size), 2) if size < 12 else f"about 10^{size / np.log(10):.0f}"
+    kinds = "varying over constant" if log_odds > 0 else "constant over varying"
+    return f"The evidence for {kinds} noise is {strength}, at {odds} to 1."
+
+
 def _agreement(analysis: Analysis) -> Iterator[Finding]:
     record, table = analysis.record, analysis.agreement
     noise = analysis.table.noise_sd.dropna()
     if len(noise) > 1:
         span = (
-            f"Its sd runs from {number(noise.min())} ({noise.idxmin()}) to {number(noise.max())} "
+            f"Its typical sd runs from {number(noise.min())} ({noise.idxmin()}) to {number(noise.max())} "
             f"({noise.idxmax()})."
         )
         agree = noise.max() <= AGREE * noise.min()
+        if agree and (widest := _widest_noise_gap(analysis)) > 1.5:
+            agree, span = (
+                False,
+                f"{span} At one row in ten they differ by {widest:.1f} times or more.",
+            )
         yield Finding(f"The methods {'agree' if agree else 'disagree'} about the noise.", span)
     if record.reference is None and len(noise) > 1:
         yield Finding(
@@ -87,6 +127,13 @@ def _agreement(analysis: Analysis) -> Iterator[Finding]:
                 f"Against {against}, the function sd is {gaps}.{caveat}",
                 "warning" if apart.min() < TOO_NARROW else "plain",
             )
+
+
+def _widest_noise_gap(analysis: Analysis) -> float:
+    """Noise curves can match on average and still differ from place to place."""
+    inputs = analysis.record.data.inputs[spaced(len(analysis.record.data), 300)]
+    sds = np.array([fit.moments(inputs)["noise_sd"] for fit in analysis.record.fits.values()])
+    return float(np.quantile(sds.max(axis=0) / sds.min(axis=0), 0.9))
 
 
 def _best(analysis: Analysis) -> Iterator[Finding]:
@@ -148,7 +195,10 @@ def _model(analysis: Analysis) -> Iterator[Finding]:
     lead = analysis.lead
     if lead is None or len(lead.ranked) < 2:
         return
-    ranking = lead.ranking()
+    ranking = lead.ranking().groupby("model", as_index=False).probability.sum()
+    ranking = ranking.iloc[np.lexsort((-ranking.probability, ranking.model != lead.model))]
+    if len(ranking) < 2:
+        return
     best, second = ranking.iloc[0], ranking.iloc[1]
     if lead.model == "average":
         names = list(dict.fromkeys(part.model.name for part in lead.parts))
@@ -156,9 +206,10 @@ def _model(analysis: Analysis) -> Iterator[Finding]:
             f"The error bars average over {len(names)} models.", f"They are {listed(names)}."
         )
         return
-    detail = f"It has {best.probability:.0%} of the probability, and {second.model} is next."
+    detail = f"It has {best.probability:.0%} of the probability, "
+    detail += f"and {second.model} has {second.probability:.0%}."
     if best.probability < 0.9:
         detail += (
             " The error bars leave out this doubt; setting the model to “average” includes it."
         )
-    yield Finding(f"Of {len(ranking)} models, the evidence favours {best.model}.", detail)
+    yield Finding(f"Of {len(ranking)} curves, the evidence favours {best.model}.", detail)

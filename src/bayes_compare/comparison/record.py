@@ -41,6 +41,7 @@ class Outcome:
     error: str
     seconds: float
     total_seconds: float
+    untrusted_folds: int = 0
     loo: Mapping[str, float] = field(default_factory=dict)
 
 

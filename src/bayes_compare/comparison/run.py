@@ -11,7 +11,6 @@ from platform import python_version
 import numpy as np
 import xarray as xr
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from .. import __version__
 from ..arrays import Array
@@ -20,6 +19,7 @@ from ..errors import InputError
 from ..fits import Fit
 from ..methods import Exact, Method
 from ..problem import Problem, Recipe, set_up
+from ..threads import one_thread
 from .record import Outcome, Record, Settings
 from .scores import mean_and_error, score
 
@@ -53,7 +53,9 @@ def run(
     names = [method.name for method in methods]
     if not names or len(set(names)) < len(names):
         raise InputError(f"Give at least one method, and each only once, not {names}.")
-    recipe = Recipe(settings.model, settings.noise, settings.prior, settings.seed)
+    recipe = Recipe(settings.model, settings.noise, settings.prior, settings.seed).suited_to(
+        methods
+    )
     steps = (len(masks) + 1) * (len(methods) + 1)
     progress(0, steps, "choosing the model")
     problems = [_set_up(data, recipe, "all")]
@@ -91,12 +93,12 @@ def run(
 
 # One BLAS thread, in workers and out of them, so that sums are ordered alike for any `jobs`.
 def _set_up(data: Dataset, recipe: Recipe, label: str) -> Problem:
-    with threadpool_limits(1):
-        return set_up(data, recipe, label)
+    with one_thread():
+        return set_up(data, recipe, label, test_noise=label == "all")
 
 
 def _attempt(method: Method, problem: Problem, unseen: Dataset | None, level: float) -> _Attempt:
-    with threadpool_limits(1):
+    with one_thread():
         started = time.perf_counter()
         try:
             fit = problem.solve(method)
@@ -137,13 +139,14 @@ def _outcome(method: Method, attempts: list[_Attempt]) -> Outcome:
         error,
         whole.seconds - whole.compile_seconds,
         sum(each.seconds for each in attempts),
+        len(doubts),
         _loo(whole.fit) if whole.fit and whole.fit.fidelity != "approximate" else {},
     )
 
 
 def _reference(problem: Problem, fits: list[Fit]) -> Fit | None:
     """Quadrature where it applies, whether or not it was asked for; else a converged sampler."""
-    if all(map(Exact.applies, problem.models)):
+    if all(model.conjugate for model in problem.models):
         fits = [_attempt(Exact(), problem, None, 0.5).fit, *fits]  # type: ignore[list-item]
     return next(
         (fit for fit in fits if fit and fit.trusted and fit.fidelity != "approximate"), None

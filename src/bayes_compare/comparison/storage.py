@@ -21,6 +21,8 @@ from ..errors import InputError
 from ..fits import Fit, Part, Ranked
 from ..models.curves import Bumps, Polynomial, Steps
 from ..models.model import Model
+from ..models.network import Network
+from ..models.noise import NoiseCurve
 from ..models.prior import Prior
 from ..posterior import Posterior
 from .record import Outcome, Record, Settings
@@ -44,9 +46,11 @@ _KINDS: dict[str, type] = {
     "polynomial": Polynomial,
     "bumps": Bumps,
     "steps": Steps,
+    "network": Network,
+    "noise curve": NoiseCurve,
 }
 # These hold no arrays and come in numbers, so they stay inside their parent's JSON.
-_INLINE = (Settings, Schema, Column, Ranked, Prior, Polynomial)
+_INLINE = (Settings, Schema, Column, Ranked, Prior, Polynomial, Network)
 
 
 def write(record: Record, path: Path) -> None:

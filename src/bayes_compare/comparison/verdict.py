@@ -86,6 +86,9 @@ def verdict(analysis: Analysis) -> Iterator[Finding]:
     elif choice is None:
         headline = "Do not take these intervals at their stated level."
         detail = "No trusted method's intervals cover held-out rows as often as they claim."
+    elif (lead := record.fits[choice]).noise == "constant" and (lead.varying_log_odds or 0) > 3:
+        headline = "These error bars are right on average at best."
+        detail = "They assume constant noise, and the data say that it varies."
     elif uneven := uneven_regions(analysis, [choice]):
         headline = f"The error bars of {choice} are right on average, but not everywhere."
         detail = uneven[0][1]
@@ -102,9 +105,10 @@ def _recommendation(analysis: Analysis, choice: str) -> Finding:
         reasons.append("No other sound method predicts much better.")
     if record.fits[choice].fidelity != "approximate":
         reasons.append("It computes this model's full posterior.")
-    if others := [name for name in acceptable(analysis) if name != choice]:
+    shaky = {each.name for each in record.outcomes if each.untrusted_folds}
+    if others := [name for name in acceptable(analysis) if name not in {choice, *shaky}]:
         reasons.append(f"For predicting rows like these, {listed(others)} would serve as well.")
-    doubts = []
+    doubts = ["It failed its own checks in some of the folds."] if choice in shaky else []
     if analysis.agreement is not None:
         for (region, name), ratio in analysis.agreement.function_sd_ratio.items():
             if name == choice and ratio < TOO_NARROW:

@@ -1,14 +1,14 @@
 """What a method is."""
 
 from dataclasses import dataclass, fields
-from typing import ClassVar, Literal, Protocol, get_args, get_origin, runtime_checkable
+from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..errors import unknown
 from ..fits import Fit
 from ..models.model import Model
+from ..options import require_choices
 
 
 @runtime_checkable
@@ -16,7 +16,8 @@ class Method(Protocol):
     """Anything with a name that can fit a model. It draws random numbers from `rng` alone.
 
     It may also have `explanation`, a sentence or two for the report, and `require(model)`, which
-    raises InputError for a model that it cannot fit.
+    raises InputError for a model that it cannot fit. If it has `constant_noise_only` set, then the
+    noise `auto` stays constant for all methods that run beside it.
     """
 
     @property
@@ -33,10 +34,7 @@ class Builtin:
     explanation: ClassVar[str]
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value, choices = getattr(self, field.name), get_args(field.type)
-            if get_origin(field.type) is Literal and value not in choices:
-                raise unknown(f"{self.keyword} {field.name}", str(value), choices)
+        require_choices(self.keyword, self)
 
     @property
     def name(self) -> str:

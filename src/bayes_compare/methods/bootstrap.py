@@ -1,6 +1,6 @@
 """The bootstrap: refit to resampled data, and read the error bar from the spread (1.69)-(1.71)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -10,24 +10,27 @@ from ..arrays import Array, spaced
 from ..data.dataset import Dataset
 from ..errors import require_count
 from ..fits import Fit
+from ..models.fitting import Curves, Errors
 from ..models.model import Model
 from ..posterior import Posterior
 from .base import Builtin
-from .out_of_bag import OutOfBag
-from .penalty import penalty_ratio
-from .resampling import Ridge
+from .out_of_bag import out_of_bag
+from .penalty import noise_penalty
+from .resampling import Retrain, Ridge
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bootstrap(Builtin):
     """An ensemble of penalised fits. The noise comes from rows that a member did not see.
 
-    resampling: `pairs` draws rows; `residual` draws residuals; `wild` flips each row's own.
+    replicates: 200 for a basis and 30 for a network, unless given.
+    resampling: `pairs` draws rows; `residual` draws residuals, each in units of its own
+        row's noise; `wild` flips each row's own.
     combine: centre the ensemble on its mean (`bagging`), on the member that fits all rows best
         (`bumping`), or on a blend with the least estimated error (`balancing`).
     """
 
-    replicates: int = 200
+    replicates: int | None = None
     resampling: Literal["pairs", "residual", "wild"] = "pairs"
     combine: Literal["bagging", "bumping", "balancing"] = "bagging"
 
@@ -39,58 +42,78 @@ class Bootstrap(Builtin):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_count("replicates", self.replicates, 20, 10_000)
+        if self.replicates is not None:
+            require_count("replicates", self.replicates, 20, 10_000)
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
-        spectrum, rows = model.spectrum(data), len(data)
-        # Tuned once on the original rows: duplicates in a resample would reward overfitting.
-        ratio = penalty_ratio(model, data, spectrum)
-        ridge = Ridge(model.mean.features(data.x), data.y, spectrum, ratio)
+        curves, rows = Curves(model, data), len(data)
+        replicates = self.replicates or (200 if model.mean.linear else 30)
         # Only pairs leave rows out, so they measure the noise under every kind of resampling.
-        draws = (rng.integers(rows, size=rows) for _ in range(self.replicates))
+        draws = (rng.integers(rows, size=rows) for _ in range(replicates))
         counts = np.array([np.bincount(each, minlength=rows).astype(np.uint8) for each in draws])
-        members = ridge.pairs(counts)
-        unseen = OutOfBag.of(model.mean, members, counts == 0, data)
+        refit, beta = Ridge(curves) if model.ridge else Retrain(curves, data, rng), np.ones(rows)
+        # Varying noise is found from an unweighted ensemble, and then weights the rows of another.
+        for weighted in [False] if model.constant_noise else [False, True]:
+            if weighted:
+                refit.weigh(beta)
+            members = refit.pairs(counts)
+            errors = out_of_bag(model.mean, members, counts == 0, data)
+            mean_square = errors.squares.sum() / np.sum(errors.counts)
+            level = model.noise.level(-np.log(max(np.median(errors.squares), 1e-26)))
+            precisions = model.noise_groups.precisions(noise_penalty(curves, errors, level, rng))
+            noise_weights = curves.fit_noise(errors, precisions, level)
+            beta = curves.beta(noise_weights)
         if self.resampling != "pairs":
-            members = ridge.residuals(self.replicates, self.resampling == "wild", rng)
-        variance, log_variance_sd = unseen.noise_variance()
-        warnings = []
-        if beta := model.prior.noise_precision:
-            variance = 1 / beta
-        elif variance < unseen.mean_square / 4:
-            warnings.append(
-                "The members disagree so much on rows they did not see that little error is left "
-                "to call noise. The split between noise and function is unreliable."
-            )
-        # The noise estimate already allows for the members' spread, so all share it.
+            members = refit.residuals(replicates, self.resampling == "wild", rng)
         posterior = Posterior(
-            weights=members,
-            noise_weights=np.full((self.replicates, 1), -np.log(variance)),
-            noise_axes=None if beta else np.array([[log_variance_sd]]),
-            plug_in=True,
-            centre=self._centre(model, data, members, counts),
+            members,
+            np.tile(noise_weights, (replicates, 1)),
+            centre=self._centre(model, data, members, counts, beta),
         )
-        if rows < 15:
-            warnings.append(
-                f"{rows} rows are too few to stand in for the population, so the bootstrap's "
-                "intervals tend to be too narrow."
+        if not model.constant_noise:
+            refitted = [
+                curves.fit_noise(errors.weighted(each), precisions, noise_weights)
+                for each in counts
+            ]
+            posterior = replace(posterior, noise_weights=np.array(refitted))
+        elif not model.level_prior.fixed:
+            information = np.sum(errors.counts / (1 + beta * errors.spread) ** 2) / 2
+            posterior = replace(
+                posterior, noise_axes=np.array([[max(information, 0.5) ** -0.5]]), plug_in=True
             )
-        diagnostics = {
-            "penalty": ratio,
-            "effective_parameters": float(spectrum.effective_parameters(ratio, 1.0)),
-            "out_of_bag_rmse": float(np.sqrt(unseen.mean_square)) * data.scaling.target_scale,
+        diagnostics = refit.diagnostics | {
+            "out_of_bag_rmse": float(np.sqrt(mean_square)) * data.scaling.target_scale
         }
-        return Fit.of(model, data, posterior, warnings, diagnostics=diagnostics)
+        return Fit.of(
+            model, data, posterior, _warnings(model, errors, beta), diagnostics=diagnostics
+        )
 
-    def _centre(self, model: Model, data: Dataset, members: Array, counts: Array) -> Array | None:
+    def _centre(
+        self, model: Model, data: Dataset, members: Array, counts: Array, beta: Array
+    ) -> Array | None:
         if self.combine == "bagging":
             return None
         rows = spaced(len(data), 20_000)
-        errors = model.mean.values(members, data.x[rows]) - data.y[rows]
+        errors = (model.mean.values(members, data.x[rows]) - data.y[rows]) * np.sqrt(beta[rows])
         if self.combine == "bumping":
             return (np.arange(len(members)) == np.argmin((errors**2).mean(axis=1))).astype(float)
         unseen = counts[:, rows] == 0 if self.resampling == "pairs" else np.ones_like(errors, bool)
         return balance(errors, unseen)
+
+
+def _warnings(model: Model, errors: Errors, beta: Array) -> list[str]:
+    found = []
+    if not model.level_prior.fixed and np.median(beta * errors.spread) > 3:
+        found.append(
+            "The members disagree so much on rows they did not see that little error is left "
+            "to call noise. The split between noise and function is unreliable."
+        )
+    if len(beta) < 15:
+        found.append(
+            f"{len(beta)} rows are too few to stand in for the population, so the bootstrap's "
+            "intervals tend to be too narrow."
+        )
+    return found
 
 
 def balance(errors: Array, unseen: Array) -> Array:

@@ -36,7 +36,7 @@ def judged(fit: Fit, rng: np.random.Generator) -> Fit:
     failed = [text for text, passed in checks.items() if not passed]
     warning = (
         f"The sampler did not converge: {'; '.join(failed)}. Run it for longer, as with "
-        f"hmc:draws={4 * diverging.shape[1]}:target_accept=0.95."
+        f"hmc:draws={4 * diverging.shape[1]}:target_accept=0.98."
     )
     trusted = fit.trusted and not failed
     return replace(

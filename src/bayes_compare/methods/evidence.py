@@ -1,62 +1,109 @@
 """The evidence framework: integrate out the weights, then fix α and β at their most probable."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from ..data.dataset import Dataset
 from ..fits import Fit
+from ..models.fitting import Curves
+from ..models.levels import Solution, log_likelihood, solve
 from ..models.model import Model
 from ..models.precisions import Precisions
 from ..posterior import Posterior
-from .base import Builtin
+from .checks import few_left, precision_diagnostics, shrinkage
+from .laplace import INDEFINITE, Laplace
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence(Builtin):
-    """α and β by (1.56), (1.58) and (1.59); error bars by (1.55) and (1.57)."""
+class Evidence(Laplace):
+    """α and β by (1.56), (1.58) and (1.59); error bars by (1.55) and (1.57). With varying noise,
+    the three levels of section 4.7, and these options apply:
+
+    reestimate: the precisions by (4.51)-(4.54), or `cheap` by (4.55) and (4.56).
+    plug_in: treat the noise curve as known (4.60). By default its uncertainty widens the bars.
+    """
+
+    reestimate: Literal["exact", "cheap"] = "exact"
+    plug_in: bool = False
 
     keyword = "evidence"
     explanation = (
-        "Picks the noise level and prior strength that make the data most probable, then puts a "
+        "Picks the noise and the prior strength that make the data most probable, then puts a "
         "Gaussian on the weights. It is fast, and ignores any doubt about the prior strength."
     )
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
-        spectrum = model.spectrum(data)
-        alpha, beta = Precisions(spectrum, model.prior).peak()
-        gamma = float(spectrum.effective_parameters(alpha, beta))
-        # The curvature of the log evidence in ln β is (N − γ) / 2.
-        noise_spread = np.sqrt(2 / max(len(data) - gamma, 1.0))
+        if model.conjugate:
+            return _conjugate(model, data)
+        return self.over_modes(model, data, rng, self._at_mode)
+
+    def _at_mode(self, curves: Curves, data: Dataset, solution: Solution) -> Fit:
+        model = curves.model
+        faults: list[str] = []
+        cautions: list[str] = []
+        if self.reestimate == "cheap":
+            exact, solution = solution, solve(curves, solution.point, "cheap")
+            faults, cautions = shrinkage(solution, exact, "Cheap re-estimation")
+        mean, plug_in, root = solution.mean, self.plug_in or model.constant_noise, None
+        if self.hessian == "exact" and (root := curves.exact_root(mean)) is None:
+            cautions.append(INDEFINITE)
+        root = mean.root if root is None else root
+        # Doubt about the noise curve moves the mode of w too.
+        following = mean.root @ solution.marginal.coupling.T @ solution.noise_root
         posterior = Posterior(
-            weights=(spectrum.axes @ spectrum.mode(alpha, beta))[None],
-            noise_weights=np.log([[beta]]),
-            axes=spectrum.axes / np.sqrt(spectrum.curvature(alpha, beta)),
-            noise_axes=None if model.prior.noise_precision else np.array([[noise_spread]]),
-            plug_in=True,
+            weights=mean.weights[None],
+            noise_weights=solution.point.noise_weights[None],
+            axes=root if plug_in else np.hstack([root, following]),
+            noise_axes=None if model.level_prior.fixed else solution.noise_root,
+            plug_in=plug_in,
         )
-        scale = data.scaling.target_scale
-        best_fit, occam = spectrum.log_evidence_terms(alpha, beta)
-        best_fit -= len(data) * np.log(scale)
-        occam += spectrum.free * np.log(scale)
+        gamma, best_fit = float(mean.leverage.sum()), log_likelihood(mean)
+        if not solution.converged and model.linear:
+            cautions.append("The precisions were still drifting when re-estimation stopped.")
         diagnostics = {
-            "weight_precision": alpha / scale**2,
-            "noise_precision": beta / scale**2,
+            **precision_diagnostics(model, data, solution.point),
+            **_evidence_terms(model, data, best_fit, solution.log_evidence(model) - best_fit),
             "effective_parameters": gamma,
-            "log_evidence": float(best_fit + occam),
-            "log_best_fit": float(best_fit),
-            "log_occam_factor": float(occam),
+            "noise_effective_parameters": float(solution.noise_determined.sum())
+            + model.noise_groups.flat,
         }
-        warnings = [] if model.prior.noise_precision else few_left(len(data) - gamma)
-        trusted = len(data) - gamma >= 1 or not warnings
+        warnings = faults + cautions + few_left(model, len(data) - gamma)
+        trusted = not faults and (len(data) - gamma >= 1 or bool(model.level_prior.fixed))
         return Fit.of(model, data, posterior, warnings, trusted=trusted, diagnostics=diagnostics)
 
 
-def few_left(spare_rows: float) -> list[str]:
-    """The warning for a method that treats its noise estimate as known."""
-    if spare_rows >= 10:
-        return []
-    return [
-        f"Only about {max(spare_rows, 0):.0f} rows' worth of information is left to measure the "
-        "noise, and this method treats its estimate as exact, so its intervals are too narrow."
-    ]
+def _conjugate(model: Model, data: Dataset) -> Fit:
+    spectrum = model.spectrum(data)
+    alpha, beta = Precisions(spectrum, model.prior).peak()
+    gamma = float(spectrum.effective_parameters(alpha, beta))
+    # The curvature of the log evidence in ln β is (N − γ) / 2.
+    noise_spread = np.sqrt(2 / max(len(data) - gamma, 1.0))
+    posterior = Posterior(
+        weights=(spectrum.axes @ spectrum.mode(alpha, beta))[None],
+        noise_weights=np.log([[beta]]),
+        axes=spectrum.axes / np.sqrt(spectrum.curvature(alpha, beta)),
+        noise_axes=None if model.prior.noise_precision else np.array([[noise_spread]]),
+        plug_in=True,
+    )
+    diagnostics = {
+        "weight_precision": alpha / data.scaling.target_scale**2,
+        "noise_precision": beta / data.scaling.target_scale**2,
+        "effective_parameters": gamma,
+        **_evidence_terms(model, data, *spectrum.log_evidence_terms(alpha, beta)),
+    }
+    warnings = few_left(model, len(data) - gamma)
+    trusted = len(data) - gamma >= 1 or not warnings
+    return Fit.of(model, data, posterior, warnings, trusted=trusted, diagnostics=diagnostics)
+
+
+def _evidence_terms(model: Model, data: Dataset, best_fit: float, occam: float) -> dict[str, float]:
+    """For the target in the user's units."""
+    log_scale = np.log(data.scaling.target_scale)
+    best_fit, occam = best_fit - len(data) * log_scale, occam + model.groups.flat * log_scale
+    return {
+        "log_evidence": float(best_fit + occam),
+        "log_best_fit": float(best_fit),
+        "log_occam_factor": float(occam),
+    }

@@ -29,16 +29,16 @@ class Exact(Builtin):
         "so it shows what the Bayesian methods should have found for this model."
     )
 
-    @staticmethod
-    def applies(model: Model) -> bool:
-        return model.mean.linear and model.constant_noise
-
     def require(self, model: Model) -> None:
-        if not self.applies(model):
+        if not model.conjugate:
             raise InputError(
-                f"The method exact needs a basis model with constant noise, not {model.name} with "
-                f"{model.noise_name} noise. Set the noise to constant, or use hmc."
+                "The method exact needs a basis with one weight precision, and constant noise with no "
+                f"stated level. It cannot fit {model.name} with {model.noise_name} noise; hmc can."
             )
+
+    @property
+    def constant_noise_only(self) -> bool:
+        return True
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         self.require(model)

@@ -12,16 +12,23 @@ from ..fits import Fit
 from ..models.model import Model
 from .base import Builtin
 from .convergence import judged
+from .exact import improper_faults
+
+# Rows × weights², the work in one step of the collapsed form.
+_COLLAPSE_BELOW = 1e6
 
 
 @dataclass(frozen=True, kw_only=True)
 class HMC(Builtin):
     """The full posterior, sampled from a PyMC model.
 
-    form: `collapsed` integrates out the weights and samples α and β. `joint` samples everything,
-        and so checks that integral. `auto` is collapsed where that is possible.
+    form: `collapsed` integrates out the weights on which the mean is linear, and draws them exactly
+        afterwards. `joint` samples everything, and so checks that integral. `auto` is collapsed
+        unless the noise varies under a large basis, where each step would cost too much.
     sampler: `nuts`, or `classic` hybrid Monte Carlo with trajectories of a set length.
     draws, tune: for each chain.
+    retry: if it does not converge, run once more with smaller steps and for three times as long,
+        keeping every third draw.
     """
 
     form: Literal["auto", "collapsed", "joint"] = "auto"
@@ -30,6 +37,7 @@ class HMC(Builtin):
     draws: int = 500
     tune: int = 400
     target_accept: float = 0.85
+    retry: bool = True
 
     keyword = "hmc"
     explanation = (
@@ -47,18 +55,35 @@ class HMC(Builtin):
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         started = time.perf_counter()
         # Importing PyMC takes seconds, so only a fit that samples pays for it.
-        from . import samplers, targets
+        from . import conjugate_targets, general_target, samplers
 
         importing = time.perf_counter() - started
-        target = (targets.joint if self.form == "joint" else targets.collapsed)(model, data)
+        if model.conjugate:
+            target = (
+                conjugate_targets.joint if self.form == "joint" else conjugate_targets.collapsed
+            )(model, data)
+        else:
+            target = general_target.general(model, data, self._collapses(model, data), rng)
         sample = samplers.nuts if self.sampler == "nuts" else samplers.classic
-        trace = sample(
-            target, self.chains, self.draws, self.tune, self.target_accept, int(rng.integers(2**31))
-        )
-        posterior, faults = target.read(trace.positions)
-        fit = Fit.of(model, data, posterior, faults, trusted=not faults, sample_stats=trace.stats)
-        fit = judged(fit, rng)
-        return replace(
-            fit,
-            diagnostics={**fit.diagnostics, "compile_seconds": importing + trace.compile_seconds},
-        )
+        compile_seconds, accept = importing, self.target_accept
+        for stride in (1, 3)[: 1 + self.retry]:
+            seed = int(rng.integers(2**31))
+            trace = sample(
+                target, self.chains, stride * self.draws, stride * self.tune, accept, seed
+            )
+            compile_seconds += trace.compile_seconds
+            trace = trace.thinned(stride)
+            posterior, alphas = target.read(trace.positions, rng)
+            faults = improper_faults(alphas, posterior.shares)
+            fit = Fit.of(
+                model, data, posterior, faults, trusted=not faults, sample_stats=trace.stats
+            )
+            if (fit := judged(fit, rng)).trusted or faults:
+                break
+            accept = max(accept, 0.95)
+        return replace(fit, diagnostics={**fit.diagnostics, "compile_seconds": compile_seconds})
+
+    def _collapses(self, model: Model, data: Dataset) -> bool:
+        if self.form != "auto":
+            return self.form == "collapsed"
+        return not model.mean.linear or len(data) * model.mean.size**2 < _COLLAPSE_BELOW

@@ -6,24 +6,31 @@ what the method gave.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ..arrays import Array
 from ..data.dataset import Dataset
 from ..fits import Fit
+from ..models.fitting import Curves
+from ..models.levels import Solution
 from ..models.model import Model
 from ..models.precisions import Precisions
 from ..posterior import Posterior
-from .base import Builtin
-from .evidence import few_left
+from .checks import few_left, precision_diagnostics, shrinkage, shrunk
+from .joint_mode import joint_mode, joint_root
+from .laplace import INDEFINITE, Laplace
 
 _MAX_STEPS = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class MAP(Builtin):
-    """The mode of (1.47) nearest the evidence solution, with the Hessian of (1.47) itself."""
+class MAP(Laplace):
+    """The mode of (1.47) nearest the evidence solution, with the Hessian of (1.47) itself.
+
+    With varying noise, α_w and α_u are integrated out and the mode is joint in w and u.
+    """
 
     keyword = "map"
     explanation = (
@@ -33,47 +40,101 @@ class MAP(Builtin):
     )
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
-        spectrum, prior, rows = model.spectrum(data), model.prior, len(data)
-        count = int(spectrum.penalised.sum())
-        start = alpha, beta = Precisions(spectrum, prior).peak()
-        # Each step minimises a quadratic that lies above (1.47) and touches it, so it descends.
-        for _ in range(_MAX_STEPS):
-            size, misfit = spectrum.squares(alpha, beta)
-            previous = alpha / beta
-            alpha, beta = prior.weights.estimate(count, size), prior.noise.estimate(rows, misfit)
-            if converged := abs(alpha / beta / previous - 1) < 1e-11:
-                break
-        mode, curvature = spectrum.mode(alpha, beta), spectrum.curvature(alpha, beta)
-        # At the mode the gradients of E_w and E_D are parallel: α ∇E_w = −β ∇E_D. So the two
-        # rank-one terms of the Hessian are one.
-        flattening = prior.weights.integrated(count, size)[1]
-        flattening += prior.noise.integrated(rows, misfit)[1] * (alpha / beta) ** 2
-        widening, definite = _widening(mode * spectrum.penalised * np.sqrt(flattening / curvature))
-        root = widening / np.sqrt(curvature)[:, None]
-        # β given w is Gamma. Averaging its scale, 2 E_D, over the Gaussian adds Σ σ_w²(x_i).
-        expected_misfit = misfit + ((spectrum.singular[:, None] * root) ** 2).sum()
-        posterior = Posterior(
-            weights=(spectrum.axes @ mode)[None],
-            noise_weights=np.log([[prior.noise.estimate(rows - 2, expected_misfit)]]),
-            axes=spectrum.axes @ root,
-            noise_axes=None if prior.noise_precision else np.sqrt([[2 / rows]]),
-            plug_in=True,
+        if model.conjugate:
+            return _conjugate(model, data)
+        return self.over_modes(model, data, rng, partial(_general, exact=self.hessian == "exact"))
+
+
+def _conjugate(model: Model, data: Dataset) -> Fit:
+    spectrum, prior, rows = model.spectrum(data), model.prior, len(data)
+    count = int(spectrum.penalised.sum())
+    start = alpha, beta = Precisions(spectrum, prior).peak()
+    # Each step minimises a quadratic that lies above (1.47) and touches it, so it descends.
+    for _ in range(_MAX_STEPS):
+        size, misfit = spectrum.squares(alpha, beta)
+        previous = alpha / beta
+        alpha, beta = prior.weights.estimate(count, size), prior.noise.estimate(rows, misfit)
+        if converged := abs(alpha / beta / previous - 1) < 1e-11:
+            break
+    mode, curvature = spectrum.mode(alpha, beta), spectrum.curvature(alpha, beta)
+    # At the mode the gradients of E_w and E_D are parallel: α ∇E_w = −β ∇E_D. So the two
+    # rank-one terms of the Hessian are one.
+    flattening = prior.weights.flattening(count, size)
+    flattening += prior.noise.flattening(rows, misfit) * (alpha / beta) ** 2
+    widening, definite = _widening(mode * spectrum.penalised * np.sqrt(flattening / curvature))
+    root = widening / np.sqrt(curvature)[:, None]
+    # β given w is Gamma. Averaging its scale, 2 E_D, over the Gaussian adds Σ σ_w²(x_i).
+    expected_misfit = misfit + ((spectrum.singular[:, None] * root) ** 2).sum()
+    posterior = Posterior(
+        weights=(spectrum.axes @ mode)[None],
+        noise_weights=np.log([[prior.noise.estimate(rows - 2, expected_misfit)]]),
+        axes=spectrum.axes @ root,
+        noise_axes=None if prior.noise_precision else np.sqrt([[2 / rows]]),
+        plug_in=True,
+    )
+    gamma, start_gamma = (spectrum.effective_parameters(*at) for at in ((alpha, beta), start))
+    diagnostics = {
+        "weight_precision": float(alpha) / data.scaling.target_scale**2,
+        "noise_precision": float(beta) / data.scaling.target_scale**2,
+        "effective_parameters": float(gamma),
+    }
+    notes = shrunk(gamma - spectrum.free, start_gamma - spectrum.free, "The mode")
+    return _judged(model, data, posterior, *notes, converged and definite, diagnostics)
+
+
+def _general(curves: Curves, data: Dataset, evidence: Solution, exact: bool) -> Fit:
+    model, mode = curves.model, joint_mode(curves, evidence.point, integrated=True)
+    mean, (root, noise_root, definite) = mode.mean, joint_root(curves, mode, exact)
+    faults, cautions = shrinkage(mode, evidence, "The mode")
+    if exact and not definite and not model.mean.linear:
+        root, noise_root, definite = joint_root(curves, mode)
+        cautions.append(INDEFINITE)
+    if not definite and not model.linear:
+        cautions.append(
+            "The Hessian with the precisions integrated out was not positive definite, so the "
+            "error bars use the one at fixed precisions."
         )
-        gamma, start_gamma = (spectrum.effective_parameters(*at) for at in ((alpha, beta), start))
-        faults = _collapse(gamma - spectrum.free, start_gamma - spectrum.free, rows - gamma, model)
-        diagnostics = {
-            "weight_precision": float(alpha) / data.scaling.target_scale**2,
-            "noise_precision": float(beta) / data.scaling.target_scale**2,
-            "effective_parameters": float(gamma),
-            "collapsed": float(bool(faults)),
-        }
-        if not (converged and definite):
-            faults.append("The search did not settle on a mode, so the Gaussian has no centre.")
-        cautions = _shrunk(gamma - spectrum.free, start_gamma - spectrum.free)
-        cautions += [] if prior.noise_precision else few_left(rows - gamma)
-        return Fit.of(
-            model, data, posterior, faults or cautions, trusted=not faults, diagnostics=diagnostics
+    noise_weights = mode.point.noise_weights.copy()
+    if model.noise_groups.flat and not model.level_prior.fixed:
+        # As with constant noise, the overall level is its mean under the Gaussian on w.
+        misfit = mean.beta @ (mean.residuals**2 + ((mean.jacobian @ root) ** 2).sum(axis=1))
+        rows = len(data) - 2 * model.constant_noise
+        noise_weights[0] = np.log(
+            model.level_prior.estimate(rows, misfit / np.exp(noise_weights[0]))
         )
+    posterior = Posterior(
+        weights=mean.weights[None],
+        noise_weights=noise_weights[None],
+        axes=root,
+        noise_axes=None if model.level_prior.fixed else noise_root,
+        plug_in=model.constant_noise,
+    )
+    diagnostics = precision_diagnostics(model, data, mode.point)
+    diagnostics["effective_parameters"] = float(mean.leverage.sum())
+    settled = (mode.converged and definite) or not model.linear
+    return _judged(model, data, posterior, faults, cautions, settled, diagnostics)
+
+
+def _judged(
+    model: Model,
+    data: Dataset,
+    posterior: Posterior,
+    faults: list[str],
+    cautions: list[str],
+    settled: bool,
+    diagnostics: dict[str, float],
+) -> Fit:
+    spare_rows = len(data) - diagnostics["effective_parameters"]
+    if spare_rows < 0.5 and not model.level_prior.fixed:
+        faults.append(
+            "The mode collapsed into the spike at zero residual: the curve passes through every "
+            "row and the noise estimate is near zero. Use a smaller model or another method."
+        )
+    diagnostics["collapsed"] = float(bool(faults))
+    if not settled:
+        faults.append("The search did not settle on a mode, so the Gaussian has no proper centre.")
+    warnings = faults or cautions + few_left(model, spare_rows)
+    return Fit.of(model, data, posterior, warnings, trusted=not faults, diagnostics=diagnostics)
 
 
 def _widening(direction: Array) -> tuple[Array, bool]:
@@ -83,27 +144,3 @@ def _widening(direction: Array) -> tuple[Array, bool]:
         return identity, False
     root = np.sqrt(1 - length)
     return identity + np.outer(direction, direction) / (root * (1 + root)), True
-
-
-def _collapse(determined: float, by_evidence: float, spare_rows: float, model: Model) -> list[str]:
-    if determined < by_evidence / 3:
-        return [
-            f"The mode collapsed into the spike at zero weights: it keeps {determined:.1f} "
-            f"effective weights where the evidence supports {by_evidence:.1f}. The curve is too "
-            "flat and its function error bars are too small. Use fewer bases or another method."
-        ]
-    if spare_rows < 0.5 and not model.prior.noise_precision:
-        return [
-            "The mode collapsed into the spike at zero residual: the curve passes through every "
-            "row and the noise estimate is near zero. Use fewer bases or another method."
-        ]
-    return []
-
-
-def _shrunk(determined: float, by_evidence: float) -> list[str]:
-    if determined > 0.75 * by_evidence or by_evidence - determined < 1:
-        return []
-    return [
-        f"Many weights are ill-determined, and they pull the mode towards zero: it keeps "
-        f"{determined:.1f} effective weights where the evidence supports {by_evidence:.1f}."
-    ]

@@ -33,6 +33,10 @@ class Trace:
     stats: dict[str, Array]
     compile_seconds: float
 
+    def thinned(self, stride: int) -> "Trace":
+        stats = {name: each[:, ::stride] for name, each in self.stats.items()}
+        return Trace(self.positions[::stride], stats, self.compile_seconds)
+
 
 def nuts(target: Target, chains: int, draws: int, tune: int, accept: float, seed: int) -> Trace:
     with _lock, _quiet():

@@ -1,11 +1,11 @@
-"""The PyMC models that `hmc` samples.
+"""What the PyMC models of `hmc` share.
 
 Each has one free vector, `position`, in which the posterior is close to a standard normal. The
 evidence solution sets that change of variables; it affects the speed and not the answer. All
 numbers enter as `pm.Data`, so one compilation serves every fold and every size of basis.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,29 +14,29 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ..arrays import Array
-from ..data.dataset import Dataset
-from ..models.model import Model
-from ..models.precisions import Precisions
 from ..models.prior import Hyperprior
+from ..models.spectrum import Spectrum
 from ..posterior import Posterior
-from .exact import conditional_gaussians, improper_faults
+
+Data = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
     """`build(position, data, *layout)` adds the density; each layout is compiled separately.
-    `read` turns sampled positions into a posterior and any reasons not to trust it."""
+    `read` turns sampled positions into a posterior, and gives the largest α in each draw."""
 
     build: Callable[..., None]
     size: int
-    data: dict[str, Array]
-    read: Callable[[Array], tuple[Posterior, list[str]]]
+    data: Data
+    read: Callable[[Array, np.random.Generator], tuple[Posterior, Array]]
     layout: tuple[Any, ...] = ()
+    first: Callable[[np.random.Generator], Array] | None = None
 
     @property
-    def values(self) -> dict[str, Array]:
-        # One memory order, because the compiled code is specific to it.
-        arrays = {name: np.ascontiguousarray(each) for name, each in self.data.items()}
+    def values(self) -> Data:
+        # One memory order and type, because the compiled code is specific to them.
+        arrays = {name: np.ascontiguousarray(each, float) for name, each in self.data.items()}
         return arrays | {"size": np.array(self.size)}
 
     def model(self) -> pm.Model:
@@ -47,91 +47,11 @@ class Target:
 
     def start(self, rng: np.random.Generator) -> Array:
         """Spread wider than the posterior, so that R-hat can show chains that fail to meet."""
-        return rng.uniform(-2, 2, self.size)
+        return self.first(rng) if self.first else rng.uniform(-2, 2, self.size)
 
 
-def collapsed(model: Model, data: Dataset) -> Target:
-    """ln α and ln β under the evidence (1.43). The weights then follow exactly."""
-    precisions = Precisions(model.spectrum(data), model.prior)
-    spectrum, values = precisions.spectrum, _linear_data(precisions)
-
-    def read(positions: Array) -> tuple[Posterior, list[str]]:
-        alpha, beta = np.exp(values["centre"] + values["scale"] * positions).T
-        faults = improper_faults(alpha, np.full(len(alpha), 1 / len(alpha)))
-        return conditional_gaussians(spectrum, alpha, beta), faults
-
-    values |= {"totals": np.array([spectrum.rows, spectrum.leftover])}
-    return Target(_collapsed_density, 2, values, read)
-
-
-def _collapsed_density(position: Any, data: dict[str, Any]) -> None:
-    logs = _log_precisions(position, data)
-    alpha, beta = pt.exp(logs[0]), pt.exp(logs[1])
-    prior = alpha * data["penalised"]
-    curvature = beta * data["singular"] ** 2 + prior
-    misfit = data["totals"][1] + pt.sum(data["projection"] ** 2 * prior / curvature)
-    volume = pt.sum(data["penalised"] * logs[0] - pt.log(curvature))
-    pm.Potential("evidence", (data["totals"][0] * logs[1] - beta * misfit + volume) / 2)
-
-
-def joint(model: Model, data: Dataset) -> Target:
-    """The weights, ln α and ln β together, under the likelihood of each row."""
-    precisions = Precisions(model.spectrum(data), model.prior)
-    spectrum, values = precisions.spectrum, _linear_data(precisions)
-
-    def read(positions: Array) -> tuple[Posterior, list[str]]:
-        logs = values["centre"] + values["scale"] * positions[:, :2]
-        alpha, beta = np.exp(logs).T
-        along, _ = _place(np, positions[:, 2:], alpha[:, None], beta[:, None], values)
-        faults = improper_faults(alpha, np.full(len(alpha), 1 / len(alpha)))
-        return Posterior(along @ spectrum.axes.T, logs[:, 1:]), faults
-
-    values |= {"design": model.mean.features(data.x) @ spectrum.axes, "y": data.y}
-    return Target(_joint_density, model.mean.size + 2, values, read)
-
-
-def _joint_density(position: Any, data: dict[str, Any]) -> None:
-    logs = _log_precisions(position[:2], data)
-    alpha, beta = pt.exp(logs[0]), pt.exp(logs[1])
-    along, curvature = _place(pt, position[2:], alpha, beta, data)
-    pm.Potential("weights", pt.sum(data["penalised"] * (logs[0] - alpha * along**2)) / 2)
-    pm.Potential("jacobian", -pt.sum(pt.log(curvature)) / 2)
-    pm.Normal("target", pt.dot(data["design"], along), tau=beta, observed=data["y"])
-
-
-def _place(xp: Any, position: Any, alpha: Any, beta: Any, data: dict[str, Any]) -> tuple[Any, Any]:
-    """Weights along the spectrum's axes. Their centre and scale follow α and β, which removes
-    the funnel between a precision and the weights that it governs."""
-    curvature = beta * data["singular"] ** 2 + alpha * data["penalised"]
-    centre = beta * data["singular"] * data["projection"] / curvature
-    return centre + position / xp.sqrt(curvature), curvature
-
-
-def _log_precisions(position: Any, data: dict[str, Any]) -> Any:
-    """Adds their Gamma priors. A fixed one has no scale, and its position is a spare normal."""
-    logs = data["centre"] + data["scale"] * position
-    gamma = data["shape"] * logs - data["rate"] * pt.exp(logs)
-    pm.Potential("hyperprior", pt.sum(pt.switch(data["scale"] > 0, gamma, -(position**2) / 2)))
-    return logs
-
-
-def _linear_data(precisions: Precisions) -> dict[str, Array]:
-    spectrum, prior, peak = precisions.spectrum, precisions.prior, precisions.peak()
-    gamma = spectrum.effective_parameters(*peak)
-    counts = [gamma - spectrum.free, spectrum.rows - gamma]
-    # With no weights for α to govern, there is no sense in sampling it.
-    weights = prior.weights if spectrum.penalised.any() else Hyperprior(0.0, 0.0, peak[0])
-    return {
-        "singular": spectrum.singular,
-        "projection": spectrum.projection,
-        "penalised": spectrum.penalised.astype(float),
-        **_precision_data([weights, prior.noise], list(peak), counts),
-    }
-
-
-def _precision_data(
-    hyperpriors: list[Hyperprior], peaks: list[float], counts: list[float]
-) -> dict[str, Array]:
+def precision_data(hyperpriors: Sequence[Hyperprior], peaks: Any, counts: Any) -> Data:
+    """`counts` says how many values measure each precision."""
     free = np.array([each.fixed is None for each in hyperpriors])
     return {
         "centre": np.log(peaks),
@@ -139,3 +59,38 @@ def _precision_data(
         "shape": np.array([each.shape for each in hyperpriors]),
         "rate": np.array([each.rate for each in hyperpriors]),
     }
+
+
+def log_precisions(position: Any, data: Data) -> Any:
+    return data["centre"] + data["scale"] * position
+
+
+def add_hyperprior(position: Any, data: Data) -> Any:
+    """The log precisions. A fixed one has no scale, and its position is a spare normal."""
+    logs = log_precisions(position, data)
+    gamma = data["shape"] * logs - data["rate"] * pt.exp(logs)
+    pm.Potential("hyperprior", pt.sum(pt.switch(data["scale"] > 0, gamma, -(position**2) / 2)))
+    return logs
+
+
+def spectrum_data(spectrum: Spectrum) -> Data:
+    return {name: getattr(spectrum, name) for name in ("singular", "projection", "penalised")}
+
+
+def along_spectrum(
+    xp: Any, position: Any, log_alpha: Any, beta: Any, data: Data
+) -> tuple[Any, Any]:
+    """Weights along a spectrum's axes, and their log prior with the Jacobian of this map.
+
+    Their centre and scale follow α and β, which removes the funnel between a precision and the
+    weights that it governs.
+    """
+    alpha = xp.exp(log_alpha)
+    curvature = beta * data["singular"] ** 2 + alpha * data["penalised"]
+    along = beta * data["singular"] * data["projection"] / curvature + position / xp.sqrt(curvature)
+    prior = data["penalised"] * (log_alpha - alpha * along**2)
+    return along, xp.sum(prior - xp.log(curvature)) / 2
+
+
+def add_likelihood(residuals: Any, log_beta: Any) -> None:
+    pm.Potential("likelihood", pt.sum(log_beta - pt.exp(log_beta) * residuals**2) / 2)

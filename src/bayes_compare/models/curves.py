@@ -8,24 +8,43 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement, groupby
 from math import comb
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from ..arrays import Array, spaced
+from ..errors import InputError
 
 
 class Curve:
     """The contract, with the defaults that serve a curve linear in its weights."""
 
-    linear: ClassVar[bool] = True
+    @property
+    def linear(self) -> bool:
+        return True
 
     @property
     def size(self) -> int:
         """The number of weights."""
         raise NotImplementedError
+
+    @property
+    def outer(self) -> int:
+        """The curve is linear in this many leading weights. The rest are its inner weights."""
+        return self.size
+
+    @property
+    def log_symmetries(self) -> float:
+        """ln of the number of modes that give the same function."""
+        return 0.0
+
+    def labels(self, grouping: str) -> Array:
+        """Each weight's group, for a grouping that `Prior.groups` names."""
+        if grouping == "input":
+            raise InputError("A precision for each input needs the model linear or mlp.")
+        return np.zeros(self.size, int)
 
     def features(self, x: Array) -> Array:
         """What `forward` needs of the scaled inputs. For a basis, the design matrix (3.4)."""
@@ -35,13 +54,38 @@ class Curve:
         """The value at each row, in the array namespace `xp` (NumPy or PyTensor)."""
         return xp.dot(features, weights)
 
+    def basis(self, xp: Any, inner: Any, features: Any) -> Any:
+        """(rows, outer): what the outer weights multiply."""
+        return features
+
+    def slopes(self, weights: Array, features: Array) -> Array:
+        """(rows, size): the derivative of each row's value by each weight."""
+        return features
+
+    def bending(self, weights: Array, features: Array, pull: Array) -> Array:
+        """Σ pull_i ∇∇y_i: the part of a Hessian that the outer product leaves out."""
+        return np.zeros((self.size, self.size))
+
+    def initial(self, rng: np.random.Generator) -> Array:
+        return np.zeros(self.size)
+
+    def shape_only(self) -> "Curve":
+        """An object that can run `forward` and is equal for all curves of this shape."""
+        return self
+
+    def level(self, value: float) -> Array:
+        """Weights that give about this value everywhere."""
+        return value * (np.arange(self.size) == 0)
+
     def values(self, weights: Array, x: Array) -> Array:
         """(members, rows) from weights of shape (members, size)."""
-        return weights @ self.features(x).T
+        features = self.features(x)
+        if self.linear:
+            return self.forward(np, weights.T, features).T
+        return np.array([self.forward(np, each, features) for each in weights])
 
     def jacobian(self, weights: Array, x: Array) -> Array:
-        """(rows, size): the derivative of each row's value by each weight."""
-        return self.features(x)
+        return self.slopes(weights, self.features(x))
 
     def coefficients(
         self, names: list[str], shift: Array, scale: Array
@@ -70,6 +114,11 @@ class Polynomial(Curve):
             for term in combinations_with_replacement(range(self.inputs), degree)
         )
         return {term: column for column, term in enumerate(products)}
+
+    def labels(self, grouping: str) -> Array:
+        if grouping == "input" and self.degree == 1:
+            return np.maximum(np.arange(self.size) - 1, 0)
+        return super().labels(grouping)
 
     def features(self, x: Array) -> Array:
         design = np.empty((len(x), self.size), order="F")
@@ -127,7 +176,7 @@ class Steps(Curve):
     """Sigmoid or tanh bases of (x − centre)ᵀ direction / width, and an intercept."""
 
     shape: str
-    slopes: Array
+    gains: Array
     offsets: Array
 
     @classmethod
@@ -139,8 +188,8 @@ class Steps(Curve):
             centres = _rows_as_centres(count, x, rng)
             along = _sample(x) @ directions.T - (centres * directions).sum(axis=1)
             widths = _positive(np.abs(along).mean(axis=0))
-        slopes = directions / widths[:, None]
-        return cls(shape, slopes, -(centres * slopes).sum(axis=1))
+        gains = directions / widths[:, None]
+        return cls(shape, gains, -(centres * gains).sum(axis=1))
 
     @property
     def size(self) -> int:
@@ -148,7 +197,7 @@ class Steps(Curve):
 
     def features(self, x: Array) -> Array:
         squash = np.tanh if self.shape == "tanh" else expit
-        return _with_intercept(squash(x @ self.slopes.T + self.offsets))
+        return _with_intercept(squash(x @ self.gains.T + self.offsets))
 
 
 def _with_intercept(bases: Array) -> Array:

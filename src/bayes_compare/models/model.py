@@ -1,10 +1,12 @@
 """The problem that every method solves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ..data.dataset import Dataset
-from .curves import Curve
-from .prior import Prior
+from .curves import Curve, Polynomial
+from .groups import FLAT, Groups
+from .prior import Hyperprior, Prior
 from .spectrum import Spectrum
 
 
@@ -21,6 +23,43 @@ class Model:
     @property
     def constant_noise(self) -> bool:
         return self.noise.size == 1
+
+    @property
+    def linear(self) -> bool:
+        """Neither curve is a network."""
+        return self.mean.linear and self.noise.linear
+
+    @property
+    def ridge(self) -> bool:
+        """A linear curve with one α, whose fit for a given noise is a ridge regression."""
+        return self.mean.linear and len(self.groups.members) <= 1
+
+    @property
+    def conjugate(self) -> bool:
+        """A linear curve, one α, and one β with a Gamma prior: `spectrum` then solves it all."""
+        return self.ridge and self.constant_noise and self.noise_groups.flat == 1
+
+    @cached_property
+    def groups(self) -> Groups:
+        labels = self.mean.labels(self.prior.groups)
+        labels[0] = 0 if self.prior.shared_intercept else FLAT
+        return Groups(labels, self.prior.weights)
+
+    @cached_property
+    def noise_groups(self) -> Groups:
+        labels = self.noise.labels("single" if self.noise.linear else self.prior.groups)
+        shared = self.prior.noise_level or (self.prior.shared_intercept and not self.constant_noise)
+        labels[0] = 0 if shared else FLAT
+        return Groups(labels, self.prior.noise_weights)
+
+    @property
+    def level_prior(self) -> Hyperprior:
+        """The prior on exp(u_0), which is β when the noise is constant; none if u_0 has an α."""
+        return self.prior.noise if self.noise_groups.flat else Hyperprior(0.0, 0.0, None)
+
+    def with_constant_noise(self) -> "Model":
+        prior = replace(self.prior, noise_level=None)
+        return replace(self, noise_name="constant", noise=Polynomial(0, 0), prior=prior)
 
     def spectrum(self, data: Dataset) -> Spectrum:
         """The decomposition of a mean curve that is linear in its weights."""

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, fields, replace
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import gammaln
 
 from ..arrays import Array
 from ..errors import InputError
+from ..options import require_choices
 
 # A precision past 1 / this is below what double precision resolves in a target of unit size.
 SMALLEST_RATE = 1e-26
@@ -21,12 +22,18 @@ class Hyperprior:
     shape: float
     rate: float
     fixed: float | None
+    # The log density given to an improper prior, which has none of its own.
+    improper_constant: float = 0.0
 
     def log_density(self, precision: Array | float) -> Any:
-        """The density of ln(precision). An improper one lacks its constant."""
+        """The density of ln(precision)."""
         if self.fixed is not None:
             return 0.0
-        constant = self.shape * np.log(self.rate) - gammaln(self.shape) if self.shape else 0.0
+        constant = (
+            self.shape * np.log(self.rate) - gammaln(self.shape)
+            if self.shape
+            else self.improper_constant
+        )
         return self.shape * np.log(precision) - self.rate * precision + constant
 
     def estimate(self, count: Array | float, squares: Array | float) -> Any:
@@ -35,13 +42,11 @@ class Hyperprior:
             return self.fixed
         return (count + 2 * self.shape) / (squares + 2 * self.rate)
 
-    def integrated(self, count: float, squares: float) -> tuple[float, float]:
-        """−ln p of `count` Gaussian values with the precision integrated out (1.47), up to a
-        constant, and the factor c of the term −c wwᵀ that this adds to the Hessian."""
+    def flattening(self, count: Array | float, squares: Array | float) -> Any:
+        """The c in the term −c wwᵀ that integrating out the precision adds to a Hessian (1.47)."""
         if self.fixed is not None:
-            return self.fixed * squares / 2, 0.0
-        power, total = count / 2 + self.shape, squares / 2 + self.rate
-        return power * float(np.log(total)), power / total**2
+            return 0.0 * squares
+        return (count / 2 + self.shape) / (squares / 2 + self.rate) ** 2
 
     def log_width(self, count: float) -> float:
         """ln of the width of the peak in ln(precision) when `count` values measure it."""
@@ -55,6 +60,12 @@ class Prior:
     """Weights ~ Normal(0, 1/α) and noise ~ Normal(0, 1/β), with Gamma priors on α and β.
 
     weight_precision, noise_precision: fix α or β, in 1 / (the target's units)².
+    noise_weight_precision: fix α_u, the precision of the weights of ln β(x) when the noise varies.
+        Otherwise it has the same Gamma prior as α.
+    noise_level: the noise sd that you expect. ln β(x) then has the prior Normal(−2 ln noise_level,
+        1/α_u) at every input (appendix C.1). Fix α_u too, to say how sure you are.
+    groups: one α for all weights, one for each layer of a network, or one for each input as well
+        (automatic relevance determination). `auto` is `input` for a network and otherwise `single`.
     shared_intercept: give the intercept the same prior as the other weights, as the sources do.
         By default its prior is flat, so that the mean level is never known for free.
     weight_shape, weight_rate, noise_shape, noise_rate: the Gamma priors, in the units that the
@@ -64,6 +75,9 @@ class Prior:
 
     weight_precision: float | None = None
     noise_precision: float | None = None
+    noise_weight_precision: float | None = None
+    noise_level: float | None = None
+    groups: Literal["auto", "single", "layer", "input"] = "auto"
     shared_intercept: bool = False
     weight_shape: float = 0.1
     weight_rate: float = 0.01
@@ -71,6 +85,7 @@ class Prior:
     noise_rate: float = 0.0
 
     def __post_init__(self) -> None:
+        require_choices("prior", self)
         for field in fields(self):
             value, optional = getattr(self, field.name), field.default is None
             if isinstance(field.default, bool | str) or (optional and value is None):
@@ -83,6 +98,10 @@ class Prior:
                 least = "above zero" if optional else "of zero or more"
                 raise InputError(f"{field.name} must be a finite number {least}, not {value!r}.")
             object.__setattr__(self, field.name, float(value))
+        if self.noise_level and self.noise_precision:
+            raise InputError(
+                "Give noise_level, a guess, or noise_precision, a known value; not both."
+            )
 
     @classmethod
     def improper(cls, **options: Any) -> "Prior":
@@ -92,7 +111,13 @@ class Prior:
     @property
     def weights(self) -> Hyperprior:
         rate = max(self.weight_rate, SMALLEST_RATE)
-        return Hyperprior(self.weight_shape, rate, self.weight_precision)
+        # Models differ in how many α they have, so 1/α counts as uniform over the numerical range.
+        constant = -np.log(-2 * np.log(SMALLEST_RATE))
+        return Hyperprior(self.weight_shape, rate, self.weight_precision, constant)
+
+    @property
+    def noise_weights(self) -> Hyperprior:
+        return replace(self.weights, fixed=self.noise_weight_precision)
 
     @property
     def noise(self) -> Hyperprior:
@@ -105,5 +130,6 @@ class Prior:
         return replace(
             self,
             weight_precision=weight and weight * target_scale**2,
+            noise_level=self.noise_level and self.noise_level / target_scale,
             noise_precision=noise and noise * target_scale**2,
         )

@@ -10,10 +10,11 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError, unknown
 from .curves import Bumps, Curve, Polynomial, Steps
+from .network import Network
 
 MAX_WEIGHTS = 5000
 # A search stays below this, so that its time is predictable.
-MAX_SEARCHED_WEIGHTS = 301
+MAX_SEARCHED_WEIGHTS = 350
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Family:
     sizes_for_one: tuple[int, ...] = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 60, 100)
     sizes_for_many: tuple[int, ...] = (5, 10, 20, 40, 80, 150, 300)
     smallest: int = 1
+    # Whether `auto` and `average` try it.
+    searched: bool = True
 
 
 FAMILIES = {
@@ -40,6 +43,15 @@ FAMILIES = {
     "rbf": Family("rbf:K", "K Gaussian bases", Bumps.place),
     "sigmoid": Family("sigmoid:K", "K logistic bases", partial(Steps.place, "sigmoid")),
     "tanh": Family("tanh:K", "K tanh bases", partial(Steps.place, "tanh")),
+    "mlp": Family(
+        "mlp:H",
+        "A network with H tanh units",
+        lambda hidden, x, rng: Network(x.shape[1], hidden),
+        weights=lambda hidden, inputs: 1 + hidden * (inputs + 2),
+        sizes_for_one=(4, 8, 16, 32),
+        sizes_for_many=(4, 8, 16, 32),
+        searched=False,
+    ),
 }
 SEARCHES = {
     "auto": "The family and size with the highest evidence",
@@ -75,7 +87,8 @@ def candidates(text: str, rows: int, inputs: int) -> list[Spec]:
     if name not in FAMILIES and colon:
         raise InputError(f"The model {name!r} takes no size, so {text!r} is not a model.")
     if name in SEARCHES:
-        return [spec for family in FAMILIES for spec in _sizes(family, rows, inputs)]
+        searched = [family for family, each in FAMILIES.items() if each.searched]
+        return [spec for family in searched for spec in _sizes(family, rows, inputs)]
     if name != "linear" and not colon:
         return _sizes(name, rows, inputs)
     spec = LINEAR if name == "linear" else Spec(name, _size(name, number))

@@ -8,7 +8,7 @@ so the posterior (3.3), (3.5) and the evidence (1.43) cost one pass over the wei
 intercept with a flat prior becomes z_0 and is not penalised. α and β may be arrays of one shape.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,9 +16,10 @@ import numpy as np
 
 from ..arrays import Array, blocks
 from .curves import Curve
+from .linalg import triangle
 
-# Forming ΦᵀΦ squares the condition number. Up to this one, about nine digits survive.
-_SAFE_CONDITION = 3e3
+# Up to this condition number, eight digits or more survive forming ΦᵀΦ.
+_SAFE_CONDITION = 1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Spectrum:
             for block in blocks(len(y), curve.size, least=4 * curve.size):
                 yield np.column_stack([curve.features(x[block]), y[block]])
 
-        return cls._of_triangle(_triangle(pieces), len(y), shared_intercept)
+        return cls._of_triangle(triangle(pieces, _SAFE_CONDITION), len(y), shared_intercept)
 
     @classmethod
     def of_design(
@@ -44,25 +45,27 @@ class Spectrum:
     ) -> "Spectrum":
         """With each row weighted, so that β = 1 stands for the given noise."""
         joined = np.column_stack([design, y]) * np.sqrt(row_precision)[:, None]
-        return cls._of_triangle(_triangle(lambda: [joined]), len(y), shared_intercept)
+        return cls._of_triangle(
+            triangle(lambda: [joined], _SAFE_CONDITION), len(y), shared_intercept
+        )
 
     @classmethod
-    def _of_triangle(cls, triangle: Array, rows: int, shared_intercept: bool) -> "Spectrum":
-        size, free = len(triangle) - 1, 0 if shared_intercept else 1
+    def _of_triangle(cls, factor: Array, rows: int, shared_intercept: bool) -> "Spectrum":
+        size, free = len(factor) - 1, 0 if shared_intercept else 1
         # Below the intercept's row, the triangle is that of the centred columns.
-        left, singular, right = np.linalg.svd(triangle[free:size, free:size])
-        singular[singular < 1e-15 * size * np.abs(triangle[:size, :size]).max()] = 0.0
+        left, singular, right = np.linalg.svd(factor[free:size, free:size])
+        singular[singular < 1e-15 * size * np.abs(factor[:size, :size]).max()] = 0.0
         singular[rows - free :] = 0.0
         axes = np.eye(size)
         axes[free:, free:] = right.T
-        axes[:free, free:] = -triangle[:free, free:size] @ right.T / (triangle[0, 0] or 1.0)
+        axes[:free, free:] = -factor[:free, free:size] @ right.T / (factor[0, 0] or 1.0)
         return cls(
             rows,
             axes,
-            np.concatenate([triangle[0, :free], singular]),
-            np.concatenate([triangle[:free, size], left.T @ triangle[free:size, size]]),
+            np.concatenate([factor[0, :free], singular]),
+            np.concatenate([factor[:free, size], left.T @ factor[free:size, size]]),
             np.arange(size) >= free,
-            float(triangle[size, size] ** 2),
+            float(factor[size, size] ** 2),
         )
 
     @property
@@ -103,17 +106,3 @@ class Spectrum:
 
 def _each(value: Any) -> Array:
     return np.asarray(value)[..., None]
-
-
-def _triangle(pieces: Callable[[], Iterable[Array]]) -> Array:
-    """The square upper triangle R with RᵀR = MᵀM, for a matrix M given in blocks of rows."""
-    gram: Any = sum(piece.T @ piece for piece in pieces())
-    lengths = np.sqrt(np.diag(gram))
-    if lengths.all():
-        extremes = np.linalg.eigvalsh(gram / lengths / lengths[:, None])[[0, -1]]
-        if extremes[0] * _SAFE_CONDITION**2 > extremes[1]:
-            return np.linalg.cholesky(gram).T
-    triangle = np.zeros_like(gram)
-    for piece in pieces():
-        triangle = np.linalg.qr(np.vstack([piece, triangle]), mode="r")
-    return triangle

@@ -70,7 +70,7 @@ def forest(trees: Trees, level: float, colours: Mapping[str, str], label: str, t
     return image(axes, f"Forest plot of each method's interval for {label}. {title}")
 
 
-def densities(trees: Trees, colours: Mapping[str, str], label: str) -> Image:
+def densities(trees: Trees, colours: Mapping[str, str], label: str, title: str) -> Image:
     hidden: Any = ("credible_interval", "point_estimate", "point_estimate_text", "title")
     plot = azp.plot_dist(
         dict(trees),
@@ -84,7 +84,7 @@ def densities(trees: Trees, colours: Mapping[str, str], label: str) -> Image:
     (axes,) = _axes(plot)
     axes.legend([Line2D([], [], color=colours[name]) for name in trees], map(shortened, trees))
     axes.xaxis.set_major_locator(MaxNLocator(5))
-    _label(axes, label, "density", "")
+    _label(axes, label, "density", title)
     return image(axes, f"Each method's density for {label}")
 
 

@@ -39,7 +39,8 @@ def ranking(view: View) -> Iterator[Block]:
         ],
         f"The best {min(10, len(table))} of {len(table)} models. The evidence is the probability of "
         "the data under a model, so it rewards fit and charges for unused flexibility. Effective "
-        "weights are those that the data determine.",
+        "weights are those that the data determine. Before the data, the varying noise curves "
+        "together are as probable as constant noise.",
     )
     if chosen := Counter(view.record.fold_models):
         picks = "; ".join(f"{name} ({count})" for name, count in chosen.most_common())

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from ..comparison.agreement import REACH
 from ..comparison.findings import AGREE
-from ..data.text import number, percent, rounded_by, with_error
+from ..data.text import number, percent, with_error
 from . import arviz_figures as az
-from .blocks import Block, Figure, Table, Text
+from .blocks import Block, Figure, Table
 from .scatter import against_observed, residuals, scatter_rows
 from .view import View
 
@@ -73,36 +73,6 @@ def split(view: View) -> Iterator[Block]:
     )
 
 
-def noise(view: View) -> Iterator[Block]:
-    if view.record.settings.prior.noise_precision:
-        yield Text(f"The noise sd was fixed at {number(view.analysis.table.noise_sd.max())}.")
-        return
-    trees, label = az.one_value(view.trees, "noise_sd", 1), f"noise sd of {view.target}"
-    summary = az.summary(trees, view.level)
-    images = [az.forest(trees, view.level, view.colours, label, "")]
-    if spread := {
-        name: tree
-        for name, tree in trees.items()
-        if summary.sd[name] > 1e-9 * summary["mean"][name]
-    }:
-        images.append(az.densities(spread, view.colours, label))
-    yield Figure(
-        images,
-        f"Each method's noise estimate and how well it is known: the median, with a thick central "
-        f"interval and a thin {percent(view.level)} one. Differences matter when they are large "
-        "beside the intervals.",
-    )
-    yield Table(
-        ["method", "noise sd", f"{percent(view.level)} interval"],
-        [
-            [str(name), with_error(row["mean"], row.sd), _interval(row.lower, row.upper, row.sd)]
-            for name, row in summary.iterrows()
-        ],
-        "The mean and sd of those distributions. A method that predicts with a single noise level "
-        "shows that level's standard error here, but leaves it out of its error bars.",
-    )
-
-
 def curve(view: View) -> Iterator[Block]:
     yield Figure(
         [
@@ -164,7 +134,3 @@ def coefficients(view: View) -> Iterator[Block]:
             f" These are the first 40 of {count}; Fit.coefficients() has all." if count > 40 else ""
         ),
     )
-
-
-def _interval(lower: float, upper: float, error: float) -> str:
-    return f"{rounded_by(lower, error)} to {rounded_by(upper, error)}"

@@ -4,7 +4,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..comparison.analysis import Analysis
 from ..comparison.findings import findings
-from . import background, checks, error_bars
+from . import background, checks, error_bars, noise
 from .drawing import house_style
 from .view import View
 
@@ -15,7 +15,7 @@ _SECTIONS = (
     ("predictions", "Predicted and observed", error_bars.predictions, True),
     ("coefficients", "Coefficients", error_bars.coefficients, True),
     ("split", "How much is noise", error_bars.split, True),
-    ("noise", "Noise estimates", error_bars.noise, True),
+    ("noise", "Noise estimates", noise.noise, True),
     ("curve", "Doubt about the curve", error_bars.curve, True),
     ("calibration", "Calibration", checks.calibration, True),
     ("scores", "Scores", checks.scores, True),

@@ -79,6 +79,24 @@ class Slice:
         axes.legend()
         return image(axes, f"Each method's {label} against {self.name}")
 
+    def noise_curves(self, colours: dict[str, str]) -> Image:
+        data, level = self.record.data, self.record.settings.level
+        axes = self.axes(f"noise sd of {data.schema.target}")
+        for index, (name, fit) in enumerate(self.record.fits.items()):
+            draws = fit.draw(self.inputs, 2000, np.random.default_rng(0)).noise_sd
+            band = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
+            axes.fill_between(self.grid, *band, color=colours[name], alpha=0.13, lw=0)
+            axes.plot(
+                self.grid,
+                self.curves[name]["noise_sd"],
+                color=colours[name],
+                ls=dashes(index),
+                label=name,
+            )
+        log_y(axes)
+        axes.legend()
+        return image(axes, f"Each method's noise sd against {self.name}, with its uncertainty")
+
     def _limits(self) -> tuple[float, float]:
         """Shared by all methods. A band that explodes beyond the data runs off the panel."""
         target = self.record.data.target

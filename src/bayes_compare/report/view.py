@@ -43,6 +43,10 @@ class View:
             Slice.along(self.record, each) for each in self.analysis.ranked_inputs[:_MAX_SLICES]
         ]
 
+    @property
+    def varying(self) -> bool:
+        return any(fit.noise != "constant" for fit in self.record.fits.values())
+
     @cached_property
     def landmarks(self) -> Array:
         """Four rows along the main input: its 10th, 50th and 90th percentiles, and one beyond."""

@@ -1,0 +1,63 @@
+"""Warnings that do not depend on which method was used."""
+
+import numpy as np
+
+from .arrays import spaced
+from .data.dataset import Dataset
+from .fits import Fit
+from .models.model import Model
+
+
+def about_model(model: Model, data: Dataset) -> list[str]:
+    rows, found = len(data), []
+    spectrum = model.spectrum(data) if model.mean.linear else None
+    if (spectrum.rank if spectrum else model.mean.size) >= rows and not model.prior.noise_precision:
+        found.append(
+            f"With {model.mean.size} weights for {rows} rows the curve can pass through every "
+            "row, so the data cannot rule out zero noise. The split between noise and function "
+            "rests on the prior."
+        )
+    elif spectrum and spectrum.rank < rows and spectrum.leftover < 1e-20 * rows * data.y.var():
+        found.append("The model fits the data exactly. The error bars measure only rounding error.")
+    if rows > data.x.shape[1] > np.linalg.matrix_rank(np.cov(data.x.T), rtol=1e-12):
+        found.append(
+            "Some inputs are constant or exact combinations of others. Predictions at rows like "
+            "these are sound, but the data cannot tell those inputs' effects apart."
+        )
+    if not model.constant_noise and rows < 4 * model.noise.size:
+        found.append(
+            f"{rows} rows are few for a noise curve with {model.noise.size} weights. Where it dips, "
+            "that may be luck, and the error bars there would be too narrow."
+        )
+    return found
+
+
+def noise_faults(fit: Fit) -> list[str]:
+    """A noise curve can dive towards zero at rows that the mean passes through (section 4.3)."""
+    if all(part.model.constant_noise for part in fit.parts):
+        return []
+    at = fit.moments(fit.data.inputs[spaced(len(fit.data), 1000)])
+    noise, typical = at["noise_sd"], np.sqrt(np.mean(at["noise_sd"] ** 2))
+    if typical > 10 * fit.data.target.std() and not fit.parts[0].model.prior.noise_level:
+        return [
+            f"The noise curve is so ill-determined that its sd reaches {noise.max():.2g}, far above "
+            "the spread of the target. Use a simpler noise curve."
+        ]
+    # A row says nothing about the noise if the doubt about the curve there is as large.
+    spare = 1 - np.minimum(at["function_sd"] / noise, 1) ** 2
+    dips = noise.min() < 0.1 * typical and spare[noise < 3 * noise.min()].sum() < 2
+    if not dips and spare.mean() > 0.15:
+        return []
+    return [
+        f"The noise collapsed, to an sd as low as {noise.min():.2g}, at rows that the curve passes "
+        "almost exactly through. Error bars near them are too narrow. Use a simpler noise curve."
+    ]
+
+
+def about_forced_noise(log_odds: float | None) -> list[str]:
+    if log_odds is None or log_odds < 3:
+        return []
+    return [
+        "The noise was held constant, but the data say that it varies. The error bars are too "
+        "narrow at some inputs and too wide at others."
+    ]

@@ -1,0 +1,256 @@
+"""The PyMC model for any pair of curves: the posterior of w, u and every α.
+
+The position holds the log precisions, then the noise curve's weights, then the mean's. A curve
+is sampled in one of three ways:
+
+spectral   A linear curve with one α, along the axes of its own weighted regression.
+direct     Weight j is position_j / √(α_j + λ_j). The constant λ_j is large where the data pin the
+           weights down and small elsewhere, so each group is centred or non-centred as suits it.
+collapsed  The mean's outer weights, on which it is linear, are integrated out and drawn exactly
+           afterwards. Any inner weights are direct. This removes the funnel between the noise
+           and the curve, and in a network the ridges between its two layers.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from ..arrays import Array
+from ..data.dataset import Dataset
+from ..models.curves import Curve
+from ..models.fitting import Curves
+from ..models.groups import Groups
+from ..models.levels import Solution
+from ..models.linalg import inverse_root
+from ..models.model import Model
+from ..models.modes import find_mode
+from ..models.prior import Hyperprior
+from ..models.spectrum import Spectrum
+from ..posterior import Posterior
+from .targets import (
+    Data,
+    Target,
+    add_hyperprior,
+    add_likelihood,
+    along_spectrum,
+    log_precisions,
+    precision_data,
+    spectrum_data,
+)
+
+
+@dataclass(frozen=True)
+class Way:
+    """How one curve is sampled. `network` is None for a basis, whose size is then only data."""
+
+    prefix: str
+    spectral: bool
+    network: Curve | None
+
+    def own(self, data: Data) -> Data:
+        return {
+            name.removeprefix(self.prefix): data[name]
+            for name in data
+            if name.startswith(self.prefix)
+        }
+
+    def weights(self, xp: Any, position: Any, logs: Any, data: Data) -> tuple[Any, Any]:
+        """The sampled weights, and their log prior with the Jacobian."""
+        if self.spectral:
+            return along_spectrum(xp, position, xp.sum(data["group"] * logs), 1.0, data)
+        log_alpha = xp.dot(logs, data["members"])
+        alpha = xp.exp(log_alpha) * data["governed"]
+        weights = position / xp.sqrt(alpha + data["stiffness"])
+        return weights, xp.sum(
+            log_alpha - alpha * weights**2 - xp.log(alpha + data["stiffness"])
+        ) / 2
+
+    def values(self, xp: Any, weights: Any, data: Data) -> Any:
+        return (self.network or Curve()).forward(xp, weights, data["features"])
+
+
+def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generator) -> Target:
+    curves = Curves(model, data)
+    found = find_mode(model, data, rng)
+    point, groups, noise_groups = found.point, model.groups, model.noise_groups
+    # A spare entry keeps the vector of precisions from ever being empty.
+    hyperpriors = [groups.hyperprior] * len(point.alphas)
+    hyperpriors += [noise_groups.hyperprior] * len(point.noise_alphas) + [Hyperprior(0.0, 0.0, 1.0)]
+    values = precision_data(
+        hyperpriors,
+        np.concatenate([point.alphas, point.noise_alphas, [1.0]]),
+        np.concatenate([found.determined, found.noise_determined, [1.0]]),
+    )
+    count, skipped = len(hyperpriors), model.mean.outer if collapse else 0
+    mean = Way("mean ", not collapse and model.ridge, _network(model.mean))
+    noise = Way("noise ", model.noise.linear, _network(model.noise))
+    mean_data, axes = _mean_data(curves, found, mean.spectral, _members(groups, 0, count), skipped)
+    noise_data, noise_axes = _noise_data(
+        curves, found, _members(noise_groups, len(point.alphas), count)
+    )
+    values |= {f"mean {name}": each for name, each in mean_data.items()}
+    values |= {f"noise {name}": each for name, each in noise_data.items()}
+    ends = [count, count + model.noise.size]
+
+    def read(positions: Array, rng: np.random.Generator) -> tuple[Posterior, Array]:
+        weights, noise_weights = [], []
+        for position in positions:
+            head, noise_steps, steps = np.split(position, ends)
+            logs = log_precisions(head, values)
+            u = noise_axes @ noise.weights(np, noise_steps, logs, noise_data)[0]
+            u = point.noise_weights if model.level_prior.fixed else u
+            w = mean.weights(np, steps, logs, mean_data)[0]
+            if collapse:
+                precisions = groups.precisions(np.exp(logs[: len(point.alphas)]))[:skipped]
+                w = np.append(_draw_outer(curves, w, curves.beta(u), precisions, rng), w)
+            weights.append(axes @ w)
+            noise_weights.append(u)
+        largest = np.exp(log_precisions(positions[:, :count], values).max(axis=1))
+        return Posterior(np.array(weights), np.array(noise_weights)), largest
+
+    def first(rng: np.random.Generator) -> Array:
+        """Each chain of a network starts from a mode of its own."""
+        at = point if model.linear else find_mode(model, data, rng).point
+        logs = np.log(np.concatenate([at.alphas, at.noise_alphas, [1.0]]))
+        pieces = [
+            (logs - values["centre"]) / np.maximum(values["scale"], 1e-9)
+            + rng.uniform(-1, 1, count)
+        ]
+        logs = log_precisions(pieces[0], values)
+        for way, own, weights in (
+            (noise, noise_data, at.noise_weights),
+            (mean, mean_data, at.weights[skipped:]),
+        ):
+            if way.spectral:
+                pieces.append(rng.uniform(-2, 2, len(weights)))
+            else:
+                pieces.append(weights / way.weights(np, np.ones(len(weights)), logs, own)[0])
+        return np.concatenate(pieces)
+
+    size = ends[1] + model.mean.size - skipped
+    return Target(_density, size, values, read, (mean, noise, collapse), first)
+
+
+def _density(position: Any, data: Data, mean: Way, noise: Way, collapse: bool) -> None:
+    own, noise_own = mean.own(data), noise.own(data)
+    count = data["centre"].shape[0]
+    end = count + noise_own["intercept"].shape[0]
+    logs = add_hyperprior(position[:count], data)
+    u, prior = noise.weights(pt, position[count:end], logs, noise_own)
+    level, (shape, rate, spare) = (
+        pt.sum(noise_own["intercept"] * u),
+        (noise_own["level"][n] for n in range(3)),
+    )
+    pm.Potential(
+        "noise_weights",
+        prior + shape * level - rate * pt.exp(level) - spare * position[count] ** 2 / 2,
+    )
+    log_beta = noise.values(pt, u, noise_own) + noise_own["offset"]
+    design = own["features"]
+    if mean.network or not collapse:
+        w, prior = mean.weights(pt, position[end:], logs, own)
+        pm.Potential("weights", prior)
+        if not collapse:
+            add_likelihood(mean.values(pt, w, own) + own["errors"], log_beta)
+            return
+        design = mean.network.basis(pt, w, design)  # type: ignore[union-attr]
+    # The prior is more rows of the same weighted least-squares problem.
+    log_alpha = pt.dot(logs, own["outer members"])
+    precisions = pt.concatenate([pt.exp(log_beta), pt.exp(log_alpha) * own["outer governed"]])
+    rows = pt.concatenate([design, own["prior rows"]])
+    weighted = rows.T * precisions
+    factor = pt.linalg.cholesky(pt.dot(weighted, rows), on_error="nan")
+    explained = pt.linalg.solve_triangular(
+        factor, pt.dot(weighted, own["errors"]), lower=True, check_finite=False
+    )
+    misfit = pt.sum(precisions * own["errors"] ** 2) - pt.sum(explained**2)
+    volume = pt.sum(log_beta) + pt.sum(log_alpha) - 2 * pt.sum(pt.log(pt.diagonal(factor)))
+    pm.Potential("evidence", (volume - misfit) / 2)
+
+
+def _network(curve: Curve) -> Curve | None:
+    """Only its shape matters here, so that all folds share one compilation."""
+    return None if curve.linear else curve.shape_only()
+
+
+def _members(groups: Groups, before: int, count: int) -> Array:
+    """(all precisions, weights): one where the precision governs the weight."""
+    return np.pad(groups.members, [(before, count - before - len(groups.members)), (0, 0)])
+
+
+def _direct_data(
+    groups: Groups, members: Array, alphas: Array, determined: Array, rows: float
+) -> Data:
+    share = np.clip(determined / groups.counts, 0, 0.9)
+    stiffness = groups.precisions(alphas * share / (1 - share)) + rows * ~members.any(axis=0)
+    return {"members": members, "governed": members.sum(axis=0), "stiffness": stiffness}
+
+
+def _mean_data(
+    curves: Curves, found: Solution, spectral: bool, members: Array, skipped: int
+) -> tuple[Data, Array]:
+    """Also the matrix that takes what was sampled to the weights."""
+    model, mean = curves.model, found.mean
+    values: Data = {"features": curves.mean_features, "errors": -curves.y}
+    axes = np.eye(model.mean.size)
+    if spectral:
+        spectrum = Spectrum.of_design(mean.jacobian, curves.y, mean.beta, not model.groups.flat)
+        values |= spectrum_data(spectrum) | {"group": members.any(axis=1)}
+        return values | {"features": mean.jacobian @ spectrum.axes}, spectrum.axes
+    direct = _direct_data(
+        model.groups, members, found.point.alphas, found.determined, mean.beta.sum()
+    )
+    values |= {name: each[..., skipped:] for name, each in direct.items()}
+    if skipped:
+        values |= {
+            "outer members": members[:, :skipped],
+            "outer governed": direct["governed"][:skipped],
+        }
+        values |= {"prior rows": np.eye(skipped), "errors": np.append(-curves.y, np.zeros(skipped))}
+    if skipped and model.mean.linear:
+        # About the mode and whitened, so that an ill-conditioned basis loses no digits.
+        values |= {"features": mean.jacobian @ mean.root, "prior rows": mean.root}
+        values["errors"] = np.append(mean.residuals, mean.weights)
+    return values, axes
+
+
+def _noise_data(curves: Curves, found: Solution, members: Array) -> tuple[Data, Array]:
+    model, mean, point, slopes = curves.model, found.mean, found.point, found.marginal.slopes
+    level, features, axes = model.level_prior, curves.noise_features, np.eye(model.noise.size)
+    if model.noise.linear:
+        spare = np.maximum(1 - mean.leverage, 1e-3)
+        working = slopes @ point.noise_weights + 1 - mean.beta * mean.residuals**2 / spare
+        spectrum = Spectrum.of_design(slopes, working, spare / 2, not model.noise_groups.flat)
+        values = spectrum_data(spectrum) | {"group": members.any(axis=1)}
+        features, axes = slopes @ spectrum.axes, spectrum.axes
+    else:
+        values = _direct_data(
+            model.noise_groups, members, point.noise_alphas, found.noise_determined, len(slopes) / 2
+        )
+    offset = model.noise.forward(np, np.zeros(model.noise.size), curves.noise_features)
+    values |= {
+        "features": features,
+        "intercept": axes[0],
+        "offset": offset,
+        "level": [level.shape, level.rate, 0],
+    }
+    if level.fixed:
+        # The position is then a spare normal that moves nothing.
+        values |= {
+            "features": 0 * features,
+            "offset": np.log(mean.beta),
+            "level": [0, 0, 1],
+            "intercept": [0],
+        }
+    return values, axes
+
+
+def _draw_outer(
+    curves: Curves, inner: Array, beta: Array, precisions: Array, rng: np.random.Generator
+) -> Array:
+    design = curves.model.mean.basis(np, inner, curves.mean_features)
+    root = inverse_root(design * np.sqrt(beta)[:, None], precisions)
+    return root @ ((beta * curves.y) @ design @ root + rng.standard_normal(len(root)))

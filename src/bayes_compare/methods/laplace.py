@@ -1,0 +1,55 @@
+"""What the methods that put a Gaussian on a mode share when the curve is a network."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..data.dataset import Dataset
+from ..errors import require_count
+from ..fits import Fit
+from ..mixing import mixed
+from ..models.fitting import Curves
+from ..models.levels import Solution
+from ..models.model import Model
+from ..models.modes import find_mode
+from .base import Builtin
+
+INDEFINITE = (
+    "The exact Hessian was not positive definite at the mode, so the error bars use the outer "
+    "product instead."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Laplace(Builtin):
+    """restarts: how many modes of a network to find, from random starts (4.57).
+    committee: weight them all `equal`ly, or keep the half with the higher `evidence`. A network's
+        evidence is too rough to serve as a weight (section 1.6.3).
+    hessian: the error bars' Hessian: the `outer` product, or `exact`.
+    """
+
+    restarts: int = 5
+    committee: Literal["equal", "evidence"] = "equal"
+    hessian: Literal["outer", "exact"] = "outer"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_count("restarts", self.restarts, 1, 100)
+
+    def over_modes(
+        self,
+        model: Model,
+        data: Dataset,
+        rng: np.random.Generator,
+        at_mode: Callable[[Curves, Dataset, Solution], Fit],
+    ) -> Fit:
+        curves, ranked = Curves(model, data), []
+        for start in rng.spawn(1 if model.mean.linear else self.restarts):
+            solution = find_mode(model, data, start)
+            ranked.append((solution.log_evidence(model), at_mode(curves, data, solution)))
+        fits = [fit for _, fit in sorted(ranked, key=lambda pair: -pair[0])]
+        if self.committee == "evidence":
+            fits = fits[: (len(fits) + 1) // 2]
+        return fits[0] if len(fits) == 1 else mixed(fits, [1 / len(fits)] * len(fits), "modes")

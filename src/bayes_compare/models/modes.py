@@ -1,0 +1,59 @@
+"""Where the search for a mode starts. A network has many modes, and `rng` decides which."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..data.dataset import Dataset
+from .descent import Descent
+from .fitting import Curves
+from .levels import Point, Solution, solve
+from .model import Model
+from .precisions import Precisions
+
+_WARM_UP_STEPS = 20
+
+
+def find_mode(
+    model: Model, data: Dataset, rng: np.random.Generator, tolerance: float = 1e-4
+) -> Solution:
+    """The evidence solution."""
+    curves = Curves(model, data)
+    if model.mean.linear:
+        return solve(curves, _linear_start(model, data), tolerance=tolerance)
+    if model.constant_noise:
+        return solve(curves, _warmed_up(curves, rng))
+    # A noise curve set free too early explains away what the network has yet to learn.
+    steady = model.with_constant_noise()
+    first = Curves(steady, data)
+    return solve(curves, with_noise_of(model, solve(first, _warmed_up(first, rng), passes=20)))
+
+
+def with_noise_of(model: Model, steady: Solution) -> Point:
+    """A solution with constant noise, as a start for this model's noise curve."""
+    level = model.noise.level(float(np.log(steady.mean.beta[0])))
+    return replace(steady.point, noise_weights=level, noise_alphas=model.noise_groups.starting(1.0))
+
+
+def _linear_start(model: Model, data: Dataset) -> Point:
+    """The solution with one α and constant noise."""
+    spectrum = model.spectrum(data)
+    alpha, beta = Precisions(spectrum, model.prior).peak()
+    weights = spectrum.axes @ spectrum.mode(alpha, beta)
+    level = model.noise.level(float(np.log(beta)))
+    return Point(weights, level, model.groups.starting(alpha), model.noise_groups.starting(1.0))
+
+
+def _warmed_up(curves: Curves, rng: np.random.Generator) -> Point:
+    """Trained a little under a weak prior. Re-estimating α from random weights would switch off
+    units before they had found anything to do."""
+    model = curves.model
+    beta = model.prior.noise_precision or 20 / curves.y.var()
+    alphas = model.groups.starting(1.0)
+    start = Descent(model.mean.initial(rng), damping=0.1)
+    trained = curves.fit_mean(
+        start, np.full(len(curves.y), beta), model.groups.precisions(alphas), _WARM_UP_STEPS
+    )
+    return Point(
+        trained.point, model.noise.level(np.log(beta)), alphas, model.noise_groups.starting(1.0)
+    )

@@ -1,0 +1,89 @@
+"""A two-layer network: y = c + Σ_h v_h tanh(b_h + Σ_i x_i W_ih).
+
+The weights are laid out as c, v, b, then W a row (one input) at a time.
+"""
+
+from dataclasses import dataclass
+from math import lgamma, log
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from .curves import Curve
+
+
+@dataclass(frozen=True)
+class Network(Curve):
+    inputs: int
+    hidden: int
+
+    @property
+    def linear(self) -> bool:
+        return False
+
+    @property
+    def size(self) -> int:
+        return 1 + self.hidden * (self.inputs + 2)
+
+    @property
+    def outer(self) -> int:
+        return 1 + self.hidden
+
+    @property
+    def log_symmetries(self) -> float:
+        """The units can be put in any order, and each can have its signs flipped."""
+        return lgamma(self.hidden + 1) + self.hidden * log(2)
+
+    def labels(self, grouping: str) -> Array:
+        layers = [0] * self.outer + [1] * self.hidden
+        inputs = 2 + np.repeat(np.arange(self.inputs), self.hidden) * (grouping != "layer")
+        return np.append(layers, inputs) * (grouping != "single")
+
+    def features(self, x: Array) -> Array:
+        """The inputs after a column of ones, which carries the hidden biases."""
+        return np.column_stack([np.ones(len(x)), x])
+
+    def activations(self, xp: Any, inner: Any, features: Any) -> Any:
+        return xp.tanh(xp.dot(features, inner.reshape((self.inputs + 1, self.hidden))))
+
+    def basis(self, xp: Any, inner: Any, features: Any) -> Any:
+        return xp.concatenate([features[:, :1], self.activations(xp, inner, features)], axis=1)
+
+    def forward(self, xp: Any, weights: Any, features: Any) -> Any:
+        hidden = self.activations(xp, weights[self.outer :], features)
+        return weights[0] + xp.dot(hidden, weights[1 : self.outer])
+
+    def slopes(self, weights: Array, features: Array) -> Array:
+        hidden = self.activations(np, weights[self.outer :], features).T
+        gains = (1 - hidden**2) * weights[1 : self.outer, None]
+        slopes = np.empty((self.size, len(features)))
+        slopes[0], slopes[1 : self.outer] = 1.0, hidden
+        inner = slopes[self.outer :].reshape(self.inputs + 1, self.hidden, -1)
+        np.multiply(np.ascontiguousarray(features.T)[:, None], gains, out=inner)
+        return slopes.T
+
+    def bending(self, weights: Array, features: Array, pull: Array) -> Array:
+        hidden = self.activations(np, weights[self.outer :], features)
+        first = pull[:, None] * (1 - hidden**2)
+        second = -2 * hidden * first * weights[1 : self.outer]
+        total = np.zeros((self.size, self.size))
+        # Only weights of the same hidden unit interact.
+        for unit in range(self.hidden):
+            into = np.arange(self.outer + unit, self.size, self.hidden)
+            total[1 + unit, into] = total[into, 1 + unit] = first[:, unit] @ features
+            total[np.ix_(into, into)] = (features.T * second[:, unit]) @ features
+        return total
+
+    def level(self, value: float) -> Array:
+        """With all weights zero the gradient is zero too, so these are only small."""
+        weights = self.initial(np.random.default_rng(0))
+        weights[0] = value
+        return weights
+
+    def initial(self, rng: np.random.Generator) -> Array:
+        """Each unit starts in its responsive range, for inputs of unit scale."""
+        spread = np.full(self.size, self.inputs**-0.5)
+        spread[: self.outer] = 0.3 / np.sqrt(self.hidden)
+        spread[self.outer : self.outer + self.hidden] = 0.7
+        return spread * rng.standard_normal(self.size)

@@ -1,0 +1,50 @@
+"""The section that contrasts the methods' noise estimates."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ..data.text import number, percent, rounded_by, with_error
+from . import arviz_figures as az
+from .blocks import Block, Figure, Image, Table, Text
+from .view import View
+
+
+def noise(view: View) -> Iterator[Block]:
+    if view.record.settings.prior.noise_precision:
+        yield Text(f"The noise sd was fixed at {number(view.analysis.table.noise_sd.max())}.")
+        return
+    level, label = percent(view.level), f"noise sd of {view.target}"
+    places = {view.landmark(row): row for row in range(3)} if view.varying else {"": 1}
+    if view.varying:
+        yield Figure(
+            [each.noise_curves(view.colours) for each in view.slices],
+            f"Each method's noise curve, with a {level} band for how well it is known. Beyond the "
+            "data the curve is held at its last value, which no row can confirm.",
+        )
+    images: list[Image] = []
+    summaries = {}
+    for place, row in places.items():
+        trees = az.one_value(view.trees, "noise_sd", row)
+        summary = summaries[place] = az.summary(trees, view.level)
+        images.append(az.forest(trees, view.level, view.colours, label, place))
+        if uncertain := list(summary.index[summary.sd > 1e-9 * summary["mean"]]):
+            images.append(
+                az.densities({name: trees[name] for name in uncertain}, view.colours, label, place)
+            )
+    yield Figure(
+        images,
+        "Each method's noise estimate and how well it is known: the median, with a thick central "
+        f"interval and a thin {level} one. Differences matter when they are large beside these.",
+    )
+    yield Table(
+        ["method", *(place or "noise sd" for place in places)],
+        [[name, *(_cell(each.loc[name]) for each in summaries.values())] for name in view.trees],
+        f"The mean ± sd of those distributions, and their {level} interval. A method that predicts "
+        "with a single estimate shows its standard error here, but leaves it out of its error bars.",
+    )
+
+
+def _cell(row: pd.Series) -> str:
+    lower, upper = (rounded_by(end, row.sd) for end in (row.lower, row.upper))
+    return f"{with_error(row['mean'], row.sd)} ({lower} to {upper})"
