@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .api import compare, dataset, fit, load, sample_prior
     from .errors import InputError
     from .fits import Fit
+    from .hessians import ErrorSurface
     from .methods import HMC, MAP, ML, Bootstrap, Evidence, Exact
     from .models.prior import Prior
     from .posterior import Posterior
@@ -24,6 +25,7 @@ __all__ = [
     "ML",
     "Bootstrap",
     "Comparison",
+    "ErrorSurface",
     "Evidence",
     "Exact",
     "Fit",
@@ -41,6 +43,7 @@ _HOMES = {
     "api": ("compare", "dataset", "fit", "load", "sample_prior"),
     "errors": ("InputError",),
     "fits": ("Fit",),
+    "hessians": ("ErrorSurface",),
     "methods": ("HMC", "MAP", "ML", "Bootstrap", "Evidence", "Exact"),
     "models.prior": ("Prior",),
     "posterior": ("Posterior",),

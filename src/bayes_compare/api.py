@@ -11,7 +11,8 @@ import xarray as xr
 
 from .arrays import generator
 from .comparison import storage
-from .comparison.folds import held_out_rows
+from .comparison.folds import default_held_out_rows, held_out_rows
+from .comparison.forecast import forecast
 from .comparison.record import Settings
 from .comparison.run import run
 from .data.bundled import BUNDLED
@@ -19,7 +20,7 @@ from .data.dataset import Dataset
 from .data.prepare import prepare, prepare_like
 from .errors import InputError, require_count, require_fraction, unknown
 from .fits import Fit
-from .methods import Method, resolve
+from .methods import HMC, Method, resolve
 from .models.prior import Prior
 from .models.specs import candidates
 from .problem import Recipe, set_up
@@ -28,7 +29,6 @@ from .result import RESULTS, Comparison
 from .threads import one_thread
 
 DEFAULT_METHODS = ("evidence", "map", "bootstrap", "hmc")
-DEFAULT_FOLDS = 5
 
 
 def fit(
@@ -70,7 +70,8 @@ def compare(
 ) -> Comparison:
     """Fit several methods to one problem, and score them on identical held-out rows.
 
-    folds: their number (5 unless given; 0 holds nothing out), or a fold label for each row.
+    folds: their number, with 0 to hold nothing out, or a fold label for each row. By default 5,
+        or a single held-out fifth when hmc runs on a network.
     test: (x, y) to score on instead of folds.
     progress: show a bar. By default, only in a terminal or a notebook.
     """
@@ -124,8 +125,13 @@ def compare_data(
         raise InputError("Give either folds or a test set, not both.")
     if test is not None and not len(test):
         raise InputError("The test set has no usable rows.")
-    folds = min(DEFAULT_FOLDS, len(data)) if folds is None else folds
-    masks = held_out_rows(data, folds, recipe.seed) if test is None else []
+    if test is not None:
+        masks = []
+    elif folds is None:
+        samples = any(isinstance(each, HMC) for each in methods)
+        masks = default_held_out_rows(data, recipe.seed, samples and recipe.has_network)
+    else:
+        masks = held_out_rows(data, folds, recipe.seed)
     settings = Settings(
         recipe.model,
         recipe.noise,
@@ -137,7 +143,7 @@ def compare_data(
         command,
         credit,
     )
-    with progress_bar(progress) as update:
+    with progress_bar(progress, forecast(data, recipe, methods, len(masks), jobs)) as update:
         return _comparison(run(data, test, masks, methods, settings, jobs, update))
 
 

@@ -47,7 +47,11 @@ def run(
         str, Option(metavar="A,B", help="Methods, with options as in hmc:draws=1000; see `list`.")
     ] = "evidence,map,bootstrap,hmc",
     folds: Annotated[
-        int | None, Option(metavar="K", help="Folds to hold out: 5 by default, 0 for none.")
+        int | None,
+        Option(
+            metavar="K",
+            help="Folds to hold out, or 0. By default 5, or one fifth for hmc on a network.",
+        ),
     ] = None,
     test: Annotated[
         str | None, Option(metavar="FILE", help="Score on this table instead of folds.")

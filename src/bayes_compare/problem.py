@@ -43,6 +43,10 @@ class Recipe:
         for name in ("model", "noise"):
             object.__setattr__(self, name, str(getattr(self, name)).strip().lower())
 
+    @property
+    def has_network(self) -> bool:
+        return "mlp" in {each.partition(":")[0] for each in (self.model, self.noise)}
+
     def suited_to(self, methods: Sequence[Method]) -> "Recipe":
         """`auto` chooses among the noise models that all the methods can fit."""
         limited = any(getattr(method, "constant_noise_only", False) for method in methods)

@@ -24,7 +24,7 @@ AGREE = 1.15
 
 
 def findings(analysis: Analysis) -> list[Finding]:
-    finders = (verdict, _faults, _size, _noise, _agreement, _best, _calibration, _model)
+    finders = (verdict, _faults, _size, _noise, _agreement, _best, _calibration, _model, _network)
     return [finding for finder in finders for finding in finder(analysis)]
 
 
@@ -213,3 +213,15 @@ def _model(analysis: Analysis) -> Iterator[Finding]:
             " The error bars leave out this doubt; setting the model to “average” includes it."
         )
     yield Finding(f"Of {len(ranking)} curves, the evidence favours {best.model}.", detail)
+
+
+def _network(analysis: Analysis) -> Iterator[Finding]:
+    gain, error = analysis.record.network_gain or (0.0, 0.0)
+    if gain > max(2 * error, 2 * MATERIAL):
+        yield Finding(
+            "A network would clearly do better.",
+            f"In a short trial it led this basis by {with_error(gain, error)} in held-out log density "
+            "per row, so part of what is called noise here is a pattern that the basis misses. Set "
+            "the model to “mlp”.",
+            "warning",
+        )

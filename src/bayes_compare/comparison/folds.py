@@ -8,6 +8,13 @@ from ..arrays import Array, generator
 from ..data.dataset import MIN_ROWS, Dataset
 from ..errors import InputError, require_count
 
+DEFAULT_FOLDS = 5
+
+
+def default_held_out_rows(data: Dataset, seed: int, costly: bool) -> list[Array]:
+    """Five folds, or only the first of them when a fit is costly."""
+    return held_out_rows(data, min(DEFAULT_FOLDS, len(data)), seed)[: 1 if costly else None]
+
 
 def held_out_rows(data: Dataset, folds: Any, seed: int) -> list[Array]:
     """A mask for each fold. `folds` is their number, or a label for each row of the table."""

@@ -18,7 +18,7 @@ class Settings:
     scale: bool
     seed: int
     level: float
-    # The number of folds; 0 with a test set or with nothing held out.
+    # The number of folds: 1 for a single held-out fifth, and 0 with a test set or nothing held out.
     folds: int
     # The command or call that repeats the run.
     command: str
@@ -47,10 +47,12 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Record:
-    """`scored` holds the rows that were held out: `data` itself under folds, or the test set.
+    """`scored` holds the rows that were held out: all or some of `data`, or the test set.
 
     reference: the true posterior on all rows, if a method could compute it.
     fold_models: what each training fold chose.
+    network_gain: if a basis was chosen by a search, a network's lead over it in a short trial, in
+        log density per row, and the standard error of that.
     """
 
     data: Dataset
@@ -60,6 +62,7 @@ class Record:
     reference: Fit | None
     fold_models: tuple[str, ...]
     versions: Mapping[str, str]
+    network_gain: tuple[float, float] | None = None
 
     @property
     def fits(self) -> dict[str, Fit]:

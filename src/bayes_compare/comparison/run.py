@@ -18,10 +18,12 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..fits import Fit
 from ..methods import Exact, Method
+from ..models.specs import SEARCHES
 from ..problem import Problem, Recipe, set_up
 from ..threads import one_thread
 from .record import Outcome, Record, Settings
 from .scores import mean_and_error, score
+from .scout import network_gain
 
 # Called with the steps done, the steps in all, and what is under way.
 Progress = Callable[[int, int, str], None]
@@ -78,16 +80,22 @@ def run(
             attempts[method.name].append(next(results))
         next(results, None)
     progress(steps, steps, "comparing")
+    with one_thread():
+        gain = network_gain(problems[0], recipe) if recipe.model in SEARCHES else None
+    if masks:
+        held = np.any(masks, axis=0)
+        test = data if held.all() else data.subset(held)
     outcomes = tuple(_outcome(method, attempts[method.name]) for method in methods)
     return Record(
         data,
-        data if masks else test,
+        test,
         settings,
         outcomes,
         _reference(problems[0], [each.fit for each in outcomes if each.fit]),
         tuple(f"{each.ranked[0].model}, {each.ranked[0].noise} noise" for each in problems[1:]),
         {"bayes-compare": __version__, "python": python_version()}
         | {name: version(name) for name in _LIBRARIES},
+        gain,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from typing import Any
 
 import numpy as np
 
@@ -83,7 +84,7 @@ class Retrain:
     def pairs(self, counts: Array) -> Array:
         # Each member starts afresh, or from itself. A start from the fit to all rows would
         # remember the rows that the member is later judged on.
-        starts = list(self.members) or [None] * len(counts)
+        starts: list[Any] = list(self.members) or [None] * len(counts)
         self.members = np.array(
             [
                 self._train(self.curves, each * self.whole.beta, start)

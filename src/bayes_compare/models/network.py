@@ -75,6 +75,27 @@ class Network(Curve):
             total[np.ix_(into, into)] = (features.T * second[:, unit]) @ features
         return total
 
+    def pulled_back(self, weights: Array, features: Array, pull: Array) -> Array:
+        """Σ pull_i ∇y_i, by backpropagation."""
+        hidden = self.activations(np, weights[self.outer :], features)
+        deltas = np.outer(pull, weights[1 : self.outer]) * (1 - hidden**2)
+        return np.concatenate([[pull.sum()], pull @ hidden, (features.T @ deltas).ravel()])
+
+    def hessian_product(
+        self, weights: Array, features: Array, pull: Array, beta: Array, vector: Array
+    ) -> Array:
+        """`pulled_back` differentiated along a vector, where pull = β (y − t). A name that starts
+        with `r_` is Pearlmutter's R{·} of that quantity."""
+        hidden = self.activations(np, weights[self.outer :], features)
+        out, r_out, gain = weights[1 : self.outer], vector[1 : self.outer], 1 - hidden**2
+        r_hidden = gain * (features @ vector[self.outer :].reshape(self.inputs + 1, self.hidden))
+        r_pull = beta * (vector[0] + hidden @ r_out + r_hidden @ out)
+        r_deltas = (np.outer(r_pull, out) + np.outer(pull, r_out)) * gain
+        r_deltas -= 2 * np.outer(pull, out) * hidden * r_hidden
+        return np.concatenate(
+            [[r_pull.sum()], r_pull @ hidden + pull @ r_hidden, (features.T @ r_deltas).ravel()]
+        )
+
     def level(self, value: float) -> Array:
         """With all weights zero the gradient is zero too, so these are only small."""
         weights = self.initial(np.random.default_rng(0))

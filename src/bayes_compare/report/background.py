@@ -65,7 +65,7 @@ def settings(view: View) -> Iterator[Block]:
     record, chosen = view.record, view.record.settings
     yield Code(chosen.command)
     if chosen.folds:
-        held_out = f"{chosen.folds} folds"
+        held_out = f"{chosen.folds} folds" if chosen.folds > 1 else "one fifth of the rows"
     else:
         held_out = f"a test set of {len(record.scored)} rows" if record.scored else "nothing"
     prior = ", ".join(
