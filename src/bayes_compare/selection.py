@@ -19,6 +19,8 @@ from .models.spectrum import Spectrum
 
 # Varying noise that trails constant noise by more than this many nats is not pursued further.
 _HOPELESS = 2.0
+# A network this many nats behind a smaller one is too large, and not merely badly trained.
+_PAST_PEAK = 5.0
 # Enough to rank models, since the evidence is flat at its peak.
 _TOLERANCE = 3e-3
 
@@ -59,7 +61,7 @@ class Search:
         varying = [noise for noise in noises if noise != CONSTANT]
         mean = means[0]
         if CONSTANT in noises or len(means) > 1:
-            mean = self._best([(each, CONSTANT) for each in means], 1)[0]
+            mean = self._steady(means)
         if varying and not (CONSTANT in noises and self._no_noise_to_model(mean)):
             _, noise = pair = self._best([(mean, each) for each in varying], len(varying))
             hopeful = CONSTANT not in noises or (
@@ -71,6 +73,16 @@ class Search:
                 self._best([(mean, each) for each in varying], len(varying))
         found = [each for (_, noise), each in self.tried.items() if noise in noises]
         return sorted(found, key=lambda each: -each.score)
+
+    def _steady(self, means: list[Spec]) -> Spec:
+        """The best mean under constant noise. Networks grow only until the evidence falls."""
+        pairs = []
+        for mean in means:
+            pairs.append((mean, CONSTANT))
+            best = self._best(pairs, 1)
+            if self.trained and self.tried[pairs[-1]].score < self.tried[best].score - _PAST_PEAK:
+                break
+        return best[0]
 
     def _best(self, pairs: list[tuple[Spec, Spec]], rivals: int) -> tuple[Spec, Spec]:
         """Constant and varying noise are equally likely beforehand, so the `rivals` varying

@@ -77,8 +77,7 @@ def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generato
     found = find_mode(model, data, rng)
     point, groups, noise_groups = found.point, model.groups, model.noise_groups
     # A spare entry keeps the vector of precisions from ever being empty.
-    hyperpriors = [groups.hyperprior] * len(point.alphas)
-    hyperpriors += [noise_groups.hyperprior] * len(point.noise_alphas) + [Hyperprior(0.0, 0.0, 1.0)]
+    hyperpriors = [*groups.hyperpriors, *noise_groups.hyperpriors, Hyperprior(0.0, 0.0, 1.0)]
     values = precision_data(
         hyperpriors,
         np.concatenate([point.alphas, point.noise_alphas, [1.0]]),

@@ -46,6 +46,10 @@ class Curve:
             raise InputError("A precision for each input needs the model linear or mlp.")
         return np.zeros(self.size, int)
 
+    def rate_factors(self, grouping: str) -> Array | float:
+        """For each group, what multiplies the rate of the Gamma prior on its α."""
+        return 1.0
+
     def features(self, x: Array) -> Array:
         """What `forward` needs of the scaled inputs. For a basis, the design matrix (3.4)."""
         raise NotImplementedError

@@ -1,6 +1,6 @@
 """The prior on one curve's weights: Gaussian, with a precision α for each group of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,18 @@ class Groups:
 
     labels: Array
     hyperprior: Hyperprior
+    # Multiplies the hyperprior's rate, for each group.
+    rate_factors: Array | float = 1.0
+
+    @cached_property
+    def hyperpriors(self) -> list[Hyperprior]:
+        rates = self._all.rate + np.zeros(len(self.members))
+        return [replace(self.hyperprior, rate=rate) for rate in rates]
+
+    @cached_property
+    def _all(self) -> Hyperprior:
+        """Every group's at once."""
+        return replace(self.hyperprior, rate=self.hyperprior.rate * self.rate_factors)  # type: ignore[arg-type]
 
     @cached_property
     def members(self) -> Array:
@@ -45,18 +57,18 @@ class Groups:
     def estimate(self, counts: Array, weights: Array) -> Array:
         """α (1.59) with γ for `counts`. With the groups' sizes it is (4.55), and also the α at
         which the Gaussian prior has the slope of the integrated one."""
-        estimate = self.hyperprior.estimate(np.maximum(counts, 1e-9), self.members @ weights**2)
+        estimate = self._all.estimate(np.maximum(counts, 1e-9), self.members @ weights**2)
         return estimate + np.zeros(len(counts))
 
     def log_mass(self, alphas: Array, determined: Array, weights: Array) -> float:
         """ln p(weights | α) p(ln α), times the width of the peak in each ln α, and with the
         √2π that each weight brings to a Gaussian integral."""
         prior = self.counts @ np.log(alphas) - self.precisions(alphas) @ weights**2
-        hyper = sum(self.hyperprior.log_density(alpha) for alpha in alphas)
+        hyper = np.sum(self._all.log_density(alphas))
         widths = sum(map(self.hyperprior.log_width, determined))
         return float((prior + self.flat * np.log(2 * np.pi)) / 2 + hyper + widths)
 
     def flattening(self, weights: Array) -> Array:
         """(weights, groups): D such that integrating out α adds −DDᵀ to the Hessian."""
-        factors = self.hyperprior.flattening(self.counts, self.members @ weights**2)
+        factors = self._all.flattening(self.counts, self.members @ weights**2)
         return (self.members * weights).T * np.sqrt(factors)

@@ -43,7 +43,7 @@ class Model:
     def groups(self) -> Groups:
         labels = self.mean.labels(self.prior.groups)
         labels[0] = 0 if self.prior.shared_intercept else FLAT
-        return Groups(labels, self.prior.weights)
+        return Groups(labels, self.prior.weights, self.mean.rate_factors(self.prior.groups))
 
     @cached_property
     def noise_groups(self) -> Groups:

@@ -4,7 +4,7 @@ The weights are laid out as c, v, b, then W a row (one input) at a time.
 """
 
 from dataclasses import dataclass
-from math import lgamma, log
+from math import log
 from typing import Any
 
 import numpy as np
@@ -32,13 +32,21 @@ class Network(Curve):
 
     @property
     def log_symmetries(self) -> float:
-        """The units can be put in any order, and each can have its signs flipped."""
-        return lgamma(self.hidden + 1) + self.hidden * log(2)
+        """Each unit can have its signs flipped. The H! orders of the units are not counted: spare
+        units overlap, so those are not separate modes, and counting them favours too many."""
+        return self.hidden * log(2)
 
     def labels(self, grouping: str) -> Array:
         layers = [0] * self.outer + [1] * self.hidden
         inputs = 2 + np.repeat(np.arange(self.inputs), self.hidden) * (grouping != "layer")
         return np.append(layers, inputs) * (grouping != "single")
+
+    def rate_factors(self, grouping: str) -> Array | float:
+        """The rate keeps weights from being declared zero, but one input among several must be
+        free to switch off."""
+        if self.inputs == 1 or grouping in ("single", "layer"):
+            return 1.0
+        return np.array([1.0, 1.0, *[1e-3] * self.inputs])
 
     def features(self, x: Array) -> Array:
         """The inputs after a column of ones, which carries the hidden biases."""

@@ -70,7 +70,8 @@ class Prior:
         By default its prior is flat, so that the mean level is never known for free.
     weight_shape, weight_rate, noise_shape, noise_rate: the Gamma priors, in the units that the
         model works in: the target's standard deviation, unless scaling is off. The default keeps
-        the weights from being declared exactly zero, and puts no floor under the noise.
+        the weights from being declared exactly zero, and puts no floor under the noise. The
+        precision of one input among several to a network has a thousandth of `weight_rate`.
     """
 
     weight_precision: float | None = None

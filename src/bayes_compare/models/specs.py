@@ -26,6 +26,8 @@ class Family:
     sizes_for_one: tuple[int, ...] = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 60, 100)
     sizes_for_many: tuple[int, ...] = (5, 10, 20, 40, 80, 150, 300)
     smallest: int = 1
+    # A search leaves half the rows to measure the noise. A network uses about half its weights.
+    rows_per_weight: int = 2
     # Whether `auto` and `average` try it.
     searched: bool = True
 
@@ -48,8 +50,9 @@ FAMILIES = {
         "A network with H tanh units",
         lambda hidden, x, rng: Network(x.shape[1], hidden),
         weights=lambda hidden, inputs: 1 + hidden * (inputs + 2),
-        sizes_for_one=(4, 8, 16, 32),
-        sizes_for_many=(4, 8, 16, 32),
+        sizes_for_one=(2, 4, 8, 16, 32),
+        sizes_for_many=(2, 4, 8, 16, 32),
+        rows_per_weight=1,
         searched=False,
     ),
 }
@@ -111,9 +114,9 @@ def _size(name: str, number: str) -> int:
 
 
 def _sizes(name: str, rows: int, inputs: int) -> list[Spec]:
-    """The smallest size, and every other that leaves half the rows to measure the noise."""
+    """The smallest size, and every other that these rows can support."""
     family = FAMILIES[name]
     sizes = family.sizes_for_one if inputs == 1 else family.sizes_for_many
     smallest, *others = (Spec(name, size) for size in sizes)
-    most = min(MAX_SEARCHED_WEIGHTS, rows // 2 + 1)
+    most = min(MAX_SEARCHED_WEIGHTS, rows // family.rows_per_weight + 1)
     return [smallest, *(spec for spec in others if spec.weights(inputs) <= most)]
