@@ -61,6 +61,11 @@ class Comparison(Record):
             )
         return self._analysis.agreement.copy()
 
+    def relevance(self) -> pd.DataFrame:
+        """The inputs, most relevant first. `effect` is how far the fitted mean moves when an input
+        is shuffled. With an α for each input, `precision` is that α: high means irrelevant."""
+        return self._analysis.input_table()
+
     def to_html(self) -> str:
         """The report, as one self-contained page."""
         from .report.page import render

@@ -42,11 +42,21 @@ class Analysis:
     @cached_property
     def relevance(self) -> Array:
         inputs = self.record.data.inputs.shape[1]
-        return np.ones(inputs) if self.lead is None or inputs == 1 else relevance(self.lead)
+        return np.full(inputs, np.nan) if self.lead is None else relevance(self.lead)
 
     @cached_property
     def ranked_inputs(self) -> list[int]:
         return [int(column) for column in np.argsort(-self.relevance, kind="stable")]
+
+    def input_table(self) -> pd.DataFrame:
+        """Most relevant first. `precision` is there if a fit estimated one for each input."""
+        names = self.record.data.schema.names
+        table = pd.DataFrame({"effect": self.relevance}, pd.Index(names, name="input"))
+        keys = [f"input_precision[{name}]" for name in names]
+        for fit in self.record.fits.values():
+            if keys[0] in fit.diagnostics and "precision" not in table:
+                table["precision"] = [fit.diagnostics[key] for key in keys]
+        return table.iloc[self.ranked_inputs]
 
     def regions(self, column: int) -> pd.DataFrame | None:
         scored, held_out = self.record.scored, self.record.held_out

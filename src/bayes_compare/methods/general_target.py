@@ -171,7 +171,7 @@ def _density(position: Any, data: Data, mean: Way, noise: Way, collapse: bool) -
 
 
 def _network(curve: Curve) -> Curve | None:
-    """Only its shape matters here, so that all folds share one compilation."""
+    """Only its kind matters here, so that all folds and sizes share one compilation."""
     return None if curve.linear else curve.shape_only()
 
 

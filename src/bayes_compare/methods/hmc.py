@@ -16,6 +16,8 @@ from .exact import improper_faults
 
 # Rows × weights², the work in one step of the collapsed form.
 _COLLAPSE_BELOW = 1e6
+# Chains with a higher R-hat are in different modes, and a longer run would not join them.
+_SEPARATE_MODES = 1.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +29,9 @@ class HMC(Builtin):
         unless the noise varies under a large basis, where each step would cost too much.
     sampler: `nuts`, or `classic` hybrid Monte Carlo with trajectories of a set length.
     draws, tune: for each chain.
-    retry: if it does not converge, run once more with smaller steps and for three times as long,
-        keeping every third draw.
+    target_accept: 0.85 for a basis and 0.95 for a network, unless given.
+    retry: if it does not converge but comes near, run once more with smaller steps and for three
+        times as long, keeping every third draw.
     """
 
     form: Literal["auto", "collapsed", "joint"] = "auto"
@@ -36,7 +39,7 @@ class HMC(Builtin):
     chains: int = 4
     draws: int = 500
     tune: int = 400
-    target_accept: float = 0.85
+    target_accept: float | None = None
     retry: bool = True
 
     keyword = "hmc"
@@ -50,7 +53,8 @@ class HMC(Builtin):
         require_count("chains", self.chains, 2, 64)
         require_count("draws", self.draws, 10, 100_000)
         require_count("tune", self.tune, 10, 100_000)
-        require_fraction("target_accept", self.target_accept)
+        if self.target_accept is not None:
+            require_fraction("target_accept", self.target_accept)
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         started = time.perf_counter()
@@ -65,7 +69,7 @@ class HMC(Builtin):
         else:
             target = general_target.general(model, data, self._collapses(model, data), rng)
         sample = samplers.nuts if self.sampler == "nuts" else samplers.classic
-        compile_seconds, accept = importing, self.target_accept
+        compile_seconds, accept = importing, self.target_accept or (0.85 if model.linear else 0.95)
         for stride in (1, 3)[: 1 + self.retry]:
             seed = int(rng.integers(2**31))
             trace = sample(
@@ -78,9 +82,10 @@ class HMC(Builtin):
             fit = Fit.of(
                 model, data, posterior, faults, trusted=not faults, sample_stats=trace.stats
             )
-            if (fit := judged(fit, rng)).trusted or faults:
+            fit = judged(fit, rng)
+            if fit.trusted or faults or fit.diagnostics["r_hat"] > _SEPARATE_MODES:
                 break
-            accept = max(accept, 0.95)
+            accept = max(accept, 0.95 if model.linear else 0.97)
         return replace(fit, diagnostics={**fit.diagnostics, "compile_seconds": compile_seconds})
 
     def _collapses(self, model: Model, data: Dataset) -> bool:

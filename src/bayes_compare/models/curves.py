@@ -74,7 +74,8 @@ class Curve:
         return np.zeros(self.size)
 
     def shape_only(self) -> "Curve":
-        """An object that can run `forward` and is equal for all curves of this shape."""
+        """An object that is equal for all curves of this kind, and whose `forward` and `basis` read
+        their sizes from their arguments."""
         return self
 
     def level(self, value: float) -> Array:

@@ -53,14 +53,19 @@ class Network(Curve):
         return np.column_stack([np.ones(len(x)), x])
 
     def activations(self, xp: Any, inner: Any, features: Any) -> Any:
-        return xp.tanh(xp.dot(features, inner.reshape((self.inputs + 1, self.hidden))))
+        return xp.tanh(xp.dot(features, inner.reshape((features.shape[1], -1))))
 
     def basis(self, xp: Any, inner: Any, features: Any) -> Any:
         return xp.concatenate([features[:, :1], self.activations(xp, inner, features)], axis=1)
 
     def forward(self, xp: Any, weights: Any, features: Any) -> Any:
-        hidden = self.activations(xp, weights[self.outer :], features)
-        return weights[0] + xp.dot(hidden, weights[1 : self.outer])
+        outer = 1 + (weights.shape[0] - 1) // (features.shape[1] + 1)
+        return weights[0] + xp.dot(
+            self.activations(xp, weights[outer:], features), weights[1:outer]
+        )
+
+    def shape_only(self) -> "Network":
+        return Network(0, 0)
 
     def slopes(self, weights: Array, features: Array) -> Array:
         hidden = self.activations(np, weights[self.outer :], features).T

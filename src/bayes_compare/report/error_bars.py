@@ -18,13 +18,7 @@ def bands(view: View) -> Iterator[Block]:
         f"and should hold {level} of new measurements. Grey marks the stretches beyond the data."
     )
     if len(names) > 1:
-        shown = view.analysis.ranked_inputs[:12]
-        yield Table(
-            ["input", f"effect on {view.target}"],
-            [[names[column], number(view.analysis.relevance[column], 2)] for column in shown],
-            "The inputs that matter most: how far the fitted mean moves, as a standard deviation, "
-            "when one input is shuffled among the rows. Correlated inputs can overstate each other.",
-        )
+        yield _relevance(view)
         caption += (
             " Other inputs are held as in the row nearest their medians, so the bands widen as "
             "the slice leaves the mixes that the data contain. Ticks "
@@ -33,6 +27,21 @@ def bands(view: View) -> Iterator[Block]:
     for index, each in enumerate(view.slices):
         panels = [each.panel(method, view.colours[method]) for method in each.curves]
         yield Figure(panels, f"The same along {each.name}." if index else caption)
+
+
+def _relevance(view: View) -> Table:
+    table = view.analysis.input_table().head(12)
+    caption = (
+        "The inputs that matter most: how far the fitted mean moves, as a standard deviation, "
+        "when one input is shuffled among the rows. Correlated inputs can overstate each other."
+    )
+    if "precision" in table:
+        caption += " A high prior precision means that the fit has switched that input off."
+    return Table(
+        ["input", f"effect on {view.target}", "prior precision"][: table.shape[1] + 1],
+        [[str(name), *(number(each, 2) for each in row)] for name, row in table.iterrows()],
+        caption,
+    )
 
 
 def predictions(view: View) -> Iterator[Block]:
