@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -68,3 +69,16 @@ def test_files_that_are_not_readable_results_get_a_clear_message(saved, tmp_path
         xr.Dataset(attrs=attrs).to_netcdf(path, engine="h5netcdf")
         with pytest.raises(bc.InputError, match=message):
             bc.load(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["basis", "network"])
+def test_format_1_opens_for_good(name):
+    """These files are never rewritten. The predictions were made before they were saved."""
+    folder = Path(__file__).parent / "format-1"
+    result, expected = bc.load(folder / f"{name}.nc"), pd.read_csv(folder / f"{name}.csv")
+    assert list(result.fits) == list(expected.method.unique())
+    for method, rows in expected.groupby("method"):
+        found = result.fits[method].predict(rows).to_dataframe()
+        np.testing.assert_allclose(found.iloc[:, :6], rows[found.columns[:6]], rtol=1e-6)
+    assert result.held_out["evidence"].sizes["row"] == 40
+    assert "Left out id" in result.to_html()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api import compare, dataset, fit, load, sample_prior
-    from .errors import InputError
+    from .errors import DataWarning, InputError
     from .fits import Fit
     from .hessians import ErrorSurface
     from .methods import HMC, MAP, ML, Bootstrap, Evidence, Exact
@@ -25,6 +25,7 @@ __all__ = [
     "ML",
     "Bootstrap",
     "Comparison",
+    "DataWarning",
     "ErrorSurface",
     "Evidence",
     "Exact",
@@ -41,7 +42,7 @@ __all__ = [
 
 _HOMES = {
     "api": ("compare", "dataset", "fit", "load", "sample_prior"),
-    "errors": ("InputError",),
+    "errors": ("DataWarning", "InputError"),
     "fits": ("Fit",),
     "hessians": ("ErrorSurface",),
     "methods": ("HMC", "MAP", "ML", "Bootstrap", "Evidence", "Exact"),

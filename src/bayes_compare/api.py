@@ -17,8 +17,9 @@ from .comparison.record import Settings
 from .comparison.run import run
 from .data.bundled import BUNDLED
 from .data.dataset import Dataset
-from .data.prepare import prepare, prepare_like
-from .errors import InputError, require_count, require_fraction, unknown
+from .data.new_rows import scored_rows
+from .data.prepare import paired, prepare
+from .errors import InputError, require_count, require_fraction, unknown, warn_of
 from .fits import Fit
 from .methods import HMC, Method, resolve
 from .models.prior import Prior
@@ -48,6 +49,7 @@ def fit(
     """
     chosen, recipe = resolve(method), Recipe(model, noise, prior or Prior(), seed)
     data, suited = prepare(x, y, scale), recipe.suited_to([chosen])
+    warn_of(data.notes)
     with one_thread(len(data) < 20_000):
         return set_up(data, suited, test_noise=suited != recipe).solve(chosen)
 
@@ -86,9 +88,11 @@ def compare(
         arguments.append("folds=folds" if np.ndim(folds) else f"folds={folds}")
     arguments += [f"level={level}", f"seed={seed}"]
     arguments += ([f"prior=bc.{prior!r}"] if prior else []) + ([] if scale else ["scale=False"])
+    held = None if test is None else scored_rows(*paired(*test), data)
+    warn_of(data.notes + (held.notes if held else ()))
     return compare_data(
         data,
-        None if test is None else prepare_like(data.schema, *test),
+        held,
         Recipe(model, noise, prior or Prior(), seed),
         chosen,
         folds=folds,
@@ -123,8 +127,6 @@ def compare_data(
     require_count("jobs", jobs, 1)
     if test is not None and folds is not None:
         raise InputError("Give either folds or a test set, not both.")
-    if test is not None and not len(test):
-        raise InputError("The test set has no usable rows.")
     if test is not None:
         masks = []
     elif folds is None:

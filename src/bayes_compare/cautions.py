@@ -24,12 +24,23 @@ def about_model(model: Model, data: Dataset) -> list[str]:
             "Some inputs are constant or exact combinations of others. Predictions at rows like "
             "these are sound, but the data cannot tell those inputs' effects apart."
         )
+    if (repeats := _repeats(data)) > rows / 10:
+        found.append(
+            f"{repeats:,} of {rows:,} rows repeat another row exactly. If they are copies and not fresh "
+            "measurements, the function sd is too small and held-out scores are too good."
+        )
     if not model.constant_noise and rows < 4 * model.noise.size:
         found.append(
             f"{rows} rows are few for a noise curve with {model.noise.size} weights. Where it dips, "
             "that may be luck, and the error bars there would be too narrow."
         )
     return found
+
+
+def _repeats(data: Dataset) -> int:
+    """Rows equal to an earlier one, found by a random projection."""
+    direction = np.random.default_rng(0).standard_normal(data.x.shape[1])
+    return len(data) - len(np.unique(np.einsum("ij,j->i", data.x, direction) + data.y))
 
 
 def noise_faults(fit: Fit) -> list[str]:

@@ -1,5 +1,6 @@
 """The command line: arguments only. The work, and every slow import, is in `commands`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +20,24 @@ app = typer.Typer(
 Results = Annotated[Path, Argument(metavar="DIR", help="A folder that `run` wrote.")]
 
 
+# How to read a table. None is needed unless a message asks for it.
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Header = Annotated[int | None, Option(metavar="LINE", help="The header's line, or 0 for none.")]
+Separator = Annotated[
+    str | None, Option(metavar="NAME", help="comma, semicolon, tab, bar or space.")
+]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")
+]
+Decimal = Annotated[
+    str | None, Option(metavar="MARK", help="point or comma, for cells like 1,234.")
+]
+Dates = Annotated[
+    str | None, Option(metavar="ORDER", help="dmy, mdy or ymd, for cells like 1/2/24.")
+]
+Missing = Annotated[str | None, Option(metavar="A,B", help="More spellings of a missing value.")]
+
+
 def _version(asked: bool) -> None:
     if asked:
         typer.echo(f"bayes-compare {__version__}")
@@ -36,10 +55,16 @@ def main(
 
 @app.command()
 def run(
-    data: Annotated[str, Argument(metavar="DATA", help="A table file, or a bundled name.")],
+    data: Annotated[
+        str, Argument(metavar="DATA", help="A table file, - for standard input, or a bundled name.")
+    ],
     target: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
     inputs: Annotated[
         str | None, Option(metavar="A,B", help="The input columns. By default, all the others.")
+    ] = None,
+    ignore: Annotated[str | None, Option(metavar="A,B", help="Columns to leave out.")] = None,
+    categories: Annotated[
+        str | None, Option(metavar="A,B", help="Columns to treat as categories, even if numbers.")
     ] = None,
     model: Annotated[str, Option(metavar="SPEC", help="The curve; see `list`.")] = "auto",
     noise: Annotated[str, Option(metavar="SPEC", help="The noise; see `list`.")] = "auto",
@@ -56,6 +81,9 @@ def run(
     test: Annotated[
         str | None, Option(metavar="FILE", help="Score on this table instead of folds.")
     ] = None,
+    test_sheet: Annotated[
+        str | None, Option(metavar="NAME", help="The sheet of the test file.")
+    ] = None,
     level: Annotated[float, Option(help="The probability that an interval holds.")] = 0.95,
     seed: Annotated[int, Option(help="The same seed gives the same numbers.")] = 0,
     prior: Annotated[
@@ -71,6 +99,13 @@ def run(
         "bayes-compare-results"
     ),
     quiet: Annotated[bool, Option("--quiet", help="Show only warnings and errors.")] = False,
+    sheet: Sheet = None,
+    header: Header = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    missing: Missing = None,
 ) -> None:
     """Compare the methods on a table, and write a report."""
     _dispatch("run", **locals())
@@ -86,6 +121,13 @@ def predict(
     level: Annotated[
         float | None, Option(help="The probability that an interval holds. By default, the run's.")
     ] = None,
+    sheet: Sheet = None,
+    header: Header = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    missing: Missing = None,
 ) -> None:
     """Write predictions for new rows, as CSV on standard output."""
     _dispatch("predict", **locals())
@@ -106,6 +148,7 @@ def catalogue() -> None:
 def _dispatch(command: str, **arguments: Any) -> None:
     from . import commands
 
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         status = getattr(commands, command)(**arguments)
     except InputError as error:

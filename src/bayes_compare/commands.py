@@ -1,49 +1,62 @@
 """What each command does and says. Each returns its exit status."""
 
+import csv
 import shlex
 import sys
 import textwrap
-from dataclasses import fields
+from collections.abc import Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
 import pandas as pd
 
 from .api import compare_data, load, resolve_all
+from .comparison.tables import PREDICTED
 from .data.bundled import BUNDLED
-from .data.prepare import prepare, prepare_like
-from .data.tables import read_table
-from .data.text import csv_text, number, with_error
+from .data.files import read_table
+from .data.new_rows import NewRows, scored_rows
+from .data.prepare import prepare_table
+from .data.table import Reading, matching
+from .data.text import csv_text, listed, number, with_error
 from .errors import InputError, unknown
 from .methods import METHODS
 from .models.noise import NOISE_CHOICES
 from .models.prior import Prior
 from .models.specs import FAMILIES, SEARCHES
 from .options import parse_options
-from .output import require_writable, staged
+from .output import require_writable, write_files
 from .problem import Recipe
-from .result import REPORT, Comparison
+from .result import MARKS, REPORT, Comparison
 
 
 def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
     recipe = Recipe(options["model"], options["noise"], _prior(options["prior"]), options["seed"])
     methods = resolve_all(options["methods"])
     bundled = None if Path(data).is_file() else BUNDLED.get(data)
-    table = read_table(bundled.path if bundled else Path(data))
-    target = options["target"] or (bundled and bundled.target)
+    target, reading = options["target"] or (bundled and bundled.target), _reading(options)
+    table = read_table(bundled.path if bundled else data, [target] if target else [], reading)
     if not target:
-        raise InputError(f"Name the column to predict with --target: {', '.join(table.columns)}.")
-    inputs = (
-        options["inputs"].split(",") if options["inputs"] else table.columns.drop(target, "ignore")
+        raise InputError(f"Name the column to predict with --target: {', '.join(table.names)}.")
+    inputs, ignore, categories = (
+        _names(options[each], table.names) for each in ("inputs", "ignore", "categories")
     )
-    for name in (target, *inputs):
-        if name not in table:
-            raise unknown("column", name, table.columns)
-    rows, test = prepare(table[inputs], table[target], options["scale"]), None
+    rows, test = prepare_table(table, target, inputs, ignore, categories, options["scale"]), None
     if options["test"]:
-        held = read_table(Path(options["test"]))
-        test = prepare_like(rows.schema, held, held[target])
-    require_writable(out)
+        # A sheet or a header's line describes one file, where the other options describe habits.
+        wanted = [rows.schema.target, *(column.name for column in rows.schema.columns)]
+        held = read_table(
+            options["test"], wanted, replace(reading, sheet=options["test_sheet"], header=None)
+        )
+        test = scored_rows(held, None, rows)
+    require_writable(out, MARKS)
+    if not quiet:
+        used = listed(column.description for column in rows.schema.columns)
+        _tell(
+            f"Using {len(rows):,} of {len(table):,} rows to predict {rows.schema.target} from {used}."
+        )
+    for note in rows.notes + (test.notes if test else ()):
+        _tell(f"Note: {note}")
     result = compare_data(
         rows,
         test,
@@ -68,7 +81,9 @@ def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
     return int(any(each.error for each in result.outcomes))
 
 
-def predict(directory: Path, new_data: str, method: str | None, level: float | None) -> int:
+def predict(
+    directory: Path, new_data: str, method: str | None, level: float | None, **options: Any
+) -> int:
     result = load(directory)
     fits = result.fits
     if method is not None:
@@ -80,9 +95,17 @@ def predict(directory: Path, new_data: str, method: str | None, level: float | N
         raise InputError(
             f"Every method in {directory} failed, so there is nothing to predict with."
         )
-    table = read_table(Path(new_data))
+    table = read_table(
+        new_data, [column.name for column in result.data.schema.columns], _reading(options)
+    )
+    new = NewRows.read(table, result.data)
     level = result.settings.level if level is None else level
-    frames = {name: fit.predict(table, level).to_dataframe() for name, fit in fits.items()}
+    frames = {
+        name: fit.predict_rows(new, level).to_dataframe()[[*PREDICTED, "extrapolated", "note"]]
+        for name, fit in fits.items()
+    }
+    for note in new.notes + new.reach:
+        _tell(f"Note: {note}")
     for name, fit in fits.items():
         for text in fit.warnings:
             _tell(f"Warning: {name}: {text}")
@@ -93,8 +116,7 @@ def predict(directory: Path, new_data: str, method: str | None, level: float | N
 def report(directory: Path) -> int:
     page = load(directory).to_html()
     folder = directory if directory.is_dir() else directory.parent
-    with staged(folder) as scratch:
-        (scratch / REPORT).write_text(page, encoding="utf-8")
+    write_files(folder, {REPORT: page}, MARKS)
     print(f"Report: {folder / REPORT}")
     return 0
 
@@ -132,6 +154,22 @@ def _options(kind: type) -> str:
 
 def _choices(annotation: Any) -> str:
     return "|".join(each for each in get_args(annotation) if isinstance(each, str))
+
+
+def _names(text: str | None, known: Sequence[str] = ()) -> list[str]:
+    """A list typed with commas. A name that has a comma goes alone, or in double quotes."""
+    if text and matching(text, known):
+        return [text]
+    return [
+        each.strip()
+        for each in next(csv.reader([text or ""], skipinitialspace=True))
+        if each.strip()
+    ]
+
+
+def _reading(options: dict[str, Any]) -> Reading:
+    given = {field.name: options[field.name] for field in fields(Reading)}
+    return replace(Reading(**given), missing=_names(options["missing"]))
 
 
 def _prior(text: str) -> Prior:

@@ -1,12 +1,23 @@
-"""The one exception that means "the request cannot be met as given", and helpers to word it."""
+"""The one exception, for a request that cannot be met as given, the one warning, and their wording."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Integral, Real
 
 
 class InputError(ValueError):
     """Bad data, settings or files. The message names the cause and is fit to show to a user."""
+
+
+class DataWarning(UserWarning):
+    """Rows or columns were left out, or were read in a way that the user should know of."""
+
+
+def warn_of(notes: Sequence[str]) -> None:
+    """From a public function, to the line that called it."""
+    if notes:
+        warnings.warn(" ".join(notes), DataWarning, stacklevel=3)
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

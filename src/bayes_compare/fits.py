@@ -10,8 +10,10 @@ import xarray as xr
 
 from .arrays import Array, blocks, generator, spaced
 from .data.dataset import Dataset
-from .data.prepare import prepare_like
-from .errors import InputError, require_count, require_fraction
+from .data.new_rows import NewRows, scored_rows
+from .data.prepare import paired
+from .data.table import as_table
+from .errors import InputError, require_count, require_fraction, warn_of
 from .export import Draws, datatree
 from .models.model import Model
 from .posterior import Posterior
@@ -88,17 +90,29 @@ class Fit:
         names = {part.model.noise_name for part in self.parts}
         return names.pop() if len(names) == 1 else "average"
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Which rows and columns were left out and why, and how doubtful cells were read."""
+        return self.data.notes
+
     def predict(self, x: Any, level: float = 0.95) -> xr.Dataset:
-        """mean, function_sd, noise_sd, total_sd, and the interval for a new target, by `row`."""
-        require_fraction("level", level)
-        columns = self.evaluate(self.data.schema.encode(x), lambda p, _: describe(p, level))
-        variables = {name: ("row", values) for name, values in columns.items()}
-        return xr.Dataset(variables, {"row": np.arange(len(columns["mean"]))}, {"level": level})
+        """mean, function_sd, noise_sd, total_sd, and the interval for a new target, by `row`.
+
+        A row with a missing value or an unseen category gets NaN. The coordinate `extrapolated`
+        marks rows outside the training range, and `note` says what is amiss with a row.
+        """
+        new = NewRows.read(as_table(x), self.data)
+        warn_of(new.notes)
+        return self.predict_rows(new, level)
 
     def log_density(self, x: Any, y: Any) -> Array:
-        """ln p(y | x) for each row."""
-        new = prepare_like(self.data.schema, x, y)
-        return self.evaluate(new.inputs, lambda p, at: {"": p.log_density(new.target[at])})[""]
+        """ln p(y | x) for each row, or NaN for a row that cannot be scored."""
+        new = scored_rows(*paired(x, y), self.data)
+        found = self.evaluate(new.inputs, lambda p, at: {"": p.log_density(new.target[at])})
+        densities = np.full(new.table_rows, np.nan)
+        densities[new.rows] = found[""]
+        warn_of(new.notes if len(new) < new.table_rows else ())
+        return densities
 
     def coefficients(self, level: float = 0.95) -> pd.DataFrame:
         """estimate, sd, lower and upper of each term of a linear or polynomial model."""
@@ -131,13 +145,28 @@ class Fit:
         """
         if draws is not None:
             require_count("draws", draws, 1)
-        return self.export(None if x is None else self.data.schema.encode(x), draws, seed)
+        if x is None:
+            return self.export(None, draws, seed)
+        new = NewRows.read(as_table(x), self.data)
+        if not new.usable.all():
+            raise InputError(" ".join(new.notes))
+        return self.export(new.inputs, draws, seed)
 
     def __repr__(self) -> str:
         head = f"<Fit {self.method}: {self.model}, {self.noise} noise, {len(self.data)} rows>"
-        return "\n".join([head, *(f"warning: {text}" for text in self.warnings)])
+        return "\n".join([head, *self.notes, *(f"warning: {text}" for text in self.warnings)])
 
     # The rest works on encoded inputs and serves the package itself.
+
+    def predict_rows(self, new: NewRows, level: float) -> xr.Dataset:
+        require_fraction("level", level)
+        columns = self.evaluate(new.inputs, lambda prediction, _: describe(prediction, level))
+        labels = {"extrapolated": ("row", new.extrapolated), "note": ("row", new.remarks)}
+        return xr.Dataset(
+            {name: ("row", new.spread(values)) for name, values in columns.items()},
+            {"row": np.arange(len(new.usable)), **labels},
+            {"level": level},
+        )
 
     def export(self, inputs: Array | None, draws: int | None = None, seed: int = 0) -> xr.DataTree:
         stats = self.sample_stats if draws is None else {}

@@ -2,37 +2,51 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from .errors import InputError
 
 
-@contextmanager
-def staged(directory: Path) -> Iterator[Path]:
-    """A scratch folder whose files replace their namesakes in `directory` once all are whole."""
+def write_files(
+    directory: Path, files: Mapping[str, str | bytes], marks: Mapping[str, bytes]
+) -> None:
+    """The files replace their namesakes only once all are whole on disk. A namesake without its
+    mark is someone else's, and is an error."""
     try:
+        _require_ours(directory, {name: marks[name] for name in files if name in marks})
         directory.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=directory, prefix=".bayes-compare-") as scratch:
-            yield Path(scratch)
-            files = sorted(Path(scratch).iterdir())
-            for file in files:
-                if (directory / file.name).is_dir():
-                    raise InputError(f"Cannot write {directory / file.name}: it is a folder.")
-                with file.open("rb+") as handle:
-                    os.fsync(handle.fileno())
-            for file in files:
-                file.replace(directory / file.name)
+            for name, content in files.items():
+                with Path(scratch, name).open("wb") as file:
+                    file.write(content.encode() if isinstance(content, str) else content)
+                    file.flush()
+                    os.fsync(file.fileno())
+            for name in files:
+                Path(scratch, name).replace(directory / name)
     except OSError as error:
         raise InputError(f"Cannot write to {directory}: {error.strerror or error}.") from error
 
 
-def require_writable(directory: Path) -> None:
+def require_writable(directory: Path, marks: Mapping[str, bytes]) -> None:
     """Try it out, and leave no new folder behind."""
     missing = [each for each in (directory, *directory.parents) if not os.path.lexists(each)]
-    with staged(directory):
-        pass
+    write_files(directory, {}, marks)
     for each in missing:
         with suppress(OSError):
             each.rmdir()
+    _require_ours(directory, marks)
+
+
+def _require_ours(directory: Path, marks: Mapping[str, bytes]) -> None:
+    for name, mark in marks.items():
+        path = directory / name
+        try:
+            ours = not path.exists() or not path.stat().st_size or mark in path.read_bytes()
+        except OSError:
+            ours = False
+        if not ours:
+            raise InputError(
+                f"{path} exists and was not written by bayes-compare. Move it, or write to another folder."
+            )

@@ -15,10 +15,17 @@ from .comparison.record import Record
 from .comparison.scores import PROPER, differences
 from .data.text import csv_text
 from .errors import InputError, unknown
-from .output import staged
+from .output import write_files
 
 RESULTS = "results.nc"
 REPORT = "report.html"
+# Each file that `save` writes, and bytes that tell it from a file of the user's with that name.
+MARKS = {
+    RESULTS: b"bayes-compare",
+    REPORT: b'content="bayes-compare"',
+    "summary.json": b'"methods": {',
+    "predictions.csv": b"method,row,mean,function_sd,",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,13 +52,18 @@ class Comparison(Record):
         return differences(self.held_out, score)
 
     def coverage_by_region(self, input: str | None = None) -> pd.DataFrame:
-        """Held-out coverage in each quarter of an input: by default, the one that matters most."""
+        """Held-out coverage in each quarter of an input, or at each of its categories. By default,
+        the input that matters most."""
         self._require_held_out()
-        names = self.data.schema.names
+        columns = self.data.schema.columns
+        names = [each.name for each in columns]
         if input is not None and input not in names:
             raise unknown("input", input, names)
         column = self._analysis.ranked_inputs[0] if input is None else names.index(input)
-        return pd.DataFrame(self._analysis.regions(column))
+        table = pd.DataFrame(self._analysis.regions(column))
+        for end in ("low", "high"):
+            table = table.rename(index=columns[column].decode, level=end)
+        return table
 
     def agreement(self) -> pd.DataFrame:
         """Each method's error bars against the reference's, inside the data and beyond it."""
@@ -74,16 +86,14 @@ class Comparison(Record):
 
     def save(self, directory: str | Path) -> None:
         """Write results.nc, summary.json, predictions.csv and report.html."""
-        with staged(Path(directory)) as scratch:
-            storage.write(self, scratch / RESULTS)
-            summary = tables.summary(self, self._analysis.table)
-            texts = {
-                "summary.json": json.dumps(summary, indent=2, allow_nan=False) + "\n",
-                "predictions.csv": csv_text(tables.prediction_table(self)),
-                REPORT: self.to_html(),
-            }
-            for name, text in texts.items():
-                (scratch / name).write_text(text, encoding="utf-8")
+        summary = tables.summary(self, self._analysis.table)
+        files: dict[str, str | bytes] = {
+            RESULTS: storage.encoded(self),
+            "summary.json": json.dumps(summary, indent=2, allow_nan=False) + "\n",
+            "predictions.csv": csv_text(tables.prediction_table(self)),
+            REPORT: self.to_html(),
+        }
+        write_files(Path(directory), files, MARKS)
 
     def __repr__(self) -> str:
         shown = ["status", "noise_sd", "function_sd", "log_density", "coverage", "rmse"]

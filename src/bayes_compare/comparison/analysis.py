@@ -41,7 +41,7 @@ class Analysis:
 
     @cached_property
     def relevance(self) -> Array:
-        inputs = self.record.data.inputs.shape[1]
+        inputs = len(self.record.data.schema.columns)
         return np.full(inputs, np.nan) if self.lead is None else relevance(self.lead)
 
     @cached_property
@@ -50,16 +50,19 @@ class Analysis:
 
     def input_table(self) -> pd.DataFrame:
         """Most relevant first. `precision` is there if a fit estimated one for each input."""
-        names = self.record.data.schema.names
-        table = pd.DataFrame({"effect": self.relevance}, pd.Index(names, name="input"))
-        keys = [f"input_precision[{name}]" for name in names]
+        columns = self.record.data.schema.columns
+        table = pd.DataFrame(
+            {"effect": self.relevance}, pd.Index([each.name for each in columns], name="input")
+        )
+        keys = [[f"input_precision[{name}]" for name in each.names] for each in columns]
         for fit in self.record.fits.values():
-            if keys[0] in fit.diagnostics and "precision" not in table:
-                table["precision"] = [fit.diagnostics[key] for key in keys]
+            if keys[0][0] in fit.diagnostics and "precision" not in table:
+                table["precision"] = [min(fit.diagnostics[key] for key in each) for each in keys]
         return table.iloc[self.ranked_inputs]
 
     def regions(self, column: int) -> pd.DataFrame | None:
         scored, held_out = self.record.scored, self.record.held_out
         if scored is None or not held_out:
             return None
-        return coverage_by_region(held_out, scored.inputs[:, column])
+        values = scored.schema.values(scored.inputs, column)
+        return coverage_by_region(held_out, values, bool(scored.schema.columns[column].levels))

@@ -65,6 +65,11 @@ class Record:
     network_gain: tuple[float, float] | None = None
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        """Which rows and columns were left out and why, and how doubtful cells were read."""
+        return tuple(dict.fromkeys(self.data.notes + (self.scored.notes if self.scored else ())))
+
+    @property
     def fits(self) -> dict[str, Fit]:
         """Each method's fit to all rows."""
         return {each.name: each.fit for each in self.outcomes if each.fit is not None}

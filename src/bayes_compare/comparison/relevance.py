@@ -9,11 +9,10 @@ from ..fits import Fit
 def relevance(fit: Fit) -> Array:
     """For each input, the root mean square change in the fitted mean when its values are shuffled
     among the rows, over √2: for a straight line, |slope| times the input's sd."""
-    inputs = fit.data.inputs[spaced(len(fit.data), 300)]
+    schema, inputs = fit.data.schema, fit.data.inputs[spaced(len(fit.data), 300)]
     order = np.random.default_rng(0).permutation(len(inputs))
     base, changes = fit.moments(inputs)["mean"], []
-    for column in range(inputs.shape[1]):
-        shuffled = inputs.copy()
-        shuffled[:, column] = inputs[order, column]
+    for column in range(len(schema.columns)):
+        shuffled = schema.with_values(inputs, column, schema.values(inputs, column)[order])
         changes.append(np.sqrt(np.mean((fit.moments(shuffled)["mean"] - base) ** 2) / 2))
     return np.array(changes)

@@ -69,9 +69,12 @@ def differences(held_out: Mapping[str, xr.Dataset], name: str) -> pd.DataFrame:
     )
 
 
-def coverage_by_region(held_out: Mapping[str, xr.Dataset], along: Array) -> pd.DataFrame:
-    """Coverage in each quarter of the held-out rows, ordered by `along`. Ties stay together."""
-    region = np.searchsorted(np.quantile(along, [0.25, 0.5, 0.75]), along)
+def coverage_by_region(
+    held_out: Mapping[str, xr.Dataset], along: Array, levels: bool = False
+) -> pd.DataFrame:
+    """Coverage in each quarter of the held-out rows, ordered by `along`, with ties kept together;
+    or at each of its `levels`."""
+    region = along if levels else np.searchsorted(np.quantile(along, [0.25, 0.5, 0.75]), along)
     frame = pd.DataFrame({method: each["coverage"].values for method, each in held_out.items()})
     bounds = pd.Series(along).groupby(region).agg(low="min", high="max", rows="size")
     table = frame.groupby(region).mean()

@@ -53,12 +53,12 @@ _KINDS: dict[str, type] = {
 _INLINE = (Settings, Schema, Column, Ranked, Prior, Polynomial, Network)
 
 
-def write(record: Record, path: Path) -> None:
+def encoded(record: Record) -> bytes:
     writer = _Writer()
     writer.group(record, "")
     writer.groups["/"].attrs |= {"product": _PRODUCT, "format": FORMAT}
     # Through memory, because HDF5 does not fail cleanly when the disk fills.
-    path.write_bytes(xr.DataTree.from_dict(writer.groups).to_netcdf(engine="h5netcdf"))
+    return bytes(xr.DataTree.from_dict(writer.groups).to_netcdf(engine="h5netcdf"))
 
 
 def read(path: Path) -> Record:

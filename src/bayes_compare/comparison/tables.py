@@ -38,9 +38,13 @@ def method_table(record: Record) -> pd.DataFrame:
 
 
 def prediction_table(record: Record) -> pd.DataFrame:
-    """Held-out predictions if there are any, and otherwise those at the training rows."""
+    """Held-out predictions if there are any, and otherwise those at the training rows. A row of a
+    test set that could not be scored is left blank."""
     data, level = record.data, record.settings.level
     frames = {name: each[PREDICTED].to_dataframe() for name, each in record.held_out.items()}
+    if record.scored is not None and not record.settings.folds:
+        every_row = pd.RangeIndex(record.scored.table_rows, name="row")
+        frames = {name: frame.reindex(every_row) for name, frame in frames.items()}
     if record.scored is None:
         for name, fit in record.fits.items():
             columns = fit.evaluate(data.inputs, lambda prediction, _: describe(prediction, level))
@@ -71,7 +75,7 @@ def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:
         "noise": fit.noise if fit else record.settings.noise,
         "level": record.settings.level,
         "reference": record.reference.method if record.reference else None,
-        "notes": list(record.data.notes),
+        "notes": list(record.notes),
         "methods": methods,
     }
 

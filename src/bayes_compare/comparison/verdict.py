@@ -49,7 +49,7 @@ def uneven_regions(analysis: Analysis, methods: list[str]) -> list[tuple[float, 
             name, share = covered.idxmin(), covered.min()
             level, tests = record.settings.level, len(table) * len(columns)
             if share < level and miscalibrated(share, rows, level, tests):
-                where = record.data.schema.span(column, low, high)
+                where = record.data.schema.columns[column].span(low, high)
                 found.append((share, f"Where {where}, {name} covers {share:.0%} of {rows} rows."))
     return sorted(found)
 

@@ -50,7 +50,7 @@ class Dataset:
         if not self.scaled:
             columns = self.inputs.shape[1]
             return Scaling(np.zeros(columns), np.ones(columns), 0.0, 1.0)
-        varies = np.ptp(self.inputs, axis=0) > 0
+        varies = np.ptp(self.inputs, axis=0) > 1e-150
         return Scaling(
             self.inputs.mean(axis=0),
             np.where(varies, self.inputs.std(axis=0), 1.0),
@@ -71,18 +71,18 @@ class Dataset:
             self, inputs=self.inputs[chosen], target=self.target[chosen], rows=self.rows[chosen]
         )
 
-    def beyond(self, inputs: Array) -> Array:
-        """Which of the given rows have an input outside the range of these rows."""
-        outside = (inputs < self.inputs.min(axis=0)) | (inputs > self.inputs.max(axis=0))
-        return outside.any(axis=1)
-
     def require_fittable(self) -> None:
         if len(self) < MIN_ROWS:
             raise InputError(
-                f"Too few rows: {len(self)} usable, and an error bar needs at least {MIN_ROWS}."
+                f"Too few rows: {len(self)} usable, and an error bar needs at least {MIN_ROWS}. "
+                f"{' '.join(self.notes)}".strip()
             )
         if np.ptp(self.target) == 0:
             raise InputError(
                 f"The target {self.schema.target!r} is constant ({self.target[0]:g}), "
                 "so there is nothing to predict."
+            )
+        if np.ptp(self.target) < 1e-100:
+            raise InputError(
+                f"The target {self.schema.target!r} varies by under 1e-100. Use a smaller unit."
             )

@@ -1,74 +1,94 @@
-"""Which columns a fit uses, so that new rows are read exactly as the training rows were."""
+"""Which columns a fit uses, and how each becomes numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..arrays import Array
-from ..errors import InputError, unknown
+from .dates import moment
 
 
 @dataclass(frozen=True)
 class Column:
+    """Each cell has one value: a `number`, a `date` in days since 1970, or the position of a
+    `category` among `levels`. The model sees a category as an indicator for each level but the
+    first. `convention` is the decimal mark or the order of dates that the training rows had."""
+
     name: str
+    kind: str = "number"
+    levels: tuple[str, ...] = ()
+    convention: str = ""
+
+    @property
+    def names(self) -> list[str]:
+        """Of its encoded inputs."""
+        return [f"{self.name}={level}" for level in self.levels[1:]] or [self.name]
+
+    @property
+    def description(self) -> str:
+        kind = f"{len(self.levels)} categories" if self.levels else self.kind
+        return self.name if self.kind == "number" else f"{self.name} ({kind})"
+
+    def encode(self, values: Array) -> Array:
+        return values[:, None] == np.arange(1, len(self.levels)) if self.levels else values[:, None]
+
+    def decode(self, value: float) -> Any:
+        """As the user knows it."""
+        if self.levels:
+            return self.levels[round(value)]
+        return moment(value) if self.kind == "date" else value
+
+    def span(self, low: float, high: float) -> str:
+        """A range of values, in words."""
+        ends = [self.decode(low), self.decode(high)]
+        if self.kind == "number":
+            ends = [f"{end:.6g}" for end in ends]
+        elif self.kind == "date":
+            ends = [
+                str(end.date()) if high - low > 5 else str(end).removesuffix(" 00:00:00")
+                for end in ends
+            ]
+        return f"{self.name} is {' to '.join(dict.fromkeys(ends))}"
 
 
 @dataclass(frozen=True)
 class Schema:
+    """`given` lists all the columns of the training table, for matching new rows by position, and
+    `named` says whether the user had named them."""
+
     columns: tuple[Column, ...]
     target: str
+    given: tuple[str, ...] = ()
+    named: bool = True
+    target_convention: str = ""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """One name for each column of the encoded inputs."""
-        return [column.name for column in self.columns]
+        return [name for column in self.columns for name in column.names]
 
-    def span(self, column: int, low: float, high: float) -> str:
-        """A range of one encoded input, in words."""
-        ends = dict.fromkeys(f"{end:.6g}" for end in (low, high))
-        return f"{self.names[column]} is {' to '.join(ends)}"
+    @cached_property
+    def places(self) -> list[slice]:
+        """Where each column lies among the encoded inputs."""
+        ends = np.cumsum([len(column.names) for column in self.columns])
+        return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
 
-    def encode(self, x: Any) -> Array:
-        """(rows, columns) numbers. Tables are matched by name and arrays by position."""
-        frame = as_frame(x, self.names)
-        for name in self.names:
-            if name not in frame:
-                raise unknown("column", name, frame.columns)
-        return np.column_stack([numbers(frame[name]) for name in self.names])
+    def encode(self, values: Sequence[Array]) -> Array:
+        """(rows, encoded inputs), from the values of each column."""
+        inputs = np.empty((len(values[0]), len(self.names)), order="F")
+        for column, place, each in zip(self.columns, self.places, values, strict=True):
+            inputs[:, place] = column.encode(each)
+        return inputs
 
+    def values(self, inputs: Array, column: int) -> Array:
+        """One column's values, back from the encoded inputs."""
+        own, levels = inputs[:, self.places[column]], self.columns[column].levels
+        return own @ np.arange(1, len(levels)) if levels else own[:, 0]
 
-def as_frame(x: Any, names: list[str] | None = None) -> pd.DataFrame:
-    if isinstance(x, pd.Series) and x.name is not None and names is None:
-        x = x.to_frame()
-    if isinstance(x, pd.DataFrame):
-        return x.rename(columns=str)
-    values = np.atleast_1d(x)
-    if values.ndim > 2:
-        raise InputError(f"The inputs must be a vector or a table, not of shape {values.shape}.")
-    values = values[:, None] if values.ndim == 1 else values
-    count = values.shape[1]
-    if names is not None and len(names) != count:
-        raise InputError(f"The fit has {len(names)} input column(s), but {count} were given.")
-    default = ["x"] if count == 1 else [f"x{index + 1}" for index in range(count)]
-    return pd.DataFrame(values, columns=names or default)
-
-
-def as_target(y: Any) -> pd.Series:
-    frame = as_frame(y)
-    if frame.shape[1] != 1:
-        raise InputError(f"The target must be one column, not {frame.shape[1]}.")
-    named = isinstance(y, pd.DataFrame) or getattr(y, "name", None) is not None
-    return frame.iloc[:, 0] if named else frame.iloc[:, 0].rename("y")
-
-
-def numbers(column: pd.Series) -> Array:
-    values = pd.to_numeric(column, errors="coerce").to_numpy(float)
-    bad = np.flatnonzero(~np.isfinite(values))
-    if len(bad):
-        raise InputError(
-            f"Column {column.name!r} holds {column.iloc[bad[0]]!r} in row {bad[0] + 1}, "
-            "which is not a finite number."
-        )
-    return values
+    def with_values(self, inputs: Array, column: int, values: Array) -> Array:
+        changed = inputs.copy()
+        changed[:, self.places[column]] = self.columns[column].encode(values)
+        return changed

@@ -10,7 +10,7 @@ def csv_text(table: pd.DataFrame) -> str:
     """CSV in which no text cell can be taken for a formula by a spreadsheet."""
     safe = table.copy()
     for name in table.columns[[not pd.api.types.is_numeric_dtype(t) for t in table.dtypes]]:
-        safe[name] = table[name].str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
+        safe[name] = table[name].astype("string").str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
     return safe.to_csv(index=False, lineterminator="\n")
 
 
@@ -37,6 +37,15 @@ def rounded_by(value: float, error: float) -> str:
 def percent(share: float) -> str:
     """A share with the digits that it was given with: 95%, 99.9%."""
     return f"{share * 100:.6g}%"
+
+
+def tidy(text: str) -> str:
+    """Without padding, line breaks or characters that cannot be shown."""
+    return "".join(filter(str.isprintable, " ".join(text.split()))).strip()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def listed(names: Iterable[str]) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError, unknown
+from ..limits import MAX_NOISE_WEIGHTS
 from .curves import Curve
 from .specs import FAMILIES, LINEAR, Spec, candidates
 
@@ -16,7 +17,6 @@ NOISE_CHOICES = {
     "constant": "The same at every input",
     "varying": "A smooth curve, its size chosen by evidence; or give any model spec, such as rbf:6",
 }
-MAX_NOISE_WEIGHTS = 300
 # With fewer rows than this, `auto` does not look for a pattern in the noise.
 MIN_ROWS_TO_VARY = 20
 # A search gives each weight of a noise curve at least this many rows.

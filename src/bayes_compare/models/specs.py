@@ -9,10 +9,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError, unknown
+from ..limits import MAX_CELLS, MAX_WEIGHTS
 from .curves import Bumps, Curve, Polynomial, Steps
 from .network import Network
 
-MAX_WEIGHTS = 5000
 # A search stays below this, so that its time is predictable.
 MAX_SEARCHED_WEIGHTS = 350
 
@@ -100,12 +100,17 @@ def candidates(text: str, rows: int, inputs: int) -> list[Spec]:
             f"{spec} on {inputs} input(s) has more weights than the limit of {MAX_WEIGHTS:,}. "
             "Choose a smaller size or fewer inputs."
         )
+    if rows * spec.weights(inputs) > MAX_CELLS:
+        raise InputError(
+            f"{spec} has {spec.weights(inputs):,} weights for {rows:,} rows, and the limit on their "
+            f"product is {MAX_CELLS:,}. Choose a smaller size."
+        )
     return [spec]
 
 
 def _size(name: str, number: str) -> int:
     family = FAMILIES[name]
-    if not number.strip().isdecimal() or int(number) < family.smallest:
+    if not number.strip().isdecimal() or len(number) > 100 or int(number) < family.smallest:
         raise InputError(
             f"The size in {family.usage} must be a whole number of at least {family.smallest}, "
             f"not {number!r}."
@@ -118,5 +123,8 @@ def _sizes(name: str, rows: int, inputs: int) -> list[Spec]:
     family = FAMILIES[name]
     sizes = family.sizes_for_one if inputs == 1 else family.sizes_for_many
     smallest, *others = (Spec(name, size) for size in sizes)
-    most = min(MAX_SEARCHED_WEIGHTS, rows // family.rows_per_weight + 1)
-    return [smallest, *(spec for spec in others if spec.weights(inputs) <= most)]
+    most = min(MAX_SEARCHED_WEIGHTS, rows // family.rows_per_weight + 1, MAX_CELLS // rows)
+    return [
+        *candidates(str(smallest), rows, inputs),
+        *(spec for spec in others if spec.weights(inputs) <= most),
+    ]

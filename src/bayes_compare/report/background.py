@@ -73,8 +73,7 @@ def settings(view: View) -> Iterator[Block]:
     )
     lines = [
         f"Rows used: {len(record.data):,} of {record.data.table_rows:,}. Target: {view.target}. "
-        f"Inputs: {', '.join(column.name for column in record.data.schema.columns)}.",
-        *record.data.notes,
+        f"Inputs: {', '.join(column.description for column in record.data.schema.columns)}.",
         *([f"Data: {chosen.credit}."] if chosen.credit else []),
         f"Model: {chosen.model}. Noise: {chosen.noise}. Held out: {held_out}. Level: "
         f"{percent(chosen.level)}. Seed: {chosen.seed}. Scaling: {'on' if chosen.scale else 'off'}.",

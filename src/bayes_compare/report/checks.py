@@ -27,7 +27,7 @@ def calibration(view: View) -> Iterator[Block]:
         return
     counts = [len(record.scored), *regions.index.get_level_values("rows")]
     shares = {name: [view.analysis.table.coverage[name], *regions[name]] for name in regions}
-    spans = [record.data.schema.span(column, low, high) for low, high, _ in regions.index]
+    spans = [record.data.schema.columns[column].span(low, high) for low, high, _ in regions.index]
     yield Table(
         [
             "method",

@@ -12,7 +12,7 @@ from .view import View
 
 
 def bands(view: View) -> Iterator[Block]:
-    level, names = percent(view.level), view.record.data.schema.names
+    level, names = percent(view.level), view.record.data.schema.columns
     caption = (
         f"The dark band is the {level} interval for the curve itself. The light band adds the noise, "
         f"and should hold {level} of new measurements. Grey marks the stretches beyond the data."
@@ -45,7 +45,7 @@ def _relevance(view: View) -> Table:
 
 
 def predictions(view: View) -> Iterator[Block]:
-    if view.record.data.inputs.shape[1] == 1:
+    if len(view.record.data.schema.columns) == 1:
         return
     rows = scatter_rows(view.record)
     kind = "Held-out rows" if view.record.held_out else "Training rows, which flatter a fit"
@@ -94,8 +94,8 @@ def curve(view: View) -> Iterator[Block]:
             )
             for row in range(len(view.landmarks))
         ],
-        f"The curve's value without noise, with its {percent(view.level)} interval, at three places "
-        "in the data and one beyond. Compare lengths within a panel: each has its own scale.",
+        f"The curve's value without noise, with its {percent(view.level)} interval, at a few values "
+        "of one input. Compare lengths within a panel: each has its own scale.",
     )
     table, reference = view.analysis.agreement, view.record.reference
     if table is None or reference is None:

@@ -15,7 +15,11 @@ def noise(view: View) -> Iterator[Block]:
         yield Text(f"The noise sd was fixed at {number(view.analysis.table.noise_sd.max())}.")
         return
     level, label = percent(view.level), f"noise sd of {view.target}"
-    places = {view.landmark(row): row for row in range(3)} if view.varying else {"": 1}
+    places = (
+        {view.landmark(row): row for row in range(min(3, len(view.landmarks)))}
+        if view.varying
+        else {"": 1}
+    )
     if view.varying:
         yield Figure(
             [each.noise_curves(view.colours) for each in view.slices],

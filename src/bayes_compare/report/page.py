@@ -43,6 +43,7 @@ def render(analysis: Analysis) -> str:
     )
     return environment.get_template("report.html").render(
         data=analysis.record.data,
+        notes=analysis.record.notes,
         lead=analysis.lead,
         findings=findings(analysis),
         sections=sections,

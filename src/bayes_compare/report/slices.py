@@ -4,47 +4,63 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from ..arrays import Array, spaced
 from ..comparison.record import Record
 from ..data.dataset import Dataset
+from ..data.schema import Column
 from ..fits import Fit, describe
 from .blocks import Image
-from .drawing import INK, MAX_POINTS, dashes, image, log_y, new_axes
+from .drawing import INK, MAX_POINTS, dashes, image, log_y, new_axes, shortened
 
 _MARGIN = 0.12
 
 
 @dataclass(frozen=True, eq=False)
 class Slice:
+    """`grid` is where to draw each row of `inputs`. A category is drawn as a short flat stretch."""
+
     record: Record
-    column: int
+    column: Column
+    measured: Array
+    grid: Array
     inputs: Array
     curves: dict[str, dict[str, Array]]
 
     @classmethod
-    def along(cls, record: Record, column: int) -> "Slice":
-        values, level = record.data.inputs[:, column], record.settings.level
-        margin = _MARGIN * (np.ptp(values) or 1.0)
-        grid = np.linspace(values.min() - margin, values.max() + margin, 160)
-        inputs = through_typical_row(record.data, column, grid)
+    def along(cls, record: Record, index: int) -> "Slice":
+        data, level = record.data, record.settings.level
+        column, measured = data.schema.columns[index], data.schema.values(data.inputs, index)
+        margin = _MARGIN * (np.ptp(measured) or 1.0)
+        grid = values = np.linspace(measured.min() - margin, measured.max() + margin, 160)
+        if column.levels:
+            values = np.arange(len(column.levels)).repeat(3)
+            grid = values + np.tile([-0.35, 0.35, np.nan], len(column.levels))
+        inputs = through_typical_row(data, index, values)
         curves = {name: _bands(fit, inputs, level) for name, fit in record.fits.items()}
-        return cls(record, column, inputs, curves)
+        return cls(record, column, measured, grid, inputs, curves)
 
     @property
     def name(self) -> str:
-        return self.record.data.schema.names[self.column]
-
-    @property
-    def grid(self) -> Array:
-        return self.inputs[:, self.column]
+        return self.column.name
 
     def axes(self, ylabel: str, title: str = "") -> Axes:
         """With the stretches beyond the data shaded."""
-        axes, values = new_axes(self.name, ylabel, title), self.record.data.inputs[:, self.column]
-        for ends in ((self.grid[0], values.min()), (values.max(), self.grid[-1])):
+        axes, levels = new_axes(self.name, ylabel, title), self.column.levels
+        if levels:
+            labels = [shortened(each, max(10, 48 // len(levels))) for each in levels]
+            axes.set_xticks(
+                range(len(levels)), labels, rotation=90 if len(levels) > 5 else 0, size=8.5
+            )
+            axes.set_xlim(-0.5, len(levels) - 0.5)
+            return axes
+        for ends in ((self.grid[0], self.measured.min()), (self.measured.max(), self.grid[-1])):
             axes.axvspan(*ends, color="#f0f0f0", lw=0, zorder=0)
         axes.set_xlim(self.grid[0], self.grid[-1])
+        if self.column.kind == "date":
+            axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
+            axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
         return axes
 
     def panel(self, method: str, colour: str) -> Image:
@@ -58,8 +74,8 @@ class Slice:
             axes.fill_between(self.grid, curve[low], curve[high], color=colour, alpha=alpha, lw=0)
         axes.plot(self.grid, curve["mean"], color=colour, lw=1.8)
         shown = spaced(len(data), MAX_POINTS)
-        values = data.inputs[shown, self.column]
-        if data.inputs.shape[1] == 1:
+        values = self.measured[shown]
+        if len(data.schema.columns) == 1:
             axes.plot(values, data.target[shown], ".", color=INK, ms=5, alpha=0.7, mew=0)
         else:
             values = np.unique(values[spaced(len(values), 200)])
@@ -115,8 +131,7 @@ def through_typical_row(data: Dataset, column: int, values: Array) -> Array:
         data.inputs.std(axis=0), 1e-300
     )
     inputs = np.tile(data.inputs[np.argmin((offsets**2).sum(axis=1))], (len(values), 1))
-    inputs[:, column] = values
-    return inputs
+    return data.schema.with_values(inputs, column, values)
 
 
 def _bands(fit: Fit, inputs: Array, level: float) -> dict[str, Array]:

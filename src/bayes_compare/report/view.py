@@ -49,17 +49,28 @@ class View:
 
     @cached_property
     def landmarks(self) -> Array:
-        """Four rows along the main input: its 10th, 50th and 90th percentiles, and one beyond."""
-        column = self.analysis.ranked_inputs[0]
-        values = self.record.data.inputs[:, column]
+        """Rows along the main input: its 10th, 50th and 90th percentiles, and one beyond. If all
+        inputs are categories, its commonest levels."""
+        data, column = self.record.data, self._landmark_column
+        if levels := data.schema.columns[column].levels:
+            return through_typical_row(data, column, np.arange(min(3, len(levels))))
+        values = data.schema.values(data.inputs, column)
         inside = np.quantile(values, [0.1, 0.5, 0.9], method="nearest")
         beyond = values.max() + REACH / 2 * np.ptp(values)
-        return through_typical_row(self.record.data, column, np.append(inside, beyond))
+        whole_days = data.schema.columns[column].kind == "date" and np.ptp(values) > 30
+        return through_typical_row(
+            data, column, np.append(inside, round(beyond) if whole_days else beyond)
+        )
 
     def landmark(self, row: int) -> str:
-        column = self.analysis.ranked_inputs[0]
-        value = self.landmarks[row, column]
-        return ("Beyond: " if row == 3 else "") + self.record.data.schema.span(column, value, value)
+        schema, column = self.record.data.schema, self._landmark_column
+        value = schema.values(self.landmarks, column)[row]
+        return ("Beyond: " if row == 3 else "") + schema.columns[column].span(value, value)
+
+    @property
+    def _landmark_column(self) -> int:
+        columns = self.record.data.schema.columns
+        return min(self.analysis.ranked_inputs, key=lambda column: bool(columns[column].levels))
 
     @cached_property
     def trees(self) -> Trees:

@@ -1,0 +1,138 @@
+"""Rows to predict at or to test on, read exactly as the training rows were."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Array
+from ..errors import InputError, unknown
+from .cells import Cells
+from .dataset import Dataset
+from .schema import Column, Schema
+from .table import Table, matching
+from .text import counted, listed
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """`inputs` holds the `usable` rows only. The other arrays have an entry for every row."""
+
+    inputs: Array
+    usable: Array
+    extrapolated: Array
+    remarks: Array
+    # What went wrong or was assumed in reading, and which rows lie beyond the training rows.
+    notes: list[str]
+    reach: list[str]
+
+    @classmethod
+    def read(cls, table: Table, training: Dataset) -> "NewRows":
+        schema, table = training.schema, aligned(table, training.schema)
+        remarks, notes, values = np.full(len(table), "", object), list(table.notes), []
+        for column in schema.columns:
+            cells = Cells(table, _found(table, column.name))
+            values.append(_values(cells, column))
+            notes += cells.notes
+            for remark, rows in _faults(cells, column, values[-1]).items():
+                remarks[rows] = remark
+                notes.append(f"No prediction for {table.where(rows)}: {remark}.")
+        usable = remarks == ""
+        inputs, beyond, names = schema.encode(values), np.zeros(len(table), bool), []
+        for n, (column, each) in enumerate(zip(schema.columns, values, strict=True)):
+            seen = schema.values(training.inputs, n)
+            outside = usable & ((each < seen.min()) | (each > seen.max()))
+            remarks[outside & ~beyond] = f"{column.name} is outside the training range"
+            beyond |= outside
+            names += [column.name] * bool(outside.any())
+        reach = []
+        if names:
+            reach = [
+                f"Extrapolating in {listed(names)} for {table.where(np.flatnonzero(beyond))}. "
+                "No training row supports the error bars there."
+            ]
+        return cls(inputs[usable], usable, beyond, remarks, notes, reach)
+
+    def spread(self, values: Array) -> Array:
+        """From the usable rows to all, with NaN for the rest."""
+        spread = np.full(len(self.usable), np.nan)
+        spread[self.usable] = values
+        return spread
+
+
+def scored_rows(table: Table, target: Cells | None, training: Dataset) -> Dataset:
+    """The rows that can be scored. Without `target`, the table has that column too."""
+    schema = training.schema
+    if target is None:
+        table = aligned(table, schema)
+        target = Cells(table, _found(table, schema.target))
+    new, y = NewRows.read(table, training), target.numbers(schema.target_convention)
+    rows, notes = (
+        np.flatnonzero(new.usable & np.isfinite(y)),
+        [*new.notes, *target.notes, *new.reach],
+    )
+    if len(lacking := np.flatnonzero(np.isnan(y))):
+        notes.append(f"No score for {table.where(lacking)}: {schema.target} is missing.")
+    if not len(rows):
+        raise InputError(" ".join(["The test set has no usable rows.", *notes]))
+    inputs = new.inputs[np.isfinite(y[new.usable])]
+    return Dataset(
+        schema,
+        inputs,
+        y[rows],
+        rows,
+        len(table),
+        notes=tuple(f"Test set: {each}" for each in notes),
+    )
+
+
+def aligned(table: Table, schema: Schema) -> Table:
+    """Columns are matched by name. Where either table has no names, they go by position."""
+    used, width = [column.name for column in schema.columns], len(table.names)
+    if table.named and (schema.named or all(matching(name, table.names) for name in used)):
+        return table
+    if table.source and schema.named and max(width, len(used)) > 1:
+        raise InputError(f"{table.source} has no header that names the inputs: {', '.join(used)}.")
+    inputs = [name for name in schema.given if name != schema.target]
+    for names in (schema.given, inputs, used):
+        if len(names) == width:
+            return replace(table, frame=table.frame.set_axis(names, axis=1), named=True)
+    raise InputError(
+        f"The fit was given {counted(len(inputs), 'input column')}, but these rows have {width}."
+    )
+
+
+def _found(table: Table, name: str) -> str:
+    if (found := matching(name, table.names)) is None:
+        raise InputError(
+            f"{table.source or 'The new table'} lacks a column. {unknown('column', name, table.names)}"
+        )
+    return found
+
+
+def _values(cells: Cells, column: Column) -> Array:
+    if not column.levels:
+        return (cells.days if column.kind == "date" else cells.numbers)(column.convention)
+    codes, words = pd.factorize(cells.words())
+    levels = [
+        matching(word, column.levels) or matching(word.removesuffix(".0"), column.levels)
+        for word in words
+    ]
+    return np.array([*(column.levels.index(each) if each else np.nan for each in levels), np.nan])[
+        codes
+    ]
+
+
+def _faults(cells: Cells, column: Column, values: Array) -> dict[str, Array]:
+    """The rows that cannot be predicted, by cause."""
+    rows = np.flatnonzero(np.isnan(values))
+    if not len(rows):
+        return {}
+    words = cells.words().to_numpy()[rows] if column.levels else np.full(len(rows), None)
+    causes = pd.Series(rows).groupby(pd.Series(words, dtype=object).fillna("")).groups
+    return {
+        f"{column.name} has the unseen category {word!r}"
+        if word
+        else f"{column.name} is missing": rows[at]
+        for word, at in causes.items()
+    }
