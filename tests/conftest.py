@@ -1,10 +1,12 @@
 import os
+import shutil
 
 # Tests run two at a time on small matrices, where BLAS threads only get in each other's way.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
 import bayes_compare as bc
@@ -38,3 +40,14 @@ def cli(tmp_path, monkeypatch):
         return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    path = os.environ.get("CHROMIUM") or next(filter(None, found), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=path, args=quiet)

@@ -1,12 +1,8 @@
 """The report, as a browser shows it."""
 
-import os
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import bayes_compare as bc
 from bayes_compare.data.text import number, with_error
@@ -23,17 +19,6 @@ PIXELS = """(image, colour) => {
         count += wanted.every((value, channel) => Math.abs(data[at + channel] - value) < 6);
     return count;
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
-    path = os.environ.get("CHROMIUM") or next(filter(None, found), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=path, args=quiet)
 
 
 def opened(browser, folder):

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -30,6 +31,7 @@ class HMC(Builtin):
     sampler: `nuts`, or `classic` hybrid Monte Carlo with trajectories of a set length.
     draws, tune: for each chain.
     target_accept: 0.85 for a basis and 0.95 for a network, unless given.
+    max_depth: a NUTS trajectory has at most 2^max_depth steps.
     retry: if it does not converge but comes near, run once more with smaller steps and for three
         times as long, keeping every third draw.
     """
@@ -40,6 +42,7 @@ class HMC(Builtin):
     draws: int = 500
     tune: int = 400
     target_accept: float | None = None
+    max_depth: int = 10
     retry: bool = True
 
     keyword = "hmc"
@@ -53,6 +56,7 @@ class HMC(Builtin):
         require_count("chains", self.chains, 2, 64)
         require_count("draws", self.draws, 10, 100_000)
         require_count("tune", self.tune, 10, 100_000)
+        require_count("max_depth", self.max_depth, 1, 20)
         if self.target_accept is not None:
             require_fraction("target_accept", self.target_accept)
 
@@ -68,7 +72,11 @@ class HMC(Builtin):
             )(model, data)
         else:
             target = general_target.general(model, data, self._collapses(model, data), rng)
-        sample = samplers.nuts if self.sampler == "nuts" else samplers.classic
+        sample = (
+            partial(samplers.nuts, depth=self.max_depth)
+            if self.sampler == "nuts"
+            else samplers.classic
+        )
         compile_seconds, accept = importing, self.target_accept or (0.85 if model.linear else 0.95)
         for stride in (1, 3)[: 1 + self.retry]:
             seed = int(rng.integers(2**31))

@@ -38,7 +38,9 @@ class Trace:
         return Trace(self.positions[::stride], stats, self.compile_seconds)
 
 
-def nuts(target: Target, chains: int, draws: int, tune: int, accept: float, seed: int) -> Trace:
+def nuts(
+    target: Target, chains: int, draws: int, tune: int, accept: float, seed: int, depth: int
+) -> Trace:
     with _lock, _quiet():
         started = time.perf_counter()
         density = log_density(target)
@@ -59,6 +61,7 @@ def nuts(target: Target, chains: int, draws: int, tune: int, accept: float, seed
             draws=draws,
             tune=tune,
             target_accept=accept,
+            maxdepth=depth,
             seed=seed,
             save_warmup=False,
             progress_bar=False,
