@@ -169,7 +169,7 @@ def test_awkward_data_give_finite_results_and_the_warning_due(method):
         (grid, np.polyval(np.ones(6), grid), "poly:5", "fits the data exactly"),
     ]:
         fit = bc.fit(given, target, method, model, "constant")
-        assert np.isfinite(fit.predict(given).to_array()).all()
+        assert np.isfinite(fit.predict(given).to_dataarray()).all()
         assert warning in " ".join(fit.warnings)
 
 

@@ -52,7 +52,7 @@ def test_collapse_is_reported_and_not_replaced(prior):
     flat = [np.ptp(fit.predict(NEW)["mean"].values) < 0.5 for fit in fits]
     assert sum(flat) >= 5
     for fit, is_flat in zip(fits, flat, strict=True):
-        assert np.isfinite(fit.predict(NEW).to_array()).all()
+        assert np.isfinite(fit.predict(NEW).to_dataarray()).all()
         if is_flat:
             assert not fit.trusted
             assert "collapsed" in fit.warnings[0]

@@ -63,7 +63,7 @@ def test_working_in_blocks_changes_nothing(model, monkeypatch):
     whole = bc.fit(x, y, "bootstrap", model, "constant").predict(x)
     monkeypatch.setattr(arrays, "BLOCK_CELLS", 500)
     blocked = bc.fit(x, y, "bootstrap", model, "constant").predict(x)
-    np.testing.assert_allclose(blocked.to_array(), whole.to_array(), atol=1e-7)
+    np.testing.assert_allclose(blocked.to_dataarray(), whole.to_dataarray(), atol=1e-7)
 
 
 @pytest.mark.parametrize("method", ["evidence", "map", "bootstrap", "hmc", "ml", "exact"])
@@ -76,6 +76,6 @@ def test_degenerate_data_give_finite_bars_and_a_warning(method):
     }
     for phrase, (inputs, target, model) in cases.items():
         fit = bc.fit(inputs, target, method, model)
-        assert np.isfinite(fit.predict(inputs + 0.1).to_array()).all()
+        assert np.isfinite(fit.predict(inputs + 0.1).to_dataarray()).all()
         assert np.isfinite(fit.log_density(inputs, target)).all()
         assert any(phrase in text for text in fit.warnings)

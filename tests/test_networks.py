@@ -125,7 +125,7 @@ def test_a_network_with_varying_noise(method, noise):
 @pytest.mark.parametrize("method", OPTIMISERS)
 def test_twelve_units_on_ten_rows_give_finite_bars_and_a_warning(method):
     fit = bc.fit(*wave(10), method, "mlp:12")
-    assert np.isfinite(fit.predict(np.linspace(-9, 9, 7)).to_array()).all()
+    assert np.isfinite(fit.predict(np.linspace(-9, 9, 7)).to_dataarray()).all()
     assert any("37 weights for 10 rows" in each for each in fit.warnings)
 
 

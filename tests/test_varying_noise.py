@@ -119,7 +119,7 @@ def test_a_constant_noise_curve_gives_the_constant_noise_results(method, monkeyp
     found = method.fit(replace(model), data, np.random.default_rng(0)).predict([-2.0, 0.0, 3.5])
     tolerance = 0.05 if method.name.startswith("hmc") else 2e-3
     np.testing.assert_allclose(
-        found.to_array(), expected.to_array(), rtol=tolerance, atol=tolerance / 10
+        found.to_dataarray(), expected.to_dataarray(), rtol=tolerance, atol=tolerance / 10
     )
 
 
@@ -261,7 +261,7 @@ def test_far_outside_the_data_the_noise_stays_at_its_edge_value(method, noise):
     x, y = fan(100)
     fit = bc.fit(x, y, method, "rbf:6", noise)
     far, edge = fit.predict([-1e9, 1e9]), fit.predict([x.min(), x.max()])
-    assert np.isfinite(far.to_array()).all()
+    assert np.isfinite(far.to_dataarray()).all()
     np.testing.assert_allclose(far.noise_sd, edge.noise_sd)
 
 
@@ -301,5 +301,5 @@ def test_results_do_not_depend_on_units(method):
     plain, moved = bc.fit(x, y, method), bc.fit(x + 2000, y * 1e-7, method)
     assert plain.noise == moved.noise != "constant"
     np.testing.assert_allclose(
-        moved.predict(x + 2000).to_array() * 1e7, plain.predict(x).to_array(), atol=1e-5
+        moved.predict(x + 2000).to_dataarray() * 1e7, plain.predict(x).to_dataarray(), atol=1e-5
     )

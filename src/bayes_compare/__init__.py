@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from .models.prior import Prior
     from .posterior import Posterior
     from .result import Comparison
+    from .study.runner import StudyResult, run_study
+    from .study.simulations import Simulation
 
 __version__ = "0.1.0"
 
@@ -33,10 +35,13 @@ __all__ = [
     "InputError",
     "Posterior",
     "Prior",
+    "Simulation",
+    "StudyResult",
     "compare",
     "dataset",
     "fit",
     "load",
+    "run_study",
     "sample_prior",
 ]
 
@@ -49,6 +54,8 @@ _HOMES = {
     "models.prior": ("Prior",),
     "posterior": ("Posterior",),
     "result": ("Comparison",),
+    "study.runner": ("StudyResult", "run_study"),
+    "study.simulations": ("Simulation",),
 }
 
 

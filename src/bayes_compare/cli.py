@@ -139,9 +139,39 @@ def report(directory: Results) -> None:
     _dispatch("report", **locals())
 
 
+@app.command()
+def study(
+    name: Annotated[
+        str,
+        Argument(
+            metavar="NAME|FILE.toml",
+            help="A study from `list`, `lessons`, `all`, or your own file.",
+        ),
+    ],
+    quick: Annotated[bool, Option("--quick", help="A short run, to check that it works.")] = False,
+    jobs: Annotated[
+        int | None, Option(metavar="N", help="Worker processes. By default, one for each core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
+    ] = None,
+    data: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="For oil-flow: a folder with train.csv and test.csv."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Where to write, and to resume. By default, study-NAME."),
+    ] = None,
+    quiet: Annotated[bool, Option("--quiet", help="Show only errors.")] = False,
+) -> None:
+    """Repeat a comparison over problems, sizes and seeds, or build the lessons."""
+    _dispatch("study", **locals())
+
+
 @app.command("list")
 def catalogue() -> None:
-    """Show the bundled data, models and methods."""
+    """Show the bundled data, models, methods and studies."""
     _dispatch("catalogue")
 
 

@@ -22,16 +22,19 @@ from .data.text import csv_text, listed, number, with_error
 from .errors import InputError, unknown
 from .methods import METHODS
 from .models.noise import NOISE_CHOICES
-from .models.prior import Prior
+from .models.prior import parse_prior
 from .models.specs import FAMILIES, SEARCHES
-from .options import parse_options
 from .output import require_writable, write_files
 from .problem import Recipe
 from .result import MARKS, REPORT, Comparison
+from .studies import STUDIES
+from .study.simulations import SIMULATIONS
 
 
 def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
-    recipe = Recipe(options["model"], options["noise"], _prior(options["prior"]), options["seed"])
+    recipe = Recipe(
+        options["model"], options["noise"], parse_prior(options["prior"]), options["seed"]
+    )
     methods = resolve_all(options["methods"])
     bundled = None if Path(data).is_file() else BUNDLED.get(data)
     target, reading = options["target"] or (bundled and bundled.target), _reading(options)
@@ -121,6 +124,35 @@ def report(directory: Path) -> int:
     return 0
 
 
+def study(name: str, out: Path | None, quiet: bool, **options: Any) -> int:
+    from .study.runner import run_study, write_index, write_lessons
+
+    out, results = out or Path(f"study-{Path(name).stem}"), {}
+    gallery = name == "all"
+    for each in STUDIES if gallery else [] if name == "lessons" else [name]:
+        result = results[each] = run_study(
+            each, out / each if gallery else out, progress=not quiet, **options
+        )
+        if not quiet:
+            print(result.title)
+            _bullets(
+                [
+                    *result.answer,
+                    f"{result.claims.holds.sum()} of {len(result.claims)} claims hold.",
+                ]
+            )
+    if name in ("all", "lessons"):
+        write_lessons(out / "lessons" if gallery else out, options["quick"])
+    if gallery:
+        write_index(out, results)
+    if not quiet:
+        print(f"Report: {out / ('index.html' if name in ('all', 'lessons') else REPORT)}")
+    fits = (each.tables["fits"] for each in results.values() if "fits" in each.tables)
+    if failed := sum((each.status == "failed").sum() for each in fits):
+        _tell(f"Error: {failed} fit(s) failed. The report counts them and gives the reasons.")
+    return int(failed > 0)
+
+
 def catalogue() -> int:
     sections = {
         "Bundled data": {name: f"{e.description}. {e.credit}." for name, e in BUNDLED.items()},
@@ -133,12 +165,20 @@ def catalogue() -> int:
         "Methods (--methods), with options as in bootstrap:resampling=wild": {
             name: f"{kind.explanation} {_options(kind)}" for name, kind in METHODS.items()
         },
+        "Studies": {
+            **STUDIES,
+            "lessons": "A short course, as pages to play with",
+            "all": "All of these, with an index",
+        },
+        "Simulated problems, for study files": {
+            name: each.description for name, each in SIMULATIONS.items()
+        },
     }
     for title, entries in sections.items():
         print(title)
         for name, text in entries.items():
             print(
-                textwrap.fill(text, 100, initial_indent=f"  {name:<18}", subsequent_indent=" " * 20)
+                textwrap.fill(text, 100, initial_indent=f"  {name:<23}", subsequent_indent=" " * 25)
             )
         print()
     return 0
@@ -172,12 +212,6 @@ def _reading(options: dict[str, Any]) -> Reading:
     return replace(Reading(**given), missing=_names(options["missing"]))
 
 
-def _prior(text: str) -> Prior:
-    settings = [each.strip().lower() for each in text.split(",") if each.strip()]
-    options = parse_options("prior", (each for each in settings if each != "improper"), Prior)
-    return Prior.improper(**options) if "improper" in settings else Prior(**options)
-
-
 def _command(data: str, options: dict[str, Any]) -> str:
     """Every option that decides the numbers, spelled out."""
     words = ["bayes-compare", "run", data]
@@ -189,9 +223,13 @@ def _command(data: str, options: dict[str, Any]) -> str:
     return shlex.join(words)
 
 
-def _show(result: Comparison) -> None:
-    for sentence in result.findings():
+def _bullets(sentences: Sequence[str]) -> None:
+    for sentence in sentences:
         print(textwrap.fill(sentence, 100, initial_indent="- ", subsequent_indent="  "))
+
+
+def _show(result: Comparison) -> None:
+    _bullets(result.findings())
     table = result.table()
     shown = table[["noise_sd", "function_sd"]].map(number)
     if result.held_out:

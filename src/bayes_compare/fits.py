@@ -114,6 +114,25 @@ class Fit:
         warn_of(new.notes if len(new) < new.table_rows else ())
         return densities
 
+    def covariance(self, x: Any, other: Any = None) -> Array:
+        """The posterior covariance V(x, x') of the function (3.22), between each row of `x` and
+        each row of `other`, or of `x` itself. Its diagonal is function_sd²."""
+        first = self._factor(self._complete(x))
+        return first @ (first if other is None else self._factor(self._complete(other))).T
+
+    def effective_kernel(self, x: Any) -> Array:
+        """(rows of `x`, training rows used): how much each training target moves the mean at x.
+
+        It is V(x, x_n) / noise variance at x_n (3.7). For `evidence` on a basis with constant noise
+        the mean is exactly this times the targets. Otherwise that holds only approximately.
+        """
+        inputs = self.data.inputs
+        return (
+            self._factor(self._complete(x))
+            @ self._factor(inputs).T
+            / self.moments(inputs)["noise_sd"] ** 2
+        )
+
     def coefficients(self, level: float = 0.95) -> pd.DataFrame:
         """estimate, sd, lower and upper of each term of a linear or polynomial model."""
         require_fraction("level", level)
@@ -145,12 +164,7 @@ class Fit:
         """
         if draws is not None:
             require_count("draws", draws, 1)
-        if x is None:
-            return self.export(None, draws, seed)
-        new = NewRows.read(as_table(x), self.data)
-        if not new.usable.all():
-            raise InputError(" ".join(new.notes))
-        return self.export(new.inputs, draws, seed)
+        return self.export(None if x is None else self._complete(x), draws, seed)
 
     def __repr__(self) -> str:
         head = f"<Fit {self.method}: {self.model}, {self.noise} noise, {len(self.data)} rows>"
@@ -222,6 +236,22 @@ class Fit:
     @property
     def has_coefficients(self) -> bool:
         return bool(self._terms()[0])
+
+    def _complete(self, x: Any) -> Array:
+        """Encoded inputs, where no row may be left out."""
+        new = NewRows.read(as_table(x), self.data)
+        if not new.usable.all():
+            raise InputError(" ".join(new.notes))
+        return new.inputs
+
+    def _factor(self, inputs: Array) -> Array:
+        x, shares = self.data.scaling.inputs(inputs), np.array([part.share for part in self.parts])
+        means, factors = zip(
+            *(part.posterior.factor(part.model, x) for part in self.parts), strict=True
+        )
+        between = (np.array(means) - shares @ means).T * np.sqrt(shares)
+        within = [np.sqrt(share) * each for share, each in zip(shares, factors, strict=True)]
+        return np.hstack([between, *within]) * self.data.scaling.target_scale
 
     def _terms(self) -> tuple[list[str], Array, Array]:
         """Names, and the matrix and shift that take weights to coefficients; empty if none."""

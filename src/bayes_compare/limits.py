@@ -9,6 +9,7 @@ MAX_WEIGHTS = 5000
 MAX_NOISE_WEIGHTS = 300
 # Rows × columns of a table, and rows × weights of a model.
 MAX_CELLS = 500_000_000
+MAX_CELLS_IN_STUDY = 1_000_000
 
 
 def require_table_size(rows: int, columns: int, subject: str) -> None:

@@ -68,6 +68,16 @@ class Posterior:
             means, variances = (np.tile(each, (_NOISE_NODES, 1)) for each in (means, variances))
         return Prediction(mass, means, variances, _variance(log_precision))
 
+    def factor(self, model: Model, x: Array) -> tuple[Array, Array]:
+        """The function's mean at x, and a matrix F such that its covariance is FFᵀ."""
+        means = self._centred(model.mean.values(self.weights, x))
+        mean = self.shares @ means
+        columns = [(means - mean).T * np.sqrt(self.shares)]
+        if self.axes is not None:
+            spread = 1.0 if self.spread is None else np.sqrt(self.shares @ self.spread**2)
+            columns.append(model.mean.jacobian(self.weights[0], x) @ self.axes * spread)
+        return mean, np.hstack(columns)
+
     def project(self, matrix: Array) -> Prediction:
         """The distribution of matrix · w."""
         means = self._centred(self.weights @ matrix.T)

@@ -67,7 +67,7 @@ class Prediction:
         return logsumexp(exponent, b=self.mass[:, None], axis=0) - np.log(2 * np.pi) / 2
 
     def cdf(self, y: Array) -> Array:
-        return np.clip(self.mass @ ndtr((y - self.means) / self._sds), 0.0, 1.0)
+        return np.clip(self.mass @ ndtr((y - self.means) / np.maximum(self._sds, 1e-150)), 0.0, 1.0)
 
     def quantile(self, probability: float) -> Array:
         """By Newton steps that fall back on bisection."""

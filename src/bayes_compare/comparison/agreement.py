@@ -22,19 +22,22 @@ def agreement(fits: Mapping[str, Fit], reference: Fit) -> pd.DataFrame:
     for region, inputs in probes(reference.data).items():
         truth = reference.prediction(inputs)
         for name, fit in fits.items():
-            own = fit.prediction(inputs)
-            table[region, name] = {
-                "function_sd_ratio": _ratio(own.function_sd, truth.function_sd),
-                "noise_sd_ratio": _ratio(own.noise_sd, truth.noise_sd),
-                "total_sd_ratio": _ratio(own.total_sd, truth.total_sd),
-                "distance": float(distance(own, truth).mean()),
-            }
+            table[region, name] = against(fit.prediction(inputs), truth)
     return pd.DataFrame.from_dict(table, orient="index").rename_axis(["region", "method"])
 
 
-def probes(data: Dataset) -> dict[str, Array]:
+def against(own: Prediction, truth: Prediction) -> dict[str, float]:
+    return {
+        "function_sd_ratio": _ratio(own.function_sd, truth.function_sd),
+        "noise_sd_ratio": _ratio(own.noise_sd, truth.noise_sd),
+        "total_sd_ratio": _ratio(own.total_sd, truth.total_sd),
+        "distance": 0.0 if own is truth else float(distance(own, truth).mean()),
+    }
+
+
+def probes(data: Dataset, count: int = _PROBES) -> dict[str, Array]:
     """Training rows, and the same rows with one input in turn moved past an end of its range."""
-    inside = data.inputs[np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), _PROBES)]]
+    inside = data.inputs[np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), count)]]
     low, high = data.inputs.min(axis=0), data.inputs.max(axis=0)
     movable = [j for j, values in enumerate(data.inputs.T) if len(np.unique(values)) > 2]
     if not movable:

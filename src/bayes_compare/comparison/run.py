@@ -1,10 +1,10 @@
 """Fit every method to all rows and to each training fold."""
 
-import time
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from platform import python_version
 
@@ -17,10 +17,11 @@ from ..arrays import Array
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..fits import Fit
-from ..methods import Exact, Method
+from ..methods import Method
 from ..models.specs import SEARCHES
 from ..problem import Problem, Recipe, set_up
 from ..threads import one_thread
+from .attempt import Attempt, attempt, reference
 from .record import Outcome, Record, Settings
 from .scores import mean_and_error, score
 from .scout import network_gain
@@ -29,18 +30,6 @@ from .scout import network_gain
 Progress = Callable[[int, int, str], None]
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "pymc", "nutpie", "arviz-stats", "arviz-plots")
-
-
-@dataclass(frozen=True, eq=False)
-class _Attempt:
-    """One method on one set of rows. Only the fit to all rows is kept."""
-
-    fit: Fit | None = None
-    scores: xr.Dataset | None = None
-    doubt: str = ""
-    error: str = ""
-    seconds: float = 0.0
-    compile_seconds: float = 0.0
 
 
 def run(
@@ -72,7 +61,7 @@ def run(
             progress(len(problems), steps, "choosing the model in each fold")
         unseen = [test, *(data.subset(mask) for mask in masks)]
         tasks = [(m, *split) for m in methods for split in zip(problems, unseen, strict=True)]
-        attempts: dict[str, list[_Attempt]] = {name: [] for name in names}
+        attempts: dict[str, list[Attempt]] = {name: [] for name in names}
         results = parallel(delayed(_attempt)(*task, settings.level) for task in tasks)
         for done, (method, problem, _) in enumerate(tasks, start=len(problems)):
             rows = "all rows" if problem.label == "all" else problem.label
@@ -91,7 +80,7 @@ def run(
         test,
         settings,
         outcomes,
-        _reference(problems[0], [each.fit for each in outcomes if each.fit]),
+        reference(problems[0], [each.fit for each in outcomes]),
         tuple(f"{each.ranked[0].model}, {each.ranked[0].noise} noise" for each in problems[1:]),
         {"bayes-compare": __version__, "python": python_version()}
         | {name: version(name) for name in _LIBRARIES},
@@ -105,26 +94,15 @@ def _set_up(data: Dataset, recipe: Recipe, label: str) -> Problem:
         return set_up(data, recipe, label, test_noise=label == "all")
 
 
-def _attempt(method: Method, problem: Problem, unseen: Dataset | None, level: float) -> _Attempt:
-    with one_thread():
-        started = time.perf_counter()
-        try:
-            fit = problem.solve(method)
-            seconds = time.perf_counter() - started
-            scores = None if unseen is None else score(fit, unseen, level)
-            if not np.isfinite(fit.moments(fit.data.inputs[:100])["total_sd"]).all():
-                raise FloatingPointError("its error bars are not finite")
-        except Exception as error:  # Whatever one method does, the others' results must survive.
-            reason = (
-                str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            )
-            return _Attempt(error=reason, seconds=time.perf_counter() - started)
-    doubt = "" if fit.trusted else next(iter(fit.warnings), "The method gave no reason.")
-    kept = fit if problem.label == "all" else None
-    return _Attempt(kept, scores, doubt, "", seconds, fit.diagnostics.get("compile_seconds", 0.0))
+def _attempt(method: Method, problem: Problem, unseen: Dataset | None, level: float) -> Attempt:
+    """Only the fit to all rows is kept."""
+    made = attempt(
+        method, problem, None if unseen is None else partial(score, rows=unseen, level=level)
+    )
+    return made if problem.label == "all" else replace(made, fit=None)
 
 
-def _outcome(method: Method, attempts: list[_Attempt]) -> Outcome:
+def _outcome(method: Method, attempts: list[Attempt]) -> Outcome:
     whole, *folds = attempts
     errors = Counter(each.error for each in folds if each.error)
     error = whole.error or "; ".join(
@@ -149,15 +127,6 @@ def _outcome(method: Method, attempts: list[_Attempt]) -> Outcome:
         sum(each.seconds for each in attempts),
         len(doubts),
         _loo(whole.fit) if whole.fit and whole.fit.fidelity != "approximate" else {},
-    )
-
-
-def _reference(problem: Problem, fits: list[Fit]) -> Fit | None:
-    """Quadrature where it applies, whether or not it was asked for; else a converged sampler."""
-    if all(model.conjugate for model in problem.models):
-        fits = [_attempt(Exact(), problem, None, 0.5).fit, *fits]  # type: ignore[list-item]
-    return next(
-        (fit for fit in fits if fit and fit.trusted and fit.fidelity != "approximate"), None
     )
 
 

@@ -42,6 +42,10 @@ class Dataset:
     scaled: bool = True
     notes: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        # One memory order, so that sums round alike for a subset, a copy or a saved file.
+        object.__setattr__(self, "inputs", np.asfortranarray(self.inputs))
+
     def __len__(self) -> int:
         return len(self.target)
 

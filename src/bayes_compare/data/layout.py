@@ -62,7 +62,7 @@ def laid_out(grid: Grid, wanted: Sequence[str], reading: Reading) -> Table:
     if start:
         grid.notes.append(f"Skipped {counted(start, 'line')} above the table in {grid.source}.")
     if named:
-        names = _names(grid, rows[start].cells, width)
+        names = _names(grid, rows[start].cells, rows[start + 1 : start + 20], width)
     else:
         width = max(len(row.cells) for row in rows[start:]) if grid.separator is None else width
         names = [f"column{n + 1}" for n in range(width)]
@@ -134,18 +134,18 @@ def _is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
 
 
-def _names(grid: Grid, cells: list[str], width: int) -> list[str]:
+def _names(grid: Grid, cells: list[str], below: list[_Row], width: int) -> list[str]:
     if cells[0] == "#" and len(cells) > width:
         cells = cells[1:]
     # NumPy writes its header as a comment, and R leaves the column of row names out of it.
     cells = [re.sub(r"^# (?!of )", "", cells[0]), *cells[1:]]
-    if grid.separator in (" ", "\t") and len(cells) == width - 1 and _counts_rows(grid):
+    if grid.separator in (" ", "\t") and len(cells) == width - 1 and _are_numbered(below):
         cells = ["", *cells]
     return list(map(tidy, cells))
 
 
-def _counts_rows(grid: Grid) -> bool:
-    firsts = [row[0] for row in grid.rows[-20:] if row][1:]
+def _are_numbered(rows: list[_Row]) -> bool:
+    firsts = [row.cells[0] for row in rows]
     return all(map(str.isdecimal, firsts)) and len(set(firsts)) == len(firsts)
 
 

@@ -79,10 +79,7 @@ def log_density(target: Target) -> Callable[[Array], tuple[float, Array]]:
     """Takes a position to the model's log density and gradient, until the next call."""
     key = (target.build, *target.layout)
     if key not in _compiled:
-        model = target.model()
-        logp, (position,) = model.logp(), model.value_vars
-        outputs = [logp, pytensor.grad(logp, position)]
-        _compiled[key] = model, pm.compile([position], outputs, mode="NUMBA", trust_input=True)
+        _compiled[key] = _compile(target)
     model, function = _compiled[key]
     pm.set_data(target.values, model=model)
 
@@ -90,8 +87,19 @@ def log_density(target: Target) -> Callable[[Array], tuple[float, Array]]:
         value, gradient = function(position)
         return float(value), gradient
 
-    density(np.zeros(target.size))  # The first call is the one that compiles.
     return density
+
+
+def _compile(target: Target) -> tuple[pm.Model, Any]:
+    model = target.model()
+    logp, (position,) = model.logp(), model.value_vars
+    # Fast maths rounds differently in fresh and in cached code, so a seed would not repeat.
+    with pytensor.config.change_flags(numba__fastmath=False):
+        function = pm.compile(
+            [position], [logp, pytensor.grad(logp, position)], mode="NUMBA", trust_input=True
+        )
+        function(np.zeros(target.size))  # The first call is the one that compiles.
+    return model, function
 
 
 def classic(target: Target, chains: int, draws: int, tune: int, accept: float, seed: int) -> Trace:

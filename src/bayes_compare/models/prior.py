@@ -9,7 +9,7 @@ from scipy.special import gammaln
 
 from ..arrays import Array
 from ..errors import InputError
-from ..options import require_choices
+from ..options import parse_options, require_choices
 
 # A precision past 1 / this is below what double precision resolves in a target of unit size.
 SMALLEST_RATE = 1e-26
@@ -134,3 +134,10 @@ class Prior:
             noise_level=self.noise_level and self.noise_level / target_scale,
             noise_precision=noise and noise * target_scale**2,
         )
+
+
+def parse_prior(text: str) -> Prior:
+    """From settings such as `improper,shared_intercept,weight_precision=1`."""
+    settings = [each.strip().lower() for each in text.split(",") if each.strip()]
+    options = parse_options("prior", (each for each in settings if each != "improper"), Prior)
+    return Prior.improper(**options) if "improper" in settings else Prior(**options)

@@ -43,6 +43,8 @@ class Table:
     rows: list[list[str]]
     caption: str
     flagged: frozenset[tuple[int, int]] = frozenset()
+    # Its cells are words, which wrap.
+    prose: bool = False
 
 
 Block = Text | Code | Figure | Table

@@ -60,6 +60,7 @@ def house_style() -> Iterator[None]:
     with plt.style.context(["default", _STYLE]), plt.ioff(), warnings.catch_warnings():
         # The browser draws the text, so a glyph that matplotlib's font lacks does no harm.
         warnings.filterwarnings("ignore", "Glyph")
+        warnings.filterwarnings("ignore", category=FutureWarning, module="arviz")
         yield
 
 

@@ -1,5 +1,7 @@
 """Put the sections together as one page."""
 
+from typing import Any
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..comparison.analysis import Analysis
@@ -34,14 +36,8 @@ def render(analysis: Analysis) -> str:
             for anchor, title, make, needs_fit in _SECTIONS
             if (analysis.lead or not needs_fit) and (blocks := list(make(view)))
         ]
-    environment = Environment(
-        loader=PackageLoader("bayes_compare.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("report.html").render(
+    return page(
+        "report.html",
         data=analysis.record.data,
         notes=analysis.record.notes,
         lead=analysis.lead,
@@ -49,3 +45,14 @@ def render(analysis: Analysis) -> str:
         sections=sections,
         colours=view.colours,
     )
+
+
+def page(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("bayes_compare.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template(template).render(**values)

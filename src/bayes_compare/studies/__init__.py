@@ -1,1 +1,14 @@
-"""The shipped studies and lessons."""
+"""The shipped studies and lessons. Each study is a module with `study(quick)`."""
+
+STUDIES = {
+    "which-error-bar": "All methods on eight kinds of problem, ending in which to use when",
+    "optimise-or-integrate": "evidence and map against exact, as ill-determined weights grow",
+    "laplace-versus-hmc": "A network's error bars as its width grows and its data shrink",
+    "sampler-calibration": "Simulation-based calibration of the Bayesian methods",
+    "noise-bias": "The bias of maximum likelihood, and noise that varies (thesis, chapter 4)",
+    "oil-flow": "Constant against varying noise in gamma densitometry (thesis, experiment 2)",
+    "input-density": "Error bars against the density of the inputs (thesis, section 3.4)",
+    "error-bar-bounds": "What one more row does to an error bar (thesis, section 3.3)",
+    "hessians": "The accuracy and cost of five Hessians (thesis, chapter 2)",
+    "olympic-polynomials": "Choosing a polynomial's order (lecture)",
+}

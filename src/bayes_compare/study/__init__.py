@@ -1,0 +1,1 @@
+"""Repeat a comparison over problems, sizes, models and seeds: tasks, an executor, and claims."""

@@ -1,0 +1,45 @@
+"""What a study is: tasks that each return some tables, and a conclusion drawn from those alone."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from ..report.blocks import Block
+
+Tables = Mapping[str, pd.DataFrame]
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The arguments carry everything that the function needs, since a worker may share no disk."""
+
+    function: Callable[..., Tables]
+    arguments: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class Claim:
+    claim: str
+    source_value: str
+    measured: str
+    holds: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Conclusion:
+    """`answer` is a few plain sentences. `summary` becomes summary.csv."""
+
+    answer: Sequence[str]
+    claims: Sequence[Claim]
+    sections: Mapping[str, Sequence[Block]]
+    summary: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    title: str
+    question: str
+    tasks: Sequence[Task]
+    conclude: Callable[[Tables], Conclusion]
