@@ -1,0 +1,5 @@
+"""A course on error bars for regression: ten pages, computed by the library as they are built."""
+
+from .course import build
+
+__all__ = ["build"]
