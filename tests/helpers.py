@@ -46,3 +46,18 @@ def fan(rows, seed=0):
     """The wave, with noise that grows twenty-fold from left to right."""
     x, y = wave(rows, seed, noise=1.0)
     return x, np.sin(x) + (y - np.sin(x)) * fan_sd(x)
+
+
+def opened(browser, folder):
+    """The page at a phone's width, after the checks that every report must pass."""
+    page, faults = browser.new_page(viewport={"width": 380, "height": 800}), []
+    address = (folder / "report.html").as_uri()
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("request", lambda request: request.url == address or faults.append(request.url))
+    page.goto(address)
+    assert not faults
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.alt)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    assert page.locator("section").first.get_attribute("id") == "findings"
+    return page

@@ -7,6 +7,7 @@ import pytest
 import bayes_compare as bc
 from bayes_compare.data.text import number, with_error
 from bayes_compare.report.drawing import colours
+from helpers import opened
 
 # How many of an image's pixels have a given colour.
 PIXELS = """(image, colour) => {
@@ -19,21 +20,6 @@ PIXELS = """(image, colour) => {
         count += wanted.every((value, channel) => Math.abs(data[at + channel] - value) < 6);
     return count;
 }"""
-
-
-def opened(browser, folder):
-    """The page at a phone's width, after the checks that every report must pass."""
-    page, faults = browser.new_page(viewport={"width": 380, "height": 800}), []
-    address = (folder / "report.html").as_uri()
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", faults.append)
-    page.on("request", lambda request: request.url == address or faults.append(request.url))
-    page.goto(address)
-    assert not faults
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.alt)")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380
-    assert page.locator("section").first.get_attribute("id") == "findings"
-    return page
 
 
 def test_each_method_is_drawn_in_its_colour(browser, comparison, saved):

@@ -1,16 +1,19 @@
 """Numbers and tables as text."""
 
 import math
+import re
 from collections.abc import Iterable
 
 import pandas as pd
+
+_FORMULA = re.compile(r"^(?=[=+\-@\t\r])(?!-[\d.]+(e[-+]?\d+)?$)")
 
 
 def csv_text(table: pd.DataFrame) -> str:
     """CSV in which no text cell can be taken for a formula by a spreadsheet."""
     safe = table.copy()
     for name in table.columns[[not pd.api.types.is_numeric_dtype(t) for t in table.dtypes]]:
-        safe[name] = table[name].astype("string").str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
+        safe[name] = table[name].astype("string").str.replace(_FORMULA, "'", regex=True)
     return safe.to_csv(index=False, lineterminator="\n")
 
 

@@ -88,7 +88,12 @@ def densities(trees: Trees, colours: Mapping[str, str], label: str, title: str) 
     return image(axes, f"Each method's density for {label}")
 
 
-def pit(values: Mapping[str, Array], colours: Mapping[str, str]) -> list[Image]:
+def pit(
+    values: Mapping[str, Array],
+    colours: Mapping[str, str],
+    xlabel: str = "PIT: predicted probability below the observed value",
+    ylabel: str = "excess of rows",
+) -> list[Image]:
     panels = {}
     for method, each in values.items():
         sample = each[None, spaced(len(each), 1500)]
@@ -107,12 +112,8 @@ def pit(values: Mapping[str, Array], colours: Mapping[str, str]) -> list[Image]:
     reach = max(np.abs(axes.get_ylim()).max() for axes in panels.values())
     for method, axes in panels.items():
         axes.set_ylim(-reach, reach)
-        _label(
-            axes, "PIT: predicted probability below the observed value", "excess of rows", method
-        )
-    return [
-        image(axes, f"{m}: calibration of held-out predictions", m) for m, axes in panels.items()
-    ]
+        _label(axes, xlabel, ylabel, method)
+    return [image(axes, f"{m}: calibration. {xlabel}", m) for m, axes in panels.items()]
 
 
 def comparison(differences: pd.DataFrame, colours: Mapping[str, str]) -> Image:

@@ -25,9 +25,8 @@ MARKS = {
 
 
 def claim_table(conclusion: Conclusion) -> pd.DataFrame:
-    return pd.DataFrame(map(asdict, conclusion.claims), columns=list(Claim.__annotations__)).astype(
-        {"holds": bool}
-    )
+    table = pd.DataFrame(map(asdict, conclusion.claims), columns=list(Claim.__annotations__))
+    return table.astype({"holds": bool}).replace("−", "-", regex=True)
 
 
 def files(

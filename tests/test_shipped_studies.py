@@ -1,0 +1,111 @@
+"""Each shipped study runs quickly, and what it rests on is right."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm, qmc
+
+import bayes_compare as bc
+from bayes_compare.models.curves import Bumps
+from bayes_compare.studies import STUDIES, pipeline
+from bayes_compare.studies.input_density import analytic_hessian
+from helpers import gaussian_design, opened, wave
+
+# Claims that even a quick run must bear out: theorems, and numbers that need no replicates.
+CERTAIN = {
+    "olympic-polynomials": "maximum likelihood|model error",
+    "error-bar-bounds": r"^\(3\.|Figure 3\.[12]|3\.3e",
+    "input-density": r"^\(3\.|Figure 3\.[68]|1 input",
+    "hessians": "Weyl|trace is within",
+    "optimise-or-integrate": "both are within",
+    "sampler-calibration": "of exact|of hmc",
+}
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_a_quick_run(name, browser, tmp_path):
+    result = bc.run_study(name, tmp_path, quick=True, jobs=1)
+    page = opened(browser, tmp_path)
+    assert result.question in page.locator("header").inner_text()
+    assert "Draw no conclusions" in page.locator("#findings").inner_text()
+    assert " nan" not in page.inner_text("body")
+    assert page.locator("table").count()
+    pd.testing.assert_series_equal(pd.read_csv(tmp_path / "claims.csv").holds, result.claims.holds)
+    if "fits" in result.tables:
+        assert "failed" not in set(result.tables["fits"].status)
+    if name in CERTAIN:
+        assert set(result.claims.holds[result.claims.claim.str.contains(CERTAIN[name])]) == {True}
+
+
+def test_oil_flow_takes_a_folder(cli):
+    for seed, name in enumerate(("train.csv", "test.csv")):
+        pipeline.simulate(np.random.default_rng(seed), 150).assign(water_fraction=0.1).to_csv(name)
+    done = cli("study", "oil-flow", "--quick", "--data", ".", "--jobs", 1)
+    assert "the given train.csv" in " ".join(done.stdout.split())
+
+
+@pytest.mark.parametrize("configuration", pipeline.CONFIGURATIONS[1:])
+def test_path_lengths_match_a_pipe_filled_point_by_point(configuration):
+    fractions, grid = np.array([0.2, 0.5, 0.3]), np.linspace(-1, 1, 1001)
+    across, up = np.meshgrid(grid, grid)
+    inside = np.hypot(across, up) < 1
+    depth = up if configuration == "stratified" else np.hypot(across, up)
+    order = np.array(
+        {"stratified": [0, 1, 2], "annular": [2, 1, 0], "inverse annular": [0, 2, 1]}[configuration]
+    )
+    phases = np.where(
+        inside,
+        order[np.digitize(depth, np.quantile(depth[inside], fractions[order].cumsum()[:2]))],
+        -1,
+    )
+    beams = [*phases[[150, 450, 750]], *phases.T[[150, 450, 750]]]
+    expected = [[np.sum(beam == phase) / 500 for phase in range(3)] for beam in beams]
+    np.testing.assert_allclose(
+        pipeline.path_lengths(fractions, configuration), expected, atol=0.012
+    )
+
+
+def test_photon_noise_falls_with_the_root_of_the_count():
+    sharp, dim, bright = (
+        pipeline.simulate(np.random.default_rng(0), 300, n) for n in (1e15, 1e5, 1e7)
+    )
+    assert np.std((dim - sharp).values) / np.std((bright - sharp).values) == pytest.approx(
+        10, rel=0.1
+    )
+    assert sharp.iloc[:, 1:12:2].mean().sum() == pytest.approx(pipeline.CHORDS.sum() / 3, rel=0.15)
+
+
+def test_the_analytic_hessian_is_the_integral():
+    """(A.8)."""
+    x = norm.ppf(qmc.Sobol(2, seed=0).random(2**15))
+    bases = Bumps(np.array([[0.0, 1.0], [-1.0, 0.5], [2.0, 0.0]]), np.array([0.5, 1.0, 2.0]))
+    np.testing.assert_allclose(
+        analytic_hessian(bases), bases.features(x).T @ bases.features(x) / len(x), rtol=2e-3
+    )
+
+
+def test_the_covariance_and_the_kernel_match_their_formulas():
+    (x, y), new = wave(30), np.array([-1.0, 0.2, 4.0])
+    prior = bc.Prior(weight_precision=2, noise_precision=9, shared_intercept=True)
+    fit = bc.fit(x, y, "evidence", "rbf:6", prior=prior, scale=False)
+    design, at = gaussian_design(x, 6), gaussian_design(x, 6, new)
+    expected = at @ np.linalg.solve(9 * design.T @ design + 2 * np.eye(7), design.T)
+    np.testing.assert_allclose(fit.covariance(new, x), expected, atol=1e-12)
+    np.testing.assert_allclose(fit.effective_kernel(new), 9 * expected, atol=1e-11)
+    scaled = bc.fit(x, 50 + 7 * y, model="rbf:6", noise="constant")
+    np.testing.assert_allclose(
+        scaled.effective_kernel(new) @ (50 + 7 * y), scaled.predict(new)["mean"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("method", "model"), [("exact", "average"), ("bootstrap", "rbf:6"), ("evidence", "mlp:3")]
+)
+def test_the_covariance_is_that_of_the_draws(method, model):
+    fit, new = bc.fit(*wave(30), method, model, "constant"), [-1.0, 0.2, 3.5]
+    draws = fit.to_datatree(new, draws=20_000)["posterior"]["function"].values.reshape(-1, 3)
+    sds = fit.predict(new).function_sd.values
+    np.testing.assert_allclose(np.diag(fit.covariance(new)), sds**2)
+    np.testing.assert_allclose(
+        fit.covariance(new) / np.outer(sds, sds), np.corrcoef(draws.T), atol=0.02
+    )
