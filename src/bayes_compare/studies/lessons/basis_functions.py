@@ -76,9 +76,9 @@ def lesson(quick: bool) -> Lesson:
     return Lesson(
         title="Basis functions",
         question="What does it mean to be unsure about a whole curve?",
-        setting=f"""A line has two weights, and you can draw their posterior on paper. A flexible curve has
-            too many for that. Instead, draw weights at random and look at the curves that they make. The
-            data are simulated from a sine, with a known noise sd of {beta**-0.5:g}.""",
+        setting=f"""A line has two weights, and you can draw their posterior on paper. A flexible
+            curve has too many for that. Instead, draw weights at random and look at the curves that
+            they make. The data are simulated from a sine, with a known noise sd of {beta**-0.5:g}.""",
         derivation=DERIVATION,
         blocks=[_priors(x, quick), _arrivals(sample, beliefs, counts)],
         sample=sample,
@@ -91,15 +91,15 @@ def lesson(quick: bool) -> Lesson:
             with bumps and {number(far["poly:5"], 2)} with powers. A basis is part of your prior.""",
         exercises=(
             Exercise(
-                """Far from all the data, a model made of bumps reports a modest error bar. Why, and should
-                you believe it?""",
+                """Far from all the data, a model made of bumps reports a modest error bar. Why, and
+                should you believe it?""",
                 f"""Out there every bump is zero, so the curve is the intercept alone. Its sd,
-                {number(beliefs["rbf:9"][len(x)].sd[0], 2)}, is all that the error bar holds. The model has
-                assumed that the function is flat beyond the last bump. Believe the error bar only if you
-                believe that.""",
+                {number(beliefs["rbf:9"][len(x)].sd[0], 2)}, is all that the error bar holds. The
+                model has assumed that the function is flat beyond the last bump. Believe the error
+                bar only if you believe that.""",
             ),
             Exercise(
-                "Suppose that all the targets were doubled, with α and β unchanged. What happens to the band?",
+                "Double all the targets, and keep α and β. What happens to the band?",
                 """The mean is linear in the targets, so it doubles. The width stays the same, because $A$
                 holds the inputs and not the targets. With fixed precisions, a narrow band is no sign that
                 the curve fits. [Lesson 3](03-occam.html) lets the targets judge the model.""",
@@ -136,8 +136,8 @@ def _priors(x: np.ndarray, quick: bool) -> Explorer:
         curves.plot(grid, drawn.T, color=BAYES, alpha=0.7, linewidth=1.2)
         curves.set_title("Weighted sums, drawn from the prior", loc="left")
         return frame(
-            f"""Each of the {basis(model, x).size} weights is drawn with sd {number(alpha**-0.5, 2)}, which
-            is one over the root of α.""",
+            f"""With {_BASES[model]}, each of the {basis(model, x).size} weights is drawn with sd
+            {number(alpha**-0.5, 2)}, which is one over the root of α.""",
             image(shapes, f"The basis functions of {model}"),
             image(curves, f"Curves from the prior of {model} at α = {alpha:g}"),
         )

@@ -1,5 +1,7 @@
 """Prior, likelihood and posterior, for one weight and then for two."""
 
+from typing import Any
+
 import numpy as np
 from scipy.stats import norm
 
@@ -80,22 +82,24 @@ def lesson(quick: bool) -> Lesson:
         sample=sample,
         about_sample="""Fixing both precisions and turning scaling off gives the model derived above. The
             table is the last frame of the second figure.""",
-        answer=f"""Add the precision of the prior to that of the data, and take one over the square root.
-            With several weights, keep the whole covariance matrix: here the intercept and slope have a
-            correlation of {number(last.correlation, 2)}, and their two separate error bars cannot tell you
-            the error bar of the line.""",
+        answer=f"""Add the precision of the prior to that of the data, and take one over the square
+            root. With several weights, keep the whole covariance matrix: here the intercept and
+            slope have a correlation of {number(last.correlation, 2)}, and their two separate error
+            bars cannot tell you the error bar of the line.""",
         exercises=(
             Exercise(
-                f"""For the constant, with α = {alpha:g} and β = {beta:g}, how many rows bring the posterior
-                sd down to 0.1? Does it matter what the targets turn out to be?""",
-                f"""The precision α + Nβ must reach 1 / 0.1², which takes {needed} rows. The targets do not
-                matter. With α and β known, they move the posterior but do not change its width.""",
+                f"""For the constant, with α = {alpha:g} and β = {beta:g}, how many rows bring the
+                posterior sd down to 0.1? Does it matter what the targets turn out to be?""",
+                f"""The precision α + Nβ must reach 1 / 0.1², which takes {needed} rows. The targets
+                do not matter. With α and β known, they move the posterior but do not change its
+                width.""",
             ),
             Exercise(
                 "How could you make the intercept and slope independent without collecting other data?",
-                rf"""Subtract the mean input from every input. Then $\sum x_i = 0$ and $A$ is diagonal. The
-                intercept now means the height of the line in the middle of the data, which is better known:
-                its sd is {number(centred.sd[0], 2)} where it was {number(last.sd[0], 2)}.""",
+                rf"""Subtract the mean input from every input. Then $\sum x_i = 0$ and $A$ is
+                diagonal. The intercept now means the height of the line in the middle of the data,
+                which is better known: its sd is {number(centred.sd[0], 2)} where it was
+                {number(last.sd[0], 2)}.""",
             ),
         ),
         sources="the lecture, on univariate Bayesian linear regression; the thesis, sections 1.1 and 1.2.",
@@ -176,7 +180,7 @@ def _correlation(sample: Sample, quick: bool) -> Explorer:
         apart = Belief(belief.curve, belief.mean, np.diag(belief.sd))
         weights = panel("intercept, c", (-0.6, 2.6), "slope, s", (-1.5, 0.4))
         ellipse(weights, belief.mean, belief.covariance, color=BAYES, label="posterior, 95%")
-        ignored = {"color": WINE, "linestyle": "--", "label": "correlation ignored"}
+        ignored: dict[str, Any] = {"color": WINE, "linestyle": "--", "label": "correlation ignored"}
         ellipse(weights, apart.mean, apart.covariance, **ignored)
         lines, wrong = panel("input, x", (-4, 4), "target", (-4, 6)), apart.at(_GRID)
         curve(lines, _GRID, belief.at(_GRID), BAYES, "line, with 95% band")
@@ -185,8 +189,8 @@ def _correlation(sample: Sample, quick: bool) -> Explorer:
         points(lines, x, y)
         right, naive = (each.at(np.array([centre]))["function_sd"][0] for each in (belief, apart))
         return frame(
-            f"""The correlation is {number(round(belief.correlation, 2), 2)}. In the middle of the data the
-            line's sd is {number(right, 2)}. Treating the weights as independent gives
+            f"""The correlation is {number(round(belief.correlation, 2), 2)}. In the middle of the
+            data the line's sd is {number(right, 2)}. Treating the weights as independent gives
             {number(naive, 2)}.""",
             image(
                 keyed(weights), f"Ellipses with and without correlation, inputs around {centre:g}"

@@ -32,28 +32,34 @@ CODE = """
 """
 
 DERIVATION = r"""
-Imagine repeating the whole experiment many times, and fitting a curve $y(x)$ to each data set. Write angle
-brackets for the average over repeats, and $f(x)$ for the truth. Add and subtract $⟨y⟩$ inside the squared
-error. The cross term averages to zero, which leaves a **variance** and a squared **bias**:
+Imagine repeating the whole experiment many times, and fitting a curve $y(x)$ to each data set.
+Write angle brackets for the average over repeats, and $f(x)$ for the truth. Add and subtract $⟨y⟩$
+inside the squared error. The cross term averages to zero, which leaves a **variance** and a squared
+**bias**:
 
 $$⟨(y - f)^2⟩ = ⟨(y - ⟨y⟩)^2⟩ + (⟨y⟩ - f)^2$$
 
-You have only one data set. The bootstrap lets it stand in for the population: draw $N$ rows from it **with
-replacement**, refit, and do that $B$ times. The mean and spread of the refitted curves $y_b$ are
+You have only one data set. The bootstrap lets it stand in for the population: draw $N$ rows from it
+**with replacement**, refit, and do that $B$ times. The mean and spread of the refitted curves $y_b$
+are
 
 $$\bar{y} = \frac{1}{B} \sum_b y_b \qquad σ_w^2 = \frac{1}{B} \sum_b (y_b - \bar{y})^2$$
 
-That imitates the variance term. The truth appears nowhere in it, so it says nothing of the bias. It also
-leaves out the noise on a new target. For that, note that a given row escapes all $N$ draws with probability
+That imitates the variance term. The truth appears nowhere in it, so it says nothing of the bias. It
+also leaves out the noise on a new target. For that, note that a given row escapes all $N$ draws
+with probability
 
 $$(1 - 1/N)^N \approx 1/e$$
 
-So each row is **out of bag** for about a third of the curves, and can test them. The library estimates the
-noise from those errors, less the part that the spread of the curves already explains.
+So each row is **out of bag** for about a third of the curves, and can test them. The library
+estimates the noise from those errors, less the part that the spread of the curves already explains.
 """
 
 _GRID, _COLOUR = np.linspace(-3, 3, 61), COLOURS["bootstrap"]
-_GAP = (0.3, 2.6)
+_GAP = (-1.0, 1.0)
+# The share of a Gaussian within one sd. Quantiles stand in for moments, which one wild fit would swamp.
+_ONE_SD = 0.683
+_WILD = 5
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,7 @@ class _Case:
     @property
     def judged(self) -> Array:
         """Where on the grid the case is scored: the middle of the gap, or else all but the ends."""
-        return np.abs(_GRID - np.mean(_GAP)) < 0.6 if self.gap else np.abs(_GRID) < 2.55
+        return np.abs(_GRID - np.mean(_GAP)) < 0.55 if self.gap else np.abs(_GRID) < 2.55
 
     def inputs(self, rng: np.random.Generator, rows: int) -> Array:
         width = self.gap * (_GAP[1] - _GAP[0])
@@ -82,7 +88,7 @@ _CASES = (
 
 @dataclass(frozen=True, eq=False)
 class _Repeats:
-    """Fresh experiments. `errors` and `sds` are (data sets, grid)."""
+    """Fresh experiments. `errors` and `sds` are (data sets, grid). `example` has the median sd."""
 
     example: Fit
     errors: Array
@@ -99,17 +105,14 @@ class _Repeats:
             fits.append(bc.fit(x, y, method, case.model, "constant", seed))
         found = [fit.moments(_GRID[:, None]) for fit in fits]
         means, sds = (np.array([at[name] for at in found]) for name in ("mean", "function_sd"))
-        return cls(fits[0], means - np.sin(_GRID), sds, case.judged)
+        middling = np.argsort(sds[:, case.judged].mean(axis=1))[sets // 2]
+        return cls(fits[middling], means - np.sin(_GRID), sds, case.judged)
 
     @property
     def profiles(self) -> Array:
-        """At each input: the reported sd, the real sd of the fit, and its rms error."""
-        variances = (
-            (self.sds**2).mean(axis=0),
-            self.errors.var(axis=0),
-            (self.errors**2).mean(axis=0),
-        )
-        return np.sqrt(variances)
+        """At each input: the reported sd, the real spread of the fit, and its error."""
+        real = np.abs([self.errors - np.median(self.errors, axis=0), self.errors])
+        return np.vstack([np.median(self.sds, axis=0), np.quantile(real, _ONE_SD, axis=1)])
 
     @property
     def typical(self) -> Array:
@@ -123,7 +126,7 @@ class _Repeats:
     @property
     def coverage(self) -> str:
         error = self.covered.std(ddof=1) / np.sqrt(len(self.covered))
-        return f"{self.covered.mean():.0%} ± {error:.1%}"
+        return f"{self.covered.mean():.1%}" + (f" ± {error:.1%}" if error else "")
 
 
 def lesson(quick: bool) -> Lesson:
@@ -137,9 +140,10 @@ def lesson(quick: bool) -> Lesson:
     return Lesson(
         title="The bootstrap",
         question="Can you get an error bar with no prior, just by refitting? What would it miss?",
-        setting=f"""The data are {rows} rows simulated from a sine, with a noise sd of {sample["noise_sd"]:g}.
-            Because they are simulated, we can also do what the bootstrap only imitates, and repeat the
-            experiment. Each fit is least squares with a penalty on the weights, chosen by cross-validation.""",
+        setting=f"""The data are {rows} rows simulated from a sine, with a noise sd of
+            {sample["noise_sd"]:g}. Because they are simulated, we can also do what the bootstrap
+            only imitates, and repeat the experiment. Each fit is least squares with a penalty on
+            the weights, chosen by cross-validation.""",
         derivation=DERIVATION,
         blocks=[
             _resamples(sample["fits"]["rbf:6"], quick),
@@ -147,30 +151,33 @@ def lesson(quick: bool) -> Lesson:
             Table(
                 ["Case", "bootstrap", "evidence"],
                 [[case.name, repeats[case].coverage, bayes[case].coverage] for case in _CASES],
-                f"""How much of the true curve lies within 1.96 function sds of the fit, over {sets} experiments,
-                with standard errors. The aim is 95%. The last case is scored in the middle of the gap.""",
+                f"""How much of the true curve lies within 1.96 function sds of the fit, over {sets}
+                experiments, with standard errors. The aim is 95%. The last case is scored in the
+                middle of the gap.""",
             ),
         ],
         sample=sample,
         about_sample="Both models report a small function sd. Only one of them is near the truth.",
-        answer=f"""Yes, and it measures how much the fit would change with new data. It misses any error that all
-            the refits share. For the straight line it reports an sd of {number(stiff.typical[0], 2)} when the
-            error is {number(stiff.typical[2], 2)}. In the gap it reports {number(gap.typical[0], 2)} when the error
-            is {number(gap.typical[2], 2)}. A Bayesian error bar does better in the gap, where its prior admits
-            curves that no resample suggests. It is no cure for a wrong model.""",
+        answer=f"""Yes, and it measures how much the fit would change with new data. It misses any
+            error that all the refits share. For the straight line it reports an sd of
+            {number(stiff.typical[0], 2)} when the error is {number(stiff.typical[2], 2)}. In the
+            gap it reports {number(gap.typical[0], 2)} when the error is
+            {number(gap.typical[2], 2)}. Here the evidence covers the truth in the gap, because its
+            prior admits curves that no resample suggests. That helps only if the truth is among
+            those curves: for the straight line, it fails just as the bootstrap does.""",
         exercises=(
             Exercise(
                 f"How many distinct rows does a resample of these {rows} rows hold, on average?",
-                f"""Each row is left out with probability (1 − 1/{rows}) to the power {rows}, which is
-                {(1 - 1 / rows) ** rows:.3f}. That leaves {rows * (1 - (1 - 1 / rows) ** rows):.1f} distinct
-                rows.""",
+                f"""Each row is left out with probability (1 − 1/{rows}) to the power {rows}, which
+                is {(1 - 1 / rows) ** rows:.3f}. That leaves
+                {rows * (1 - (1 - 1 / rows) ** rows):.1f} distinct rows.""",
             ),
             Exercise(
-                """The straight line's band misses most of the truth. Would more resamples help? Would more
-                rows?""",
-                """Neither. More resamples only measure the same spread more precisely. More rows shrink the
-                variance and leave the bias, so the band gets narrower and misses more. Change the model. The
-                warning sign is in the residuals, which follow a pattern.""",
+                """The straight line's band misses most of the truth. Would more resamples help?
+                Would more rows?""",
+                """Neither. More resamples only measure the same spread more precisely. More rows
+                shrink the variance and leave the bias, so the band gets narrower and misses more.
+                Change the model. The warning sign is in the residuals, which follow a pattern.""",
             ),
         ),
         sources="the thesis, section 1.7.2.",
@@ -229,19 +236,28 @@ def _cases(repeats: dict[_Case, _Repeats], sets: int) -> Explorer:
         points(bands, fit.data.inputs, fit.data.target)
         sizes = panel("input, x", (-3.1, 3.1), "sd or error", (0, 1.1))
         reported, spread, error = found.profiles
-        sizes.plot(_GRID, spread, color=GREY, linewidth=3.5, label="real sd of the fit")
+        sizes.plot(_GRID, spread, color=GREY, linewidth=3.5, label="real spread of the fit")
         sizes.plot(_GRID, reported, color=_COLOUR, label="bootstrap sd")
-        sizes.plot(_GRID, error, "--", color=WINE, label="real rms error")
+        sizes.plot(_GRID, error, "--", color=WINE, label="real error")
         reported, spread, error = (number(each, 2) for each in found.typical)
+        wild = int(np.sum(found.sds[:, case.judged].max(axis=1) > _WILD))
+        exception = (
+            f"""In {wild} of the experiments it goes to the other extreme, with an sd above {_WILD}:
+            the penalty is too weak, and the refits fly apart."""
+            if wild
+            else ""
+        )
         return frame(
-            f"""With {case.name} (`{case.model}`), the bootstrap reports an sd of {reported}
-            {"in the middle of the gap" if case.gap else "away from the ends"}. The fit really varies by {spread},
-            and its error is {error}.""",
+            f"""With {case.name} (`{case.model}`), the bootstrap typically reports an sd of
+            {reported} {"in the middle of the gap" if case.gap else "away from the ends"}. The fit
+            really varies by {spread}, and its error is {error}. {exception}""",
             image(keyed(bands), f"One bootstrap band against the truth, with {case.name}"),
-            image(keyed(sizes), f"Reported sd, real sd and real error, with {case.name}"),
+            image(keyed(sizes), f"Reported sd, real spread and real error, with {case.name}"),
         )
 
-    hint = f"""The first panel is one experiment. The second sums up {sets} of them, each with new inputs and new
-        noise. Wherever the error rises above the real sd of the fit, the cause is bias."""
+    hint = f"""The first panel is one typical experiment. The second sums up {sets} of them, each
+        with new inputs and new noise. It shows the median bootstrap sd, and the distances within
+        which {_ONE_SD:.0%} of the fits lie from their own median (the spread) and from the truth
+        (the error). Where the error exceeds the spread, the cause is bias."""
     control = Control("Case", _CASES, lambda case: case.name, ordered=False)
     return Explorer.of("Check it against real repeats", hint, draw, control)

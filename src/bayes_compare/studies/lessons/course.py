@@ -7,6 +7,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from ...report.drawing import house_style
 from ...threads import one_thread
 from .markup import inline, paragraphs
+from .panels import compact
 from .parts import Lesson
 
 # Each is a module with `lesson(quick)`.
@@ -48,7 +49,7 @@ def render(lessons: dict[str, Lesson], quick: bool) -> dict[str, str]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(inline=inline, paragraphs=paragraphs)
+    environment.filters.update(compact=compact, inline=inline, paragraphs=paragraphs)
     environment.globals.update(course=list(lessons.items()), quick=quick)
     pages = {"index.html": environment.get_template("index.html").render()}
     template = environment.get_template("lesson.html")

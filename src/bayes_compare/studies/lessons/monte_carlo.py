@@ -37,29 +37,31 @@ CODE = """
 """
 
 DERIVATION = r"""
-Given draws from the posterior, an error bar is just the spread of their predictions. To get draws, write
-$U(w) = -\ln p(w|D)$ and picture it as a landscape. The **Metropolis** rule proposes a random step and accepts
-it with probability $\min (1, e^{-ΔU})$. In a long, narrow valley the steps must be about as small as the width.
-Random steps get only $\sqrt{n}$ times as far in $n$ tries, so crossing a valley $R$ times as long as it is
-wide takes about $R^2$ of them.
+Given draws from the posterior, an error bar is just the spread of their predictions. To get draws,
+write $U(w) = -\ln p(w|D)$ and picture it as a landscape. The **Metropolis** rule proposes a random
+step and accepts it with probability $\min (1, e^{-ΔU})$. In a long, narrow valley the steps must be
+about as small as the width. And $n$ random steps go only about $\sqrt{n}$ times as far as one, so
+crossing a valley $R$ times as long as it is wide takes about $R^2$ of them.
 
-**Hybrid** (or Hamiltonian) **Monte Carlo** gives the weights a momentum $v$, drawn from a standard Gaussian,
-and defines a total energy:
+**Hybrid** (or Hamiltonian) **Monte Carlo** gives the weights a momentum $v$, drawn from a standard
+Gaussian, and defines a total energy:
 
 $$H(w, v) = U(w) + \frac{1}{2} {|v|}^2$$
 
-The density $e^{-H}$ is the posterior times a Gaussian in $v$, so sampling it and ignoring $v$ samples the
-posterior. Frictionless motion keeps $H$ constant and keeps going in one direction, so it crosses the valley in
-about $R$ steps. A **leapfrog** step of size $ε$ simulates that motion in three parts:
+The density $e^{-H}$ is the posterior times a Gaussian in $v$, so sampling it and ignoring $v$
+samples the posterior. Frictionless motion keeps $H$ constant and keeps going in one direction, so
+it crosses the valley in about $R$ steps. A **leapfrog** step of size $ε$ simulates that motion in
+three parts:
 
-$$v ← v - \frac{ε}{2} ∇U(w) \qquad w ← w + εv \qquad v ← v - \frac{ε}{2} ∇U(w)$$
+$$v \leftarrow v - \frac{ε}{2} ∇U(w) \qquad w \leftarrow w + εv \qquad v \leftarrow v - \frac{ε}{2} ∇U(w)$$
 
-These steps are reversible and preserve volume. So accepting the end of a trajectory with probability
-$\min (1, e^{-ΔH})$ corrects exactly for the error in the simulation. Then draw a fresh momentum and go again.
-The library's default sampler, NUTS, also chooses the length of each trajectory, by stopping when it turns back.
+These steps are reversible and preserve volume. So accepting the end of a trajectory with
+probability $\min (1, e^{-ΔH})$ corrects exactly for the error in the simulation. Then draw a fresh
+momentum and go again. The library's default sampler, NUTS, also chooses the length of each
+trajectory, by stopping when it turns back.
 """
 
-_STEPS, _COLOUR = 20, COLOURS["hmc"]
+_STEPS, _COLOUR = 35, COLOURS["hmc"]
 _RUNS = {
     "too short": HMC(draws=20, tune=20, retry=False),
     "steps too large": HMC(target_accept=0.1, retry=False),
@@ -69,13 +71,13 @@ _RUNS = {
 
 def lesson(quick: bool) -> Lesson:
     sample = Sample.run(CODE)
-    x = np.linspace(2, 4, 20)
+    x = np.linspace(2.7, 3.3, 20)
     y = 1 - 0.6 * x + generator(0, "line").normal(0, 0.5, len(x))
     belief = Belief.after(basis("linear", x), x, y, 1.0, 4.0)
     bowl = Bowl(belief.mean, np.linalg.inv(belief.covariance))
     narrow, long = np.sqrt(np.linalg.eigvalsh(belief.covariance))
     count = 300 if quick else 2000
-    hybrid = bowl.hybrid(count, 1.2 * narrow, _STEPS, generator(0, "hybrid"))
+    hybrid = bowl.hybrid(count, 1.2 * narrow, _STEPS, generator(2, "hybrid"))
     walk = bowl.walk(count * _STEPS, 3 * narrow, generator(0, "walk"))
     fast, slow = _effective(hybrid), _effective(walk)
     runs = {
@@ -91,10 +93,10 @@ def lesson(quick: bool) -> Lesson:
     return Lesson(
         title="Hybrid Monte Carlo",
         question="When no formula gives the posterior, how do you explore it, and how do you know you have?",
-        setting=f"""The first two figures use the posterior of a line whose inputs are far from zero, as in
-            [lesson 1](01-bayes-rule.html). It is a valley {long / narrow:.0f} times as long as it is wide. We know
-            it exactly, so we can watch two bare-bones samplers at work on it. The third figure uses the library's
-            own sampler.""",
+        setting=f"""The first two figures use the posterior of a line whose inputs are bunched far
+            from zero, as in [lesson 1](01-bayes-rule.html). It is a valley {long / narrow:.0f}
+            times as long as it is wide. We know it exactly, so we can watch two bare-bones samplers
+            at work on it. The third figure uses the library's own sampler.""",
         derivation=DERIVATION,
         blocks=[
             _race(belief, hybrid, walk, quick),
@@ -102,29 +104,31 @@ def lesson(quick: bool) -> Lesson:
             _diagnostics(runs | {"the defaults": sample["fit"]}, sample["exact"]),
         ],
         sample=sample,
-        about_sample="""For a basis, the library samples α and β with the weights integrated out, and then draws
-            the weights exactly. The method `exact` checks the result.""",
-        answer=f"""Follow the gradient, with momentum. Over {count * _STEPS:,} evaluations each, the trajectories
-            gave about {number(fast, 2)} effective draws of the intercept and the random walk gave about
-            {number(slow, 2)}. Then run several chains and read the diagnostics. The default run passes them, and
-            its total sd is within {gap:.1%} of the exact one at every training input. Diagnostics can show that a
-            run failed. They cannot prove that it succeeded, since every chain might have missed the same
-            region.""",
+        about_sample="""For a basis, the library samples α and β with the weights integrated out,
+            and then draws the weights exactly. The method `exact` checks the result.""",
+        answer=f"""Follow the gradient, with momentum. Over {count * _STEPS:,} evaluations each, the
+            trajectories gave about {number(fast, 2)} effective draws of the intercept and the
+            random walk gave about {number(slow, 2)}. Then run several chains and read the
+            diagnostics. The default run passes them, and its total sd is within {gap:.1%} of the
+            exact one at every training input. Diagnostics can show that a run failed. They cannot
+            prove that it succeeded, since every chain might have missed the same region.""",
         exercises=(
             Exercise(
-                f"""The default run has about {number(effective, 2)} effective draws. How precisely does it locate a
-                posterior mean, compared with the posterior sd? Would a longer run narrow the error bar?""",
-                f"""The sampling error is the posterior sd over the root of the effective draws: about
-                {effective**-0.5:.1%} of it. A longer run reduces that error. It does not narrow the error bar, which
-                reflects the data and not the sampler.""",
+                f"""The default run has about {number(effective, 2)} effective draws. How precisely
+                does it locate a posterior mean, compared with the posterior sd? Would a longer run
+                narrow the error bar?""",
+                f"""The sampling error is the posterior sd over the root of the effective draws:
+                about {effective**-0.5:.1%} of it. A longer run reduces that error. It does not
+                narrow the error bar, which reflects the data and not the sampler.""",
             ),
             Exercise(
                 """Take one weight with $U = w^2 / (2σ^2)$. Eliminating the momentum, leapfrog gives
-                $w_{n+1} = (2 - ε^2/σ^2) w_n - w_{n-1}$. For which step sizes does the motion stay bounded?""",
-                f"""Try $w_n = r^n$. The two roots multiply to one and sum to $2 - ε^2/σ^2$. They are distinct and
-                lie on the unit circle when that sum is between −2 and 2, which means $ε < 2σ$. So the narrowest
-                direction sets the limit. Here its sd is {number(narrow, 2)}, and steps above
-                {number(2 * narrow, 2)} diverge.""",
+                $w_{n+1} = (2 - ε^2/σ^2) w_n - w_{n-1}$. For which step sizes does the motion stay
+                bounded?""",
+                f"""Try $w_n = r^n$. The two roots multiply to one and sum to $2 - ε^2/σ^2$. They
+                are distinct and lie on the unit circle when that sum is between −2 and 2, which
+                means $ε < 2σ$. So the narrowest direction sets the limit. Here its sd is
+                {number(narrow, 2)}, and steps above {number(2 * narrow, 2)} diverge.""",
             ),
         ),
         sources="the thesis, section 1.6.7.",
@@ -171,16 +175,18 @@ def _race(belief: Belief, hybrid: list[Move], walk: list[Move], quick: bool) -> 
             for moves in (walked, flown)
         )
         return frame(
-            f"""After {len(walked)} evaluations, the walk has accepted {len(states) - 1} of {len(walked)} steps
-            and spans {slow:.1f} posterior sds of the intercept. Hybrid Monte Carlo has accepted
-            {sum(move.accepted for move in flown)} of {count} and spans {fast:.1f}.""",
+            f"""After {len(walked)} evaluations, the walk has accepted {len(states) - 1} of
+            {len(walked)} steps and spans {slow:.1f} posterior sds of the intercept. Hybrid Monte
+            Carlo has accepted {sum(move.accepted for move in flown)} of {count} and spans
+            {fast:.1f}.""",
             image(left, f"A random walk in the valley after {len(walked)} steps"),
             image(right, f"Trajectories along the valley after {len(walked)} leapfrog steps"),
         )
 
-    hint = f"""Both start at the centre and have the same budget: one evaluation of $U$ or its gradient for each
-        step. A trajectory takes {_STEPS} steps and yields one draw, shown as a dot. The ellipse holds 95% of the
-        posterior."""
+    hint = f"""Both start at the centre and have the same budget: one evaluation of $U$ or its
+        gradient for each step. A trajectory takes {_STEPS} steps and yields one draw, shown as a
+        dot. The ellipse holds 95% of the posterior. Luck plays a part in so short a race, and the
+        answer below reports a long one."""
     budget = Control(
         "Evaluations", thinned([1, 2, 3, 5, 8, 15, 30], quick), lambda n: str(n * _STEPS)
     )
@@ -188,7 +194,7 @@ def _race(belief: Belief, hybrid: list[Move], walk: list[Move], quick: bool) -> 
 
 
 def _trajectory(bowl: Bowl, step: float) -> tuple[Array, Array]:
-    return bowl.leapfrog(bowl.mean, np.array([1.2, 0.2]), step, _STEPS)
+    return bowl.leapfrog(bowl.mean, np.array([1.6, 0.3]), step, _STEPS)
 
 
 def _step_size(belief: Belief, bowl: Bowl, narrow: float, quick: bool) -> Explorer:
@@ -202,15 +208,15 @@ def _step_size(belief: Belief, bowl: Bowl, narrow: float, quick: bool) -> Explor
         right.set_xticks(range(0, _STEPS + 1, 5))
         right.set_title("Error in the simulation", loc="left")
         return frame(
-            f"""The energy changes by {number(errors[-1], 2)} over the trajectory, so its end is accepted with
-            probability {min(1, np.exp(-errors[-1])):.0%}.
+            f"""The energy changes by {number(errors[-1], 2)} over the trajectory, so its end is
+            accepted with probability {min(1, np.exp(-errors[-1])):.0%}.
             {"The error grows without limit: this is a **divergence**." * (size > 2)}""",
             image(left, f"A trajectory with steps of {size:g} narrow sds"),
             image(right, f"The energy error along a trajectory with steps of {size:g} narrow sds"),
         )
 
-    hint = """The start and the momentum are the same in every frame. Small steps are accurate and go nowhere.
-        Larger ones go further, until the simulation suddenly breaks down."""
+    hint = """The start and the momentum are the same in every frame. Small steps are accurate but
+        cover little ground. Larger ones go further, until the simulation suddenly breaks down."""
     sizes = thinned([0.2, 0.5, 1.0, 1.5, 1.8, 1.95, 2.05], quick)
     control = Control("Step size, in sds of the narrow direction", sizes, "{:g}".format)
     return Explorer.of("Choose the step size", hint, draw, control)
@@ -236,19 +242,20 @@ def _diagnostics(runs: dict[str, Fit], exact: Fit) -> Explorer:
         pooled.stairs(wanted, edges, color=COLOURS["exact"], linewidth=1.5, label="exact")
         shown = fit.diagnostics
         return frame(
-            f"""`{fit.method}` gives an R-hat of {shown["r_hat"]:.3f}, {shown["effective_draws"]:.0f} effective
-            draws out of {chains.size}, and {shown["divergences"]:.0f} divergences. The library marks it as
+            f"""`{fit.method}` gives an R-hat of {shown["r_hat"]:.3f},
+            {shown["effective_draws"]:.0f} effective draws out of {chains.size}, and
+            {shown["divergences"]:.0f} divergences. The library marks it as
             **{"trusted" if fit.trusted else "not trusted"}**.""",
             image(keyed(traces, 4), f"The noise sd along each chain: {name}"),
             image(keyed(pooled), f"The sampled and exact posteriors of the noise sd: {name}"),
         )
 
-    hint = f"""Healthy chains overlap and look like static. **R-hat** compares the spread of all chains with the
-        spread within each, and should be at most {MAX_R_HAT}. **Effective draws** is how many independent draws
-        the run is worth, and should reach {MIN_EFFECTIVE_DRAWS}. **Divergences** mark places that the sampler
-        could not enter, and the library allows at most {MAX_DIVERGING_SHARE:.1%} of them. It reports the worst
-        R-hat and effective draws over the noise and the curve's values. Three of these runs were spoiled on
-        purpose."""
+    hint = f"""Healthy chains overlap and look like static. **R-hat** compares the spread of all
+        chains with the spread within each, and should be at most {MAX_R_HAT}. **Effective draws**
+        is how many independent draws the run is worth, and should reach {MIN_EFFECTIVE_DRAWS}.
+        **Divergences** mark places that the sampler could not enter, and the library allows them in
+        at most {MAX_DIVERGING_SHARE:.1%} of trajectories. It reports the worst R-hat and effective
+        draws over the noise and the curve's values. Three of these runs were spoiled on purpose."""
     return Explorer.of(
         "Read the diagnostics", hint, draw, Control("Run", list(runs), ordered=False)
     )

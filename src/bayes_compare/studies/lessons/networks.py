@@ -18,7 +18,7 @@ CODE = """
     import numpy as np
     import bayes_compare as bc
 
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(13)
     x = np.r_[rng.uniform(-3, -1, 25), rng.uniform(1, 3, 25)]
     y = np.sin(1.5 * x) + rng.normal(0, 0.2, 50)
 
@@ -26,7 +26,7 @@ CODE = """
     for method in METHODS:
         fits[method] = fit = bc.fit(x, y, method, model="mlp:4", noise="constant")
         sd = fit.predict([2.0, 0.0, 4.5])["function_sd"].values  # data, gap, beyond
-        print(f"{method:19}  function sd {sd.round(2)}  trusted {fit.trusted}")
+        print(f"function sd {sd.round(2)}  trusted {fit.trusted}  {method}")
 """
 
 DERIVATION = r"""
@@ -34,33 +34,35 @@ A network learns its own basis functions. With one input and one hidden layer,
 
 $$y(x; w) = c + \sum_h v_h \tanh (a_h x + b_h)$$
 
-The weights $a_h$ and $b_h$ sit inside the $\tanh$, so the cost $U(w) = -\ln p(w|D)$ is no longer quadratic. The
-evidence framework goes ahead with two approximations. First, find a minimum $m$ and replace the cost by a
-parabola, which makes the posterior Gaussian (the **Laplace approximation**):
+The weights $a_h$ and $b_h$ sit inside the $\tanh$, so the cost $U(w) = -\ln p(w|D)$ is no longer
+quadratic. The evidence framework goes ahead with two approximations. First, find a minimum $m$ and
+replace the cost by a parabola, which makes the posterior Gaussian (the **Laplace approximation**):
 
 $$U(w) \approx U(m) + \frac{1}{2} (w - m)^T A (w - m)$$
 
-Second, replace the network by its tangent, using the gradient $g(x)$ of its output with respect to the weights
-(**linearisation**):
+Second, replace the network by its tangent, using the gradient $g(x)$ of its output with respect to
+the weights (**linearisation**):
 
 $$y(x; w) \approx y(x; m) + g(x)^T (w - m)$$
 
-The tangent is a basis model with $g$ in the place of $φ$, so [lesson 2](02-basis-functions.html) applies. With
-the prior precisions on the diagonal of a matrix $C$,
+The tangent is a basis model with $g$ in the place of $φ$, so [lesson 2](02-basis-functions.html)
+applies. With the prior precisions on the diagonal of a matrix $C$,
 
 $$A = C + β \sum_i g(x_i) g(x_i)^T \qquad σ_w^2(x) = g(x)^T A^{-1} g(x)$$
 
-Both steps are good only near $m$, and the Gaussian knows nothing of other minima. A **committee** trains from
-several random starts and mixes their Gaussians. Its function variance is the members' average variance plus
-the variance between their means.
+Both steps are good only near $m$, and the Gaussian knows nothing of other minima. A **committee**
+trains from several random starts and mixes their Gaussians. Its function variance is the members'
+average variance plus the variance between their means.
 """
 
 _SINGLE = "evidence:restarts=1"
+# Smaller steps than the default, which diverges on data like these.
+_SAMPLER = "hmc:target_accept=0.998:retry=false"
 _NAMES = {
     _SINGLE: "one Gaussian",
     "evidence": "committee",
     "bootstrap": "bootstrap",
-    "hmc": "hmc",
+    _SAMPLER: "hmc",
 }
 _GRID, _LIMITS = np.linspace(-5, 5, 101), (-5.0, 5.0)
 _REGIONS = {
@@ -111,7 +113,7 @@ class Mode:
 
 
 def lesson(quick: bool) -> Lesson:
-    methods = [name for name in _NAMES if not (quick and name == "hmc")]
+    methods = [name for name in _NAMES if not (quick and name == _SAMPLER)]
     sample = Sample.run(CODE.replace("METHODS", str(methods).replace("'", '"')))
     fits, x = sample["fits"], sample["x"]
     mode = Mode.of(fits[_SINGLE])
@@ -143,39 +145,43 @@ def lesson(quick: bool) -> Lesson:
     return Lesson(
         title="Networks",
         question="A network's posterior is not Gaussian. Which error bar can you still use?",
-        setting=f"""The model is a network with {hidden} hidden units and {len(mode.axes)} weights. The data are
-            {len(x)} rows simulated from a sine, with a gap in the middle. This is one small example: it shows how
-            the methods can differ, and not how often they do.""",
+        setting=f"""The model is a network with {hidden} hidden units and {len(mode.axes)} weights.
+            The data are {len(x)} rows simulated from a sine, with a gap in the middle. This is one
+            small example, chosen because training can end at different curves. It shows how the
+            methods can differ, and not how often they do.""",
         derivation=DERIVATION,
         blocks=[_slices(mode, quick), _modes(members), _methods(fits), *notes, _table(found)],
         sample=sample,
         about_sample="""The methods are the same as for a basis. By default, `evidence` on a network is a
             committee.""",
-        answer=f"""Among the data it matters little: the function sd runs from {number(min(inside.values()), 2)} to
-            {number(max(inside.values()), 2)} over these methods. In the gap it runs from
-            {number(min(gap.values()), 2)} to {number(max(gap.values()), 2)}, and beyond the data from
+        answer=f"""Among the data it matters little: the function sd runs from
+            {number(min(inside.values()), 2)} to {number(max(inside.values()), 2)} over these
+            methods. In the gap it runs from {number(min(gap.values()), 2)} to
+            {number(max(gap.values()), 2)}, and beyond the data from
             {number(min(beyond.values()), 2)} to {number(max(beyond.values()), 2)}.
 
-            Start with the committee, which is cheap, and always predict through the tangent. If the error bar away
-            from the data matters, run `hmc`, and use it if its diagnostics pass. Do not rely on the bootstrap where
-            there are no rows to resample. Then let `bc.compare` score them on held-out rows. None of them is a
-            guarantee beyond the data: a network of tanh units levels off there, whatever the truth does.""",
+            Start with the committee, which is cheap, and always predict through the tangent. If the
+            error bar away from the data matters, run `hmc`, and use it if its diagnostics pass. Do
+            not rely on the bootstrap where there are no rows to resample. Then let `bc.compare`
+            score them on held-out rows. None of them is a guarantee beyond the data: a network of
+            tanh units levels off there, whatever the truth does.""",
         exercises=(
             Exercise(
-                """Why not skip the tangent? Draw weights from the Gaussian, put each draw through the real network,
-                and take the spread.""",
-                f"""Here that gives a function sd of {number(pushed, 2)} at the training inputs, where the tangent
-                gives {number(linear, 2)}. The weights that fit the data lie along curved valleys, and the Gaussian
-                extends along straight lines. Its draws leave the valley and no longer fit the data. The Gaussian is
-                the exact posterior of the tangent model, so that is the model to use it with.""",
+                """Why not skip the tangent? Draw weights from the Gaussian, put each draw through
+                the real network, and take the spread.""",
+                f"""Here that gives a function sd of {number(pushed, 2)} at the training inputs,
+                where the tangent gives {number(linear, 2)}. The weights that fit the data lie along
+                curved valleys, and the Gaussian extends along straight lines. Its draws leave the
+                valley and no longer fit the data. The Gaussian is the exact posterior of the
+                tangent model, so that is the model to use it with.""",
             ),
             Exercise(
-                f"""How many weight vectors give exactly the same curve as a typical one, with {hidden} tanh units?
-                What does that mean for R-hat?""",
-                f"""Each unit can have all its signs flipped, and the units can be put in any order. That makes
-                {copies} copies. Chains in different copies disagree about the weights and agree about every
-                prediction, so R-hat on the weights would raise a false alarm. Compute it on the curve's values and
-                the noise, as the library does.""",
+                f"""How many weight vectors give exactly the same curve as a typical one, with
+                {hidden} tanh units? What does that mean for R-hat?""",
+                f"""Each unit can have all its signs flipped, and the units can be put in any order.
+                That makes {copies} copies. Chains in different copies disagree about the weights
+                and agree about every prediction, so R-hat on the weights would raise a false alarm.
+                Compute it on the curve's values and the noise, as the library does.""",
             ),
         ),
         sources="the thesis, sections 1.6.4, 1.6.6, 1.6.7 and 2.2.2.",
@@ -184,7 +190,18 @@ def lesson(quick: bool) -> Lesson:
                 mode.rise(2 * mode.axes[:, 0]) - 2
             )
             < 0.5,
-            "the parabola fails along the loosest axis": mode.rise(2 * mode.axes[:, -1]) > 10,
+            "the parabola fails along a wide axis": max(
+                mode.rise(2 * each) for each in mode.axes.T[-5:]
+            )
+            > 20,
+            "every start fits the data": all(
+                _rms(each.moments(x[:, None])["mean"] - sample["y"]) < sample["y"].std() / 2
+                for each in members
+            ),
+            "the starts end at different curves": np.ptp(
+                [each.moments(_GRID[:, None])["mean"] for each in members], axis=0
+            ).max()
+            > 0.5,
             "draws through the network spread far more than the tangent": pushed > 3 * linear,
             "the methods agree among the data": max(inside.values()) < 1.6 * min(inside.values()),
             "the bootstrap is the narrowest in the gap": gap["bootstrap"] == min(gap.values()),
@@ -213,16 +230,18 @@ def _slices(mode: Mode, quick: bool) -> Explorer:
         points(curves, data.inputs, data.target)
         low, high = sorted(mode.rise(side * axis) for side in (-2, 2))
         return frame(
-            f"""Along axis {rank} of {count}, the Gaussian has an sd of {number(float(np.linalg.norm(axis)), 2)}. Two
-            sds out, the parabola has risen by 2. The real cost has risen by {number(low, 2)} on one side and
-            {number(high, 2)} on the other.""",
+            f"""Along axis {rank} of {count}, the Gaussian has an sd of
+            {number(float(np.linalg.norm(axis)), 2)}. Two sds out, the parabola has risen by 2. The
+            real cost has risen by {number(low, 2)} on one side and {number(high, 2)} on the other.""",
             image(keyed(cost), f"The real cost and its parabola along axis {rank}"),
             image(keyed(curves), f"The network and its tangent, two sds along axis {rank}"),
         )
 
-    hint = """Cut through the posterior along each principal axis of the Gaussian, from the narrowest to the widest.
-        Where the data hold the weights tightly, the parabola is accurate. Along the wide axes, the Gaussian reaches
-        weights that the real posterior rules out."""
+    hint = """Cut through the posterior along each principal axis of the Gaussian, from the
+        narrowest to the widest. Where the data hold the weights tightly, the parabola is accurate.
+        Along some wide axes, the Gaussian reaches weights that the real posterior rules out. If a
+        wide axis leaves the curve untouched, only the prior acts on it, and the parabola is right
+        again."""
     control = Control("Axis", thinned(range(1, count + 1), quick))
     return Explorer.of("Test the parabola", hint, draw, control)
 
@@ -247,8 +266,9 @@ def _modes(members: list[Fit]) -> Explorer:
     def draw(n: int) -> Figure:
         return _band(members[n - 1], BAYES, f"start {n}", f"Start {n} of {len(members)}.", members)
 
-    hint = """Each random start ends with its own Gaussian. Thin lines are the other starts' curves. They agree among
-        the data, and need not agree elsewhere."""
+    hint = """Each random start ends with its own Gaussian. Thin lines are the other starts' curves.
+        Several starts can end at the same curve. Here, one that ends elsewhere fits the data about
+        as well, and differs most where there are none."""
     return Explorer.of(
         "Train again", hint, draw, Control("Random start", range(1, len(members) + 1))
     )
@@ -263,8 +283,8 @@ def _methods(fits: dict[str, Fit]) -> Explorer:
                 {fit.diagnostics["effective_draws"]:.0f} effective draws."""
         return _band(fit, COLOURS[name.partition(":")[0]], _NAMES[name], caption, [])
 
-    hint = """Compare the bands among the data, in the gap, and at the edges. A converged `hmc` run shows what this
-        model and prior really imply, which need not be the truth."""
+    hint = """Compare the bands among the data, in the gap, and at the edges. A converged `hmc` run
+        shows what this model and prior really imply, which need not be the truth."""
     control = Control("Method", list(fits), _NAMES.__getitem__, ordered=False)
     return Explorer.of("Compare the error bars", hint, draw, control)
 
@@ -277,6 +297,6 @@ def _table(found: dict[str, dict[str, Array]]) -> Table:
     return Table(
         ["Method", *(name.capitalize() for name in _REGIONS)],
         [[_NAMES[name], *(cell(at, r) for r in _REGIONS.values())] for name, at in found.items()],
-        """The function sd that each method reports and, in brackets, the real error of its curve. Both are root mean
-        squares over the region.""",
+        """The function sd that each method reports and, in brackets, the real error of its curve.
+        Both are root mean squares over the region.""",
     )

@@ -29,25 +29,25 @@ CODE = """
 """
 
 DERIVATION = r"""
-Write $S$ for the sum of squared residuals. Maximum likelihood estimates the noise variance as $S/N$. Start
-with the simplest curve, a constant. The average $\bar{t}$ is closer to the targets than the true constant
-$c$ is, because it was chosen to be:
+Write $S$ for the sum of squared residuals. Maximum likelihood estimates the noise variance as
+$S/N$. Start with the simplest curve, a constant. The average $\bar{t}$ is closer to the targets
+than the true constant $c$ is, because it was chosen to be:
 
 $$\sum_i (t_i - c)^2 = S + N (\bar{t} - c)^2$$
 
-Over many data sets, the left side averages $N σ_ν^2$ and the last term averages $σ_ν^2$. So $S$ averages
-$(N - 1) σ_ν^2$. The fit has absorbed one row's worth of noise. Least squares with $k$ weights absorbs $k$
-rows' worth.
+Over many data sets, the left side averages $N σ_ν^2$ and the last term averages $σ_ν^2$. So $S$
+averages $(N - 1) σ_ν^2$. The fit has absorbed one row's worth of noise. Least squares with $k$
+weights absorbs $k$ rows' worth.
 
 Under a prior, a weight is only partly free. Let $λ_j$ be the eigenvalues of $β Φ^T Φ$. Along each
-eigenvector the data supply a precision $λ_j$ and the prior supplies $α$. The data's shares add up to the
-**effective number of parameters**:
+eigenvector the data supply a precision $λ_j$ and the prior supplies $α$. The data's shares add up
+to the **effective number of parameters**:
 
 $$γ = \sum_j \frac{λ_j}{λ_j + α}$$
 
-Now choose $β$ by the evidence of [lesson 3](03-occam.html), which integrates over the weights in place of
-fitting them. The evidence holds $\ln |A|$, the sum of $\ln (λ_j + α)$. Each $λ_j$ is proportional to $β$,
-so that sum has the derivative $γ/β$:
+Now choose $β$ by the evidence of [lesson 3](03-occam.html), which integrates over the weights in
+place of fitting them. The evidence holds $\ln {|A|}$, the sum of $\ln (λ_j + α)$. Each $λ_j$ is
+proportional to $β$, so that sum has the derivative $γ/β$:
 
 $$\frac{∂}{∂β} \ln p(D) = \frac{N}{2β} - \frac{S}{2} - \frac{γ}{2β}$$
 
@@ -91,7 +91,7 @@ class _Repeats:
 
 
 def lesson(quick: bool) -> Lesson:
-    sample, sets = Sample.run(CODE), 60 if quick else 400
+    sample, sets = Sample.run(CODE), 60 if quick else 300
     x, noise_sd = sample["x"], sample["noise_sd"]
     constants = {
         rows: _Repeats.of(
@@ -109,35 +109,38 @@ def lesson(quick: bool) -> Lesson:
     return Lesson(
         title="Why maximum likelihood underestimates noise",
         question="The residuals are what the curve failed to explain. Why are they smaller than the noise?",
-        setting=f"""So far the noise level was given. Usually it must be read from the same rows that the curve
-            was fitted to. A bias shows only on average, so each frame here sums up {sets} simulated data sets
-            whose noise is known. A figure after ± is a standard error.""",
+        setting=f"""The noise level is seldom known. Usually it must be read from the same rows that
+            the curve was fitted to. A bias shows only on average, so each frame here sums up {sets}
+            simulated data sets whose noise is known. A figure after ± is a standard error.""",
         derivation=DERIVATION,
         blocks=[_constant(constants), _curve(curves, rows)],
         sample=sample,
         about_sample="`ml` divides by N, and `evidence` divides by N − γ.",
-        answer=f"""The curve has fitted part of the noise, and that part is missing from the residuals. With
-            {most} weights on {rows} rows, maximum likelihood finds {largest.shown("ml")} of the true variance.
-            The evidence finds {largest.shown("evidence")}. Dividing by N − γ is exactly unbiased for a constant.
-            For a curve whose α is learned from the same rows it is only approximately so.""",
+        answer=f"""The curve has fitted part of the noise, and that part is missing from the
+            residuals. With {most} weights on {rows} rows, maximum likelihood finds
+            {largest.shown("ml")} of the true variance. The evidence finds
+            {largest.shown("evidence")}. Dividing by N − γ is exactly unbiased for a constant. For a
+            curve whose α is learned from the same rows it is only approximately so.""",
         exercises=(
             Exercise(
-                f"""Least squares fits {most} weights to {rows} rows, and the model can represent the true curve.
-                By what factor is the noise sd typically too small?""",
-                f"""The variance averages (N − k)/N = {number(1 - most / rows, 2)} of the truth. The square root
-                of that is {number(np.sqrt(1 - most / rows), 2)}. Both parts of the error bar are proportional to
-                the noise sd, so the whole bar is too short by this factor.""",
+                f"""Least squares fits {most} weights to {rows} rows, and the model can represent
+                the true curve. By what factor is the noise sd typically too small?""",
+                f"""The variance averages (N − k)/N = {number(1 - most / rows, 2)} of the truth. The
+                square root of that is {number(np.sqrt(1 - most / rows), 2)}. Both parts of the
+                error bar are proportional to the noise sd, so the whole bar is too short by this
+                factor.""",
             ),
             Exercise(
-                r"""[Lesson 4](04-two-parts.html) found that the function variance averages $γ σ_ν^2 / N$ over
-                the training inputs. Use that to write the estimate $S/(N - γ)$ without $γ$.""",
+                r"""[Lesson 4](04-two-parts.html) found that the function variance averages $γ σ_ν^2
+                / N$ over the training inputs. Use that to write the estimate $S/(N - γ)$ without
+                $γ$.""",
                 r"""Rearrange $(N - γ) σ_ν^2 = S$, and substitute:
 
-                $$σ_ν^2 = \frac{S}{N} + \frac{γ}{N} σ_ν^2 = \frac{S}{N} + \frac{1}{N} \sum_i σ_w^2(x_i)$$
+                    $$σ_ν^2 = \frac{S}{N} + \frac{γ}{N} σ_ν^2 = \frac{S}{N} + \frac{1}{N} \sum_i σ_w^2(x_i)$$
 
-                The noise variance is the mean squared residual plus the mean function variance. Doubt about
-                the curve makes up for what the curve absorbed. [Lesson 9](09-varying-noise.html) uses this
-                row by row.""",
+                    The noise variance is the mean squared residual plus the mean function variance.
+                    Doubt about the curve makes up for what the curve absorbed. [Lesson
+                    9](09-varying-noise.html) uses this row by row.""",
             ),
         ),
         sources="the thesis, sections 1.7.1 and 4.4.",
@@ -171,13 +174,14 @@ def _constant(constants: dict[int, _Repeats]) -> Explorer:
             axes.plot(ratios.mean(), 0.4, "v", color=colour, markersize=8)
         axes.axvline(1, color=INK, linestyle="--", linewidth=1, label="truth")
         return frame(
-            f"""With {rows} rows, dividing by N averages {found.shown("ml")} of the truth, where theory says
-            {number(1 - 1 / rows)}. Dividing by N − 1 averages {found.shown("evidence")}.""",
+            f"""With {rows} rows, dividing by N averages {found.shown("ml")} of the truth, where
+            theory says {number(1 - 1 / rows)}. Dividing by N − 1 averages
+            {found.shown("evidence")}.""",
             image(keyed(axes), f"Histograms of two noise estimates from {rows} rows"),
         )
 
-    hint = """The triangles mark the averages. With few rows, either estimate can be far off for one data set.
-        The correction fixes the average and does nothing about the scatter."""
+    hint = """The triangles mark the averages. With few rows, either estimate can be far off for one
+        data set. The correction fixes the average and does nothing about the scatter."""
     return Explorer.of("A constant: N or N − 1", hint, draw, Control("Rows, N", list(constants)))
 
 
@@ -201,8 +205,8 @@ def _curve(curves: dict[int, _Repeats], rows: int) -> Explorer:
         bias.plot(sizes, bayes, "s-", color=BAYES, label="evidence: S / (N − γ)")
         cursor(bias, weights)
         return frame(
-            f"""With {weights} weights, maximum likelihood averages {found.shown("ml")} of the true variance.
-            The evidence uses γ = {number(found.gamma)} of them on average, and finds
+            f"""With {weights} weights, maximum likelihood averages {found.shown("ml")} of the true
+            variance. The evidence uses γ = {number(found.gamma)} of them on average, and finds
             {found.shown("evidence")}.""",
             image(keyed(fits), f"Both fits with {weights} weights, on one of the data sets"),
             image(
@@ -211,6 +215,6 @@ def _curve(curves: dict[int, _Repeats], rows: int) -> Explorer:
             ),
         )
 
-    hint = f"""There are {rows} rows throughout. As weights are added, the maximum likelihood curve chases the
-        targets and its residuals shrink. N − 1 is now far too small a correction."""
+    hint = f"""There are {rows} rows throughout. As weights are added, the maximum likelihood curve
+        chases the targets and its residuals shrink. N − 1 is now far too small a correction."""
     return Explorer.of("A curve: N − γ", hint, draw, Control("Weights, k", list(curves)))

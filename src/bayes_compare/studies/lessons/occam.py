@@ -33,14 +33,14 @@ CODE = """
 """
 
 DERIVATION = r"""
-Maximum likelihood asks how well a model's **best** weights explain the data. A larger polynomial contains
-the smaller ones, so it can never do worse. The **evidence** asks how well the model's weights explain the
-data **on average**, over the prior:
+Maximum likelihood asks how well a model's **best** weights explain the data. A larger polynomial
+contains the smaller ones, so it can never do worse. The **evidence** asks how well the model's
+weights explain the data **on average**, over the prior:
 
 $$p(D) = \int p(D|w) \, p(w) \, dw$$
 
-The integrand is a Gaussian bump in $w$, with its peak at the posterior mean $m$ and the precision matrix
-$A$ of [lesson 2](02-basis-functions.html). Its integral is its height times its volume:
+The integrand is a Gaussian bump in $w$, with its peak at the posterior mean $m$ and the precision
+matrix $A$ of [lesson 2](02-basis-functions.html). Its integral is its height times its volume:
 
 $$p(D) = p(D|m) \, p(m) \, (2π)^{k/2} {|A|}^{-1/2}$$
 
@@ -49,12 +49,12 @@ Put in the prior on the $k$ weights and take logarithms. The evidence splits in 
 $$\ln p(D) = \ln p(D|m) + \ln O \qquad
 \ln O = -\frac{α}{2} {|m|}^2 - \frac{1}{2} \ln \frac{|A|}{α^k}$$
 
-The first term rewards a **best fit**. The second is the log of the **Occam factor** $O$, which is at most
-one. It is roughly the share of the prior's volume that survives the data. Every weight that the data have
-to tune shrinks that share, so it must earn its place by improving the fit.
+The first term rewards a **best fit**. The second is the log of the **Occam factor** $O$, which is
+at most one. It is roughly the share of the prior's volume that survives the data. Every weight that
+the data have to tune shrinks that share, so it must earn its place by improving the fit.
 
-The evidence is also a function of $α$ and $β$. Choosing them to maximise it is the **evidence framework**.
-Here $α$ is fixed and $β$ is chosen in that way for each order.
+The evidence is also a function of $α$ and $β$. Choosing them to maximise it is the **evidence
+framework**. Here $α$ is fixed and $β$ is chosen in that way for each order.
 """
 
 _ORDERS = list(range(7))
@@ -89,54 +89,56 @@ def lesson(quick: bool) -> Lesson:
     return Lesson(
         title="Evidence and Occam's razor",
         question="A more flexible curve always fits better. So how do you know when to stop?",
-        setting=f"""The data are the winning paces in {len(year)} men's Olympic marathons, from {year[0]} to
-            {year[-1]}. Years are rescaled to run from −1 to 1, and each weight has a prior sd of 1, as in
-            the lecture. The candidates are polynomials of order 0 to {top}.""",
+        setting=f"""The data are the winning paces in {len(year)} men's Olympic marathons, from
+            {year[0]} to {year[-1]}. Years are rescaled to run from −1 to 1, and each weight has a
+            prior sd of 1, as in the lecture. The candidates are polynomials of order 0 to {top}.""",
         derivation=DERIVATION,
         blocks=[
             _validation(year, pace, trials, orders),
-            _evidence(year, pace, sample["fits"], orders),
             Table(
                 ["Order", "ML, training", "ML, validation", "Bayes, validation", "Log evidence"],
                 [
                     [str(n), *(number(each[n]) for each in (training, ml, bayes, early))]
                     for n in _ORDERS
                 ],
-                f"""Fits to the races up to {_LAST_SEEN}: root mean square errors in min/km, and the evidence
-                from those races alone. The best of each column is marked. Validation rests on only
-                {np.sum(year > _LAST_SEEN)} races, so small differences mean little.""",
+                f"""Fits to the races up to {_LAST_SEEN}: root mean square errors in min/km, and the
+                evidence from those races alone. The best of each column is marked. Validation rests
+                on only {np.sum(year > _LAST_SEEN)} races, so small differences mean little.""",
                 frozenset(
                     (int(np.argmin(each)), column)
-                    for column, each in enumerate((training, ml, bayes, np.negative(early)), 1)
+                    for column, each in enumerate((training, ml, bayes, [-n for n in early]), 1)
                 ),
             ),
+            _evidence(year, pace, sample["fits"], orders),
             _prior_width(widths),
         ],
         sample=sample,
-        about_sample="""Each fit reports its log evidence and the two terms. The lecture shows minus the log
-            evidence, at slightly different noise variances.""",
-        answer=f"""Stop when the gain in fit no longer pays for the loss in Occam factor. Here that is at
-            order {best}, with no race held back. Maximum likelihood alone would take order
-            {np.argmin(training)}, and a validation set corrects it to order {np.argmin(ml)}. The evidence is
-            not certain, though: with all orders equally likely beforehand, order {best} has a probability of
-            {shares[best]:.0%}. And it judges the model together with its prior.""",
+        about_sample="""Each fit reports its log evidence and the two terms. The lecture shows minus
+            the log evidence, at slightly different noise variances.""",
+        answer=f"""Stop when the gain in fit no longer pays for the loss in Occam factor. Here that
+            is at order {best}, with no race held back. Maximum likelihood alone would take order
+            {np.argmin(training)}, and a validation set corrects it to order {np.argmin(ml)}. The
+            evidence is not certain, though: with all orders equally likely beforehand, order {best}
+            has a probability of {shares[best]:.0%}. And it judges the model together with its
+            prior.""",
         exercises=(
             Exercise(
-                f"""From the printed output, what are the odds of order {best} against order {best - 1}, and
-                against order {best + 1}? Why are they so unequal?""",
+                f"""From the printed output, what are the odds of order {best} against order
+                {best - 1}, and against order {best + 1}? Why are they so unequal?""",
                 f"""Exponentiate the differences in log evidence: about
                 {number(shares[best] / shares[best - 1], 2)} to 1, and
-                {number(shares[best] / shares[best + 1], 2)} to 1. A model that is too simple misfits many
-                rows and pays for each. A model with one weight to spare pays once, in its Occam factor.""",
+                {number(shares[best] / shares[best + 1], 2)} to 1. A model that is too simple
+                misfits many rows and pays for each. A model with one weight to spare pays once, in
+                its Occam factor.""",
             ),
             Exercise(
                 """To let the data speak for themselves, you make the prior on the weights extremely wide.
                 Which order will the evidence choose?""",
-                f"""In the limit, the lowest. Once the prior is wide, making it ten times wider costs every
-                weight another ln 10 = {np.log(10):.1f}, and the fit gains nothing. At a prior sd of
-                {widest:,} the choice has already fallen to order {widths[widest].argmax()}. For comparing
-                models, a vague prior is not a neutral one. This is why the library learns α from the data
-                unless you fix it.""",
+                f"""In the limit, the lowest. Once the prior is wide, making it ten times wider
+                costs every weight another ln 10 = {np.log(10):.1f}, and the fit gains nothing. At a
+                prior sd of {widest:,} the choice has already fallen to order
+                {widths[widest].argmax()}. For comparing models, a vague prior is not a neutral one.
+                This is why the library learns α from the data unless you fix it.""",
             ),
         ),
         sources="the lecture, on Bayesian polynomials; the thesis, sections 1.6.1 and 1.6.3.",
@@ -194,16 +196,16 @@ def _validation(year: Array, pace: Array, trials: list[_Trial], orders: Control)
         curves.plot(year[~seen], pace[~seen], "o", color=INK, mfc="white", ms=4, label="validation")
         cursor(errors, order)
         return frame(
-            f"""At order {order}, maximum likelihood is off by {number(trial.training["ml"])} min/km on the
-            races it saw and by {number(trial.validation["ml"])} on the later ones. The posterior mean is off
-            by {number(trial.validation["evidence"])} on the later ones.""",
+            f"""At order {order}, maximum likelihood is off by {number(trial.training["ml"])} min/km
+            on the races it saw and by {number(trial.validation["ml"])} on the later ones. The
+            posterior mean is off by {number(trial.validation["evidence"])} on the later ones.""",
             image(keyed(curves, 4), f"Polynomials of order {order} fitted to the early races"),
             image(keyed(errors, 2), f"Training and validation error by order, with {order} marked"),
         )
 
-    hint = f"""Fit the races up to {_LAST_SEEN} and predict the rest. Maximum likelihood (ML) improves on the
-        training races at every step, while its forecast eventually runs wild. The prior keeps the Bayesian
-        curve in check."""
+    hint = f"""Fit the races up to {_LAST_SEEN} and predict the rest. Maximum likelihood (ML)
+        improves on the training races at every step, while its forecast eventually runs wild. The
+        prior keeps the Bayesian curve in check."""
     return Explorer.of("Hold some races back", hint, draw, orders)
 
 
@@ -224,16 +226,16 @@ def _evidence(year: Array, pace: Array, fits: list[Fit], orders: Control) -> Exp
         cursor(terms, order)
         best, occam, total = (number(fits[order].diagnostics[name]) for name in styles)
         return frame(
-            f"""At order {order}, the log best fit is {best} and the log Occam factor is {occam}. They sum to
-            a log evidence of {total}.""",
+            f"""At order {order}, the log best fit is {best} and the log Occam factor is {occam}.
+            They sum to a log evidence of {total}.""",
             image(keyed(curves), f"The posterior of order {order} on all races"),
             image(
                 keyed(terms), f"The log evidence and its two terms by order, with {order} marked"
             ),
         )
 
-    hint = """Now use every race. The best fit climbs and then levels off, the Occam factor keeps falling, and
-        their sum has a peak."""
+    hint = """Now use every race. The best fit climbs and then levels off, the Occam factor keeps
+        falling, and their sum has a peak."""
     return Explorer.of("Ask the evidence", hint, draw, orders)
 
 

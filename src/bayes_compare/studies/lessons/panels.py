@@ -1,5 +1,7 @@
 """Panels whose axes stay still from frame to frame, and the marks that lessons share."""
 
+import base64
+import re
 from typing import Any
 
 import numpy as np
@@ -32,6 +34,8 @@ def panel(xlabel: str, xlim: Limits, ylabel: str, ylim: Limits, **options: Any) 
     axes.set(**options)
     axes.set(xlim=xlim, ylim=ylim)
     axes.minorticks_off()
+    if axes.get_xscale() == "linear":
+        axes.locator_params(axis="x", nbins=7, steps=[1, 2, 5, 10])
     for axis, scale in ((axes.xaxis, axes.get_xscale()), (axes.yaxis, axes.get_yscale())):
         if scale == "log":
             axis.set_major_formatter("{x:g}")
@@ -94,3 +98,14 @@ def ellipse(axes: Axes, mean: Array, covariance: Array, **style: Any) -> None:
 def cursor(axes: Axes, x: float) -> None:
     """Mark the control's value on a panel that shows all of them."""
     axes.axvline(x, color=GREY, alpha=0.3, linewidth=9, zorder=0)
+
+
+def compact(source: str) -> str:
+    """An SVG data address without padding, and with coordinates cut to a hundredth of a point.
+
+    A page holds dozens of frames and should stay small.
+    """
+    head, encoded = source.split(",")
+    svg = re.sub(r">\s+<", "><", " ".join(base64.b64decode(encoded).decode().split()))
+    svg = re.sub(r' [dxy]="[^"]*"', lambda found: re.sub(r"(\.\d\d)\d+", r"\1", found[0]), svg)
+    return f"{head},{base64.b64encode(svg.encode()).decode()}"

@@ -32,35 +32,38 @@ CODE = """
 """
 
 DERIVATION = r"""
-The full posterior averages over the weights and the precisions together. There are two short cuts. The
-**evidence framework** integrates out the weights, and then optimises $α$ and $β$. The **MAP** method (maximum
-a posteriori) integrates out $α$ and $β$, optimises the weights, and fits a Gaussian at that peak.
+The full posterior averages over the weights and the precisions together. There are two short cuts.
+The **evidence framework** integrates out the weights, and then optimises $α$ and $β$. The **MAP**
+method (maximum a posteriori) integrates out $α$ and $β$, optimises the weights, and fits a Gaussian
+at that peak.
 
-Take the prior $p(α) \propto 1/α$, which favours no scale. Integrating the Gaussian prior on $k$ weights over
-$α$ is a Gamma integral:
+Take the prior $p(α) \propto 1/α$, which favours no scale. Integrating the Gaussian prior on $k$
+weights over $α$ is a Gamma integral:
 
 $$p(w) \propto \int α^{k/2 - 1} e^{-α {|w|}^2 / 2} \, dα \propto {|w|}^{-k}$$
 
 The same step for $β$ turns the likelihood into a power of the sum of squared residuals $S$:
 
-$$\ln p(w|D) = -\frac{N}{2} \ln S - k \ln |w| + \text{const}$$
+$$\ln p(w|D) = -\frac{N}{2} \ln S - k \ln {|w|} + \text{const}$$
 
 Nothing has been approximated. But as $w$ goes to zero, $S$ stays finite and the second term goes to
-infinity. That is the **spike**. At any other peak, the gradient vanishes where the weights are those of a
-Gaussian prior with an effective precision. Compare it with the precision that the evidence chooses:
+infinity. That is the **spike**. At any other peak, the gradient vanishes where the weights are
+those of a Gaussian prior with an effective precision. Compare it with the precision that the
+evidence chooses:
 
 $$α_{\text{MAP}} = \frac{k}{{|w|}^2} \qquad α_{\text{evidence}} = \frac{γ}{{|w|}^2}$$
 
-The evidence counts only the $γ$ weights that the data determine ([lesson 5](05-noise-bias.html)). MAP counts
-all $k$, as if the undetermined ones had been measured to be zero. So it picks a larger $α$, which shrinks the
-weights, which raises $α$ again. With enough undetermined weights nothing stops the slide.
+The evidence counts only the $γ$ weights that the data determine ([lesson 5](05-noise-bias.html)).
+MAP counts all $k$, as if the undetermined ones had been measured to be zero. So it picks a larger
+$α$, which shrinks the weights, which raises $α$ again. With enough undetermined weights nothing
+stops the slide.
 
-The library's default prior on $α$ is a broad Gamma distribution, which rounds the spike off at a finite
-height. The intercept has a flat prior, and is left out of $w$, $k$ and $γ$ in these formulas.
+The library's default prior on $α$ is a broad Gamma distribution, which rounds the spike off at a
+finite height. The intercept has a flat prior, and is left out of $w$, $k$ and $γ$ in these
+formulas.
 """
 
 _METHODS = ("evidence", "map", "exact")
-_SIZES = (0.003, 8.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +76,7 @@ class Ridge:
     @classmethod
     def of(cls, fit: Fit, prior: Prior) -> "Ridge":
         spectrum = fit.parts[0].model.spectrum(fit.data)
-        size, misfit = spectrum.squares(np.geomspace(1e5, 1e-4, 300), 1.0)
+        size, misfit = spectrum.squares(np.geomspace(1e5, 1e-6, 400), 1.0)
         heights = sum(
             -(count / 2 + each.shape) * np.log(squares / 2 + each.rate)
             for each, count, squares in (
@@ -104,44 +107,47 @@ def lesson(quick: bool) -> Lesson:
     gamma = fits[most]["evidence"].diagnostics["effective_parameters"] - 1
     return Lesson(
         title="Optimise or integrate",
-        question="""Integrating out the precisions is exact, and optimising them is not. Why does the exact step
-            give the worse answer?""",
-        setting=f"""The data are {len(x)} rows simulated from a sine, with a noise sd of {noise_sd:g}. The model is
-            small enough to sum over both precisions on a grid. That is the method `exact`, and it shows what
-            either short cut should have found.""",
+        question="""Integrating out the precisions is exact, and optimising them is not. Why does
+            the exact step give the worse answer?""",
+        setting=f"""The data are {len(x)} rows simulated from a sine, with a noise sd of
+            {noise_sd:g}. The model is small enough to sum over both precisions on a grid. That is
+            the method `exact`, and it shows what either short cut should have found.""",
         derivation=DERIVATION,
         blocks=[
             _spike(fits),
             Table(
                 ["Bumps", "MAP collapsed in"],
                 [[str(bases), f"{count} of {sets}"] for bases, count in collapses.items()],
-                """The data set above was chosen to show the collapse. This is how often the library reports one
-                when the noise is drawn afresh.""",
+                """The data set above was chosen to show the collapse. This is how often the library
+                reports one when the noise is drawn afresh.""",
             ),
             _shell(quick),
         ],
         sample=sample,
         about_sample="""The library detects a collapse, marks the fit as untrusted and explains in
             `fit.warnings`. The printed γ includes the intercept.""",
-        answer=f"""The harm comes from the next step, which lets a peak stand for the whole distribution. In many
-            dimensions the peak can be far from nearly all the probability. With {most} bumps, the evidence curve
-            stays within {number(apart["evidence"], 2)} posterior sds of the exact one, and MAP's strays by
-            {number(apart["map"], 2)}. Integrate over the many quantities that the data leave loose, and optimise
-            the few that they pin down.""",
+        answer=f"""The harm comes from the next step, which lets a peak stand for the whole
+            distribution. In many dimensions the peak can be far from nearly all the probability.
+            With {most} bumps, the evidence curve stays within {number(apart["evidence"], 2)}
+            posterior sds of the exact one, and MAP's strays by {number(apart["map"], 2)}. Integrate
+            over the many quantities that the data leave loose, and optimise the few that they pin
+            down.""",
         exercises=(
             Exercise(
-                f"""With {most} bumps, the evidence finds γ = {number(gamma)} besides the intercept. Starting from
-                those weights, by what factor does MAP's formula raise α? When would the two agree?""",
-                f"""By k/γ, which is {number(most / gamma, 2)}. The weights then shrink, and α rises further. The
-                formulas agree when γ is close to k, that is, when the data determine every weight. Compare the
-                frame with {least} bumps.""",
+                f"""With {most} bumps, the evidence finds γ = {number(gamma)} besides the intercept.
+                Starting from those weights, by what factor does MAP's formula raise α? When would
+                the two agree?""",
+                f"""By k/γ, which is {number(most / gamma, 2)}. The weights then shrink, and α rises
+                further. The formulas agree when γ is close to k, that is, when the data determine
+                every weight. Compare the frame with {least} bumps.""",
             ),
             Exercise(
-                "A collapsed fit has a narrow band around its curve. Where did the variation in the targets go?",
-                f"""Into the noise. With {most} bumps, MAP puts the noise sd at {number(_noise(fits[most]["map"]), 2)}
-                and the exact posterior puts it at {number(_noise(fits[most]["exact"]), 2)}. Intervals for new
-                targets may still cover most of them, while the statement about the curve is confidently wrong.
-                Always look at both parts of an error bar.""",
+                "A collapsed curve is flat, with a narrow band. Where did the targets' variation go?",
+                f"""Into the noise. With {most} bumps, MAP puts the noise sd at
+                {number(_noise(fits[most]["map"]), 2)} and the exact posterior puts it at
+                {number(_noise(fits[most]["exact"]), 2)}. Intervals for new targets may still cover
+                most of them, while the statement about the curve is confidently wrong. Always look
+                at both parts of an error bar.""",
             ),
         ),
         sources="the thesis, section 1.6.2, which reviews the debate between Wolpert and MacKay.",
@@ -196,7 +202,7 @@ def _spike(fits: dict[int, dict[str, Fit]]) -> Explorer:
     def draw(bases: int) -> Figure:
         found, exact = fits[bases], fits[bases]["exact"]
         curves = panel("input, x", (-3.1, 3.1), "target", (-2.5, 2.5))
-        slope = panel("length of the weights, |w|", _SIZES, "log density", (-25, 60), xscale="log")
+        slope = panel("length of the weights, |w|", (-0.15, 4), "log density", (-20, 45))
         ridge, improper = Ridge.of(exact, Prior()), Ridge.of(exact, Prior.improper())
         origin, (low, high) = _length(found["evidence"]), _typical_lengths(exact)
         slope.axvspan(low, high, color=SKY, alpha=0.3, lw=0, label="95% of the probability")
@@ -216,17 +222,18 @@ def _spike(fits: dict[int, dict[str, Fit]]) -> Explorer:
         points(curves, exact.data.inputs, exact.data.target)
         collapsed = found["map"].diagnostics["collapsed"]
         return frame(
-            f"""With {bases} bumps, MAP {"**has slid into the spike**" if collapsed else "rests on a local peak"},
-            at a length of {number(_length(found["map"]), 2)}. The evidence has {number(origin, 2)}, and 95% of
+            f"""With {bases} bumps, MAP
+            {"**has slid into the spike**" if collapsed else "rests on a local peak"}, at a length
+            of {number(_length(found["map"]), 2)}. The evidence has {number(origin, 2)}, and 95% of
             posterior draws lie between {number(low, 2)} and {number(high, 2)}.""",
             image(keyed(curves), f"The evidence, MAP and exact curves with {bases} bumps"),
             image(keyed(slope), f"Posterior density against the length of {bases} weights"),
         )
 
-    hint = """The first panel shows each curve with 1.96 function sds on either side. The second shows the highest
-        posterior density at each length of the weight vector, relative to the evidence solution. MAP starts from
-        that solution and climbs. Add bumps, and watch its hill turn into a slope while the probability stays
-        behind."""
+    hint = """The first panel shows each curve with 1.96 function sds on either side. The second
+        shows the highest posterior density at each length of the weight vector, relative to the
+        evidence solution. MAP starts from that solution and climbs. Add bumps, and watch its hill
+        turn into a slope while the probability stays behind."""
     return Explorer.of("The spike", hint, draw, Control("Bumps, k", list(fits)))
 
 
@@ -240,13 +247,14 @@ def _shell(quick: bool) -> Explorer:
         label = "probability at that distance"
         axes.fill_between(radius, mass / mass.max(), color=BAYES, alpha=0.35, label=label)
         return frame(
-            f"""For k = {count}, half of all draws are more than {number(chi.median(count), 2)} sds from the peak.
-            The chance of a draw within one sd of it is {number(chi.cdf(1, count), 2)}.""",
+            f"""For k = {count}, half of all draws are more than {number(chi.median(count), 2)} sds
+            from the peak. The chance of a draw within one sd of it is
+            {number(chi.cdf(1, count), 2)}.""",
             image(keyed(axes), f"Density and probability against distance, in {count} dimensions"),
         )
 
-    hint = """Probability is density times volume, and in many dimensions there is almost no volume near any one
-        point. Even a plain Gaussian keeps its probability in a shell. Its peak is at least at the centre of that
-        shell. The spike is not."""
+    hint = """Probability is density times volume, and in many dimensions there is almost no volume
+        near any one point. Even a plain Gaussian keeps its probability in a shell. Its peak is at
+        least at the centre of that shell. The spike is not."""
     control = Control("Dimensions, k", thinned([1, 2, 3, 6, 12, 24], quick))
     return Explorer.of("Height is not probability", hint, draw, control)

@@ -32,20 +32,22 @@ A new target is the curve plus fresh noise. The two are independent, so their va
 
 $$σ_t^2(x) = σ_ν^2 + σ_w^2(x) \qquad σ_w^2(x) = φ(x)^T A^{-1} φ(x)$$
 
-The **noise variance** $σ_ν^2 = 1/β$ belongs to the measurement. The **function variance** $σ_w^2$ belongs
-to your knowledge of the curve. Now add one row at the input $z$, keeping $α$, $β$ and the basis as they
-are. The precision matrix gains one term, and the Sherman–Morrison identity gives its new inverse:
+The **noise variance** $σ_ν^2 = 1/β$ belongs to the measurement. The **function variance** $σ_w^2$
+belongs to your knowledge of the curve. Now add one row at the input $z$, keeping $α$, $β$ and the
+basis as they are. The precision matrix gains one term, and the Sherman–Morrison identity gives its
+new inverse:
 
 $$A_{\text{new}} = A + β φ(z) φ(z)^T \qquad
 A_{\text{new}}^{-1} = A^{-1} - \frac{A^{-1} φ(z) φ(z)^T A^{-1}}{σ_ν^2 + σ_w^2(z)}$$
 
-Multiply by $φ(x)$ on both sides. Write $V(x, z) = φ(x)^T A^{-1} φ(z)$ for the posterior covariance between
-the curve at $x$ and at $z$:
+Multiply by $φ(x)$ on both sides. Write $V(x, z) = φ(x)^T A^{-1} φ(z)$ for the posterior covariance
+between the curve at $x$ and at $z$:
 
 $$σ_{w,\text{new}}^2(x) = σ_w^2(x) - \frac{V(x, z)^2}{σ_ν^2 + σ_w^2(z)}$$
 
-A square is subtracted, so the error bar cannot grow anywhere. The new target does not appear at all. And
-at $x = z$, where $V = σ_w^2$, the result is below the noise variance however large it was before:
+A square is subtracted, so the error bar cannot grow anywhere. The new target does not appear at
+all. And at $x = z$, where $V = σ_w^2$, the result is below the noise variance however large it was
+before:
 
 $$σ_{w,\text{new}}^2(z) = σ_ν^2 \, \frac{σ_w^2(z)}{σ_ν^2 + σ_w^2(z)} < σ_ν^2$$
 
@@ -82,38 +84,38 @@ def lesson(quick: bool) -> Lesson:
     return Lesson(
         title="The two parts of an error bar",
         question="Will more data shrink your error bar, and where should you measure next?",
-        setting=f"""There are two things to be unsure of: where the curve is, and how far the next target will
-            fall from it. The data are simulated from a sine, with a known noise sd of {noise_sd:g} and a gap
-            in the inputs.""",
+        setting=f"""There are two things to be unsure of: where the curve is, and how far the next
+            target will fall from it. The data are simulated from a sine, with a known noise sd of
+            {noise_sd:g} and a gap in the inputs.""",
         derivation=DERIVATION,
         blocks=[_one_more(sample["fit"], added, gains), _many_more(grown)],
         sample=sample,
-        about_sample="""Every prediction carries both parts. Use `function_sd` for a statement about the curve,
-            and `total_sd` for a statement about the next measurement.""",
-        answer=f"""More data shrink the function part and leave the noise. So measure where the function part
-            is large. Of the places offered here, a row at x = {best:g} removes {gains[best]:.0%} of the
-            average function variance, and one at x = {worst:g} removes {gains[worst]:.1%}. You can work that
-            out before you measure.""",
+        about_sample="""Every prediction carries both parts. Use `function_sd` for a statement about
+            the curve, and `total_sd` for a statement about the next measurement.""",
+        answer=f"""More data shrink the function part and leave the noise. So measure where the
+            function part is large. Of the places offered here, a row at x = {best:g} removes
+            {gains[best]:.0%} of the average function variance, and one at x = {worst:g} removes
+            {gains[worst]:.1%}. You can work that out before you measure.""",
         exercises=(
             Exercise(
                 f"""The output gives a function sd of {number(gap_sd)} in the gap, and a noise sd of
-                {noise_sd:g}. What are the function sd and the total sd there after one measurement at that
-                very input? And after very many?""",
-                f"""The last equation of the derivation gives a function sd of {number(narrowed)}. The total
-                falls from {number(float(in_gap["total_sd"]))} to {number(np.hypot(narrowed, noise_sd))}.
-                Very many measurements take the function sd to zero and the total to {noise_sd:g}, and no
-                lower.""",
+                {noise_sd:g}. What are the function sd and the total sd there after one measurement
+                at that very input? And after very many?""",
+                f"""The last equation of the derivation gives a function sd of {number(narrowed)}.
+                The total falls from {number(float(in_gap["total_sd"]))} to
+                {number(np.hypot(narrowed, noise_sd))}. Very many measurements take the function sd
+                to zero and the total to {noise_sd:g}, and no lower.""",
             ),
             Exercise(
-                """You add a row to real data and refit, and the error bars get wider. Does that contradict
-                the derivation?""",
-                """No. The derivation holds α, β and the basis fixed. In practice they are estimated, and a
-                surprising target raises the estimate of the noise, which can widen the bars everywhere.
-                [Lesson 5](05-noise-bias.html) is about that estimate.""",
+                """You add a row to real data and refit, and the error bars get wider. Does that
+                contradict the derivation?""",
+                """No. The derivation holds α, β and the basis fixed. In practice they are
+                estimated, and a surprising target raises the estimate of the noise, which can widen
+                the bars everywhere. [Lesson 5](05-noise-bias.html) is about that estimate.""",
             ),
         ),
-        sources="""the thesis, section 3.3. Its equations (3.13) and (3.21) have a plus where the identity needs
-            a minus.""",
+        sources="""the thesis, section 3.3. Its equations (3.13) and (3.21) have a plus where the
+            identity needs a minus.""",
         claims={
             "a row never widens the error bar": all(
                 (variance(fit) <= before + 1e-12).all() for fit in added.values()
@@ -150,14 +152,16 @@ def _one_more(first: Fit, added: dict[float, Fit], gains: dict[float, float]) ->
         was, now = (fit.predict([z])["function_sd"].item() for fit in (first, added[z]))
         parts.plot(z, now, "*", color=WINE, markersize=13)
         return frame(
-            f"""A row at x = {z:g} takes the function sd there from {number(was, 2)} to {number(now, 2)}. It
-            removes {gains[z]:.1%} of the function variance, averaged over the plot.""",
+            f"""A row at x = {z:g} takes the function sd there from {number(was, 2)} to
+            {number(now, 2)}. It removes {gains[z]:.1%} of the function variance, averaged over the
+            plot.""",
             image(keyed(bands), f"The curve and its two bands with a row added at x = {z:g}"),
             image(keyed(parts), f"The function sd before and after a row at x = {z:g}"),
         )
 
-    hint = """Click or tap either panel to put the new row there, or use the slider. Find the place where it
-        does most good. In the second panel, the star never rises above the noise."""
+    hint = """Click or tap either panel to put the new row there, or use the slider. Its target is
+        set on the true curve. Find the place where it does most good. In the second panel, the star
+        never rises above the noise."""
     clicks = across(np.array(list(added)), _LIMITS)
     control = Control("Input of the new row", list(added), "{:g}".format, clicks=clicks)
     return Explorer.of("Add one row", hint, draw, control)

@@ -29,29 +29,30 @@ CODE = """
 """
 
 DERIVATION = r"""
-Give the noise a curve of its own, with basis functions $ψ$ and weights $u$. It models the logarithm of the
-precision, so the variance is always positive:
+Give the noise a curve of its own, with basis functions $ψ$ and weights $u$. It models the logarithm
+of the precision, so the variance is always positive:
 
 $$β(x) = \exp (u^T ψ(x))$$
 
-For a given noise curve, the posterior of $w$ is that of [lesson 2](02-basis-functions.html) with each row
-weighted by its own precision $β_i$. Noisy rows count for less:
+For a given noise curve, the posterior of $w$ is that of [lesson 2](02-basis-functions.html) with
+each row weighted by its own precision $β_i$. Noisy rows count for less:
 
 $$A = αI + \sum_i β_i φ(x_i) φ(x_i)^T$$
 
-Now find the noise. Write $r_i$ for a residual. Minus twice the log likelihood is a sum of
-$β_i r_i^2 - \ln β_i$, and each term is least at $1/β_i = r_i^2$. That is dangerous. If the curve passes through
-a row, the noise there can go to zero and the likelihood to infinity. The row then weighs more, and holds the
-curve still tighter.
+Now find the noise. Write $r_i$ for a residual. Minus twice the log likelihood is a sum of $β_i
+r_i^2 - \ln β_i$, and each term is least at $1/β_i = r_i^2$. That is dangerous. If the curve passes
+through a row, the noise there can go to zero and the likelihood to infinity. The row then weighs
+more, and holds the curve still tighter.
 
-Integrating over $w$, as in [lesson 5](05-noise-bias.html), adds $\ln |A|$ to the cost. Its derivative with
-respect to $β_i$ is the function variance at that row. So each row now pulls its noise variance towards
+Integrating over $w$, as in [lesson 5](05-noise-bias.html), adds $\ln {|A|}$ to the cost. Its
+derivative with respect to $β_i$ is the function variance at that row. So each row now pulls its
+noise variance towards
 
 $$\frac{1}{β_i} = r_i^2 + σ_w^2(x_i)$$
 
-A row that the curve is free to pass through has a small residual but a large function variance, so it no longer
-argues for zero noise. The noise curve smooths these row-by-row values, under a prior of its own. The library
-updates $w$, $u$ and the two prior precisions in turn until they settle.
+A row that the curve is free to pass through has a small residual but a large function variance, so
+it no longer argues for zero noise. The noise curve smooths these row-by-row values, under a prior
+of its own. The library updates $w$, $u$ and the two prior precisions in turn until they settle.
 """
 
 _PRIOR = Prior(weight_precision=1, noise_weight_precision=0.25)
@@ -75,10 +76,10 @@ def lesson(quick: bool) -> Lesson:
     fewest, most = simulated[min(simulated)], simulated[max(simulated)]
     return Lesson(
         title="Noise that varies",
-        question="An interval covers 95% of the targets overall. Can it still be wrong nearly everywhere?",
-        setting=f"""The data are {len(x)} readings of head acceleration in a simulated motorcycle crash. Before the
-            impact the readings barely scatter, and after it they scatter widely. One noise level cannot describe
-            both.""",
+        question="An interval covers 95% of the targets overall. Can it still be wrong?",
+        setting=f"""The data are {len(x)} readings of head acceleration in a simulated motorcycle
+            crash. At first the readings barely scatter, and later they scatter widely. One noise
+            level cannot describe both.""",
         derivation=DERIVATION,
         blocks=[
             _flexibility(fits, evidence),
@@ -86,28 +87,30 @@ def lesson(quick: bool) -> Lesson:
             _bias(simulated, sets),
         ],
         sample=sample,
-        about_sample="""`varying` chooses the noise curve by its evidence, inside each fold. The log density scores
-            how probable the held-out targets were, and higher is better.""",
-        answer=f"""Yes. Constant noise covers {float(steady["coverage"].mean()):.0%} of held-out rows, yet its
-            intervals in the first quarter are {early[0] / early[1]:.1f} times as wide as those of the varying model.
-            Overall coverage cannot see that. The held-out log density can: letting the noise vary raises it by
-            {with_error(gain.mean(), error)} for each row. Check error bars region by region, and when rows are few,
-            integrate over the curve before you estimate the noise.""",
+        about_sample="""`varying` chooses the noise curve by its evidence, inside each fold. The log
+            density scores how probable the held-out targets were, and higher is better.""",
+        answer=f"""Yes. Constant noise covers {float(steady["coverage"].mean()):.0%} of held-out
+            rows, yet its intervals in the first quarter are {early[0] / early[1]:.1f} times as wide
+            as those of the varying model. Overall coverage cannot see that. The held-out log
+            density can: letting the noise vary raises it by {with_error(gain.mean(), error)} for
+            each row. Check error bars region by region, and when rows are few, integrate over the
+            curve before you estimate the noise.""",
         exercises=(
             Exercise(
-                """Two rows measure the same quantity, one with a noise sd of 1 and one with 3. What weight should
-                each get, and how much better is that than a plain average?""",
-                f"""Weight by precision: {1 / (1 + 3**-2):.0%} and {3**-2 / (1 + 3**-2):.0%}. The result has an sd of
-                {(1 + 3**-2) ** -0.5:.2f}. The plain average has {np.hypot(1, 3) / 2:.2f}, which is worse than
-                throwing the noisy row away.""",
+                """Two rows measure the same quantity, one with a noise sd of 1 and one with 3. What
+                weight should each get, and how much better is that than a plain average?""",
+                f"""Weight by precision: {1 / (1 + 3**-2):.0%} and {3**-2 / (1 + 3**-2):.0%}. The
+                result has an sd of {(1 + 3**-2) ** -0.5:.2f}. The plain average has
+                {np.hypot(1, 3) / 2:.2f}, which is worse than throwing the noisy row away.""",
             ),
             Exercise(
-                """An isolated row has a basis function all to itself, with a very wide prior on its weight. What do
-                the two rules for $1/β_i$ say about the noise there?""",
-                """The curve passes through the row, so the residual is zero and maximum likelihood asks for zero
-                noise. For the evidence, the function variance at that row equals its noise variance
-                ([lesson 4](04-two-parts.html)), so the rule reads $1/β_i = 0 + 1/β_i$. Any value satisfies it. The
-                row says nothing about the noise, which is right, and its neighbours and the prior decide.""",
+                """An isolated row has a basis function all to itself, with a very wide prior on its
+                weight. What do the two rules for $1/β_i$ say about the noise there?""",
+                """The curve passes through the row, so the residual is zero and maximum likelihood
+                asks for zero noise. For the evidence, the function variance at that row equals its
+                noise variance ([lesson 4](04-two-parts.html)), so the rule reads $1/β_i = 0 +
+                1/β_i$. Any value satisfies it. The row says nothing about the noise, which is
+                right, and its neighbours and the prior decide.""",
             ),
         ),
         sources=f"the thesis, sections 4.3 to 4.7. The data are from {BUNDLED['motorcycle'].credit}.",
@@ -139,22 +142,23 @@ def _flexibility(fits: dict[str, Fit], evidence: dict[str, float]) -> Explorer:
         bands = panel("time (ms)", (0, 60), "acceleration (g)", (-200, 130))
         interval(bands, grid, at, BAYES)
         points(bands, data.inputs, data.target)
-        level = panel("time (ms)", (0, 60), "noise sd (g)", (0, 60))
+        level = panel("time (ms)", (0, 60), "noise sd (g)", (0, 85))
         residuals = data.target - fits[noise].moments(data.inputs)["mean"]
         level.plot(data.inputs, np.abs(residuals), ".", color=GREY, ms=4, label="size of residual")
         level.plot(grid, steady["noise_sd"], ":", color=BAYES, label="constant")
         level.plot(grid, at["noise_sd"], color=BAYES, linewidth=2, label="this noise curve")
         low, high = float(at["noise_sd"].min()), float(at["noise_sd"].max())
-        caption = f"""With `{noise}`, the noise sd runs from {number(low, 2)} to {number(high, 2)} g. Its log
-            evidence, less that of constant noise, is {number(gain)}."""
+        caption = f"""With `{noise}`, the noise sd runs from {number(low, 2)} to {number(high, 2)}
+            g. Its log evidence, less that of constant noise, is {number(gain)}."""
         return frame(
             f"The noise sd is {number(low)} g everywhere." if noise == "constant" else caption,
             image(keyed(bands), f"The motorcycle data with intervals, under {noise} noise"),
             image(keyed(level), f"The noise sd against time, under {noise} noise"),
         )
 
-    hint = """The curve for the mean keeps its basis, and the curve for the noise grows more flexible. Watch the
-        band tighten before the impact. The evidence of [lesson 3](03-occam.html) can choose this curve too."""
+    hint = """The curve for the mean keeps its basis, and the curve for the noise grows more
+        flexible. Watch the band tighten at early times. The evidence of [lesson 3](03-occam.html)
+        can choose this curve too."""
     return Explorer.of("Let the noise vary", hint, draw, Control("Noise curve", list(fits)))
 
 
@@ -170,8 +174,9 @@ def _regions(x: Array, quarters: list[Array], *held_out: xr.Dataset) -> Table:
             + [cell for scores in held_out for cell in cells(scores, rows)]
             for rows in quarters
         ],
-        """95% intervals for held-out rows, in each quarter of the data: their mean width in g, and how many targets
-        they cover. With so few rows, a difference of one or two in a count is chance.""",
+        """95% intervals for held-out rows, in each quarter of the data: their mean width in g, and
+        how many targets they cover. With so few rows, a difference of one or two in a count is
+        chance.""",
     )
 
 
@@ -208,11 +213,13 @@ def _bias(simulated: dict[int, dict[str, Array]], sets: int) -> Explorer:
             axes.plot(x, middle, color=COLOURS[method], label=method)
         truth(axes, x, _true_sd(x))
         return frame(
-            f"""With {rows} rows, the median estimate of the noise variance is {_ratio(found["ml"]):.0%} of the truth
-            by maximum likelihood, and {_ratio(found["evidence"]):.0%} by the evidence.""",
+            f"""With {rows} rows, the median estimate of the noise variance is
+            {_ratio(found["ml"]):.0%} of the truth by maximum likelihood, and
+            {_ratio(found["evidence"]):.0%} by the evidence.""",
             image(keyed(axes), f"Estimated and true noise sd from {rows} rows"),
         )
 
-    hint = f"""These data are simulated, so the noise is known. Both methods fit the same two curves under the same
-        fixed penalties. Lines are medians over {sets} data sets, and bands hold the middle half."""
+    hint = f"""These data are simulated, so the noise is known. Both methods fit the same two curves
+        under the same fixed penalties. Lines are medians over {sets} data sets, and bands hold the
+        middle half."""
     return Explorer.of("The bias returns", hint, draw, Control("Rows", list(simulated)))
