@@ -5,7 +5,7 @@ VENV ?= .venv
 PIP_FLAGS ?=
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow lint reports
 
 demo: $(VENV)/.installed
 	$(BIN)/bayes-compare run motorcycle --out demo
@@ -20,6 +20,12 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Finished cells stay in build/studies, so this resumes.
+reports: $(VENV)/.installed
+	$(BIN)/bayes-compare study all --out build/studies
+	cd build/studies && for file in index.html */*.html */claims.csv; do \
+		mkdir -p "../../reports/$$(dirname $$file)" && cp $$file ../../reports/$$file; done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

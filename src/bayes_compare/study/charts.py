@@ -59,7 +59,7 @@ def finished(axes: Axes, guides: Mapping[str, float] | None = None, **settings: 
         axes.axhline(height, color=INK, lw=0.9, ls=":", label=label or None)
     axes.set(**settings)
     if any(axes.get_legend_handles_labels()[1]):
-        axes.legend()
+        axes.legend(frameon=True, edgecolor="none", framealpha=0.75)
     return image(
         axes, f"{axes.get_ylabel()} against {axes.get_xlabel()}. {axes.get_title('left')}".strip()
     )

@@ -93,7 +93,10 @@ def _report(study: Study, tables: Tables, conclusion: Conclusion, quick: bool) -
         "study.html",
         study=study,
         quick=quick,
-        answer=conclusion.answer,
+        answer=[
+            *conclusion.answer,
+            f"{sum(bool(each.holds) for each in claims)} of the {len(claims)} claims below hold.",
+        ],
         sections=[(f"section-{n + 1}", *each) for n, each in enumerate(sections)],
         colours=colours(methods),
     )
