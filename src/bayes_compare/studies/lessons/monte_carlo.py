@@ -208,17 +208,19 @@ def _step_size(belief: Belief, bowl: Bowl, narrow: float, quick: bool) -> Explor
         right.set_xticks(range(0, _STEPS + 1, 5))
         right.set_title("Error in the simulation", loc="left")
         return frame(
-            f"""The energy changes by {number(errors[-1], 2)} over the trajectory, so its end is
-            accepted with probability {min(1, np.exp(-errors[-1])):.0%}.
+            f"""The energy strays by up to {number(np.abs(errors).max(), 2)} on the way. It ends
+            {number(errors[-1], 2)} from where it began, so the move is accepted with probability
+            {min(1, np.exp(-errors[-1])):.0%}.
             {"The error grows without limit: this is a **divergence**." * (size > 2)}""",
             image(left, f"A trajectory with steps of {size:g} narrow sds"),
             image(right, f"The energy error along a trajectory with steps of {size:g} narrow sds"),
         )
 
-    hint = """The start and the momentum are the same in every frame. Small steps are accurate but
-        cover little ground. Larger ones go further, until the simulation suddenly breaks down."""
+    hint = """Step sizes are in sds of the valley's narrow direction. The start and the momentum are
+        the same in every frame. Small steps are accurate but cover little ground. Larger ones go
+        further, until the simulation suddenly breaks down."""
     sizes = thinned([0.2, 0.5, 1.0, 1.5, 1.8, 1.95, 2.05], quick)
-    control = Control("Step size, in sds of the narrow direction", sizes, "{:g}".format)
+    control = Control("Step size", sizes, "{:g}".format)
     return Explorer.of("Choose the step size", hint, draw, control)
 
 

@@ -11,7 +11,7 @@ from ...hessians import ErrorSurface
 from ...report.blocks import Figure, Table, Text
 from ...report.drawing import INK, image
 from .panels import BAYES, COLOURS, WINE, Z, curve, keyed, panel, points, truth
-from .parts import Control, Exercise, Explorer, Lesson, frame, thinned
+from .parts import Control, Exercise, Explorer, Lesson, frame
 from .samples import Sample
 
 CODE = """
@@ -140,6 +140,11 @@ def lesson(quick: bool) -> Lesson:
         for name, fit in fits.items()
         if not fit.trusted
     ]
+    verdict = ""
+    if _SAMPLER in fits and fits[_SAMPLER].trusted:
+        verdict = f"""The sampler passed its checks, so it is the reference. In the gap, one
+            Gaussian has {gap[_SINGLE] / gap[_SAMPLER]:.0%} of its sd and the committee has
+            {gap["evidence"] / gap[_SAMPLER]:.0%}."""
     if quick:
         notes.append(Text("This quick build leaves out `hmc`, which is slow on a network."))
     return Lesson(
@@ -158,13 +163,14 @@ def lesson(quick: bool) -> Lesson:
             {number(min(inside.values()), 2)} to {number(max(inside.values()), 2)} over these
             methods. In the gap it runs from {number(min(gap.values()), 2)} to
             {number(max(gap.values()), 2)}, and beyond the data from
-            {number(min(beyond.values()), 2)} to {number(max(beyond.values()), 2)}.
+            {number(min(beyond.values()), 2)} to {number(max(beyond.values()), 2)}. {verdict}
 
             Start with the committee, which is cheap, and always predict through the tangent. If the
             error bar away from the data matters, run `hmc`, and use it if its diagnostics pass. Do
             not rely on the bootstrap where there are no rows to resample. Then let `bc.compare`
-            score them on held-out rows. None of them is a guarantee beyond the data: a network of
-            tanh units levels off there, whatever the truth does.""",
+            score them on held-out rows, which can test them only where there are rows. None of them
+            is a guarantee beyond the data: a network of tanh units eventually levels off, whatever the
+            truth does.""",
         exercises=(
             Exercise(
                 """Why not skip the tangent? Draw weights from the Gaussian, put each draw through
@@ -224,7 +230,7 @@ def _slices(mode: Mode, quick: bool) -> Explorer:
         rises = [mode.rise(each * axis) for each in distances]
         cost.plot(distances, rises, "--", color=WINE, label="real cost")
         real, linear = mode.curves(np.outer([-2, 2], axis), _GRID)
-        curves = panel("input, x", _LIMITS, "target", (-3.5, 3.5))
+        curves = panel("input, x", _LIMITS, "target", (-4.2, 4.2))
         curves.plot(_GRID, linear.T, color=BAYES)[0].set_label("tangent, at ± 2 sds")
         curves.plot(_GRID, real.T, "--", color=WINE)[0].set_label("real network, at ± 2 sds")
         points(curves, data.inputs, data.target)
@@ -242,12 +248,13 @@ def _slices(mode: Mode, quick: bool) -> Explorer:
         Along some wide axes, the Gaussian reaches weights that the real posterior rules out. If a
         wide axis leaves the curve untouched, only the prior acts on it, and the parabola is right
         again."""
-    control = Control("Axis", thinned(range(1, count + 1), quick))
+    worst = 1 + int(np.argmax([mode.rise(2 * axis) for axis in mode.axes.T]))
+    control = Control("Axis", sorted({1, worst, count}) if quick else range(1, count + 1))
     return Explorer.of("Test the parabola", hint, draw, control)
 
 
 def _band(fit: Fit, colour: str, label: str, caption: str, others: list[Fit]) -> Figure:
-    at, axes = fit.moments(_GRID[:, None]), panel("input, x", _LIMITS, "target", (-3.5, 3.5))
+    at, axes = fit.moments(_GRID[:, None]), panel("input, x", _LIMITS, "target", (-4.2, 4.2))
     for other in others:
         axes.plot(_GRID, other.moments(_GRID[:, None])["mean"], color=INK, alpha=0.3, linewidth=0.7)
     curve(axes, _GRID, at, colour, f"{label}, ± 1.96 function sd")

@@ -91,7 +91,7 @@ class _Repeats:
 
 
 def lesson(quick: bool) -> Lesson:
-    sample, sets = Sample.run(CODE), 60 if quick else 300
+    sample, sets = Sample.run(CODE), 60 if quick else 200
     x, noise_sd = sample["x"], sample["noise_sd"]
     constants = {
         rows: _Repeats.of(

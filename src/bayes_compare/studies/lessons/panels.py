@@ -21,7 +21,7 @@ BAYES, GREY = COLOURS["evidence"], "#8a929b"
 # Half the width of a Gaussian's central 95%, in standard deviations.
 Z = float(ndtri(0.975))
 
-_LEFT, _RIGHT = 0.14, 0.97
+_LEFT, _RIGHT = 0.16, 0.97
 
 
 def panel(xlabel: str, xlim: Limits, ylabel: str, ylim: Limits, **options: Any) -> Axes:
