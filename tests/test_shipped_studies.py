@@ -18,6 +18,9 @@ CERTAIN = {
     "input-density": r"^\(3\.|Figure 3\.[68]|1 input",
     "hessians": "Weyl|trace is within",
     "optimise-or-integrate": "both are within",
+    "known-errors": "input errors",
+    "correlated-targets": "constant",
+    "two-branches": "beats",
     "sampler-calibration": "of exact|of hmc",
 }
 

@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from .errors import DataWarning, InputError
     from .fits import Fit
     from .hessians import ErrorSurface
-    from .methods import HMC, MAP, ML, Bootstrap, Evidence, Exact
+    from .joint import JointFit
+    from .methods import HMC, MAP, ML, Bootstrap, Conformal, Evidence, Exact
     from .models.prior import Prior
     from .posterior import Posterior
-    from .result import Comparison
+    from .result import Comparison, JointComparison
     from .study.runner import StudyResult, run_study
     from .study.simulations import Simulation
 
@@ -27,12 +28,15 @@ __all__ = [
     "ML",
     "Bootstrap",
     "Comparison",
+    "Conformal",
     "DataWarning",
     "ErrorSurface",
     "Evidence",
     "Exact",
     "Fit",
     "InputError",
+    "JointComparison",
+    "JointFit",
     "Posterior",
     "Prior",
     "Simulation",
@@ -50,10 +54,11 @@ _HOMES = {
     "errors": ("DataWarning", "InputError"),
     "fits": ("Fit",),
     "hessians": ("ErrorSurface",),
-    "methods": ("HMC", "MAP", "ML", "Bootstrap", "Evidence", "Exact"),
+    "methods": ("HMC", "MAP", "ML", "Bootstrap", "Conformal", "Evidence", "Exact"),
     "models.prior": ("Prior",),
     "posterior": ("Posterior",),
-    "result": ("Comparison",),
+    "result": ("Comparison", "JointComparison"),
+    "joint": ("JointFit",),
     "study.runner": ("StudyResult", "run_study"),
     "study.simulations": ("Simulation",),
 }

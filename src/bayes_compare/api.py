@@ -1,7 +1,6 @@
 """The functions that users call."""
 
-from collections.abc import Sequence
-from dataclasses import fields
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .arrays import generator
+from .arrays import Array, generator
 from .comparison import storage
 from .comparison.folds import default_held_out_rows, held_out_rows
 from .comparison.forecast import forecast
@@ -18,15 +17,15 @@ from .comparison.run import run
 from .data.bundled import BUNDLED
 from .data.dataset import Dataset
 from .data.new_rows import scored_rows
-from .data.prepare import paired, prepare
+from .data.prepare import in_order, paired, prepare, prepare_each
 from .errors import InputError, require_count, require_fraction, unknown, warn_of
-from .fits import Fit
+from .joint import correlation_for, solve_together
 from .methods import HMC, Method, resolve
 from .models.prior import Prior
 from .models.specs import candidates
 from .problem import Recipe, set_up
 from .progress import progress_bar
-from .result import RESULTS, Comparison
+from .result import RESULTS, Comparison, JointComparison, as_result
 from .threads import one_thread
 
 DEFAULT_METHODS = ("evidence", "map", "bootstrap", "hmc")
@@ -42,16 +41,30 @@ def fit(
     *,
     prior: Prior | None = None,
     scale: bool = True,
-) -> Fit:
-    """Fit one method. `x` is a vector, an array with a column per input, or a DataFrame.
+    likelihood: str = "gaussian",
+    target_sd: Any = None,
+    input_sd: Mapping[str, float] | float | None = None,
+    correlation: str = "auto",
+) -> Any:
+    """Fit one method, and return a Fit; or a JointFit if `y` has several columns.
+
+    `x` is a vector, an array with a column per input, or a DataFrame.
 
     scale: standardise the inputs and the target. Results are in the user's units either way.
+    likelihood: `gaussian`, `student` or `mixture:M`.
+    target_sd: each row's known measurement error. Any extra scatter is inferred.
+    input_sd: the known error of each input, by name, or one number for all.
+    correlation: of several targets' noise: `none`, `constant` or `varying`. `auto` is constant if the
+        method can fit it.
     """
-    chosen, recipe = resolve(method), Recipe(model, noise, prior or Prior(), seed)
-    data, suited = prepare(x, y, scale), recipe.suited_to([chosen])
-    warn_of(data.notes)
-    with one_thread(len(data) < 20_000):
-        return set_up(data, suited, test_noise=suited != recipe).solve(chosen)
+    chosen, recipe = resolve(method), Recipe(model, noise, prior or Prior(), seed, likelihood)
+    datasets = prepare_each(*paired(x, y), scaled=scale, target_sd=target_sd, input_sd=input_sd)
+    warn_of(datasets[0].notes)
+    suited = recipe.suited_to([chosen])
+    with one_thread(len(datasets[0]) < 20_000):
+        problems = [set_up(data, suited, test_noise=suited != recipe) for data in datasets]
+        found = solve_together(problems, chosen, correlation_for(correlation, problems, [chosen]))
+    return found if len(problems) > 1 else next(iter(found.fits.values()))
 
 
 def compare(
@@ -62,44 +75,74 @@ def compare(
     noise: str = "auto",
     methods: str | Sequence[str | Method] = DEFAULT_METHODS,
     folds: Any = None,
-    test: tuple[Any, Any] | None = None,
+    test: tuple[Any, ...] | None = None,
     level: float = 0.95,
     seed: int = 0,
     jobs: int = 1,
     prior: Prior | None = None,
     scale: bool = True,
     progress: bool | None = None,
-) -> Comparison:
-    """Fit several methods to one problem, and score them on identical held-out rows.
+    likelihood: str = "gaussian",
+    target_sd: Any = None,
+    input_sd: Mapping[str, float] | float | None = None,
+    correlation: str = "auto",
+    sensitivity: bool = False,
+) -> Any:
+    """Fit several methods to one problem, and score them on identical held-out rows. Returns a
+    Comparison; or a JointComparison if `y` has several columns. See `fit` for the model's options.
 
     folds: their number, with 0 to hold nothing out, or a fold label for each row. By default 5,
         or a single held-out fifth when hmc runs on a network.
-    test: (x, y) to score on instead of folds.
+    test: (x, y), or (x, y, target_sd), to score on instead of folds.
     progress: show a bar. By default, only in a terminal or a notebook.
+    sensitivity: also refit under a narrower and a wider hyperprior.
     """
-    data, chosen = prepare(x, y, scale), resolve_all(methods)
-    if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
-        raise InputError("test must be a pair: (inputs, target).")
-    shown = {"model": model, "noise": noise, "methods": [each.name for each in chosen]}
-    arguments = [f"{name}={value!r}" for name, value in shown.items()]
+    datasets = prepare_each(*paired(x, y), scaled=scale, target_sd=target_sd, input_sd=input_sd)
+    chosen, tests = resolve_all(methods), None
     if test is not None:
-        arguments.append("test=test")
-    elif folds is not None:
-        arguments.append("folds=folds" if np.ndim(folds) else f"folds={folds}")
-    arguments += [f"level={level}", f"seed={seed}"]
-    arguments += ([f"prior=bc.{prior!r}"] if prior else []) + ([] if scale else ["scale=False"])
-    held = None if test is None else scored_rows(*paired(*test), data)
-    warn_of(data.notes + (held.notes if held else ()))
+        if not isinstance(test, tuple | list) or len(test) not in (2, 3):
+            raise InputError("test must be a pair: (inputs, target).")
+        table, targets = paired(test[0], test[1], len(datasets))
+        targets = in_order(targets, [data.schema.target for data in datasets])
+        tests = [
+            scored_rows(table, each, data, *test[2:])
+            for each, data in zip(targets, datasets, strict=True)
+        ]
+    warn_of(
+        list(dict.fromkeys(note for each in (*datasets, *(tests or ())) for note in each.notes))
+    )
+    shown: dict[str, Any] = {
+        "model": model,
+        "noise": noise,
+        "methods": [each.name for each in chosen],
+        "level": level,
+        "seed": seed,
+    }
+    changed = {
+        "likelihood": (likelihood, "gaussian"),
+        "input_sd": (input_sd, None),
+        "correlation": (correlation, "auto"),
+        "sensitivity": (sensitivity, False),
+        "scale": (scale, True),
+    }
+    shown |= {name: value for name, (value, default) in changed.items() if value != default}
+    arguments = [f"{name}={value!r}" for name, value in shown.items()] + (
+        [f"prior=bc.{prior!r}"] if prior else []
+    )
+    for name, value in (("folds", folds), ("test", test), ("target_sd", target_sd)):
+        arguments += [] if value is None else [f"{name}={value if np.isscalar(value) else name!s}"]
     return compare_data(
-        data,
-        held,
-        Recipe(model, noise, prior or Prior(), seed),
+        datasets,
+        tests,
+        Recipe(model, noise, prior or Prior(), seed, likelihood),
         chosen,
         folds=folds,
         level=level,
         jobs=jobs,
         progress=progress,
         command=f"bc.compare(x, y, {', '.join(arguments)})",
+        correlation=correlation,
+        sensitivity=sensitivity,
     )
 
 
@@ -110,8 +153,8 @@ def resolve_all(methods: str | Method | Sequence[str | Method]) -> list[Method]:
 
 
 def compare_data(
-    data: Dataset,
-    test: Dataset | None,
+    datasets: Sequence[Dataset],
+    tests: Sequence[Dataset] | None,
     recipe: Recipe,
     methods: Sequence[Method],
     *,
@@ -119,40 +162,43 @@ def compare_data(
     level: float,
     jobs: int,
     progress: bool | None,
-    command: str,
-    credit: str = "",
-) -> Comparison:
+    **settings: Any,
+) -> Comparison | JointComparison:
     """What `compare` and the command line share, once the rows are read."""
     require_fraction("level", level)
     require_count("jobs", jobs, 1)
-    if test is not None and folds is not None:
+    if tests is not None and folds is not None:
         raise InputError("Give either folds or a test set, not both.")
-    if test is not None:
-        masks = []
-    elif folds is None:
-        samples = any(isinstance(each, HMC) for each in methods)
-        masks = default_held_out_rows(data, recipe.seed, samples and recipe.has_network)
-    else:
-        masks = held_out_rows(data, folds, recipe.seed)
-    settings = Settings(
+    masks: list[Array] = []
+    # The masks are the same for every target, but each must have something to learn from.
+    for data in datasets if tests is None else ():
+        costly = recipe.has_network and any(isinstance(each, HMC) for each in methods)
+        masks = (
+            default_held_out_rows(data, recipe.seed, costly)
+            if folds is None
+            else held_out_rows(data, folds, recipe.seed)
+        )
+    chosen = Settings(
         recipe.model,
         recipe.noise,
         recipe.prior,
-        data.scaled,
+        datasets[0].scaled,
         recipe.seed,
         level,
         len(masks),
-        command,
-        credit,
+        likelihood=recipe.likelihood,
+        **settings,
     )
-    with progress_bar(progress, forecast(data, recipe, methods, len(masks), jobs)) as update:
-        return _comparison(run(data, test, masks, methods, settings, jobs, update))
+    with progress_bar(
+        progress, forecast(datasets[0], recipe, list(methods) * len(datasets), len(masks), jobs)
+    ) as update:
+        return as_result(run(datasets, tests, masks, methods, chosen, jobs, update))
 
 
-def load(path: str | Path) -> Comparison:
-    """A saved comparison, from its folder or from its results.nc."""
+def load(path: str | Path) -> Any:
+    """A saved Comparison or JointComparison, from its folder or from its results.nc."""
     path = Path(path)
-    return _comparison(storage.read(path / RESULTS if path.is_dir() else path))
+    return as_result(storage.read(path / RESULTS if path.is_dir() else path))
 
 
 def dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
@@ -188,7 +234,3 @@ def sample_prior(
     if noise_precision:
         values += rng.normal(0, noise_precision**-0.5, values.shape)
     return xr.DataArray(values, {"draw": np.arange(draws), "row": data.rows}, name="prior")
-
-
-def _comparison(record: Any) -> Comparison:
-    return Comparison(**{field.name: getattr(record, field.name) for field in fields(record)})

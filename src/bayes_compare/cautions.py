@@ -24,6 +24,11 @@ def about_model(model: Model, data: Dataset) -> list[str]:
             "Some inputs are constant or exact combinations of others. Predictions at rows like "
             "these are sound, but the data cannot tell those inputs' effects apart."
         )
+    if gap := _gap(data):
+        found.append(
+            f"There are no rows where {gap}. Error bars there rest on the model alone, can be far "
+            f"too narrow, and are not tested by held-out rows."
+        )
     if (repeats := _repeats(data)) > rows / 10:
         found.append(
             f"{repeats:,} of {rows:,} rows repeat another row exactly. If they are copies and not fresh "
@@ -35,6 +40,30 @@ def about_model(model: Model, data: Dataset) -> list[str]:
             "that may be luck, and the error bars there would be too narrow."
         )
     return found
+
+
+def _gap(data: Dataset) -> str:
+    """With one input, a stretch without rows that is too wide to be chance."""
+    values = np.unique(data.inputs[:, 0]) if data.inputs.shape[1] == 1 else np.empty(0)
+    if len(values) < 12 or (widths := np.diff(values) / np.ptp(values)).max() < max(
+        0.2, 10 / len(values)
+    ):
+        return ""
+    return data.schema.columns[0].span(*values[np.argmax(widths) :][:2])
+
+
+def about_spread(fit: Fit) -> list[str]:
+    """An unpenalised or resampled curve can swing wildly between the rows."""
+    inputs = fit.data.inputs
+    if inputs.shape[1] > 1 or fit.parts[0].posterior.width > 1000:
+        return []
+    widest = fit.moments(np.linspace(inputs.min(), inputs.max(), 25)[:, None])["function_sd"].max()
+    if widest < 10 * fit.data.target.std() or fit.data.schema.columns[0].levels:
+        return []
+    return [
+        f"Between the rows the curve is all but undetermined: its sd reaches {widest:.2g}. Use a "
+        f"smaller model."
+    ]
 
 
 def _repeats(data: Dataset) -> int:

@@ -1,6 +1,7 @@
 """The command line: arguments only. The work, and every slow import, is in `commands`."""
 
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -58,7 +59,9 @@ def run(
     data: Annotated[
         str, Argument(metavar="DATA", help="A table file, - for standard input, or a bundled name.")
     ],
-    target: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
+    target: Annotated[
+        str | None, Option(metavar="COL", help="The column to predict, or several as A,B.")
+    ] = None,
     inputs: Annotated[
         str | None, Option(metavar="A,B", help="The input columns. By default, all the others.")
     ] = None,
@@ -68,6 +71,18 @@ def run(
     ] = None,
     model: Annotated[str, Option(metavar="SPEC", help="The curve; see `list`.")] = "auto",
     noise: Annotated[str, Option(metavar="SPEC", help="The noise; see `list`.")] = "auto",
+    likelihood: Annotated[
+        str, Option(metavar="SPEC", help="gaussian, student or mixture:M.")
+    ] = "gaussian",
+    correlation: Annotated[
+        str, Option(metavar="KIND", help="Of several targets' noise: none, constant or varying.")
+    ] = "auto",
+    target_sd: Annotated[
+        str | None, Option(metavar="COL", help="A column of each row's known error.")
+    ] = None,
+    input_sd: Annotated[
+        str | None, Option(metavar="A=0.1,B=2", help="The known errors of inputs.")
+    ] = None,
     methods: Annotated[
         str, Option(metavar="A,B", help="Methods, with options as in hmc:draws=1000; see `list`.")
     ] = "evidence,map,bootstrap,hmc",
@@ -93,6 +108,9 @@ def run(
             help="Prior settings, as in weight_precision=1,shared_intercept or improper.",
         ),
     ] = "",
+    sensitivity: Annotated[
+        bool, Option("--sensitivity", help="Also refit under a narrower and a wider hyperprior.")
+    ] = False,
     scale: Annotated[bool, Option(help="Standardise the inputs and the target.")] = True,
     jobs: Annotated[int, Option(metavar="N", help="Worker processes.")] = 1,
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path(
@@ -108,7 +126,7 @@ def run(
     missing: Missing = None,
 ) -> None:
     """Compare the methods on a table, and write a report."""
-    _dispatch("run", **locals())
+    _dispatch("comparing", "run", **locals())
 
 
 @app.command()
@@ -130,13 +148,50 @@ def predict(
     missing: Missing = None,
 ) -> None:
     """Write predictions for new rows, as CSV on standard output."""
-    _dispatch("predict", **locals())
+    _dispatch("saved", "predict", **locals())
+
+
+@app.command()
+def suggest(
+    directory: Results,
+    count: Annotated[
+        int, Option(metavar="N", help="How many, each allowing for those before it.")
+    ] = 1,
+    candidates: Annotated[
+        str | None, Option(metavar="FILE", help="Choose among this table's rows.")
+    ] = None,
+    within: Annotated[
+        str | None,
+        Option(
+            "--range", metavar="A=0..10", help="Search here. By default, the range of the data."
+        ),
+    ] = None,
+    rule: Annotated[
+        str,
+        Option(help="average: most reduce the mean variance. variance: go where it is largest."),
+    ] = "average",
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="By default, the one that the report recommends.")
+    ] = None,
+    target: Annotated[
+        str | None, Option(metavar="COL", help="Which target, if there are several.")
+    ] = None,
+    sheet: Sheet = None,
+    header: Header = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    missing: Missing = None,
+) -> None:
+    """Write the next inputs to measure, as CSV on standard output."""
+    _dispatch("saved", "suggest", **locals())
 
 
 @app.command()
 def report(directory: Results) -> None:
     """Rebuild the HTML report from saved results."""
-    _dispatch("report", **locals())
+    _dispatch("saved", "report", **locals())
 
 
 @app.command()
@@ -166,18 +221,17 @@ def study(
     quiet: Annotated[bool, Option("--quiet", help="Show only errors.")] = False,
 ) -> None:
     """Repeat a comparison over problems, sizes and seeds, or build the lessons."""
-    _dispatch("study", **locals())
+    _dispatch("studying", "study", **locals())
 
 
 @app.command("list")
 def catalogue() -> None:
     """Show the bundled data, models, methods and studies."""
-    _dispatch("catalogue")
+    _dispatch("listing", "catalogue")
 
 
-def _dispatch(command: str, **arguments: Any) -> None:
-    from . import commands
-
+def _dispatch(module: str, command: str, /, **arguments: Any) -> None:
+    commands = import_module(f".commands.{module}", __package__)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         status = getattr(commands, command)(**arguments)

@@ -25,13 +25,13 @@ class Draws:
 
 def datatree(
     draws: Draws,
+    noise: Array,
     shape: tuple[int, ...],
     schema: Schema,
     inputs: Array,
     observed: Dataset | None,
     likelihood: bool,
     sample_stats: Mapping[str, Array],
-    rng: np.random.Generator,
 ) -> xr.DataTree:
     """`likelihood` adds the group that LOO needs. It is valid only for the true posterior: on an
     approximation that is too narrow, LOO scores too well and its own diagnostic stays clean."""
@@ -47,7 +47,7 @@ def datatree(
         return ("chain", "draw", *dims), values.reshape(*shape, *values.shape[1:])
 
     noise_sd = draws.noise_sd
-    new_targets = draws.function + noise_sd * rng.standard_normal(noise_sd.shape)
+    new_targets = draws.function + noise
     groups: dict[str, dict[str, Any]] = {
         "posterior": {
             "function": by_draw(draws.function, "row"),

@@ -1,7 +1,7 @@
 """A fitted model: predictions and draws in the user's units, and whether to trust them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -65,6 +65,10 @@ class Fit:
     ranked: tuple[Ranked, ...] = ()
     # ln of the odds of varying against constant noise, if both were tried.
     varying_log_odds: float | None = None
+    # For conformal intervals: the sorted errors of unseen rows, in units of their total sd.
+    conformity: Array | None = None
+    # Fitted together with other targets, whose rows it has learned from too.
+    joint: bool = False
 
     @classmethod
     def of(
@@ -91,24 +95,35 @@ class Fit:
         return names.pop() if len(names) == 1 else "average"
 
     @property
+    def likelihood(self) -> str:
+        """`gaussian`, `student` or `mixture`."""
+        return self.parts[0].model.likelihood
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """Which rows and columns were left out and why, and how doubtful cells were read."""
         return self.data.notes
 
-    def predict(self, x: Any, level: float = 0.95) -> xr.Dataset:
+    def predict(self, x: Any, level: float = 0.95, *, target_sd: Any = None) -> xr.Dataset:
         """mean, function_sd, noise_sd, total_sd, and the interval for a new target, by `row`.
 
         A row with a missing value or an unseen category gets NaN. The coordinate `extrapolated`
         marks rows outside the training range, and `note` says what is amiss with a row.
+
+        target_sd: for a fit that was given them, the new rows' own errors. By default, the root mean
+            square of the training rows'.
         """
-        new = NewRows.read(as_table(x), self.data)
+        new = NewRows.read(as_table(x), self.data, target_sd)
         warn_of(new.notes)
         return self.predict_rows(new, level)
 
-    def log_density(self, x: Any, y: Any) -> Array:
+    def log_density(self, x: Any, y: Any, *, target_sd: Any = None) -> Array:
         """ln p(y | x) for each row, or NaN for a row that cannot be scored."""
-        new = scored_rows(*paired(x, y), self.data)
-        found = self.evaluate(new.inputs, lambda p, at: {"": p.log_density(new.target[at])})
+        table, (target,) = paired(x, y, 1)
+        new = scored_rows(table, target, self.data, target_sd)
+        found = self.evaluate(
+            new.inputs, lambda p, at: {"": p.log_density(new.target[at])}, new.target_sd
+        )
         densities = np.full(new.table_rows, np.nan)
         densities[new.rows] = found[""]
         warn_of(new.notes if len(new) < new.table_rows else ())
@@ -117,8 +132,8 @@ class Fit:
     def covariance(self, x: Any, other: Any = None) -> Array:
         """The posterior covariance V(x, x') of the function (3.22), between each row of `x` and
         each row of `other`, or of `x` itself. Its diagonal is function_sd²."""
-        first = self._factor(self._complete(x))
-        return first @ (first if other is None else self._factor(self._complete(other))).T
+        first = self.factor(self.complete(x))
+        return first @ (first if other is None else self.factor(self.complete(other))).T
 
     def effective_kernel(self, x: Any) -> Array:
         """(rows of `x`, training rows used): how much each training target moves the mean at x.
@@ -127,10 +142,34 @@ class Fit:
         the mean is exactly this times the targets. Otherwise that holds only approximately.
         """
         inputs = self.data.inputs
-        return (
-            self._factor(self._complete(x))
-            @ self._factor(inputs).T
-            / self.moments(inputs)["noise_sd"] ** 2
+        noise = self.evaluate(
+            inputs, lambda prediction, _: describe(prediction), self.data.target_sd
+        )["noise_sd"]
+        return self.factor(self.complete(x)) @ self.factor(inputs).T / noise**2
+
+    def suggest(
+        self,
+        candidates: Any = None,
+        count: int = 1,
+        *,
+        rule: str = "average",
+        ranges: Mapping[str, tuple[Any, Any]] | None = None,
+    ) -> pd.DataFrame:
+        """The next inputs to measure, best first, each allowing for those before it.
+
+        candidates: rows to choose among, each at most once. Without them it searches `ranges`, by
+            input, which default to those of the training rows.
+        rule: where the function variance is largest beside the noise (`variance`; MacKay 1992), or
+            what most reduces its `average` over the candidates (Cohn 1994).
+        """
+        from .suggestions import suggest
+
+        return suggest(
+            self,
+            None if candidates is None else self.complete(candidates),
+            count,
+            rule,
+            ranges or {},
         )
 
     def coefficients(self, level: float = 0.95) -> pd.DataFrame:
@@ -164,7 +203,7 @@ class Fit:
         """
         if draws is not None:
             require_count("draws", draws, 1)
-        return self.export(None if x is None else self._complete(x), draws, seed)
+        return self.export(None if x is None else self.complete(x), draws, seed)
 
     def __repr__(self) -> str:
         head = f"<Fit {self.method}: {self.model}, {self.noise} noise, {len(self.data)} rows>"
@@ -174,7 +213,9 @@ class Fit:
 
     def predict_rows(self, new: NewRows, level: float) -> xr.Dataset:
         require_fraction("level", level)
-        columns = self.evaluate(new.inputs, lambda prediction, _: describe(prediction, level))
+        columns = self.evaluate(
+            new.inputs, lambda prediction, _: describe(prediction, level), new.target_sd
+        )
         labels = {"extrapolated": ("row", new.extrapolated), "note": ("row", new.remarks)}
         return xr.Dataset(
             {name: ("row", new.spread(values)) for name, values in columns.items()},
@@ -191,24 +232,45 @@ class Fit:
         at: Any = inputs if rows is None else rows.inputs
         rng = generator(seed, "draws")
         sample = self.draw(at, shape[0] * shape[1], rng, ordered=bool(stats))
-        likelihood = self.fidelity != "approximate"
-        return datatree(sample, shape, self.data.schema, at, rows, likelihood, stats, rng)
+        if self.likelihood == "gaussian":
+            noise = sample.noise_sd * rng.standard_normal(sample.noise_sd.shape)
+        else:
+            noise = self.evaluate(
+                at, lambda p, _: {"": p.noise_draws(len(sample.function), rng).T}
+            )[""].T
+        return datatree(sample, noise, shape, self.data.schema, at, rows, self.allows_loo, stats)
+
+    @property
+    def allows_loo(self) -> bool:
+        return self.fidelity != "approximate" and self.parts[0].model.plain and not self.joint
 
     def evaluate(
-        self, inputs: Array, measure: Callable[[Prediction, slice], Mapping[str, Array]]
+        self,
+        inputs: Array,
+        measure: Callable[[Prediction, slice], Mapping[str, Array]],
+        target_sd: Array | None = None,
     ) -> dict[str, Array]:
         """Measure the prediction a block of rows at a time, and join the results."""
         width = sum(part.posterior.width for part in self.parts)
-        results = [measure(self.prediction(inputs[at]), at) for at in blocks(len(inputs), width)]
+        results = [
+            measure(self.prediction(inputs[at], None if target_sd is None else target_sd[at]), at)
+            for at in blocks(len(inputs), width)
+        ]
         return {name: np.concatenate([each[name] for each in results]) for name in results[0]}
 
-    def prediction(self, inputs: Array) -> Prediction:
+    def prediction(self, inputs: Array, target_sd: Array | None = None) -> Prediction:
         scaling = self.data.scaling
         x = scaling.inputs(inputs)
-        return Prediction.mixed(
+        found = Prediction.mixed(
             [part.share for part in self.parts],
             [part.posterior.predict(part.model, x) for part in self.parts],
         ).rescaled(scaling.target_shift, scaling.target_scale)
+        if self.parts[0].model.kind == "known":
+            found = replace(
+                found,
+                noise_variances=found.noise_variances + self._known_variance(inputs, target_sd),
+            )
+        return replace(found, conformity=self.conformity)
 
     def moments(self, inputs: Array) -> dict[str, Array]:
         """The mean and the three standard deviations at each row."""
@@ -231,20 +293,40 @@ class Fit:
             np.concatenate(each)[order] * scaling.target_scale for each in zip(*pieces, strict=True)
         )
         constant = all(part.model.constant_noise for part in self.parts)
+        if self.parts[0].model.kind == "known":
+            noise_sd, constant = (
+                np.sqrt(noise_sd**2 + self._known_variance(inputs)),
+                constant and self.data.input_sd is None,
+            )
         return Draws(function + scaling.target_shift, noise_sd, constant, names, terms + shift)
 
     @property
     def has_coefficients(self) -> bool:
         return bool(self._terms()[0])
 
-    def _complete(self, x: Any) -> Array:
+    def _known_variance(self, inputs: Array, target_sd: Array | None = None) -> Array:
+        data, variance = self.data, np.zeros(len(inputs))
+        if data.target_sd is not None:
+            typical = np.mean(data.target_sd**2)
+            variance += typical if target_sd is None else np.nan_to_num(target_sd**2, nan=typical)
+        for part in self.parts if data.input_sd is not None else ():
+            members = part.posterior.weights[systematic(part.posterior.shares, 20)]
+            variance += (
+                part.share
+                * part.model.input_variance(members, data.scaling.inputs(inputs))
+                * data.scaling.target_scale**2
+            )
+        return variance
+
+    def complete(self, x: Any) -> Array:
         """Encoded inputs, where no row may be left out."""
         new = NewRows.read(as_table(x), self.data)
         if not new.usable.all():
             raise InputError(" ".join(new.notes))
         return new.inputs
 
-    def _factor(self, inputs: Array) -> Array:
+    def factor(self, inputs: Array) -> Array:
+        """A matrix F such that the function's covariance is FFᵀ."""
         x, shares = self.data.scaling.inputs(inputs), np.array([part.share for part in self.parts])
         means, factors = zip(
             *(part.posterior.factor(part.model, x) for part in self.parts), strict=True

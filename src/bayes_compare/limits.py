@@ -5,6 +5,7 @@ from .errors import InputError
 MAX_BYTES = 1_000_000_000
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 2000
+MAX_TARGETS = 8
 MAX_WEIGHTS = 5000
 MAX_NOISE_WEIGHTS = 300
 # Rows × columns of a table, and rows × weights of a model.

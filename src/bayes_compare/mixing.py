@@ -43,4 +43,5 @@ def mixed(fits: Sequence[Fit], shares: Sequence[float], noun: str) -> Fit:
         trusted=bool(np.dot(shares, [fit.trusted for fit in fits]) >= 0.75),
         diagnostics=diagnostics | {noun: float(len(fits))},
         fidelity=fits[0].fidelity if len(fidelities) == 1 else "approximate",
+        conformity=fits[0].conformity,
     )

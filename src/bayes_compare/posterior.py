@@ -10,10 +10,14 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
 from .arrays import Array
+from .models import student
+from .models.branches import Branches
 from .models.model import Model
 from .prediction import Prediction, systematic
 
 _NOISE_NODES = 24
+# The most components that are each spread into a t.
+_T_COMPONENTS = 250
 # Keeps a noise variance finite and above zero in double precision.
 _LOG_PRECISION_BOUND = 300.0
 
@@ -31,6 +35,7 @@ class Posterior:
     plug_in: predict with `noise_weights` alone, and use `noise_axes` only to show how well the
         noise is known.
     centre: (components,). Shift all components so that their mean is this blend of them.
+    dof: (components,), for Student's t noise.
     """
 
     weights: Array
@@ -41,6 +46,7 @@ class Posterior:
     noise_axes: Array | None = None
     plug_in: bool = False
     centre: Array | None = None
+    dof: Array | None = None
 
     @property
     def shares(self) -> Array:
@@ -51,13 +57,18 @@ class Posterior:
     def width(self) -> int:
         """Roughly how many numbers a prediction needs for each point."""
         nodes = 1 if self.noise_axes is None or self.plug_in else _NOISE_NODES
-        return len(self.weights) * nodes + self.weights.shape[1]
+        count = len(self.weights) * nodes
+        if self.dof is not None:
+            count = max(count, min(count, _T_COMPONENTS) * len(student.SCALE_MASS))
+        return count + self.weights.shape[1]
 
     def predict(self, model: Model, x: Array) -> Prediction:
         mass, means = self.shares, self._centred(model.mean.values(self.weights, x))
         variances = np.zeros_like(means)
         if self.axes is not None:
             variances += self._variances(model.mean.jacobian(self.weights[0], x) @ self.axes)
+        if isinstance(model.mean, Branches):
+            return _branching(model.mean, self.weights, x, mass, means, variances)
         log_precision = model.noise.values(self.noise_weights, x)
         if self.noise_axes is not None and not self.plug_in:
             # ln β is Gaussian at each point: integrate over it by Gauss-Hermite quadrature.
@@ -66,7 +77,8 @@ class Posterior:
             log_precision = np.concatenate([log_precision + node * sd for node in nodes])
             mass = np.outer(node_mass / node_mass.sum(), mass).ravel()
             means, variances = (np.tile(each, (_NOISE_NODES, 1)) for each in (means, variances))
-        return Prediction(mass, means, variances, _variance(log_precision))
+        found = Prediction(mass, means, variances, _variance(log_precision))
+        return found if self.dof is None else _heavy_tailed(found, np.resize(self.dof, len(mass)))
 
     def factor(self, model: Model, x: Array) -> tuple[Array, Array]:
         """The function's mean at x, and a matrix F such that its covariance is FFᵀ."""
@@ -105,7 +117,15 @@ class Posterior:
         if self.noise_axes is not None:
             steps = rng.standard_normal((count, self.noise_axes.shape[1]))
             log_precision += steps @ self._noise_reach(model, x).T
-        return values[:, : len(x)], np.sqrt(_variance(log_precision)), values[:, len(x) :]
+        variances = _variance(log_precision)
+        if self.dof is not None:
+            variances *= (self.dof / (self.dof - 2))[chosen, None]
+        if isinstance(model.mean, Branches):
+            features = model.mean.features(x)
+            variances = np.array([model.mean.variance(each, features) for each in self.weights])[
+                chosen
+            ]
+        return values[:, : len(x)], np.sqrt(variances), values[:, len(x) :]
 
     def _centred(self, values: Array) -> Array:
         return values if self.centre is None else values + (self.centre - self.shares) @ values
@@ -115,6 +135,47 @@ class Posterior:
 
     def _noise_reach(self, model: Model, x: Array) -> Array:
         return model.noise.jacobian(self.noise_weights[0], x) @ self.noise_axes
+
+
+def _heavy_tailed(found: Prediction, dof: Array) -> Prediction:
+    mass, means, variances, noise = (
+        found.mass,
+        found.means,
+        found.function_variances,
+        found.noise_variances,
+    )
+    if len(mass) > _T_COMPONENTS:
+        # A sample of them, moved to keep the mean and the two variances of them all.
+        kept, whole = systematic(mass, _T_COMPONENTS), mass @ (noise * (dof / (dof - 2))[:, None])
+        mass, dof, variances = np.full(len(kept), 1 / len(kept)), dof[kept], variances[kept]
+        apart, noise = means[kept] - means[kept].mean(axis=0), noise[kept]
+        means = found.mean + apart * np.sqrt(found.mass @ (means - found.mean) ** 2) / np.maximum(
+            apart.std(axis=0), 1e-300
+        )
+    else:
+        whole = None
+    factors, count = student.variance_factors(dof), len(student.SCALE_MASS)
+    noise = factors[:, :, None] * noise
+    if whole is not None:
+        # The far tail decides the variance, and all but nothing else.
+        rest = np.einsum("s,c,scp->p", student.SCALE_MASS[1:], mass, noise[1:])
+        noise[0] = np.maximum((whole - rest) / student.SCALE_MASS[0], noise[1])
+    means, variances = (np.tile(each, (count, 1)) for each in (means, variances))
+    return Prediction(
+        np.outer(student.SCALE_MASS, mass).ravel(), means, variances, noise.reshape(means.shape)
+    )
+
+
+def _branching(
+    curve: Branches, weights: Array, x: Array, mass: Array, means: Array, variances: Array
+) -> Prediction:
+    features = curve.features(x)
+    each_member = zip(*(curve.branches(each, features) for each in weights), strict=True)
+    centres, noise, shares = (np.hstack(each).T for each in each_member)
+    mass, means, variances = (each.repeat(curve.count, axis=0) for each in (mass, means, variances))
+    return Prediction(
+        mass / curve.count, means, variances, noise, shares * curve.count, centres - means
+    )
 
 
 def _variance(log_precision: Array) -> Array:

@@ -1,5 +1,6 @@
 """A prediction is a mixture of Gaussians at each point, whichever method made it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,21 +9,33 @@ import numpy as np
 from scipy.special import erf, logsumexp, ndtr, ndtri
 
 from .arrays import Array
+from .errors import InputError
 
 _CRPS_PAIRS = 4096
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """`mass` has shape (components,) and sums to one; the rest are (components, points)."""
+    """`mass` has shape (components,) and sums to one; the rest are (components, points).
+
+    tilts, offsets: for noise with several branches, a factor on each component's mass at each
+        point, and how far its centre lies from the function's value in `means`.
+    conformity: sorted errors in units of the total sd. With these it has intervals and no density.
+    """
 
     mass: Array
     means: Array
     function_variances: Array
     noise_variances: Array
+    tilts: Array | None = None
+    offsets: Array | None = None
+    conformity: Array | None = None
 
     @classmethod
     def mixed(cls, shares: Sequence[float], parts: Sequence["Prediction"]) -> "Prediction":
+        if len(parts) == 1:
+            return parts[0]
+        assert all(part.tilts is None for part in parts)
         return cls(
             np.concatenate([share * part.mass for share, part in zip(shares, parts, strict=True)]),
             np.concatenate([part.means for part in parts]),
@@ -36,23 +49,29 @@ class Prediction:
             self.means * scale + shift,
             self.function_variances * scale**2,
             self.noise_variances * scale**2,
+            self.tilts,
+            None if self.offsets is None else self.offsets * scale,
         )
 
     def without_noise(self) -> "Prediction":
         """The distribution of the function itself."""
-        return replace(self, noise_variances=np.zeros_like(self.noise_variances))
+        return replace(
+            self, noise_variances=np.zeros_like(self.noise_variances), offsets=None, conformity=None
+        )
 
     @cached_property
     def mean(self) -> Array:
-        return self.mass @ self.means
+        return self._average(self.means)
 
     @cached_property
     def function_sd(self) -> Array:
-        return np.sqrt(self.mass @ (self.function_variances + (self.means - self.mean) ** 2))
+        return np.sqrt(self._average(self.function_variances + (self.means - self.mean) ** 2))
 
     @cached_property
     def noise_sd(self) -> Array:
-        return np.sqrt(self.mass @ self.noise_variances)
+        return np.sqrt(
+            self._average(self.noise_variances + (0.0 if self.offsets is None else self.offsets**2))
+        )
 
     @cached_property
     def total_sd(self) -> Array:
@@ -62,18 +81,43 @@ class Prediction:
     def _sds(self) -> Array:
         return np.sqrt(self.function_variances + self.noise_variances)
 
+    @cached_property
+    def _centres(self) -> Array:
+        return self.means if self.offsets is None else self.means + self.offsets
+
+    @cached_property
+    def _masses(self) -> Array:
+        """(components, points), or (components, 1) if they are the same at every point."""
+        return self.mass[:, None] * (1.0 if self.tilts is None else self.tilts)
+
+    def _average(self, values: Array, points: Array | slice = slice(None)) -> Array:
+        return self.mass @ (values if self.tilts is None else values * self.tilts[:, points])
+
     def log_density(self, y: Array) -> Array:
-        exponent = -(((y - self.means) / self._sds) ** 2) / 2 - np.log(self._sds)
-        return logsumexp(exponent, b=self.mass[:, None], axis=0) - np.log(2 * np.pi) / 2
+        if self.conformity is not None:
+            return np.full_like(self.mean, np.nan)
+        exponent = -(((y - self._centres) / self._sds) ** 2) / 2 - np.log(self._sds)
+        return logsumexp(exponent, b=self._masses, axis=0) - np.log(2 * np.pi) / 2
 
     def cdf(self, y: Array) -> Array:
-        return np.clip(self.mass @ ndtr((y - self.means) / np.maximum(self._sds, 1e-150)), 0.0, 1.0)
+        if self.conformity is not None:
+            return np.full_like(self.mean, np.nan)
+        return np.clip(
+            self._average(ndtr((y - self._centres) / np.maximum(self._sds, 1e-150))), 0.0, 1.0
+        )
+
+    def covers(self, y: Array, level: float) -> Array:
+        """Whether each y is inside the interval, without the cost of finding its ends."""
+        if self.conformity is not None:
+            return np.abs(y - self.mean) <= conformal_factor(self.conformity, level) * self.total_sd
+        return np.abs(self.cdf(y) - 0.5) <= level / 2
 
     def quantile(self, probability: float) -> Array:
         """By Newton steps that fall back on bisection."""
-        ends = self.means + ndtri(probability) * self._sds
+        ends = self._centres + ndtri(probability) * self._sds
         if not self._sds.any():
-            return np.quantile(ends, probability, axis=0, weights=self.mass, method="inverted_cdf")
+            weights = np.broadcast_to(self._masses, ends.shape)
+            return np.quantile(ends, probability, axis=0, weights=weights, method="inverted_cdf")
         low, high = ends.min(axis=0), ends.max(axis=0)
         guess = np.clip(self.mean + ndtri(probability) * self.total_sd, low, high)
         active = np.flatnonzero(high > low)
@@ -81,9 +125,9 @@ class Prediction:
             if not len(active):
                 break
             at, sds = guess[active], np.maximum(self._sds[:, active], 1e-150)
-            z = np.clip((at - self.means[:, active]) / sds, -40, 40)
-            excess = self.mass @ ndtr(z) - probability
-            density = self.mass @ (np.exp(-(z**2) / 2) / sds) / np.sqrt(2 * np.pi)
+            z = np.clip((at - self._centres[:, active]) / sds, -40, 40)
+            excess = self._average(ndtr(z), active) - probability
+            density = self._average(np.exp(-(z**2) / 2) / sds, active) / np.sqrt(2 * np.pi)
             low[active] = np.where(excess < 0, at, low[active])
             high[active] = np.where(excess > 0, at, high[active])
             step = at - excess / np.maximum(density, 1e-300)
@@ -96,6 +140,9 @@ class Prediction:
 
     def interval(self, level: float) -> tuple[Array, Array]:
         """The central interval that holds `level` of the probability."""
+        if self.conformity is not None:
+            reach = conformal_factor(self.conformity, level) * self.total_sd
+            return self.mean - reach, self.mean + reach
         return self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
 
     def crps(self, y: Array) -> Array:
@@ -103,19 +150,50 @@ class Prediction:
 
         Exact up to 64 components. Past that, the second term uses a fixed sample of pairs.
         """
+        if self.conformity is not None:
+            return np.full_like(self.mean, np.nan)
         count = len(self.mass)
         if count**2 <= _CRPS_PAIRS:
             first, second = np.divmod(np.arange(count**2), count)
-            share = self.mass[first] * self.mass[second]
+            share = (self.mass[first] * self.mass[second])[:, None]
         else:
             first = systematic(self.mass, _CRPS_PAIRS)
             second = np.random.default_rng(0).permutation(first)
-            share = np.full(_CRPS_PAIRS, 1 / _CRPS_PAIRS)
-        variances = self._sds**2
+            share = np.ones((_CRPS_PAIRS, 1))
+        if self.tilts is not None:
+            share = share * self.tilts[first] * self.tilts[second]
+        variances, centres = self._sds**2, self._centres
         apart = _mean_absolute(
-            self.means[first] - self.means[second], np.sqrt(variances[first] + variances[second])
+            centres[first] - centres[second], np.sqrt(variances[first] + variances[second])
         )
-        return self.mass @ _mean_absolute(self.means - y, self._sds) - share @ apart / 2
+        return (
+            self._average(_mean_absolute(centres - y, self._sds))
+            - (share * apart).sum(axis=0) / share.sum(axis=0) / 2
+        )
+
+    def noise_draws(self, count: int, rng: np.random.Generator) -> Array:
+        """(count, points): new targets less the function."""
+        draws = np.empty((count, self.means.shape[1]))
+        for point, masses in enumerate(np.broadcast_to(self._masses, self.means.shape).T):
+            chosen = rng.choice(len(masses), count, p=masses / masses.sum())
+            centres = 0.0 if self.offsets is None else self.offsets[chosen, point]
+            draws[:, point] = rng.normal(centres, np.sqrt(self.noise_variances[chosen, point]))
+        return draws
+
+
+def require_conformal_rows(rows: int, level: float) -> None:
+    if rows < (needed := math.ceil(level / (1 - level) - 1e-9)):
+        raise InputError(
+            f"A conformal interval at the level {level:g} needs at least {needed} training rows, "
+            f"and there are {rows}. "
+            "Use more rows or a lower level."
+        )
+
+
+def conformal_factor(conformity: Array, level: float) -> float:
+    """The error of rank ⌈(n + 1) level⌉ among the n."""
+    require_conformal_rows(len(conformity), level)
+    return float(conformity[math.ceil((len(conformity) + 1) * level - 1e-9) - 1])
 
 
 def systematic(mass: Array, count: int) -> Array:

@@ -10,12 +10,13 @@ import numpy as np
 from scipy.special import softmax
 
 from .arrays import generator
-from .cautions import about_forced_noise, about_model, noise_faults
+from .cautions import about_forced_noise, about_model, about_spread, noise_faults
 from .data.dataset import Dataset
 from .errors import InputError, require_count
 from .fits import Fit, Ranked
-from .methods import Method
+from .methods.base import Method, require_support
 from .mixing import mixed
+from .models.likelihoods import parse_likelihood
 from .models.model import Model
 from .models.noise import CONSTANT, noise_candidates
 from .models.prior import Prior
@@ -25,6 +26,7 @@ from .selection import Search, log_odds_of_varying
 # An average keeps the likeliest models up to this much probability, or this many.
 _AVERAGED_MASS = 0.99
 _AVERAGED_MOST = 10
+_MIXTURE_MODEL = "mlp:8"
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,21 @@ class Recipe:
     noise: str
     prior: Prior
     seed: int
+    likelihood: str = "gaussian"
 
     def __post_init__(self) -> None:
         require_count("seed", self.seed, 0)
         if not isinstance(self.prior, Prior):
             raise InputError(f"prior must be a bayes_compare.Prior, not {self.prior!r}.")
-        for name in ("model", "noise"):
+        for name in ("model", "noise", "likelihood"):
             object.__setattr__(self, name, str(getattr(self, name)).strip().lower())
+        if parse_likelihood(self.likelihood)[0] == "mixture":
+            if self.noise != "auto" or self.prior != Prior():
+                raise InputError(
+                    "A mixture has its own noise and prior, so leave both as they are."
+                )
+            if self.model in ("auto", "mlp"):
+                object.__setattr__(self, "model", _MIXTURE_MODEL)
 
     @property
     def has_network(self) -> bool:
@@ -50,7 +60,11 @@ class Recipe:
     def suited_to(self, methods: Sequence[Method]) -> "Recipe":
         """`auto` chooses among the noise models that all the methods can fit."""
         limited = any(getattr(method, "constant_noise_only", False) for method in methods)
-        return replace(self, noise="constant") if limited and self.noise == "auto" else self
+        return (
+            replace(self, noise="constant")
+            if limited and (self.noise, self.likelihood) == ("auto", "gaussian")
+            else self
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,16 +81,22 @@ class Problem:
     def require(self, method: Method) -> None:
         """Raise InputError if the method cannot fit these models."""
         for model in self.models:
-            getattr(method, "require", lambda model: None)(model)
+            require_support(method, model)
 
     def solve(self, method: Method) -> Fit:
+        self.require(method)
         rng = generator(self.seed, self.label, method.name)
         fits = [method.fit(model, self.data, rng) for model in self.models]
-        fit = fits[0] if len(fits) == 1 else mixed(fits, self.shares, "models")
+        return self.finished(
+            fits[0] if len(fits) == 1 else mixed(fits, self.shares, "models"), method
+        )
+
+    def finished(self, fit: Fit, method: Method) -> Fit:
+        """With what holds whichever method made it."""
         faults = noise_faults(fit)
         return replace(
             fit,
-            warnings=(*faults, *fit.warnings, *self.warnings),
+            warnings=(*faults, *fit.warnings, *about_spread(fit), *self.warnings),
             trusted=fit.trusted and not faults,
             method=method.name,
             ranked=self.ranked,
@@ -94,14 +114,27 @@ def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool =
         candidates(recipe.model, *data.x.shape),
         noise_candidates(recipe.noise, *data.x.shape),
     )
+    likelihood, branches = parse_likelihood(recipe.likelihood)
+    if data.target_sd is not None or data.input_sd is not None:
+        if likelihood != "gaussian":
+            raise InputError(
+                "Known errors of the target or the inputs need the gaussian likelihood."
+            )
+        noises, test_noise = [CONSTANT] if CONSTANT in noises else noises, False
     if recipe.prior.noise_precision:
         if CONSTANT not in noises:
             raise InputError(
                 "noise_precision fixes one noise level, so the noise cannot also vary."
             )
         noises, test_noise = [CONSTANT], False
-    search = Search(data, recipe.prior, recipe.seed, label)
-    ranking = rivals = search.ranking(means, noises)
+    search = Search(data, recipe.prior, recipe.seed, label, likelihood)
+    if branches > 1 and len(means) > 1:
+        raise InputError(
+            f"A mixture needs a model with a size, such as mlp:8, not {recipe.model!r}."
+        )
+    ranking = rivals = (
+        [search.mixture(means[0], branches)] if branches > 1 else search.ranking(means, noises)
+    )
     if forced := test_noise and noises == [CONSTANT]:
         rivals = search.ranking(means, noise_candidates("auto", *data.x.shape))
     log_odds = log_odds_of_varying(rivals)

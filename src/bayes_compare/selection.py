@@ -1,16 +1,19 @@
 """Rank models by their evidence (1.49), over the mean curve and the noise curve."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .arrays import Array, generator
 from .data.dataset import Dataset
+from .errors import InputError
 from .fits import Ranked
+from .limits import MAX_WEIGHTS
+from .models.branches import Branches
 from .models.fitting import Curves
-from .models.levels import Solution, solve
+from .models.levels import Solution
 from .models.model import Model
-from .models.modes import find_mode, with_noise_of
+from .models.modes import find_mode, settle, with_noise_of
 from .models.noise import CONSTANT, place_noise
 from .models.precisions import Precisions
 from .models.prior import Prior
@@ -39,8 +42,10 @@ class Candidate:
 class Search:
     """Tries pairs of curves on one set of rows, each pair once."""
 
-    def __init__(self, data: Dataset, prior: Prior, seed: int, label: str) -> None:
-        self.data, self.seed, self.label = data, seed, label
+    def __init__(
+        self, data: Dataset, prior: Prior, seed: int, label: str, likelihood: str = "gaussian"
+    ) -> None:
+        self.data, self.seed, self.label, self.likelihood = data, seed, label, likelihood
         self.prior = prior.scaled(data.scaling.target_scale)
         self.tried: dict[tuple[Spec, Spec], Candidate] = {}
         self.trained: dict[str, Solution] = {}
@@ -53,6 +58,22 @@ class Search:
             "constant" if noise == CONSTANT else str(noise),
             place_noise(noise, x, self.prior.noise_level, generator(*names, "noise centres")),
             self.prior,
+            self.likelihood,
+            self.data.target_sd is not None,
+            self.data.input_sd,
+        )
+
+    def mixture(self, mean: Spec, count: int) -> Candidate:
+        """Its evidence is not known."""
+        model = self.place(mean, CONSTANT)
+        curve, name = Branches(model.mean, count), f"mixture:{count}"
+        if curve.size > MAX_WEIGHTS:
+            raise InputError(
+                f"{mean} with {count} branches has more weights than the limit of {MAX_WEIGHTS:,}."
+            )
+        return Candidate(
+            replace(model, mean=curve, noise_name=name),
+            Ranked(model.name, name, curve.size, np.nan, 0.0),
         )
 
     def ranking(self, means: list[Spec], noises: list[Spec]) -> list[Candidate]:
@@ -124,7 +145,7 @@ class Search:
             self.trained[model.name] = find_mode(model.with_constant_noise(), self.data, rng)
         trained = self.trained[model.name]
         tangent = Curves(model, self.data).linearised(trained.mean)
-        return solve(tangent, with_noise_of(model, trained), tolerance=_TOLERANCE, passes=15)
+        return settle(tangent, with_noise_of(model, trained), _TOLERANCE, passes=15)
 
     def _no_noise_to_model(self, mean: Spec) -> bool:
         """The residuals are rounding error, or there are next to none."""

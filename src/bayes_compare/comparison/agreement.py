@@ -28,9 +28,9 @@ def agreement(fits: Mapping[str, Fit], reference: Fit) -> pd.DataFrame:
 
 def against(own: Prediction, truth: Prediction) -> dict[str, float]:
     return {
-        "function_sd_ratio": _ratio(own.function_sd, truth.function_sd),
-        "noise_sd_ratio": _ratio(own.noise_sd, truth.noise_sd),
-        "total_sd_ratio": _ratio(own.total_sd, truth.total_sd),
+        "function_sd_ratio": ratio(own.function_sd, truth.function_sd),
+        "noise_sd_ratio": ratio(own.noise_sd, truth.noise_sd),
+        "total_sd_ratio": ratio(own.total_sd, truth.total_sd),
         "distance": 0.0 if own is truth else float(distance(own, truth).mean()),
     }
 
@@ -57,5 +57,6 @@ def distance(first: Prediction, second: Prediction) -> Array:
     return np.max([np.abs(first.cdf(cut) - second.cdf(cut)) for cut in cuts], axis=0)
 
 
-def _ratio(own: Array, truth: Array) -> float:
+def ratio(own: Array, truth: Array) -> float:
+    """As a geometric mean."""
     return float(np.exp(np.mean(np.log(np.maximum(own, 1e-300) / np.maximum(truth, 1e-300)))))

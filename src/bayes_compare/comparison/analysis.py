@@ -29,7 +29,15 @@ class Analysis:
         trusted fit that is nearest the true posterior, and of those the first."""
         order = ["exact", "sampled", "approximate"]
         fits = self.record.fits.values()
-        return min(fits, key=lambda fit: (not fit.trusted, order.index(fit.fidelity)), default=None)
+        return min(
+            fits,
+            key=lambda fit: (
+                not fit.trusted,
+                fit.conformity is not None,
+                order.index(fit.fidelity),
+            ),
+            default=None,
+        )
 
     @cached_property
     def agreement(self) -> pd.DataFrame | None:

@@ -27,10 +27,14 @@ class Attempt:
 
 
 def attempt(method: Method, problem: Problem, score: Callable[[Fit], Any] | None = None) -> Attempt:
+    return attempted(lambda: problem.solve(method), score)
+
+
+def attempted(solve: Callable[[], Fit], score: Callable[[Fit], Any] | None) -> Attempt:
     with one_thread():
         started = time.perf_counter()
         try:
-            fit = problem.solve(method)
+            fit = solve()
             seconds = time.perf_counter() - started
             scores = score and score(fit)
             if not np.isfinite(fit.moments(fit.data.inputs[:20])["total_sd"]).all():
@@ -46,10 +50,13 @@ def reason(error: Exception) -> str:
 
 
 def reference(problem: Problem, fits: Iterable[Fit | None]) -> Fit | None:
-    """Quadrature where it applies, whether or not it was asked for; else a converged sampler."""
-    found = sorted(filter(None, fits), key=lambda fit: fit.fidelity != "exact")
+    """Quadrature where it applies, whether or not it was asked for; else a converged sampler.
+    A sampler that fitted several targets together knows more than quadrature on one."""
+    found = sorted(filter(None, fits), key=lambda fit: (not fit.joint, fit.fidelity != "exact"))
     if all(model.conjugate for model in problem.models) and not any(
         fit.fidelity == "exact" for fit in found
     ):
-        found = [*filter(None, [attempt(Exact(), problem).fit]), *found]
-    return next((fit for fit in found if fit.trusted and fit.fidelity != "approximate"), None)
+        found.insert(sum(fit.joint for fit in found), attempt(Exact(), problem).fit)  # type: ignore[arg-type]
+    return next(
+        (fit for fit in found if fit and fit.trusted and fit.fidelity != "approximate"), None
+    )

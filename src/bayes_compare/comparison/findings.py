@@ -7,8 +7,10 @@ import numpy as np
 from ..arrays import spaced
 from ..data.text import listed, number, percent, with_error
 from .analysis import Analysis
+from .option_findings import known_errors, sensitivity, tails
 from .scores import differences
 from .verdict import (
+    AGREE,
     MATERIAL,
     TOO_NARROW,
     Finding,
@@ -19,12 +21,22 @@ from .verdict import (
     verdict,
 )
 
-# Standard deviations within this factor of each other count as agreeing.
-AGREE = 1.15
-
 
 def findings(analysis: Analysis) -> list[Finding]:
-    finders = (verdict, _faults, _size, _noise, _agreement, _best, _calibration, _model, _network)
+    finders = (
+        verdict,
+        _faults,
+        _size,
+        known_errors,
+        _noise,
+        tails,
+        _agreement,
+        _best,
+        _calibration,
+        sensitivity,
+        _model,
+        _network,
+    )
     return [finding for finder in finders for finding in finder(analysis)]
 
 
@@ -137,9 +149,8 @@ def _widest_noise_gap(analysis: Analysis) -> float:
 
 
 def _best(analysis: Analysis) -> Iterator[Finding]:
-    if len(analysis.record.held_out) < 2:
+    if len(table := differences(analysis.record.held_out, "log_density")) < 2:
         return
-    table = differences(analysis.record.held_out, "log_density")
     behind = trailing(table)
     gaps = listed(
         f"{name} by {with_error(-table.difference[name], table.difference_se[name])}"

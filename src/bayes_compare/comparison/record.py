@@ -7,6 +7,7 @@ import xarray as xr
 
 from ..data.dataset import Dataset
 from ..fits import Fit
+from ..models.correlation import Correlation
 from ..models.prior import Prior
 
 
@@ -23,6 +24,9 @@ class Settings:
     # The command or call that repeats the run.
     command: str
     credit: str = ""
+    likelihood: str = "gaussian"
+    correlation: str = "auto"
+    sensitivity: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +49,22 @@ class Outcome:
     loo: Mapping[str, float] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Shift:
+    """One method under another hyperprior. Each sd is a ratio to the original's, and `mean_shift`
+    is the root mean square move of the mean, in total sds."""
+
+    prior: str
+    method: str
+    model: str
+    noise: str
+    noise_sd_ratio: float
+    function_sd_ratio: float
+    beyond_sd_ratio: float
+    mean_shift: float
+    error: str = ""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Record:
     """`scored` holds the rows that were held out: all or some of `data`, or the test set.
@@ -53,6 +73,7 @@ class Record:
     fold_models: what each training fold chose.
     network_gain: if a basis was chosen by a search, a network's lead over it in a short trial, in
         log density per row, and the standard error of that.
+    shifts: how the fits moved under other hyperpriors, if that was asked for.
     """
 
     data: Dataset
@@ -63,6 +84,7 @@ class Record:
     fold_models: tuple[str, ...]
     versions: Mapping[str, str]
     network_gain: tuple[float, float] | None = None
+    shifts: tuple[Shift, ...] = ()
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -78,3 +100,15 @@ class Record:
     def held_out(self) -> dict[str, xr.Dataset]:
         """Each method's held-out predictions and scores, by `row`."""
         return {each.name: each.held_out for each in self.outcomes if each.held_out is not None}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class JointRecord:
+    """A record for each target and, by method, the correlation of their noise.
+
+    gains: what that correlation adds to the held-out log density per row, with its standard error.
+    """
+
+    records: tuple[Record, ...]
+    noise_correlations: Mapping[str, Correlation]
+    gains: Mapping[str, tuple[float, float]]

@@ -33,7 +33,7 @@ def score(fit: Fit, rows: Dataset, level: float) -> xr.Dataset:
             "pit": prediction.cdf(y),
         }
 
-    columns = fit.evaluate(rows.inputs, measure)
+    columns = fit.evaluate(rows.inputs, measure, rows.target_sd)
     return xr.Dataset({name: ("row", each) for name, each in columns.items()}, {"row": rows.rows})
 
 
@@ -59,8 +59,11 @@ def summarise(held_out: xr.Dataset | None) -> dict[str, float]:
 
 
 def differences(held_out: Mapping[str, xr.Dataset], name: str) -> pd.DataFrame:
-    """Each method's score less the best method's, paired row by row; best first."""
-    rows = {method: each[name].values for method, each in held_out.items()}
+    """Each method's score less the best method's, paired row by row; best first. A method that
+    has no such score is left out."""
+    rows = {
+        method: each[name].values for method, each in held_out.items() if each[name].notnull().any()
+    }
     order = sorted(rows, key=lambda method: rows[method].mean(), reverse=PROPER[name])
     return pd.DataFrame(
         [(rows[method].mean(), *mean_and_error(rows[method] - rows[order[0]])) for method in order],

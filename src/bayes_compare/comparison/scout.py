@@ -23,7 +23,12 @@ def network_gain(problem: Problem, recipe: Recipe) -> tuple[float, float] | None
     train, test = data.subset(rows[len(rows) // 5 :]), data.subset(rows[: len(rows) // 5])
     most = min(_MOST_WEIGHTS, len(train) / 2)
     sizes = [n for n in (4, 8, 12) if Spec("mlp", n).weights(data.x.shape[1]) <= most]
-    if len(rows) < _ROWS[0] or not sizes or np.ptp(train.target) == 0:
+    if (
+        not problem.models[0].plain
+        or len(rows) < _ROWS[0]
+        or not sizes
+        or np.ptp(train.target) == 0
+    ):
         return None
     densities = [
         set_up(train, Recipe(model, "constant", recipe.prior, recipe.seed))

@@ -19,13 +19,15 @@ from ..data.dataset import Dataset
 from ..data.schema import Column, Schema
 from ..errors import InputError
 from ..fits import Fit, Part, Ranked
+from ..models.branches import Branches
+from ..models.correlation import Correlation
 from ..models.curves import Bumps, Polynomial, Steps
 from ..models.model import Model
 from ..models.network import Network
 from ..models.noise import NoiseCurve
 from ..models.prior import Prior
 from ..posterior import Posterior
-from .record import Outcome, Record, Settings
+from .record import JointRecord, Outcome, Record, Settings, Shift
 
 FORMAT = 1
 _PRODUCT = "bayes-compare"
@@ -47,13 +49,17 @@ _KINDS: dict[str, type] = {
     "bumps": Bumps,
     "steps": Steps,
     "network": Network,
+    "branches": Branches,
+    "shift": Shift,
+    "joint record": JointRecord,
+    "correlation": Correlation,
     "noise curve": NoiseCurve,
 }
 # These hold no arrays and come in numbers, so they stay inside their parent's JSON.
-_INLINE = (Settings, Schema, Column, Ranked, Prior, Polynomial, Network)
+_INLINE = (Settings, Schema, Column, Ranked, Prior, Polynomial, Network, Shift)
 
 
-def encoded(record: Record) -> bytes:
+def encoded(record: Record | JointRecord) -> bytes:
     writer = _Writer()
     writer.group(record, "")
     writer.groups["/"].attrs |= {"product": _PRODUCT, "format": FORMAT}
@@ -61,7 +67,7 @@ def encoded(record: Record) -> bytes:
     return bytes(xr.DataTree.from_dict(writer.groups).to_netcdf(engine="h5netcdf"))
 
 
-def read(path: Path) -> Record:
+def read(path: Path) -> Record | JointRecord:
     if not path.is_file():
         raise InputError(f"There are no saved results at {path}. `bayes-compare run` writes them.")
     try:

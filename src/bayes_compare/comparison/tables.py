@@ -47,7 +47,9 @@ def prediction_table(record: Record) -> pd.DataFrame:
         frames = {name: frame.reindex(every_row) for name, frame in frames.items()}
     if record.scored is None:
         for name, fit in record.fits.items():
-            columns = fit.evaluate(data.inputs, lambda prediction, _: describe(prediction, level))
+            columns = fit.evaluate(
+                data.inputs, lambda prediction, _: describe(prediction, level), data.target_sd
+            )
             frames[name] = pd.DataFrame(columns, pd.Index(data.rows, name="row"))
     if not frames:
         return pd.DataFrame(columns=["method", "row", *PREDICTED])
@@ -73,6 +75,7 @@ def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:
         "target": record.data.schema.target,
         "model": fit.model if fit else record.settings.model,
         "noise": fit.noise if fit else record.settings.noise,
+        "likelihood": record.settings.likelihood,
         "level": record.settings.level,
         "reference": record.reference.method if record.reference else None,
         "notes": list(record.notes),

@@ -14,6 +14,8 @@ from .scores import differences
 # Gaps in log density, in nats a row: too small to mention, and large enough to decide the verdict.
 NEGLIGIBLE = 0.01
 MATERIAL = 0.05
+# Standard deviations within this factor of each other count as agreeing.
+AGREE = 1.15
 # A function sd below this share of the reference's is called too narrow.
 TOO_NARROW = 2 / 3
 # Coverage is called wrong when chance would give so large a miss less often than this.
@@ -69,8 +71,10 @@ def acceptable(analysis: Analysis) -> list[str]:
 
 
 def recommended(analysis: Analysis) -> str | None:
-    """Held-out rows say little about the function sd, so the true posterior wins a tie."""
+    """Held-out rows say little about the function sd, so the true posterior wins a tie. Intervals
+    without a density are the last resort."""
     good, lead = acceptable(analysis), analysis.lead
+    good = [name for name in good if analysis.record.fits[name].conformity is None] or good
     return lead.method if lead and lead.method in good else next(iter(good), None)
 
 

@@ -41,6 +41,8 @@ class Dataset:
     table_rows: int
     scaled: bool = True
     notes: tuple[str, ...] = ()
+    # Each row's known measurement error.
+    target_sd: Array | None = None
 
     def __post_init__(self) -> None:
         # One memory order, so that sums round alike for a subset, a copy or a saved file.
@@ -71,9 +73,20 @@ class Dataset:
         return (self.target - self.scaling.target_shift) / self.scaling.target_scale
 
     def subset(self, chosen: Array) -> "Dataset":
+        known = None if self.target_sd is None else self.target_sd[chosen]
         return replace(
-            self, inputs=self.inputs[chosen], target=self.target[chosen], rows=self.rows[chosen]
+            self,
+            inputs=self.inputs[chosen],
+            target=self.target[chosen],
+            rows=self.rows[chosen],
+            target_sd=known,
         )
+
+    @property
+    def input_sd(self) -> Array | None:
+        """Of each encoded input, in scaled units, if any is known."""
+        sds = np.array([column.sd for column in self.schema.columns for _ in column.names])
+        return sds / self.scaling.input_scale if sds.any() else None
 
     def require_fittable(self) -> None:
         if len(self) < MIN_ROWS:

@@ -1,6 +1,7 @@
 """Rows to predict at or to test on, read exactly as the training rows were."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from ..arrays import Array
 from ..errors import InputError, unknown
 from .cells import Cells
 from .dataset import Dataset
+from .known import sd_cells, sd_values
 from .schema import Column, Schema
 from .table import Table, matching
 from .text import counted, listed
@@ -25,10 +27,21 @@ class NewRows:
     # What went wrong or was assumed in reading, and which rows lie beyond the training rows.
     notes: list[str]
     reach: list[str]
+    # Of the usable rows, with NaN for one that is not known.
+    target_sd: Array | None = None
 
     @classmethod
-    def read(cls, table: Table, training: Dataset) -> "NewRows":
+    def read(cls, table: Table, training: Dataset, target_sd: Any = None) -> "NewRows":
         schema, table = training.schema, aligned(table, training.schema)
+        if target_sd is not None and not schema.target_sd:
+            raise InputError("target_sd applies only to a fit that was given one.")
+        if (
+            target_sd is None
+            and schema.target_sd
+            and (name := matching(schema.target_sd, table.names))
+        ):
+            target_sd = Cells(table, name)
+        known = sd_cells(target_sd, len(table))
         remarks, notes, values = np.full(len(table), "", object), list(table.notes), []
         for column in schema.columns:
             cells = Cells(table, _found(table, column.name))
@@ -51,7 +64,15 @@ class NewRows:
                 f"Extrapolating in {listed(names)} for {table.where(np.flatnonzero(beyond))}. "
                 "No training row supports the error bars there."
             ]
-        return cls(inputs[usable], usable, beyond, remarks, notes, reach)
+        return cls(
+            inputs[usable],
+            usable,
+            beyond,
+            remarks,
+            notes,
+            reach,
+            None if known is None else sd_values(known)[usable],
+        )
 
     def spread(self, values: Array) -> Array:
         """From the usable rows to all, with NaN for the rest."""
@@ -60,30 +81,30 @@ class NewRows:
         return spread
 
 
-def scored_rows(table: Table, target: Cells | None, training: Dataset) -> Dataset:
+def scored_rows(
+    table: Table, target: Cells | None, training: Dataset, target_sd: Any = None
+) -> Dataset:
     """The rows that can be scored. Without `target`, the table has that column too."""
     schema = training.schema
     if target is None:
         table = aligned(table, schema)
         target = Cells(table, _found(table, schema.target))
-    new, y = NewRows.read(table, training), target.numbers(schema.target_convention)
+    new, y = NewRows.read(table, training, target_sd), target.numbers(schema.target_convention)
     rows, notes = (
         np.flatnonzero(new.usable & np.isfinite(y)),
         [*new.notes, *target.notes, *new.reach],
     )
     if len(lacking := np.flatnonzero(np.isnan(y))):
         notes.append(f"No score for {table.where(lacking)}: {schema.target} is missing.")
+    if schema.target_sd and (new.target_sd is None or np.isnan(new.target_sd).any()):
+        notes.append(f"Where {schema.target_sd} is not given, a typical value is used.")
     if not len(rows):
         raise InputError(" ".join(["The test set has no usable rows.", *notes]))
-    inputs = new.inputs[np.isfinite(y[new.usable])]
+    usable = np.flatnonzero(new.usable)
+    told = tuple(f"Test set: {each}" for each in notes)
     return Dataset(
-        schema,
-        inputs,
-        y[rows],
-        rows,
-        len(table),
-        notes=tuple(f"Test set: {each}" for each in notes),
-    )
+        schema, new.inputs, y[usable], usable, len(table), True, told, new.target_sd
+    ).subset(np.isfinite(y[usable]))
 
 
 def aligned(table: Table, schema: Schema) -> Table:

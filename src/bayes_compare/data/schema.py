@@ -15,12 +15,14 @@ from .dates import moment
 class Column:
     """Each cell has one value: a `number`, a `date` in days since 1970, or the position of a
     `category` among `levels`. The model sees a category as an indicator for each level but the
-    first. `convention` is the decimal mark or the order of dates that the training rows had."""
+    first. `convention` is the decimal mark or the order of dates that the training rows had.
+    `sd` is the error with which the user says that it was measured."""
 
     name: str
     kind: str = "number"
     levels: tuple[str, ...] = ()
     convention: str = ""
+    sd: float = 0.0
 
     @property
     def names(self) -> list[str]:
@@ -57,13 +59,14 @@ class Column:
 @dataclass(frozen=True)
 class Schema:
     """`given` lists all the columns of the training table, for matching new rows by position, and
-    `named` says whether the user had named them."""
+    `named` says whether the user had named them. `target_sd` names a column of each row's known error."""
 
     columns: tuple[Column, ...]
     target: str
     given: tuple[str, ...] = ()
     named: bool = True
     target_convention: str = ""
+    target_sd: str = ""
 
     @cached_property
     def names(self) -> list[str]:

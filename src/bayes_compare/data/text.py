@@ -11,9 +11,13 @@ _FORMULA = re.compile(r"^(?=[=+\-@\t\r])(?!-[\d.]+(e[-+]?\d+)?$)")
 
 def csv_text(table: pd.DataFrame) -> str:
     """CSV in which no text cell can be taken for a formula by a spreadsheet."""
-    safe = table.copy()
-    for name in table.columns[[not pd.api.types.is_numeric_dtype(t) for t in table.dtypes]]:
-        safe[name] = table[name].astype("string").str.replace(_FORMULA, "'", regex=True)
+    safe = table.rename(columns=lambda name: _FORMULA.sub("'", name))
+    for place, kind in enumerate(table.dtypes):
+        if not pd.api.types.is_numeric_dtype(kind):
+            safe.isetitem(
+                place,
+                table.iloc[:, place].astype("string").str.replace(_FORMULA, "'", regex=True).array,
+            )
     return safe.to_csv(index=False, lineterminator="\n")
 
 

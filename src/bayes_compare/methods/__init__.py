@@ -6,16 +6,28 @@ from ..errors import InputError, unknown
 from ..options import parse_options
 from .base import Builtin, Method
 from .bootstrap import Bootstrap
+from .conformal import Conformal
 from .evidence import Evidence
 from .exact import Exact
 from .hmc import HMC
 from .map import MAP
 from .ml import ML
 
-__all__ = ["HMC", "MAP", "METHODS", "ML", "Bootstrap", "Evidence", "Exact", "Method", "resolve"]
+__all__ = [
+    "HMC",
+    "MAP",
+    "METHODS",
+    "ML",
+    "Bootstrap",
+    "Conformal",
+    "Evidence",
+    "Exact",
+    "Method",
+    "resolve",
+]
 
 METHODS: dict[str, type[Builtin]] = {
-    method.keyword: method for method in (Evidence, MAP, Bootstrap, HMC, ML, Exact)
+    method.keyword: method for method in (Evidence, MAP, Bootstrap, HMC, ML, Exact, Conformal)
 }
 
 

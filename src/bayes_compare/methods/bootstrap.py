@@ -13,6 +13,7 @@ from ..fits import Fit
 from ..models.fitting import Curves, Errors
 from ..models.model import Model
 from ..posterior import Posterior
+from . import mixture, unequal_rows
 from .base import Builtin
 from .out_of_bag import out_of_bag
 from .penalty import noise_penalty
@@ -35,6 +36,8 @@ class Bootstrap(Builtin):
     combine: Literal["bagging", "bumping", "balancing"] = "bagging"
 
     keyword = "bootstrap"
+    supports = ("student", "mixture", "known")
+    plain_options = ("resampling", "combine")
     explanation = (
         "Refits the curve to many resampled copies of the data and measures how much it moves. It "
         "needs no prior, but where there are no data the copies can agree and all be wrong."
@@ -46,11 +49,17 @@ class Bootstrap(Builtin):
             require_count("replicates", self.replicates, 20, 10_000)
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
-        curves, rows = Curves(model, data), len(data)
+        rows = len(data)
         replicates = self.replicates or (200 if model.mean.linear else 30)
         # Only pairs leave rows out, so they measure the noise under every kind of resampling.
         draws = (rng.integers(rows, size=rows) for _ in range(replicates))
         counts = np.array([np.bincount(each, minlength=rows).astype(np.uint8) for each in draws])
+        if not model.plain:
+            found = (mixture if model.kind == "mixture" else unequal_rows).bootstrap(
+                model, data, counts, rng
+            )
+            return replace(found, warnings=tuple(_too_few(rows)))
+        curves = Curves(model, data)
         refit, beta = Ridge(curves) if model.ridge else Retrain(curves, data, rng), np.ones(rows)
         # Varying noise is found from an unweighted ensemble, and then weights the rows of another.
         for weighted in [False] if model.constant_noise else [False, True]:
@@ -108,12 +117,16 @@ def _warnings(model: Model, errors: Errors, beta: Array) -> list[str]:
             "The members disagree so much on rows they did not see that little error is left "
             "to call noise. The split between noise and function is unreliable."
         )
-    if len(beta) < 15:
-        found.append(
-            f"{len(beta)} rows are too few to stand in for the population, so the bootstrap's "
-            "intervals tend to be too narrow."
-        )
-    return found
+    return found + _too_few(len(beta))
+
+
+def _too_few(rows: int) -> list[str]:
+    if rows >= 15:
+        return []
+    return [
+        f"{rows} rows are too few to stand in for the population, so the bootstrap's intervals "
+        f"tend to be too narrow."
+    ]
 
 
 def balance(errors: Array, unseen: Array) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from ..arrays import spaced
+from ..arrays import Array, spaced
 from ..fits import Fit
 
 # R-hat is the largest of up to 50, so the bound is a little above the 1.01 usual for one.
@@ -14,18 +14,31 @@ MIN_EFFECTIVE_DRAWS = 400
 MAX_DIVERGING_SHARE = 0.005
 
 
-def judged(fit: Fit, rng: np.random.Generator) -> Fit:
-    """The fit with its diagnostics added, and marked as untrusted if they fail."""
+def mixing(values: Array) -> tuple[float, float]:
+    """The largest R-hat and the fewest effective draws, over (chain, draw, quantity)."""
     import arviz_stats
 
+    values = values[..., np.ptp(values, axis=(0, 1)) > 0]
+    if not values.size:
+        return np.inf, 0.0
+    watched = xr.Dataset({"value": (("chain", "draw", "at"), values)})
+    return float(arviz_stats.rhat(watched)["value"].max()), float(
+        arviz_stats.ess(watched)["value"].min()
+    )
+
+
+def judged(fit: Fit, rng: np.random.Generator) -> Fit:
+    """The fit with its diagnostics added, and marked as untrusted if they fail. It may bring
+    diagnostics of other quantities that were sampled with it."""
     diverging, data = fit.sample_stats["diverging"], fit.data
     probes = np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), 25)]
     draws = fit.draw(data.inputs[probes], diverging.size, rng, ordered=True)
     values = np.hstack([draws.function, draws.noise_sd[:, : 1 if draws.constant_noise else None]])
-    values = values[:, np.ptp(values, axis=0) > 0]
-    watched = xr.Dataset({"value": (("chain", "draw", "at"), values.reshape(*diverging.shape, -1))})
-    r_hat = float(arviz_stats.rhat(watched)["value"].max()) if values.size else np.inf
-    effective = float(arviz_stats.ess(watched)["value"].min()) if values.size else 0.0
+    r_hat, effective = mixing(values.reshape(*diverging.shape, -1))
+    r_hat, effective = (
+        max(r_hat, fit.diagnostics.get("r_hat", 0)),
+        min(effective, fit.diagnostics.get("effective_draws", np.inf)),
+    )
     checks = {
         f"R-hat is {r_hat:.3f} (limit {MAX_R_HAT})": r_hat <= MAX_R_HAT,
         f"there are only {effective:.0f} effective draws (at least {MIN_EFFECTIVE_DRAWS} are "
@@ -36,7 +49,7 @@ def judged(fit: Fit, rng: np.random.Generator) -> Fit:
     failed = [text for text, passed in checks.items() if not passed]
     warning = (
         f"The sampler did not converge: {'; '.join(failed)}. Run it for longer, as with "
-        f"hmc:draws={4 * diverging.shape[1]}:target_accept=0.98."
+        f"hmc:draws={4 * diverging.shape[1]}. Divergences need a target_accept nearer 1, or a firmer prior."
     )
     trusted = fit.trusted and not failed
     return replace(

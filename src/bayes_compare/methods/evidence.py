@@ -1,6 +1,7 @@
 """The evidence framework: integrate out the weights, then fix α and β at their most probable."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..models.precisions import Precisions
 from ..posterior import Posterior
 from .checks import few_left, precision_diagnostics, shrinkage
 from .laplace import INDEFINITE, Laplace
+from .unequal_rows import gaussian_at
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +39,8 @@ class Evidence(Laplace):
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         if model.conjugate:
             return _conjugate(model, data)
-        return self.over_modes(model, data, rng, self._at_mode)
+        at_mode = self._at_mode if model.plain else partial(gaussian_at, plug_in=self.plug_in)
+        return self.over_modes(model, data, rng, at_mode)
 
     def _at_mode(self, curves: Curves, data: Dataset, solution: Solution) -> Fit:
         model = curves.model

@@ -9,6 +9,9 @@ direct     Weight j is position_j / √(α_j + λ_j). The constant λ_j is large
 collapsed  The mean's outer weights, on which it is linear, are integrated out and drawn exactly
            afterwards. Any inner weights are direct. This removes the funnel between the noise
            and the curve, and in a network the ridges between its two layers.
+
+With Student's t noise, the last entry of the position is ln(ν − 2). Known errors add to the noise
+variance; those of the inputs are propagated with the slopes of the evidence solution.
 """
 
 from dataclasses import dataclass
@@ -20,6 +23,7 @@ import pytensor.tensor as pt
 
 from ..arrays import Array
 from ..data.dataset import Dataset
+from ..models import student
 from ..models.curves import Curve
 from ..models.fitting import Curves
 from ..models.groups import Groups
@@ -92,23 +96,33 @@ def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generato
     )
     values |= {f"mean {name}": each for name, each in mean_data.items()}
     values |= {f"noise {name}": each for name, each in noise_data.items()}
-    ends = [count, count + model.noise.size]
+    ends, heavy = [count, count + model.noise.size], model.likelihood == "student"
+    size = ends[1] + model.mean.size - skipped
+    known = curves.known_variance(point.weights) + np.zeros(len(data))
+    if model.kind == "known":
+        values["known"] = known
 
     def read(positions: Array, rng: np.random.Generator) -> tuple[Posterior, Array]:
         weights, noise_weights = [], []
         for position in positions:
-            head, noise_steps, steps = np.split(position, ends)
+            head, noise_steps, steps = np.split(position[:size], ends)
             logs = log_precisions(head, values)
             u = noise_axes @ noise.weights(np, noise_steps, logs, noise_data)[0]
             u = point.noise_weights if model.level_prior.fixed else u
             w = mean.weights(np, steps, logs, mean_data)[0]
             if collapse:
                 precisions = groups.precisions(np.exp(logs[: len(point.alphas)]))[:skipped]
-                w = np.append(_draw_outer(curves, w, curves.beta(u), precisions, rng), w)
+                w = np.append(
+                    _draw_outer(
+                        curves, w, curves.beta(u) / (1 + known * curves.beta(u)), precisions, rng
+                    ),
+                    w,
+                )
             weights.append(axes @ w)
             noise_weights.append(u)
         largest = np.exp(log_precisions(positions[:, :count], values).max(axis=1))
-        return Posterior(np.array(weights), np.array(noise_weights)), largest
+        dof = 2 + np.exp(positions[:, -1]) if heavy else None
+        return Posterior(np.array(weights), np.array(noise_weights), dof=dof), largest
 
     def first(rng: np.random.Generator) -> Array:
         """Each chain of a network starts from a mode of its own."""
@@ -127,14 +141,15 @@ def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generato
                 pieces.append(rng.uniform(-2, 2, len(weights)))
             else:
                 pieces.append(weights / way.weights(np, np.ones(len(weights)), logs, own)[0])
-        return np.concatenate(pieces)
+        return np.concatenate([*pieces, [np.log(at.dof - 2)] if heavy else []])
 
-    size = ends[1] + model.mean.size - skipped
-    return Target(_density, size, values, read, (mean, noise, collapse), first)
+    return Target(_density, size + heavy, values, read, (mean, noise, collapse, model.kind), first)
 
 
-def _density(position: Any, data: Data, mean: Way, noise: Way, collapse: bool) -> None:
-    own, noise_own = mean.own(data), noise.own(data)
+def add_noise(position: Any, data: Data, noise: Way) -> tuple[Any, Any, Any]:
+    """Adds the priors of the precisions and of the noise curve. Returns the log precisions, ln β at
+    each row, and the rest of the position."""
+    noise_own = noise.own(data)
     count = data["centre"].shape[0]
     end = count + noise_own["intercept"].shape[0]
     logs = add_hyperprior(position[:count], data)
@@ -147,15 +162,36 @@ def _density(position: Any, data: Data, mean: Way, noise: Way, collapse: bool) -
         "noise_weights",
         prior + shape * level - rate * pt.exp(level) - spare * position[count] ** 2 / 2,
     )
-    log_beta = noise.values(pt, u, noise_own) + noise_own["offset"]
+    return logs, noise.values(pt, u, noise_own) + noise_own["offset"], position[end:]
+
+
+def add_mean(position: Any, logs: Any, own: Data, mean: Way) -> Any:
+    """Adds the prior of the sampled weights, and returns them."""
+    weights, prior = mean.weights(pt, position, logs, own)
+    pm.Potential("weights", prior)
+    return weights
+
+
+def _density(position: Any, data: Data, mean: Way, noise: Way, collapse: bool, kind: str) -> None:
+    own, (logs, log_beta, rest) = mean.own(data), add_noise(position, data, noise)
+    if kind == "known":
+        log_beta = -pt.log(pt.exp(-log_beta) + data["known"])
+    if kind == "student":
+        residuals = mean.values(pt, add_mean(rest[:-1], logs, own, mean), own) + own["errors"]
+        noise_model = pm.StudentT.dist(nu=2 + pt.exp(rest[-1]), lam=pt.exp(log_beta))
+        pm.Potential(
+            "likelihood", pt.sum(pm.logp(noise_model, residuals)) + student.log_prior(pt, rest[-1])
+        )
+        return
+    if not collapse:
+        add_likelihood(
+            mean.values(pt, add_mean(rest, logs, own, mean), own) + own["errors"], log_beta
+        )
+        return
     design = own["features"]
-    if mean.network or not collapse:
-        w, prior = mean.weights(pt, position[end:], logs, own)
-        pm.Potential("weights", prior)
-        if not collapse:
-            add_likelihood(mean.values(pt, w, own) + own["errors"], log_beta)
-            return
-        design = mean.network.basis(pt, w, design)  # type: ignore[union-attr]
+    if mean.network:
+        w = add_mean(rest, logs, own, mean)
+        design = mean.network.basis(pt, w, design)
     # The prior is more rows of the same weighted least-squares problem.
     log_alpha = pt.dot(logs, own["outer members"])
     precisions = pt.concatenate([pt.exp(log_beta), pt.exp(log_alpha) * own["outer governed"]])
@@ -222,6 +258,11 @@ def _noise_data(curves: Curves, found: Solution, members: Array) -> tuple[Data, 
     if model.noise.linear:
         spare = np.maximum(1 - mean.leverage, 1e-3)
         working = slopes @ point.noise_weights + 1 - mean.beta * mean.residuals**2 / spare
+        if model.kind == "known":
+            # The mode can lie at no extra scatter, so centre on the least that the rows could show.
+            total = 1 / mean.beta
+            share = np.clip(1 / curves.beta(point.noise_weights) / total, len(total) ** -0.5, 1)
+            working, spare = -np.log(share * total), spare * share**2
         spectrum = Spectrum.of_design(slopes, working, spare / 2, not model.noise_groups.flat)
         values = spectrum_data(spectrum) | {"group": members.any(axis=1)}
         features, axes = slopes @ spectrum.axes, spectrum.axes
@@ -236,6 +277,10 @@ def _noise_data(curves: Curves, found: Solution, members: Array) -> tuple[Data, 
         "offset": offset,
         "level": [level.shape, level.rate, 0],
     }
+    if model.kind == "known" and not level.fixed:
+        # Known errors can explain all the scatter, so 1/β would be improper. This prior is flat in
+        # the extra sd.
+        values["level"] = np.array([level.shape or -0.5, level.rate, 0])
     if level.fixed:
         # The position is then a spare normal that moves nothing.
         values |= {

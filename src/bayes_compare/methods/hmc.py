@@ -1,19 +1,26 @@
 """Hamiltonian (hybrid) Monte Carlo over the weights and hyperparameters (section 1.6.7)."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from ..arrays import Array
 from ..data.dataset import Dataset
 from ..errors import require_count, require_fraction
 from ..fits import Fit
 from ..models.model import Model
+from ..posterior import Posterior
 from .base import Builtin
 from .convergence import judged
 from .exact import improper_faults
+from .unequal_rows import dof_diagnostics
+
+if TYPE_CHECKING:
+    from .targets import Target
 
 # Rows × weights², the work in one step of the collapsed form.
 _COLLAPSE_BELOW = 1e6
@@ -46,6 +53,8 @@ class HMC(Builtin):
     retry: bool = True
 
     keyword = "hmc"
+    supports = ("student", "mixture", "known")
+    plain_options = ("form",)
     explanation = (
         "Draws the curve, the noise and the prior strength from their joint posterior by simulated "
         "dynamics. It is the slowest method, and once converged its only error is sampling error."
@@ -63,21 +72,41 @@ class HMC(Builtin):
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         started = time.perf_counter()
         # Importing PyMC takes seconds, so only a fit that samples pays for it.
-        from . import conjugate_targets, general_target, samplers
+        from . import conjugate_targets, general_target, mixture_target
 
         importing = time.perf_counter() - started
         if model.conjugate:
             target = (
                 conjugate_targets.joint if self.form == "joint" else conjugate_targets.collapsed
             )(model, data)
+        elif model.kind == "mixture":
+            target = mixture_target.mixture(model, data, rng)
         else:
             target = general_target.general(model, data, self._collapses(model, data), rng)
+
+        def read(positions: Array, stats: dict[str, Array]) -> list[Fit]:
+            return [drawn(model, data, *target.read(positions, rng), stats)]
+
+        (fit,) = self.run(target, read, model.linear, rng, importing)
+        return fit
+
+    def run(
+        self,
+        target: "Target",
+        read: Callable[[Array, dict[str, Array]], list[Fit]],
+        linear: bool,
+        rng: np.random.Generator,
+        importing: float = 0.0,
+    ) -> list[Fit]:
+        """Sample the target, and judge the fits that `read` makes of the draws."""
+        from . import samplers
+
         sample = (
             partial(samplers.nuts, depth=self.max_depth)
             if self.sampler == "nuts"
             else samplers.classic
         )
-        compile_seconds, accept = importing, self.target_accept or (0.85 if model.linear else 0.95)
+        compile_seconds, accept = importing, self.target_accept or (0.85 if linear else 0.95)
         for stride in (1, 3)[: 1 + self.retry]:
             seed = int(rng.integers(2**31))
             trace = sample(
@@ -85,18 +114,41 @@ class HMC(Builtin):
             )
             compile_seconds += trace.compile_seconds
             trace = trace.thinned(stride)
-            posterior, alphas = target.read(trace.positions, rng)
-            faults = improper_faults(alphas, posterior.shares)
-            fit = Fit.of(
-                model, data, posterior, faults, trusted=not faults, sample_stats=trace.stats
-            )
-            fit = judged(fit, rng)
-            if fit.trusted or faults or fit.diagnostics["r_hat"] > _SEPARATE_MODES:
+            fits = read(trace.positions, trace.stats)
+            hopeless = not all(fit.trusted for fit in fits)
+            fits = [judged(fit, rng) for fit in fits]
+            hopeless |= max(fit.diagnostics["r_hat"] for fit in fits) > _SEPARATE_MODES
+            if hopeless or all(fit.trusted for fit in fits):
                 break
-            accept = max(accept, 0.95 if model.linear else 0.97)
-        return replace(fit, diagnostics={**fit.diagnostics, "compile_seconds": compile_seconds})
+            accept = max(accept, 0.95 if linear else 0.97)
+        return [
+            replace(fit, diagnostics={**fit.diagnostics, "compile_seconds": compile_seconds})
+            for fit in fits
+        ]
 
     def _collapses(self, model: Model, data: Dataset) -> bool:
+        if model.likelihood == "student":
+            return False
         if self.form != "auto":
             return self.form == "collapsed"
         return not model.mean.linear or len(data) * model.mean.size**2 < _COLLAPSE_BELOW
+
+
+def drawn(
+    model: Model,
+    data: Dataset,
+    posterior: Posterior,
+    alphas: Array,
+    stats: dict[str, Array],
+    **diagnostics: float,
+) -> Fit:
+    faults = improper_faults(alphas, posterior.shares)
+    return Fit.of(
+        model,
+        data,
+        posterior,
+        faults,
+        trusted=not faults,
+        sample_stats=stats,
+        diagnostics=diagnostics | dof_diagnostics(posterior),
+    )

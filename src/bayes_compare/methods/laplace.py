@@ -34,6 +34,9 @@ class Laplace(Builtin):
     committee: Literal["equal", "evidence"] = "equal"
     hessian: Literal["outer", "exact"] = "outer"
 
+    supports = ("student", "known")
+    plain_options = ("hessian", "reestimate")
+
     def __post_init__(self) -> None:
         super().__post_init__()
         require_count("restarts", self.restarts, 1, 100)

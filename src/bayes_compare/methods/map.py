@@ -21,6 +21,7 @@ from ..posterior import Posterior
 from .checks import few_left, precision_diagnostics, shrinkage, shrunk
 from .joint_mode import joint_mode, joint_root
 from .laplace import INDEFINITE, Laplace
+from .unequal_rows import map_at
 
 _MAX_STEPS = 20_000
 
@@ -42,7 +43,8 @@ class MAP(Laplace):
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         if model.conjugate:
             return _conjugate(model, data)
-        return self.over_modes(model, data, rng, partial(_general, exact=self.hessian == "exact"))
+        at_mode = partial(_general, exact=self.hessian == "exact") if model.plain else map_at
+        return self.over_modes(model, data, rng, at_mode)
 
 
 def _conjugate(model: Model, data: Dataset) -> Fit:

@@ -1,12 +1,13 @@
 """Maximum likelihood: the baseline, with its bias left in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from ..arrays import Array
 from ..data.dataset import Dataset
+from ..errors import InputError
 from ..fits import Fit
 from ..models.descent import Descent, descend
 from ..models.fitting import Curves, Errors, Local
@@ -14,6 +15,7 @@ from ..models.levels import Point
 from ..models.linalg import inverse_root, triangle
 from ..models.model import Model
 from ..posterior import Posterior
+from . import mixture, unequal_rows
 from .base import Builtin
 from .checks import precision_diagnostics
 from .joint_mode import joint_mode
@@ -34,19 +36,46 @@ class ML(Builtin):
     noise_fit: Literal["joint", "two-stage"] = "joint"
 
     keyword = "ml"
+    supports = ("student", "mixture", "known")
+    plain_options = ("noise_fit",)
     explanation = (
         "Takes the single best-fitting curve and reads the noise from its residuals. The curve has "
         "already absorbed some of the noise, so the estimate is too low."
     )
 
+    def require(self, model: Model) -> None:
+        super().require(model)
+        if model.kind == "mixture" and self.penalty == "off":
+            raise InputError(
+                "A mixture needs its penalty: without one, its likelihood has no useful maximum."
+            )
+
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
-        plain = model.conjugate and not model.prior.weight_precision
-        penalised = self.penalty == "on" or (self.penalty == "auto" and not plain)
-        if model.conjugate:
+        ordinary = (
+            replace(model, likelihood="gaussian", target_sd=False, input_sd=None).conjugate
+            and not model.prior.weight_precision
+        )
+        penalised = self.penalty == "on" or (self.penalty == "auto" and not ordinary)
+        if not model.plain:
+            found = (
+                mixture.maximum_likelihood(model, data, rng)
+                if model.kind == "mixture"
+                else unequal_rows.maximum_likelihood(model, data, penalised, rng)
+            )
+            posterior, diagnostics, warnings = (
+                found.parts[0].posterior,
+                dict(found.diagnostics),
+                list(found.warnings),
+            )
+        elif model.conjugate:
             posterior, diagnostics, warnings = _least_squares(model, data, penalised)
         else:
             posterior, diagnostics, warnings = self._both_curves(model, data, penalised, rng)
-        used, rows, known = diagnostics["effective_parameters"], len(data), model.level_prior.fixed
+        used, rows, known = (
+            diagnostics["effective_parameters"],
+            len(data),
+            model.level_prior.fixed or model.target_sd,
+        )
         if used > rows / 10 and not known:
             warnings.insert(
                 0,

@@ -41,7 +41,7 @@ class Trace:
 def nuts(
     target: Target, chains: int, draws: int, tune: int, accept: float, seed: int, depth: int
 ) -> Trace:
-    with _lock, _quiet():
+    with _lock, quiet():
         started = time.perf_counter()
         density = log_density(target)
         compile_seconds = time.perf_counter() - started
@@ -104,7 +104,7 @@ def _compile(target: Target) -> tuple[pm.Model, Any]:
 
 def classic(target: Target, chains: int, draws: int, tune: int, accept: float, seed: int) -> Trace:
     started, rng = time.perf_counter(), np.random.default_rng(seed)
-    with _quiet(), target.model():
+    with quiet(), target.model():
         # Targets have about unit scale, where a quarter of an orbit is π/2 long.
         step = pm.HamiltonianMC(path_length=2.0, target_accept=accept)
         compile_seconds = time.perf_counter() - started
@@ -131,7 +131,7 @@ def _trace(result: Any, chains: int, draws: int, compile_seconds: float) -> Trac
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """The libraries' advice is about models that the user did not write."""
     logger = logging.getLogger("pymc")
     level = logger.level

@@ -81,7 +81,7 @@ class Curves:
         self.model, self.y = model, data.y
         self.mean_features = model.mean.features(data.x)
         self.noise_features = model.noise.features(data.x)
-        self.mean = model.mean
+        self.mean, self.data = model.mean, data
 
     def linearised(self, at: Local) -> "Curves":
         """The same problem with the mean curve replaced by its tangent (1.54)."""
@@ -93,6 +93,14 @@ class Curves:
     def beta(self, noise_weights: Array) -> Array:
         log_beta = self.model.noise.forward(np, noise_weights, self.noise_features)
         return np.exp(np.clip(log_beta, -_LOG_PRECISION_BOUND, _LOG_PRECISION_BOUND))
+
+    def known_variance(self, weights: Array) -> Array | float:
+        """What the user's own errors add to each row's noise variance."""
+        data = self.data
+        variance = (
+            0.0 if data.target_sd is None else (data.target_sd / data.scaling.target_scale) ** 2
+        )
+        return variance + self.model.input_variance(weights[None], data.x)
 
     def noise_slopes(self, noise_weights: Array) -> Array:
         return self.model.noise.slopes(noise_weights, self.noise_features)

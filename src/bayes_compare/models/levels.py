@@ -29,6 +29,8 @@ class Point:
     noise_weights: Array
     alphas: Array
     noise_alphas: Array
+    # Of Student's t noise.
+    dof: float = np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,8 @@ class Solution:
     determined: Array
     noise_determined: Array
     converged: bool
+    # The log likelihood, if that is not the Gaussian one of `mean`.
+    best_fit: float | None = None
 
     @property
     def mean(self) -> Local:
@@ -49,7 +53,7 @@ class Solution:
     def log_evidence(self, model: Model) -> float:
         """(1.49), with Gaussians for w, for u (4.49) and for each ln α."""
         point, mean = self.point, self.mean
-        total = log_likelihood(mean) + mean.log_volume
+        total = (log_likelihood(mean) if self.best_fit is None else self.best_fit) + mean.log_volume
         total += model.groups.log_mass(point.alphas, self.determined, point.weights)
         if model.level_prior.fixed:
             return total
@@ -96,7 +100,7 @@ def solve(
             curvature = (marginal.slopes.T * (1 - mean.leverage)) @ marginal.slopes / 2
         else:
             curvature = marginal.rough_hessian + extra_curvature
-        noise_root = _noise_root(curvature, noise_precisions)
+        noise_root = noise_covariance_root(curvature, noise_precisions)
         if fresh and not model.constant_noise:
             extra_determined = -point.alphas * (groups.members @ marginal.volume_slopes(noise_root))
         determined = groups.determined(point.alphas, mean.root)
@@ -129,7 +133,7 @@ def distance(curves: Curves, first: Point, second: Point) -> float:
     return float(np.abs(logs[0] - logs[1]).max())
 
 
-def _noise_root(curvature: Array, precisions: Array) -> Array:
+def noise_covariance_root(curvature: Array, precisions: Array) -> Array:
     """Where the data's curvature is negative, the prior's alone is kept."""
     hessian = positive_part(curvature) + np.diag(precisions)
     # Even with no rows to spare, the level's Gaussian must have a width: that of one row.

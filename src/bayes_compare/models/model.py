@@ -3,6 +3,9 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
+from ..arrays import Array
 from ..data.dataset import Dataset
 from .curves import Curve, Polynomial
 from .groups import FLAT, Groups
@@ -12,17 +15,35 @@ from .spectrum import Spectrum
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """target ~ Normal(mean(x; w), 1 / β(x)) with ln β(x) = noise(x; u), all in scaled units."""
+    """target ~ Normal(mean(x; w), 1 / β(x)) with ln β(x) = noise(x; u), all in scaled units.
+
+    likelihood: `gaussian`; `student`, where β is the t's scale; or `mixture`, where `mean` is a
+        `Branches` that gives the whole distribution.
+    target_sd, input_sd: whether the rows bring their own errors, and those of the inputs. Both
+        add to 1 / β.
+    """
 
     name: str
     mean: Curve
     noise_name: str
     noise: Curve
     prior: Prior
+    likelihood: str = "gaussian"
+    target_sd: bool = False
+    input_sd: Array | None = None
+
+    @property
+    def kind(self) -> str:
+        """What a method must support: the likelihood, or `known` errors."""
+        return "known" if self.target_sd or self.input_sd is not None else self.likelihood
+
+    @property
+    def plain(self) -> bool:
+        return self.kind == "gaussian"
 
     @property
     def constant_noise(self) -> bool:
-        return self.noise.size == 1
+        return self.noise.size == 1 and self.likelihood != "mixture"
 
     @property
     def linear(self) -> bool:
@@ -37,7 +58,7 @@ class Model:
     @property
     def conjugate(self) -> bool:
         """A linear curve, one α, and one β with a Gamma prior: `spectrum` then solves it all."""
-        return self.ridge and self.constant_noise and self.noise_groups.flat == 1
+        return self.plain and self.ridge and self.constant_noise and self.noise_groups.flat == 1
 
     @cached_property
     def groups(self) -> Groups:
@@ -60,6 +81,17 @@ class Model:
     def with_constant_noise(self) -> "Model":
         prior = replace(self.prior, noise_level=None)
         return replace(self, noise_name="constant", noise=Polynomial(0, 0), prior=prior)
+
+    def input_variance(self, weights: Array, x: Array) -> Array | float:
+        """Σ (∂y/∂x_j)² sd_j² at each row (4.62), averaged over the members in `weights`."""
+        if self.input_sd is None:
+            return 0.0
+        steps = 1e-3 * np.diag(self.input_sd)[self.input_sd > 0]
+        moves = (
+            self.mean.values(weights, x + step) - self.mean.values(weights, x - step)
+            for step in steps
+        )
+        return sum(np.mean((each / 2e-3) ** 2, axis=0) for each in moves)
 
     def spectrum(self, data: Dataset) -> Spectrum:
         """The decomposition of a mean curve that is linear in its weights."""

@@ -7,9 +7,10 @@ import numpy as np
 from ..data.dataset import Dataset
 from .descent import Descent
 from .fitting import Curves
-from .levels import Point, Solution, solve
+from .levels import NETWORK_TOLERANCE, Point, Solution, solve
 from .model import Model
 from .precisions import Precisions
+from .reweighted import reweighted
 
 _WARM_UP_STEPS = 20
 
@@ -20,18 +21,27 @@ def find_mode(
     """The evidence solution."""
     curves = Curves(model, data)
     if model.mean.linear:
-        return solve(curves, _linear_start(model, data), tolerance=tolerance)
+        return settle(curves, _linear_start(model, data), tolerance)
     if model.constant_noise:
-        return solve(curves, _warmed_up(curves, rng))
+        return settle(curves, _warmed_up(curves, rng))
     # A noise curve set free too early explains away what the network has yet to learn.
-    steady = model.with_constant_noise()
-    first = Curves(steady, data)
-    return solve(curves, with_noise_of(model, solve(first, _warmed_up(first, rng), passes=20)))
+    first = Curves(model.with_constant_noise(), data)
+    return settle(curves, with_noise_of(model, settle(first, _warmed_up(first, rng), passes=20)))
+
+
+def settle(
+    curves: Curves, start: Point, tolerance: float = 1e-4, passes: int | None = None
+) -> Solution:
+    if curves.model.plain:
+        return solve(curves, start, tolerance=tolerance, passes=passes)
+    return reweighted(
+        curves, start, tolerance=tolerance if curves.mean.linear else NETWORK_TOLERANCE
+    )
 
 
 def with_noise_of(model: Model, steady: Solution) -> Point:
     """A solution with constant noise, as a start for this model's noise curve."""
-    level = model.noise.level(float(np.log(steady.mean.beta[0])))
+    level = model.noise.level(float(steady.point.noise_weights[0]))
     return replace(steady.point, noise_weights=level, noise_alphas=model.noise_groups.starting(1.0))
 
 

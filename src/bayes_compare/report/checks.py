@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..comparison.scores import PROPER, differences
 from ..comparison.verdict import miscalibrated
-from ..data.text import percent, with_error
+from ..data.text import number, percent, with_error
 from ..methods.convergence import MAX_R_HAT, MIN_EFFECTIVE_DRAWS
 from . import arviz_figures as az
 from .blocks import Block, Figure, Table
@@ -43,11 +43,14 @@ def calibration(view: View) -> Iterator[Block]:
             if miscalibrated(share, counts[place], view.level)
         ),
     )
-    if len(record.scored) >= 10:
+    pits = {
+        name: rows["pit"].values
+        for name, rows in record.held_out.items()
+        if rows["pit"].notnull().any()
+    }
+    if len(record.scored) >= 10 and pits:
         yield Figure(
-            az.pit(
-                {name: rows["pit"].values for name, rows in record.held_out.items()}, view.colours
-            ),
+            az.pit(pits, view.colours),
             "Calibration at every level at once. A calibrated method's line stays near zero; ArviZ "
             "shades the range that chance allows, or marks the points outside it. Up then down means "
             "that the error bars are too narrow for most rows, and down then up, too wide.",
@@ -70,7 +73,7 @@ def scores(view: View) -> Iterator[Block]:
         ],
         "Means per held-out row ± one standard error; arrows point to better. Log density and CRPS "
         "judge the whole distribution, RMSE the mean alone, and the interval score the width and "
-        "the misses together.",
+        "the misses together. Conformal intervals have no density, so they have no such scores.",
     )
     if len(held_out) < 2 or len(view.record.scored or ()) < 2:
         return
@@ -81,7 +84,9 @@ def scores(view: View) -> Iterator[Block]:
             [
                 method,
                 *(
-                    "best"
+                    "–"
+                    if method not in each.index
+                    else "best"
                     if each.index[0] == method
                     else with_error(each.difference[method], each.difference_se[method])
                     for each in paired.values()
@@ -92,10 +97,48 @@ def scores(view: View) -> Iterator[Block]:
         "Each score less the best method's, paired row by row. Pairing cancels the luck of the rows, "
         "so use these errors to compare methods. A gap under two of them is no clear difference.",
     )
-    yield Figure(
-        [az.comparison(paired["log_density"], view.colours)],
-        "The paired gaps in log density, ± one standard error.",
-    )
+    if len(paired["log_density"]) > 1:
+        yield Figure(
+            [az.comparison(paired["log_density"], view.colours)],
+            "The paired gaps in log density, ± one standard error.",
+        )
+
+
+def sensitivity(view: View) -> Iterator[Block]:
+    if shifts := view.record.shifts:
+        yield Table(
+            [
+                "method",
+                "hyperprior",
+                "model",
+                "noise",
+                "noise sd",
+                "function sd",
+                "function sd, beyond",
+                "curve moves by",
+            ],
+            [
+                [
+                    each.method,
+                    each.prior,
+                    each.model or "failed",
+                    each.noise,
+                    *(
+                        f"×{number(ratio)}"
+                        for ratio in (
+                            each.noise_sd_ratio,
+                            each.function_sd_ratio,
+                            each.beyond_sd_ratio,
+                        )
+                    ),
+                    number(each.mean_shift, 1),
+                ]
+                for each in shifts
+            ],
+            "Each method refitted to all rows, with the model chosen afresh, against its "
+            "original fit. The Gamma prior on α keeps its "
+            "mean, with a tenth of the variance or ten times it. The curve's move is in total sds.",
+        )
 
 
 def sampler(view: View) -> Iterator[Block]:

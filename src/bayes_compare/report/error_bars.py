@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..comparison.agreement import REACH
-from ..comparison.findings import AGREE
+from ..comparison.verdict import AGREE
 from ..data.text import number, percent, with_error
 from . import arviz_figures as az
 from .blocks import Block, Figure, Table
@@ -27,6 +27,21 @@ def bands(view: View) -> Iterator[Block]:
     for index, each in enumerate(view.slices):
         panels = [each.panel(method, view.colours[method]) for method in each.curves]
         yield Figure(panels, f"The same along {each.name}." if index else caption)
+
+
+def density(view: View) -> Iterator[Block]:
+    fits = [
+        name
+        for name, fit in view.record.fits.items()
+        if fit.likelihood == "mixture" and fit.conformity is None
+    ]
+    if fits:
+        yield Figure(
+            [view.slices[0].density(name, view.colours[name]) for name in fits],
+            "The predicted density of a new measurement: darker is likelier, on each input's own "
+            "scale. Where it splits, "
+            "the mean and the central interval describe a value that is seldom seen.",
+        )
 
 
 def _relevance(view: View) -> Table:
@@ -114,7 +129,7 @@ def curve(view: View) -> Iterator[Block]:
                 if not 1 / AGREE <= row[name] <= AGREE:
                     flagged.add((index, len(cells[-1])))
                 cells[-1].append(f"×{number(row[name], 3 if row[name] >= 1 else 2)}")
-            cells[-1].append(f"{row.distance:.3f}")
+            cells[-1].append(f"{row.distance:.3f}".replace("nan", "–"))
     yield Table(
         header,
         cells,

@@ -7,12 +7,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ..comparison.analysis import Analysis
 from ..comparison.findings import findings
 from . import background, checks, error_bars, noise
+from .blocks import Block
 from .drawing import house_style
 from .view import View
 
 # A section that yields nothing is left out. The last field says whether it needs a fit.
 _SECTIONS = (
     ("warnings", "Warnings", background.warnings, False),
+    ("density", "The density", error_bars.density, True),
     ("bands", "The error bars", error_bars.bands, True),
     ("predictions", "Predicted and observed", error_bars.predictions, True),
     ("coefficients", "Coefficients", error_bars.coefficients, True),
@@ -22,22 +24,28 @@ _SECTIONS = (
     ("calibration", "Calibration", checks.calibration, True),
     ("scores", "Scores", checks.scores, True),
     ("sampler", "Checks on the posterior", checks.sampler, True),
+    ("sensitivity", "Sensitivity to the prior", checks.sensitivity, True),
     ("ranking", "Choice of model", background.ranking, True),
     ("methods", "Methods and cost", background.methods, False),
     ("settings", "Data and settings", background.settings, False),
 )
 
 
+def sections_of(view: View) -> list[tuple[str, str, list[Block]]]:
+    return [
+        (anchor, title, blocks)
+        for anchor, title, make, needs_fit in _SECTIONS
+        if (view.analysis.lead or not needs_fit) and (blocks := list(make(view)))
+    ]
+
+
 def render(analysis: Analysis) -> str:
     view = View(analysis)
     with house_style():
-        sections = [
-            (anchor, title, blocks)
-            for anchor, title, make, needs_fit in _SECTIONS
-            if (analysis.lead or not needs_fit) and (blocks := list(make(view)))
-        ]
+        sections = sections_of(view)
     return page(
         "report.html",
+        target=view.target,
         data=analysis.record.data,
         notes=analysis.record.notes,
         lead=analysis.lead,

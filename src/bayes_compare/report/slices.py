@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from ..arrays import Array, spaced
@@ -84,6 +85,30 @@ class Slice:
         axes.set_ylim(self._limits())
         alt = f"{method}: {data.schema.target} against {self.name}, with its two bands"
         return image(axes, alt, method)
+
+    def density(self, method: str, colour: str) -> Image:
+        data, fit = self.record.data, self.record.fits[method]
+        axes, targets = self.axes(data.schema.target, method), np.linspace(*self._limits(), 120)
+        logs = fit.evaluate(
+            self.inputs, lambda p, _: {"": np.array([p.log_density(each) for each in targets]).T}
+        )[""]
+        shades = LinearSegmentedColormap.from_list("", ["white", colour])
+        extent = (*axes.get_xlim(), targets[0], targets[-1])
+        axes.imshow(
+            np.exp((logs.T - logs.max(axis=1)) / 2),
+            shades,
+            aspect="auto",
+            origin="lower",
+            extent=extent,
+        )
+        if len(data.schema.columns) == 1:
+            shown = spaced(len(data), MAX_POINTS)
+            axes.plot(
+                self.measured[shown], data.target[shown], ".", color=INK, ms=3, alpha=0.7, mew=0
+            )
+        return image(
+            axes, f"{method}: the density of {data.schema.target} against {self.name}", method
+        )
 
     def sd_lines(self, quantity: str, colours: dict[str, str]) -> Image:
         """One line for each method, of `function_sd` or `total_sd`."""

@@ -11,4 +11,11 @@ STUDIES = {
     "error-bar-bounds": "What one more row does to an error bar (thesis, section 3.3)",
     "hessians": "The accuracy and cost of five Hessians (thesis, chapter 2)",
     "olympic-polynomials": "Choosing a polynomial's order (lecture)",
+    "student-noise": "Student's t against Gaussian noise, with and without outliers",
+    "two-branches": "Mixture density networks on an inverse problem",
+    "correlated-targets": "Recovering the correlation of two targets' noise",
+    "known-errors": "Known errors of the target and of the inputs",
+    "where-to-measure": "Two rules for the next row, against random sampling",
+    "conformal-coverage": "Conformal intervals where the model is wrong",
+    "prior-sensitivity": "How many rows it takes for the hyperprior not to matter",
 }

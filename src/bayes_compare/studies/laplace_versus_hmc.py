@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..comparison.findings import AGREE
+from ..comparison.verdict import AGREE
 from ..data.text import number
 from ..report.blocks import Block, Figure, Text
 from ..study.charts import finished, lines

@@ -66,7 +66,8 @@ def conclude(tables: Tables, plain: Conclusion) -> Conclusion:
                     distance["map"] - distance["evidence"],
                 )
             )
-            against = f"Their distances to the true posterior are {number(distance['evidence'].mean(), 2)} and {number(distance['map'].mean(), 2)}."
+            both = " and ".join(number(distance[name].mean(), 2) for name in ("evidence", "map"))
+            against = f"Their distances to the true posterior are {both}."
         answer.append(
             f"With the {problem} and 51 weights on 30 rows, evidence covers "
             f"{covered['evidence'].mean():.0%} of the true curve and map "

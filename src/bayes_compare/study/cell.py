@@ -148,16 +148,14 @@ def _applies(method: Method, problem: Problem) -> bool:
 def _scores(fit: Fit, sample: Sample, level: float) -> dict[str, float]:
     found = fit.prediction(sample.inputs)
     scores = {
-        "coverage": np.mean(np.abs(found.cdf(sample.targets) - 0.5) <= level / 2),
+        "coverage": np.mean(found.covers(sample.targets, level)),
         "log_density": np.mean(found.log_density(sample.targets)),
         "rmse": np.sqrt(np.mean((found.mean - sample.targets) ** 2)),
     }
     if sample.truth is not None and sample.noise_sd is not None:
         variance = np.mean(fit.moments(sample.data.inputs[:500])["noise_sd"] ** 2)
         scores["noise_ratio"] = np.sqrt(variance / np.mean(sample.noise_sd[:500] ** 2))
-        scores["function_coverage"] = np.mean(
-            np.abs(found.without_noise().cdf(sample.truth) - 0.5) <= level / 2
-        )
+        scores["function_coverage"] = np.mean(found.without_noise().covers(sample.truth, level))
     return scores
 
 

@@ -22,7 +22,7 @@ _PRESENTATION = {
     "report",
     "studies",
     "cli.py",
-    "commands.py",
+    "commands",
     "page.py",
     "runner.py",
     "sections.py",

@@ -17,6 +17,8 @@ from ..data.prepare import prepare_table
 from ..data.table import Reading
 from ..errors import InputError, unknown
 from ..limits import MAX_CELLS_IN_STUDY, MAX_ROWS
+from ..methods.base import require_support
+from ..models.likelihoods import parse_likelihood
 from ..models.noise import CONSTANT, noise_candidates
 from ..models.prior import Prior, parse_prior
 from ..models.specs import candidates
@@ -43,7 +45,7 @@ class _Strict(BaseModel):
 
 
 class Entry(_Strict):
-    """One problem. Its sizes, models, noises and prior replace the study's."""
+    """One problem. Its sizes, models, noises, prior and likelihood replace the study's."""
 
     source: str
     name: str | None = None
@@ -51,6 +53,7 @@ class Entry(_Strict):
     models: Names | None = None
     noises: Names | None = None
     prior: str | None = None
+    likelihood: str | None = None
     target: str | None = None
     inputs: list[str] = []
     ignore: list[str] = []
@@ -85,6 +88,7 @@ class Plan(_Strict):
     methods: Names = ["evidence", "map", "bootstrap", "hmc"]
     replicates: int = Field(20, ge=1)
     prior: str = ""
+    likelihood: str = "gaussian"
     scale: bool = True
     level: float = Field(0.95, gt=0, lt=1)
     seed: int = Field(0, ge=0)
@@ -142,7 +146,7 @@ def cells(plan: Plan, folder: Path) -> tuple[list[Cell], dict[str, str]]:
                     raise InputError(
                         f"The study has more cells than the limit of {MAX_CELLS_IN_STUDY:,}."
                     )
-                recipe = Recipe(model, noise, prior, plan.seed)
+                recipe = Recipe(model, noise, prior, plan.seed, entry.likelihood or plan.likelihood)
                 found += [
                     Cell(entry.label, source, size, n, recipe, methods, plan.level, plan.scale)
                     for n in range(plan.replicates)
@@ -183,7 +187,7 @@ def _source(entry: Entry, folder: Path, scale: bool) -> tuple[str | Custom | Dat
         raise InputError("A table needs a `target`.")
     reading = Reading(**{name: getattr(entry, name) for name in Reading.__annotations__})
     table = read_table(bundled.path if bundled else folder / entry.source, [target], reading)
-    data = prepare_table(table, target, entry.inputs, entry.ignore, entry.categories, scale)
+    data = prepare_table(table, target, entry.inputs, entry.ignore, entry.categories, scaled=scale)
     origin = bundled.credit if bundled else entry.source
     return data, " ".join(
         [f"Random splits of {len(data):,} rows of {data.schema.target} ({origin}).", *data.notes]
@@ -211,7 +215,9 @@ def _rehearse(cell: Cell, prior: Prior) -> None:
         raise InputError(f"Simulating it failed: {reason(error)}") from error
     mean = candidates(cell.recipe.model, *data.x.shape)[0]
     noises = noise_candidates(cell.recipe.noise, *data.x.shape)
-    model = Search(data, prior, 0, "").place(mean, CONSTANT if CONSTANT in noises else noises[0])
+    model = Search(data, prior, 0, "", parse_likelihood(cell.recipe.likelihood)[0]).place(
+        mean, CONSTANT if CONSTANT in noises else noises[0]
+    )
     model.groups  # noqa: B018  Raises if the prior's groups do not suit this curve.
     for method in methods:
-        getattr(method, "require", lambda model: None)(model)
+        require_support(method, model)

@@ -102,7 +102,7 @@ def advice(whole: pd.DataFrame, level: float) -> Table:
     flagged = set()
     for (problem, setting), rows in whole.groupby(["problem", setting_names(whole)], sort=False):
         good = rows[rows.covers]
-        if len(good):
+        if good.log_density.notna().any():
             best = good.loc[good.log_density.idxmax()]
             good = good[
                 best.log_density - good.log_density <= np.fmax(_TIE, 2 * best.log_density_se)

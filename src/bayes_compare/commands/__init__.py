@@ -1,0 +1,1 @@
+"""What each command does and says. Each returns its exit status."""

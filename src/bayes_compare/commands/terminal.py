@@ -1,0 +1,44 @@
+"""What the commands share: options as typed, and lines on the terminal."""
+
+import csv
+import sys
+import textwrap
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from ..data.table import Reading, matching
+from ..errors import InputError
+
+
+def names(text: str | None, known: Sequence[str] = ()) -> list[str]:
+    """A list typed with commas. A name that has a comma goes alone, or in double quotes."""
+    if text and matching(text, known):
+        return [text]
+    return [
+        each.strip()
+        for each in next(csv.reader([text or ""], skipinitialspace=True))
+        if each.strip()
+    ]
+
+
+def reading(options: dict[str, Any]) -> Reading:
+    given = {field.name: options[field.name] for field in fields(Reading)}
+    return replace(Reading(**given), missing=names(options["missing"]))
+
+
+def bullets(sentences: Sequence[str]) -> None:
+    for sentence in sentences:
+        print(textwrap.fill(sentence, 100, initial_indent="- ", subsequent_indent="  "))
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def assignments(text: str | None, example: str) -> dict[str, str]:
+    """From `a=1,b=2`."""
+    pieces = [each.rpartition("=") for each in names(text)]
+    if not all(name for name, _, _ in pieces):
+        raise InputError(f"{text!r} must name each input, as in {example}.")
+    return {name: value for name, _, value in pieces}

@@ -1,0 +1,115 @@
+"""The report for several targets: their correlation, and then each one's own sections."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..comparison.analysis import Analysis
+from ..comparison.correlations import correlation_findings, correlation_table
+from ..comparison.findings import findings
+from ..comparison.record import JointRecord
+from ..comparison.verdict import Finding
+from ..data.text import listed, percent, with_error
+from ..models.correlation import pairs
+from .blocks import Block, Figure, Table, Text
+from .drawing import dashes, house_style, image
+from .page import page, sections_of
+from .view import View
+
+
+def joint_findings(record: JointRecord, analyses: Sequence[Analysis]) -> list[Finding]:
+    """The correlation, and each target's verdict and warnings."""
+    found = list(correlation_findings(record))
+    for analysis in analyses:
+        own = [each for n, each in enumerate(findings(analysis)) if n < 2 or each.tone == "warning"]
+        found += [
+            replace(each, headline=f"{analysis.record.data.schema.target}: {each.headline}")
+            for each in own
+        ]
+    return found
+
+
+def render(record: JointRecord, analyses: Sequence[Analysis]) -> str:
+    views = list(map(View, analyses))
+    with house_style():
+        sections = (
+            [("correlation", "Correlation of the noise", blocks)]
+            if (blocks := list(_correlation(record, views)))
+            else []
+        )
+        for n, view in enumerate(views):
+            own: list[Block] = [
+                Text(f"{each.headline} {each.detail}", warning=each.tone == "warning")
+                for each in findings(view.analysis)
+            ]
+            sections.append((f"findings-{n + 1}", f"{view.target}: Findings", own))
+            sections += [
+                (f"{anchor}-{n + 1}", f"{view.target}: {title}", blocks)
+                for anchor, title, blocks in sections_of(view)
+            ]
+    first = record.records[0]
+    return page(
+        "report.html",
+        target=listed(view.target for view in views),
+        data=first.data,
+        notes=dict.fromkeys(note for each in record.records for note in each.notes),
+        lead=None,
+        findings=joint_findings(record, analyses),
+        sections=sections,
+        colours=views[0].colours,
+    )
+
+
+def _correlation(record: JointRecord, views: list[View]) -> Iterator[Block]:
+    table, view = correlation_table(record), views[0]
+    if table.empty:
+        return
+    yield Table(
+        ["method", "targets", "correlation", "lowest", "highest"],
+        [
+            [
+                method,
+                f"{a}, {b}",
+                with_error(row.correlation, row.sd),
+                *(f"{each:.2f}".replace("-", "−") for each in (row.lowest, row.highest)),
+            ]
+            for (method, a, b), row in table.iterrows()
+        ],
+        "Averaged over the rows, ± one sd, and its range over them.",
+    )
+    along, panels = view.slices[0], []
+    x, tails = (
+        view.record.data.scaling.inputs(along.inputs),
+        [(1 - view.level) / 2, (1 + view.level) / 2],
+    )
+    curves = {
+        name: (each.estimate(x), np.quantile(each.draws(x), tails, axis=0))
+        for name, each in record.noise_correlations.items()
+    }
+    for a, b in pairs(len(views))[:10]:
+        axes = along.axes("correlation of the noise", f"{views[a].target} and {views[b].target}")
+        for index, (name, (estimate, band)) in enumerate(curves.items()):
+            axes.fill_between(
+                along.grid, *band[:, :, a, b], color=view.colours[name], alpha=0.15, lw=0
+            )
+            axes.plot(
+                along.grid,
+                estimate[:, a, b],
+                color=view.colours[name],
+                ls=dashes(index),
+                label=name,
+            )
+        axes.axhline(0, color="k", lw=0.8, ls=":")
+        axes.set_ylim(-1.02, 1.02)
+        axes.legend()
+        panels.append(
+            image(
+                axes,
+                f"The correlation of {views[a].target} and {views[b].target} against {along.name}",
+            )
+        )
+    yield Figure(
+        panels,
+        f"With a {percent(view.level)} band. It is flat unless the correlation was allowed to vary.",
+    )

@@ -1,0 +1,57 @@
+"""A scikit-learn regressor around any method. It needs the extra `sklearn`."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .api import fit
+from .arrays import Array
+from .data.dataset import MIN_ROWS
+from .methods import Method
+from .models.prior import Prior
+
+
+class Regressor(RegressorMixin, BaseEstimator):
+    """The arguments are those of `bayes_compare.fit`, and `fit_` is its result.
+
+    A fit that does not trust itself gives a warning, since a pipeline would hide that.
+    """
+
+    def __init__(
+        self,
+        method: str | Method = "evidence",
+        model: str = "auto",
+        noise: str = "auto",
+        *,
+        likelihood: str = "gaussian",
+        prior: Prior | None = None,
+        scale: bool = True,
+        seed: int = 0,
+    ) -> None:
+        self.method = method
+        self.model = model
+        self.noise = noise
+        self.likelihood = likelihood
+        self.prior = prior
+        self.scale = scale
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any) -> "Regressor":
+        X, y = validate_data(
+            self, X, y, y_numeric=True, dtype=np.float64, ensure_min_samples=MIN_ROWS
+        )
+        self.fit_ = fit(X, y.astype(float), **self.get_params(deep=False))
+        if not self.fit_.trusted:
+            warnings.warn(
+                f"Do not trust these error bars. {' '.join(self.fit_.warnings)}", stacklevel=2
+            )
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
+        """The sd is the total one, of a new target."""
+        check_is_fitted(self)
+        found = self.fit_.predict(validate_data(self, X, reset=False, dtype=np.float64))
+        return (found["mean"].values, found.total_sd.values) if return_std else found["mean"].values

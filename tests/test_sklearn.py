@@ -1,0 +1,43 @@
+"""The scikit-learn regressor."""
+
+import numpy as np
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import check_estimator
+
+import bayes_compare as bc
+from bayes_compare.sklearn import Regressor
+from helpers import wave
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "regressor", [Regressor(), Regressor("bootstrap:replicates=20", "linear", "constant")], ids=str
+)
+def test_check_estimator(regressor):
+    results = check_estimator(regressor, on_fail=None)
+    assert len(results) > 40
+    assert [
+        (each["check_name"], each["exception"]) for each in results if each["status"] == "failed"
+    ] == []
+
+
+def test_in_a_pipeline_and_a_search():
+    x, y = wave(60)
+    pipeline = make_pipeline(FunctionTransformer(np.log), Regressor(noise="constant"))
+    search = GridSearchCV(pipeline, {"regressor__model": ["linear", "rbf:6"]}, cv=3).fit(
+        np.exp(x)[:, None], y
+    )
+    expected = bc.fit(x, y, model="rbf:6", noise="constant").predict([0.0])
+    np.testing.assert_allclose(
+        search.best_estimator_.predict([[1.0]], return_std=True),
+        [expected["mean"], expected.total_sd],
+    )
+
+
+def test_an_untrusted_fit_warns():
+    x, y = wave(8)
+    with pytest.warns(UserWarning, match="Do not trust"):
+        Regressor("ml", "rbf:25").fit(x[:, None], y)
