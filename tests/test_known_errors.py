@@ -5,10 +5,12 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
 from scipy.special import softmax
 from scipy.stats import norm
 
 import bayes_compare as bc
+from helpers import wave
 
 METHODS = ["evidence", "map", "bootstrap", "hmc", "ml"]
 
@@ -37,7 +39,10 @@ def test_extra_scatter_is_inferred_and_each_row_keeps_its_own_error(method):
     assert found.estimate == pytest.approx(slope, abs=0.3 * found.sd)
     assert found.sd == pytest.approx(np.sqrt(covariance[0, 0]), rel=0.15)
     bare, wide, typical = fit.predict([5, 5, 5], target_sd=[0, 3, np.nan]).noise_sd.values ** 2
-    assert bare == pytest.approx(0.25, rel=0.3)
+    best = minimize(
+        lambda p: -norm(p[0] + p[1] * x, np.hypot(sd, p[2])).logpdf(y).sum(), [1, 2, 0.5]
+    )
+    assert bare == pytest.approx(best.x[2] ** 2, rel=0.1)
     assert (wide - bare, typical - bare) == pytest.approx((9, np.mean(sd**2)))
 
 
@@ -98,3 +103,7 @@ def test_on_the_command_line(cli):
         assert message in cli(*words, "--input-sd", option).stderr
     with pytest.raises(bc.InputError, match="negative in row 0"):
         bc.fit(x, y, target_sd=sd * np.sign(np.arange(100) - 0.5))
+
+
+def test_input_errors_that_swamp_the_scatter_leave_every_evidence_finite():
+    assert np.isfinite(bc.fit(*wave(30), input_sd=1).ranking().log_evidence).all()

@@ -20,7 +20,7 @@ def test_the_table_is_the_ratio_of_two_plain_fits():
 
 
 @pytest.mark.parametrize(
-    ("rows", "noise", "words"), [(300, 0.3, "do not depend"), (12, 5, "Some conclusions depend")]
+    ("rows", "noise", "words"), [(300, 0.3, "do not depend"), (8, 0.3, "Some conclusions depend")]
 )
 def test_the_report_says_whether_the_conclusions_move(rows, noise, words, tmp_path):
     bc.compare(

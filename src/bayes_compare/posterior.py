@@ -68,7 +68,7 @@ class Posterior:
         if self.axes is not None:
             variances += self._variances(model.mean.jacobian(self.weights[0], x) @ self.axes)
         if isinstance(model.mean, Branches):
-            return _branching(model.mean, self.weights, x, mass, means, variances)
+            return self._branching(model.mean, x, means, variances)
         log_precision = model.noise.values(self.noise_weights, x)
         if self.noise_axes is not None and not self.plug_in:
             # ln β is Gaussian at each point: integrate over it by Gauss-Hermite quadrature.
@@ -127,6 +127,24 @@ class Posterior:
             ]
         return values[:, : len(x)], np.sqrt(variances), values[:, len(x) :]
 
+    def _branching(self, curve: Branches, x: Array, means: Array, variances: Array) -> Prediction:
+        features = curve.features(x)
+        each_member = zip(*(curve.branches(each, features) for each in self.weights), strict=True)
+        centres, noise, shares = (np.hstack(each).T for each in each_member)
+        mass, means, variances = (
+            each.repeat(curve.count, axis=0) for each in (self.shares, means, variances)
+        )
+        if self.axes is not None:
+            # A branch is widened by the doubt about its own centre. Doubt about which branch a row
+            # takes widens none: it only moves variance from the noise to the function.
+            slopes = curve.centre_slopes(self.weights[0], features)
+            own = np.array([self._variances(each @ self.axes) for each in slopes])
+            variances = np.minimum(variances, (shares * (own + (centres - means) ** 2)).sum(axis=0))
+            noise = noise + own - variances
+        return Prediction(
+            mass / curve.count, means, variances, noise, shares * curve.count, centres - means
+        )
+
     def _centred(self, values: Array) -> Array:
         return values if self.centre is None else values + (self.centre - self.shares) @ values
 
@@ -163,18 +181,6 @@ def _heavy_tailed(found: Prediction, dof: Array) -> Prediction:
     means, variances = (np.tile(each, (count, 1)) for each in (means, variances))
     return Prediction(
         np.outer(student.SCALE_MASS, mass).ravel(), means, variances, noise.reshape(means.shape)
-    )
-
-
-def _branching(
-    curve: Branches, weights: Array, x: Array, mass: Array, means: Array, variances: Array
-) -> Prediction:
-    features = curve.features(x)
-    each_member = zip(*(curve.branches(each, features) for each in weights), strict=True)
-    centres, noise, shares = (np.hstack(each).T for each in each_member)
-    mass, means, variances = (each.repeat(curve.count, axis=0) for each in (mass, means, variances))
-    return Prediction(
-        mass / curve.count, means, variances, noise, shares * curve.count, centres - means
     )
 
 

@@ -19,7 +19,8 @@ class Prediction:
     """`mass` has shape (components,) and sums to one; the rest are (components, points).
 
     tilts, offsets: for noise with several branches, a factor on each component's mass at each
-        point, and how far its centre lies from the function's value in `means`.
+        point, and how far its centre lies from the function's value in `means`. A component's width
+        is the sum of its two variances, and then its noise variance alone can be below zero.
     conformity: sorted errors in units of the total sd. With these it has intervals and no density.
     """
 
@@ -177,7 +178,8 @@ class Prediction:
         for point, masses in enumerate(np.broadcast_to(self._masses, self.means.shape).T):
             chosen = rng.choice(len(masses), count, p=masses / masses.sum())
             centres = 0.0 if self.offsets is None else self.offsets[chosen, point]
-            draws[:, point] = rng.normal(centres, np.sqrt(self.noise_variances[chosen, point]))
+            variances = np.maximum(self.noise_variances[chosen, point], 0)
+            draws[:, point] = rng.normal(centres, np.sqrt(variances))
         return draws
 
 

@@ -20,9 +20,10 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
     lead = analysis.lead
     if lead is None or lead.conformity is not None:
         return
-    data = lead.data
+    data, held = lead.data, analysis.record.held_out.get(lead.method)
     if lead.likelihood == "student":
-        rows, column = outlying(lead), analysis.ranked_inputs[0]
+        rows = outlying(lead, held if analysis.record.settings.folds else None)
+        column = analysis.ranked_inputs[0]
         values, describe = data.schema.values(data.inputs, column), data.schema.columns[column].span
         named = [
             f"row {data.rows[n]} ({describe(values[n], values[n])}, {data.schema.target} is "
@@ -46,7 +47,6 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
         else:
             yield Finding("No row is a clear outlier.", shape)
     elif lead.parts[0].model.plain:
-        held = analysis.record.held_out.get(lead.method)
         if held is None:
             some = data.subset(spaced(len(data), 5000))
             found = lead.moments(some.inputs)

@@ -67,6 +67,14 @@ class Branches(Curve):
         apart = centres - (centres * shares).sum(axis=1, keepdims=True)
         return self._pulled_back(weights, features, np.hstack([shares, 0 * shares, shares * apart]))
 
+    def centre_slopes(self, weights: Array, features: Array) -> list[Array]:
+        """`slopes` for each branch's own centre."""
+        pulls = np.eye(3 * self.count)[: self.count]
+        return [
+            self._pulled_back(weights, features, np.tile(each, (len(features), 1)))
+            for each in pulls
+        ]
+
     def log_densities(self, weights: Array, features: Array, y: Array) -> tuple[Array, Array]:
         """Each row's log density, and its gradient in the weights."""
         centres, variances, shares = self.branches(weights, features)

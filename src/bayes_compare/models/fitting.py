@@ -164,6 +164,10 @@ class Curves:
             hessian[0, 0] += level.rate * _exp(u[0]) + 1e-6
             return gradient, hessian
 
+        if self.model.kind == "known":
+            # The cost is flat where known errors swamp the rest, and Newton steps there go astray.
+            intercept = np.arange(len(start)) == 0
+            start = min((start - drop * intercept for drop in (0, 3, 6, 12, 18, 24, 36)), key=cost)
         damping = 0.0 if self.model.noise.linear else 1e-2
         return descend(cost, local, Descent(start, damping), steps).point
 

@@ -63,7 +63,8 @@ def reweighted(
         )
         if converged or count == passes:
             break
-        before, known = state, curves.known_variance(mean.weights)
+        # Half a step, since slopes and the weights that they give the rows can chase each other.
+        before, known = state, (known + curves.known_variance(mean.weights)) / 2
         if heavy and (count >= _FIRST_PASSES or np.isfinite(start.dof)):
             dof = student.fit_dof(squares / total, spare)
         weights = student.row_weights(squares / total, dof) if heavy else 1.0

@@ -33,7 +33,7 @@ def shown(
             [
                 [*map(str, key), *(with_error(row[name], row[f"{name}_se"]) for name in labels)]
                 for key, row in table.iterrows()
-            ],  # type: ignore[call-overload]
+            ],
             f"Means over {scores.replicate.nunique()} data sets ± their Monte Carlo error.",
         ),
     ]
