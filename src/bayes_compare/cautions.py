@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import spaced
+from .arrays import Array, spaced
 from .data.dataset import Dataset
 from .fits import Fit
 from .models.model import Model
@@ -19,7 +19,7 @@ def about_model(model: Model, data: Dataset) -> list[str]:
         )
     elif spectrum and spectrum.rank < rows and spectrum.leftover < 1e-20 * rows * data.y.var():
         found.append("The model fits the data exactly. The error bars measure only rounding error.")
-    if rows > data.x.shape[1] > np.linalg.matrix_rank(np.cov(data.x.T), rtol=1e-12):
+    if _collinear(data.x[: 3 * data.x.shape[1]]) and _collinear(data.x):
         found.append(
             "Some inputs are constant or exact combinations of others. Predictions at rows like "
             "these are sound, but the data cannot tell those inputs' effects apart."
@@ -40,6 +40,12 @@ def about_model(model: Model, data: Dataset) -> list[str]:
             "that may be luck, and the error bars there would be too narrow."
         )
     return found
+
+
+def _collinear(x: Array) -> bool:
+    return bool(
+        len(x) > x.shape[1] > np.linalg.matrix_rank(np.cov(x.T), rtol=1e-12, hermitian=True)
+    )
 
 
 def _gap(data: Dataset) -> str:
@@ -68,6 +74,8 @@ def about_spread(fit: Fit) -> list[str]:
 
 def _repeats(data: Dataset) -> int:
     """Rows equal to an earlier one, found by a random projection."""
+    if len(np.unique(data.y)) == len(data):
+        return 0
     direction = np.random.default_rng(0).standard_normal(data.x.shape[1])
     return len(data) - len(np.unique(np.einsum("ij,j->i", data.x, direction) + data.y))
 

@@ -44,4 +44,4 @@ def heavy_tail_gain(errors: Array) -> float:
         )
 
     best = min(minimize_scalar(cost, bounds=(-12, 1), args=(dof,)).fun for dof in (2, 3, 5))
-    return float(len(squares) * np.log(2 * np.pi * np.e) / 2 - best)
+    return float(len(squares) * (np.log(2 * np.pi) + 1) / 2 - best)

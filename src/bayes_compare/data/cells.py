@@ -46,7 +46,7 @@ class Cells:
 
     def present(self) -> Array:
         if self._typed:
-            return self.raw.notna().to_numpy()
+            return self.raw.notna().to_numpy() if self.kind == "date" else ~np.isnan(self._floats)
         return self.words().notna().to_numpy() if self.kind == "category" else self._filled
 
     def words(self) -> pd.Series:
@@ -56,10 +56,7 @@ class Cells:
     def numbers(self, earlier: str = "") -> Array:
         """NaN where a cell is missing. `earlier` is the convention of the training rows."""
         if self._typed and self.raw.dtype.kind != "M":
-            spans = self.raw.dtype.kind == "m"
-            values = (self.raw / pd.Timedelta(days=1) if spans else self.raw).to_numpy(
-                float, na_value=np.nan
-            )
+            values = self._floats
         else:
             self.convention = self._mark(earlier)
             values = self._spread(self._numerals.values(self.convention or "point"), "a number")
@@ -120,6 +117,14 @@ class Cells:
     @property
     def _typed(self) -> bool:
         return self.raw.dtype.kind in "iufmM"
+
+    @cached_property
+    def _floats(self) -> Array:
+        raw = self.raw / pd.Timedelta(days=1) if self.raw.dtype.kind == "m" else self.raw
+        plain = isinstance(raw.dtype, np.dtype)
+        return np.ascontiguousarray(
+            raw.values if plain else raw.to_numpy(float, na_value=np.nan), float
+        )
 
     @cached_property
     def _text(self) -> pd.Series:

@@ -68,7 +68,7 @@ class Choice:
         present = cells.present() & usable
         if not present.any():
             return "empty"
-        if not asked and 2 * present.sum() < usable.sum():
+        if not asked and 2 * np.count_nonzero(present) < np.count_nonzero(usable):
             return f"{1 - present.sum() / usable.sum():.0%} empty"
         if not asked and _identifies(cells, present):
             return "an identifier or row number"
@@ -127,5 +127,5 @@ def _identifies(cells: Cells, present: Array) -> bool:
 
 
 def _constant(values: Array | pd.Series, rows: Array) -> bool:
-    kept = np.asarray(values)[rows]
-    return len(kept) > 1 and bool((kept == kept[0]).all())
+    kept = np.asarray(values) if rows.all() else np.asarray(values)[rows]
+    return len(kept) > 1 and kept[0] == kept[-1] and bool((kept == kept[0]).all())

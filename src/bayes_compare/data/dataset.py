@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,9 @@ class Scaling:
     target_scale: float
 
     def inputs(self, inputs: Array) -> Array:
-        return (inputs - self.input_shift) / self.input_scale
+        scaled = inputs - self.input_shift
+        scaled /= self.input_scale
+        return scaled
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +59,11 @@ class Dataset:
         if not self.scaled:
             columns = self.inputs.shape[1]
             return Scaling(np.zeros(columns), np.ones(columns), 0.0, 1.0)
-        varies = np.ptp(self.inputs, axis=0) > 1e-150
+        # A column at a time, which needs no copy of the table.
+        sds = np.array([each.std() if np.ptp(each) > 1e-150 else 1.0 for each in self.inputs.T])
         return Scaling(
             self.inputs.mean(axis=0),
-            np.where(varies, self.inputs.std(axis=0), 1.0),
+            sds,
             float(self.target.mean()),
             float(self.target.std()),
         )
@@ -71,6 +75,11 @@ class Dataset:
     @cached_property
     def y(self) -> Array:
         return (self.target - self.scaling.target_shift) / self.scaling.target_scale
+
+    @cached_property
+    def latest(self) -> dict[Any, Any]:
+        """The last decomposition of these rows, which the checks and every method ask for again."""
+        return {}
 
     def subset(self, chosen: Array) -> "Dataset":
         known = None if self.target_sd is None else self.target_sd[chosen]

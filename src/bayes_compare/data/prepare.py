@@ -23,11 +23,9 @@ def prepare(x: Any, y: Any, scaled: bool = True) -> Dataset:
     return prepare_each(*paired(x, y, 1), scaled=scaled)[0]
 
 
-def prepare_table(
-    table: Table, target: str, *columns: Sequence[str], scaled: bool = True
-) -> Dataset:
+def prepare_table(table: Table, target: str, *columns: Sequence[str], **options: Any) -> Dataset:
     """For one target, which the table holds too."""
-    return prepare_targets(table, [target], *columns, scaled=scaled)[0]
+    return prepare_targets(table, [target], *columns, **options)[0]
 
 
 def prepare_targets(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..arrays import Array
 from ..errors import InputError, require_count, unknown
 from ..limits import require_table_size
 from .text import listed, tidy
@@ -115,6 +116,14 @@ def matching(text: str, known: Iterable[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def _by_column(array: Array) -> Array:
+    """Columns are read one at a time. Turning the array in small blocks keeps to the cache."""
+    turned = np.empty_like(array, order="F")
+    for start in range(0, len(array), 256):
+        turned[start : start + 256] = array[start : start + 256]
+    return turned
+
+
 def as_table(given: Any, stem: str = "x") -> Table:
     """A DataFrame, a mapping of columns, a Series, or anything that NumPy takes for an array."""
     if isinstance(given, Table):
@@ -125,6 +134,7 @@ def as_table(given: Any, stem: str = "x") -> Table:
         if not isinstance(given, pd.DataFrame | pd.Series | pd.Index | pd.Categorical | Mapping):
             given = np.atleast_1d(given)
             require_table_size(len(given), given[:1].size, "The array")
+            given = _by_column(given) if given.ndim == 2 and given.dtype.kind == "f" else given
         frame = pd.DataFrame(given, copy=False)
     except InputError:
         raise
@@ -133,6 +143,6 @@ def as_table(given: Any, stem: str = "x") -> Table:
     count = frame.shape[1]
     named = list(frame.columns) != list(range(count))
     default = [stem] if count == 1 else [f"{stem}{n + 1}" for n in range(count)]
-    return Table(
-        frame.set_axis([tidy(str(n)) for n in frame] if named else default, axis=1), named=named
-    )
+    frame = frame.copy(deep=False)
+    frame.columns = pd.Index([tidy(str(n)) for n in frame] if named else default)
+    return Table(frame, named=named)

@@ -31,7 +31,9 @@ def judged(fit: Fit, rng: np.random.Generator) -> Fit:
     """The fit with its diagnostics added, and marked as untrusted if they fail. It may bring
     diagnostics of other quantities that were sampled with it."""
     diverging, data = fit.sample_stats["diverging"], fit.data
-    probes = np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), 25)]
+    # Where only two precisions are sampled, and the weights are drawn exactly, a few inputs show all.
+    count = 3 if fit.parts[0].posterior.spread is not None else 25
+    probes = np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), count)]
     draws = fit.draw(data.inputs[probes], diverging.size, rng, ordered=True)
     values = np.hstack([draws.function, draws.noise_sd[:, : 1 if draws.constant_noise else None]])
     r_hat, effective = mixing(values.reshape(*diverging.shape, -1))

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import nutpie
+import pyarrow
 import pymc as pm
 import pytensor
 from nutpie.compiled_pyfunc import from_pyfunc
@@ -18,6 +19,7 @@ from nutpie.compiled_pyfunc import from_pyfunc
 from ..arrays import Array
 from .targets import Target
 
+_STATISTICS = ("diverging", "energy")
 # For each density, its model and compiled function. PyTensor also keeps the machine code on disk,
 # which `nutpie.compile_pymc_model` does not: that would cost half a minute in every process.
 _compiled: dict[tuple[Any, ...], tuple[pm.Model, Any]] = {}
@@ -66,13 +68,23 @@ def nuts(
             save_warmup=False,
             progress_bar=False,
             blocking=False,
+            return_raw_trace=True,
         )
         try:
             result = sampler.wait()
         except BaseException:
             sampler.cancel()
             raise
-    return _trace(result, chains, draws, compile_seconds)
+    # Arrow batches, one for each chain, with the tuning steps first.
+    values, stats = (
+        [pyarrow.record_batch(each)[tune:] for each in part] for part in result.get_arrow_trace()
+    )
+    positions = np.concatenate([each["position"].flatten() for each in values])
+    return Trace(
+        positions.reshape(chains * draws, target.size),
+        {name: np.array([np.asarray(each[name]) for each in stats]) for name in _STATISTICS},
+        compile_seconds,
+    )
 
 
 def log_density(target: Target) -> Callable[[Array], tuple[float, Array]]:
@@ -119,14 +131,10 @@ def classic(target: Target, chains: int, draws: int, tune: int, accept: float, s
             progressbar=False,
             compute_convergence_checks=False,
         )
-    return _trace(result, chains, draws, compile_seconds)
-
-
-def _trace(result: Any, chains: int, draws: int, compile_seconds: float) -> Trace:
     positions = np.array(result["posterior"]["position"])
     if positions.shape[:2] != (chains, draws):
         raise KeyboardInterrupt  # PyMC returns what it has when it is interrupted.
-    stats = {name: np.array(result["sample_stats"][name]) for name in ("diverging", "energy")}
+    stats = {name: np.array(result["sample_stats"][name]) for name in _STATISTICS}
     return Trace(positions.reshape(chains * draws, -1), stats, compile_seconds)
 
 

@@ -95,4 +95,9 @@ class Model:
 
     def spectrum(self, data: Dataset) -> Spectrum:
         """The decomposition of a mean curve that is linear in its weights."""
-        return Spectrum.of_curve(self.mean, data.x, data.y, self.prior.shared_intercept)
+        key = (self.mean, self.prior.shared_intercept)
+        if (found := data.latest.get(key)) is None:
+            found = Spectrum.of_curve(self.mean, data.x, data.y, self.prior.shared_intercept)
+            data.latest.clear()
+            data.latest[key] = found
+        return found

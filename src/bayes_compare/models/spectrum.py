@@ -34,8 +34,10 @@ class Spectrum:
     @classmethod
     def of_curve(cls, curve: Curve, x: Array, y: Array, shared_intercept: bool) -> "Spectrum":
         def pieces() -> Iterable[Array]:
-            for block in blocks(len(y), curve.size, least=4 * curve.size):
-                yield np.column_stack([curve.features(x[block]), y[block]])
+            for block in blocks(len(y), 8 * curve.size, least=4 * curve.size):
+                piece = np.empty((len(y[block]), curve.size + 1), order="F")
+                piece[:, :-1], piece[:, -1] = curve.features(x[block]), y[block]
+                yield piece
 
         return cls._of_triangle(triangle(pieces, _SAFE_CONDITION), len(y), shared_intercept)
 
