@@ -1,5 +1,7 @@
 """Run NUTS (by nutpie) or classic hybrid Monte Carlo (by PyMC) on a target."""
 
+import ctypes
+import itertools
 import logging
 import threading
 import time
@@ -52,7 +54,7 @@ def nuts(
             from_pyfunc(
                 target.size,
                 lambda: density,
-                lambda *seeds: lambda position: {"position": position},
+                lambda *seeds: _recorder(tune + draws),
                 [np.dtype(float)],
                 [(target.size,)],
                 ["position"],
@@ -85,6 +87,25 @@ def nuts(
         {name: np.array([np.asarray(each[name]) for each in stats]) for name in _STATISTICS},
         compile_seconds,
     )
+
+
+def _recorder(steps: int) -> Callable[[Array], dict[str, Array]]:
+    """What nutpie calls after each step of one chain.
+
+    It calls from a thread of its own, for which Python would build and destroy a thread state at
+    every gradient. That is half the cost of a small model, so one state is held for the chain.
+    """
+    counter, held = itertools.count(1), {}
+
+    def record(position: Array) -> dict[str, Array]:
+        step, thread = next(counter), threading.get_ident()
+        if step == 1:
+            held[thread] = ctypes.pythonapi.PyGILState_Ensure()
+        elif step == steps and thread in held:
+            ctypes.pythonapi.PyGILState_Release(held.pop(thread))
+        return {"position": position}
+
+    return record
 
 
 def log_density(target: Target) -> Callable[[Array], tuple[float, Array]]:
