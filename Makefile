@@ -5,7 +5,7 @@ VENV ?= .venv
 PIP_FLAGS ?=
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow lint reports
+.PHONY: demo test test-slow lint bench reports
 
 demo: $(VENV)/.installed
 	$(BIN)/bayes-compare run motorcycle --out demo
@@ -20,6 +20,13 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Run it on an idle machine. UCI=FOLDER adds the row on the concrete data.
+bench: $(VENV)/.installed
+	$(BIN)/pip install --quiet $(PIP_FLAGS) -e ".[bench]"
+	$(BIN)/python benchmarks/peers.py $(if $(UCI),--uci $(UCI))
+	$(BIN)/python benchmarks/million.py
+	$(BIN)/python benchmarks/scaling.py
 
 # Finished cells stay in build/studies, so this resumes.
 reports: $(VENV)/.installed

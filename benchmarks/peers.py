@@ -217,7 +217,7 @@ def study() -> Iterator[Row]:
             times.append(
                 timed(partial(output, COMMAND, "study", plan, "--jobs", jobs, "--out", out))[0]
             )
-            fits.append(pd.read_csv(out / "fits.csv").drop(columns="seconds"))
+            fits.append(pd.read_csv(out / "results.csv").drop(columns="seconds"))
     yield faster("a study on 2 workers against 1", times[1], times[0], 1.7, fits[0].equals(fits[1]))
 
 

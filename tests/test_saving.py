@@ -82,3 +82,13 @@ def test_format_1_opens_for_good(name):
         np.testing.assert_allclose(found.iloc[:, :6], rows[found.columns[:6]], rtol=1e-6)
     assert result.held_out["evidence"].sizes["row"] == 40
     assert "Left out id" in result.to_html()
+
+
+@pytest.mark.parametrize("name", ["student", "known", "mixture", "joint"])
+def test_format_1_with_an_extension_opens_for_good(name):
+    folder = Path(__file__).parent / "format-1"
+    result, table = bc.load(folder / f"{name}.nc"), pd.read_csv(folder / "extensions.csv")
+    expected = table[table.file == name].iloc[:, 2:]
+    found = pd.concat(fit.predict([-1, 0.5, 3]).to_dataframe() for fit in result.fits.values())
+    np.testing.assert_allclose(found[expected.columns], expected, rtol=1e-6)
+    assert 'id="findings"' in result.to_html()

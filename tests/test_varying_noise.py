@@ -303,3 +303,14 @@ def test_results_do_not_depend_on_units(method):
     np.testing.assert_allclose(
         moved.predict(x + 2000).to_dataarray() * 1e7, plain.predict(x).to_dataarray(), atol=1e-5
     )
+
+
+@pytest.mark.parametrize(("problem", "varies"), [(wave, False), (fan, True)])
+def test_a_large_table_is_screened_on_a_sample_and_fitted_on_all_rows(problem, varies):
+    x, y = problem(25_000)
+    fit = bc.fit(x, y, model="rbf:6")
+    assert (fit.noise != "constant", fit.varying_log_odds > 0) == (varies, varies)
+    assert fit.predict([0]).identical(bc.fit(x, y, model="rbf:6", noise=fit.noise).predict([0]))
+    assert (
+        any("held constant" in each for each in bc.fit(x, y, "exact", "rbf:6").warnings) == varies
+    )

@@ -2,16 +2,17 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from .errors import InputError
 
+# Whole, or in pieces that are made as they are written.
+Content = str | bytes | Iterable[str | bytes | memoryview]
 
-def write_files(
-    directory: Path, files: Mapping[str, str | bytes], marks: Mapping[str, bytes]
-) -> None:
+
+def write_files(directory: Path, files: Mapping[str, Content], marks: Mapping[str, bytes]) -> None:
     """The files replace their namesakes only once all are whole on disk. A namesake without its
     mark is someone else's, and is an error."""
     try:
@@ -20,7 +21,8 @@ def write_files(
         with tempfile.TemporaryDirectory(dir=directory, prefix=".bayes-compare-") as scratch:
             for name, content in files.items():
                 with Path(scratch, name).open("wb") as file:
-                    file.write(content.encode() if isinstance(content, str) else content)
+                    for piece in [content] if isinstance(content, str | bytes) else content:
+                        file.write(piece.encode() if isinstance(piece, str) else piece)
                     file.flush()
                     os.fsync(file.fileno())
             for name in files:

@@ -21,7 +21,7 @@ from .models.model import Model
 from .models.noise import CONSTANT, noise_candidates
 from .models.prior import Prior
 from .models.specs import candidates
-from .selection import Search, log_odds_of_varying
+from .selection import Search
 
 # An average keeps the likeliest models up to this much probability, or this many.
 _AVERAGED_MASS = 0.99
@@ -132,12 +132,11 @@ def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool =
         raise InputError(
             f"A mixture needs a model with a size, such as mlp:8, not {recipe.model!r}."
         )
-    ranking = rivals = (
-        [search.mixture(means[0], branches)] if branches > 1 else search.ranking(means, noises)
-    )
-    if forced := test_noise and noises == [CONSTANT]:
-        rivals = search.ranking(means, noise_candidates("auto", *data.x.shape))
-    log_odds = log_odds_of_varying(rivals)
+    forced = test_noise and noises == [CONSTANT]
+    if branches > 1:
+        ranking, log_odds = [search.mixture(means[0], branches)], None
+    else:
+        ranking, log_odds = search.choose(means, noises, forced)
     shares = softmax([each.score for each in ranking])
     enough = int(np.searchsorted(np.cumsum(shares), _AVERAGED_MASS)) + 1
     count = min(enough, _AVERAGED_MOST) if recipe.model == "average" else 1

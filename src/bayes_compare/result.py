@@ -15,10 +15,10 @@ from .comparison.correlations import correlation_table
 from .comparison.findings import findings
 from .comparison.record import JointRecord, Record
 from .comparison.scores import PROPER, differences
-from .data.text import csv_text
+from .data.text import csv_pieces
 from .errors import InputError, unknown
 from .joint import JointFit
-from .output import write_files
+from .output import Content, write_files
 
 T = TypeVar("T")
 
@@ -205,10 +205,10 @@ def _save(
     predictions: pd.DataFrame,
     directory: str | Path,
 ) -> None:
-    files: dict[str, str | bytes] = {
+    files: dict[str, Content] = {
         RESULTS: storage.encoded(result),
         "summary.json": json.dumps(summary, indent=2, allow_nan=False) + "\n",
-        "predictions.csv": csv_text(predictions),
+        "predictions.csv": csv_pieces(predictions),
         REPORT: result.to_html(),
     }
     write_files(Path(directory), files, MARKS)

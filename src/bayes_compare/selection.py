@@ -14,7 +14,7 @@ from .models.fitting import Curves
 from .models.levels import Solution
 from .models.model import Model
 from .models.modes import find_mode, settle, with_noise_of
-from .models.noise import CONSTANT, place_noise
+from .models.noise import CONSTANT, noise_candidates, place_noise
 from .models.precisions import Precisions
 from .models.prior import Prior
 from .models.specs import Spec
@@ -26,6 +26,8 @@ _HOPELESS = 2.0
 _PAST_PEAK = 5.0
 # Enough to rank models, since the evidence is flat at its peak.
 _TOLERANCE = 3e-3
+# A change in the noise that so many rows cannot show is too small to move an error bar.
+_SCREENED_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,7 @@ class Search:
         self, data: Dataset, prior: Prior, seed: int, label: str, likelihood: str = "gaussian"
     ) -> None:
         self.data, self.seed, self.label, self.likelihood = data, seed, label, likelihood
-        self.prior = prior.scaled(data.scaling.target_scale)
+        self.stated, self.prior = prior, prior.scaled(data.scaling.target_scale)
         self.tried: dict[tuple[Spec, Spec], Candidate] = {}
         self.trained: dict[str, Solution] = {}
 
@@ -75,6 +77,25 @@ class Search:
             replace(model, mean=curve, noise_name=name),
             Ranked(model.name, name, curve.size, np.nan, 0.0),
         )
+
+    def choose(
+        self, means: list[Spec], noises: list[Spec], test_noise: bool
+    ) -> tuple[list[Candidate], float | None]:
+        """The ranking, and ln of the odds that the noise varies. With `test_noise`, those odds are
+        found although `noises` holds only constant noise."""
+        rivals = noise_candidates("auto", *self.data.x.shape) if test_noise else noises
+        if len(self.data) > _SCREENED_ROWS and CONSTANT in rivals and len(rivals) > 1:
+            rows = generator(self.seed, self.label, "screen").choice(
+                len(self.data), _SCREENED_ROWS, False
+            )
+            sample = Search(
+                self.data.subset(rows), self.stated, self.seed, self.label, self.likelihood
+            )
+            log_odds = _log_odds_of_varying(sample.ranking(means, rivals))
+            if test_noise or (log_odds is not None and log_odds < 0):
+                return self.ranking(means, [CONSTANT]), log_odds
+        ranking = self.ranking(means, noises)
+        return ranking, _log_odds_of_varying(self.ranking(means, rivals) if test_noise else ranking)
 
     def ranking(self, means: list[Spec], noises: list[Spec]) -> list[Candidate]:
         """Best first. Every mean is tried with constant noise. Varying noise costs far more, so
@@ -168,7 +189,7 @@ class Search:
         return sorted(means, key=evidence, reverse=True)
 
 
-def log_odds_of_varying(ranking: list[Candidate]) -> float | None:
+def _log_odds_of_varying(ranking: list[Candidate]) -> float | None:
     """The best varying model against the best constant one, if both kinds were tried."""
     best = {each.model.constant_noise: each.score for each in reversed(ranking)}
     return best[False] - best[True] if len(best) == 2 else None

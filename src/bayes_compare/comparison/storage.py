@@ -7,7 +7,7 @@ older files still load; any other change to a saved class needs a new format and
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -59,12 +59,12 @@ _KINDS: dict[str, type] = {
 _INLINE = (Settings, Schema, Column, Ranked, Prior, Polynomial, Network, Shift)
 
 
-def encoded(record: Record | JointRecord) -> bytes:
+def encoded(record: Record | JointRecord) -> Iterator[memoryview]:
     writer = _Writer()
     writer.group(record, "")
     writer.groups["/"].attrs |= {"product": _PRODUCT, "format": FORMAT}
     # Through memory, because HDF5 does not fail cleanly when the disk fills.
-    return bytes(xr.DataTree.from_dict(writer.groups).to_netcdf(engine="h5netcdf"))
+    yield memoryview(xr.DataTree.from_dict(writer.groups).to_netcdf(engine="h5netcdf"))
 
 
 def read(path: Path) -> Record | JointRecord:

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r])(?!-[\d.]+(e[-+]?\d+)?$)")
 
 
-def csv_text(table: pd.DataFrame) -> str:
+def csv_text(table: pd.DataFrame, header: bool = True) -> str:
     """CSV in which no text cell can be taken for a formula by a spreadsheet."""
     safe = table.rename(columns=lambda name: _FORMULA.sub("'", name))
     for place, kind in enumerate(table.dtypes):
@@ -18,7 +18,11 @@ def csv_text(table: pd.DataFrame) -> str:
                 place,
                 table.iloc[:, place].astype("string").str.replace(_FORMULA, "'", regex=True).array,
             )
-    return safe.to_csv(index=False, lineterminator="\n")
+    return safe.to_csv(index=False, header=header, lineterminator="\n")
+
+
+def csv_pieces(table: pd.DataFrame, rows: int = 50_000) -> Iterator[str]:
+    return (csv_text(table[n : n + rows], not n) for n in range(0, max(len(table), 1), rows))
 
 
 def number(value: float, digits: int = 3) -> str:
