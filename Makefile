@@ -22,11 +22,13 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 
 # Run it on an idle machine. UCI=FOLDER adds the row on the concrete data.
-bench: $(VENV)/.installed
-	$(BIN)/pip install --quiet $(PIP_FLAGS) -e ".[bench]"
-	$(BIN)/python benchmarks/peers.py $(if $(UCI),--uci $(UCI))
-	$(BIN)/python benchmarks/million.py
-	$(BIN)/python benchmarks/scaling.py
+# It has an environment of its own, because NGBoost holds pandas back.
+bench:
+	$(PYTHON) -m venv $(VENV)-bench
+	$(VENV)-bench/bin/pip install --quiet -e ".[bench]"
+	$(VENV)-bench/bin/python benchmarks/peers.py $(if $(UCI),--uci $(UCI))
+	$(VENV)-bench/bin/python benchmarks/million.py
+	$(VENV)-bench/bin/python benchmarks/scaling.py
 
 # Finished cells stay in build/studies, so this resumes.
 reports: $(VENV)/.installed

@@ -48,6 +48,12 @@ class Posterior:
     centre: Array | None = None
     dof: Array | None = None
 
+    def __post_init__(self) -> None:
+        # One memory order, so that a fit and its saved copy round alike.
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):
+                object.__setattr__(self, name, np.ascontiguousarray(value))
+
     @property
     def shares(self) -> Array:
         count = len(self.weights)
