@@ -3,9 +3,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from scipy import stats
 
 import bayes_compare as bc
+from bayes_compare.comparison.scores import differences
+from bayes_compare.comparison.verdict import trailing
 from helpers import line, wave
 
 QUICK = {"noise": "constant", "methods": "evidence,ml"}
@@ -155,3 +158,12 @@ def test_findings_recommend_nothing_that_is_untested_or_wrong():
     x, y = line(600)
     uneven = (x, y + 2 * (x > 8) * np.random.default_rng(1).standard_normal(600))
     assert not findings("evidence", x_y=uneven).startswith("Use")
+
+
+def test_one_ruinous_row_is_not_excused_by_its_own_standard_error():
+    rows = {"sound": np.zeros(100), "collapsed": np.append(np.zeros(99), -1e20)}
+    table = differences(
+        {name: xr.Dataset({"log_density": ("row", each)}) for name, each in rows.items()},
+        "log_density",
+    )
+    assert trailing(table) == ["collapsed"]

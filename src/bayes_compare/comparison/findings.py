@@ -151,7 +151,7 @@ def _widest_noise_gap(analysis: Analysis) -> float:
 def _best(analysis: Analysis) -> Iterator[Finding]:
     if len(table := differences(analysis.record.held_out, "log_density")) < 2:
         return
-    behind = trailing(table)
+    behind = trailing(table, MATERIAL) or trailing(table)
     gaps = listed(
         f"{name} by {with_error(-table.difference[name], table.difference_se[name])}"
         for name in behind or table.index[-1:]

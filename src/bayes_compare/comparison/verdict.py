@@ -14,6 +14,8 @@ from .scores import differences
 # Gaps in log density, in nats a row: too small to mention, and large enough to decide the verdict.
 NEGLIGIBLE = 0.01
 MATERIAL = 0.05
+# One row far outside its error bar makes a gap's standard error as large as the gap, and is no excuse.
+RUINOUS = 2.0
 # Standard deviations within this factor of each other count as agreeing.
 AGREE = 1.15
 # A function sd below this share of the reference's is called too narrow.
@@ -36,9 +38,9 @@ def miscalibrated(covered: float, rows: int, level: float, tests: int = 1) -> bo
 
 
 def trailing(table: pd.DataFrame, margin: float = NEGLIGIBLE) -> list[str]:
-    """The methods behind the best by two standard errors and by the margin."""
+    """The methods behind the best by two standard errors and by the margin, or by a ruinous gap."""
     gap = -table.difference
-    return list(table.index[(gap > 2 * table.difference_se) & (gap > margin)])
+    return list(table.index[((gap > 2 * table.difference_se) & (gap > margin)) | (gap > RUINOUS)])
 
 
 def uneven_regions(analysis: Analysis, methods: list[str]) -> list[tuple[float, str]]:

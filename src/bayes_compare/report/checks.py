@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ..comparison.scores import PROPER, differences
-from ..comparison.verdict import miscalibrated
-from ..data.text import number, percent, with_error
+from ..comparison.verdict import RUINOUS, miscalibrated
+from ..data.text import listed, number, percent, with_error
 from ..methods.convergence import MAX_R_HAT, MIN_EFFECTIVE_DRAWS
 from . import arviz_figures as az
 from .blocks import Block, Figure, Table
@@ -73,7 +73,9 @@ def scores(view: View) -> Iterator[Block]:
         ],
         "Means per held-out row ± one standard error; arrows point to better. Log density and CRPS "
         "judge the whole distribution, RMSE the mean alone, and the interval score the width and "
-        "the misses together. Conformal intervals have no density, so they have no such scores.",
+        "the misses together."
+        + " Conformal intervals have no density to score."
+        * bool(table.crps[list(held_out)].isna().any()),
     )
     if len(held_out) < 2 or len(view.record.scored or ()) < 2:
         return
@@ -97,10 +99,12 @@ def scores(view: View) -> Iterator[Block]:
         "Each score less the best method's, paired row by row. Pairing cancels the luck of the rows, "
         "so use these errors to compare methods. A gap under two of them is no clear difference.",
     )
-    if len(paired["log_density"]) > 1:
+    near = paired["log_density"].difference >= -RUINOUS
+    if near.sum() > 1:
+        far = "" if near.all() else f" Too far behind to draw: {listed(near.index[~near])}."
         yield Figure(
-            [az.comparison(paired["log_density"], view.colours)],
-            "The paired gaps in log density, ± one standard error.",
+            [az.comparison(paired["log_density"][near], view.colours)],
+            f"The paired gaps in log density, ± one standard error.{far}",
         )
 
 
