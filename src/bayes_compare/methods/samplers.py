@@ -7,7 +7,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -161,13 +161,13 @@ def classic(target: Target, chains: int, draws: int, tune: int, accept: float, s
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """The libraries' advice is about models that the user did not write."""
-    logger = logging.getLogger("pymc")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        logger.setLevel(level)
+    """The libraries' advice is about models that the user did not write. PyTensor also logs a
+    traceback when it skips a rewrite, which leaves the density as it was."""
+    levels = {"pymc": logging.ERROR, "pytensor.graph.rewriting.basic": logging.CRITICAL}
+    with ExitStack() as stack, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for name, level in levels.items():
+            logger = logging.getLogger(name)
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(level)
+        yield

@@ -4,9 +4,12 @@ import numpy as np
 
 from ..api import compare
 from ..arrays import generator
+from ..comparison.verdict import AGREE
 from ..study.contract import Conclusion, Study, Tables, Task
 from .claims import near
 from .means import means, shown
+
+_DEPENDS = round(1 - 1 / AGREE, 2)
 
 
 def study(quick: bool) -> Study:
@@ -33,9 +36,9 @@ def measure(rows: int, replicate: int) -> Tables:
         progress=False,
     )
     shifts = result.sensitivity()
-    changes = (
-        np.exp(np.log(shifts.filter(like="ratio")).abs()).groupby("method", sort=False).max() - 1
-    )
+    # As a share of the larger sd, so that one collapse cannot swamp a mean.
+    changes = 1 - np.exp(-np.log(shifts.filter(like="ratio")).abs())
+    changes = changes.groupby("method", sort=False).max()
     return {"scores": changes.reset_index().assign(rows=rows, replicate=replicate)}
 
 
@@ -53,7 +56,7 @@ def conclude(tables: Tables) -> Conclusion:
             for rows, each in worst.groupby("rows")
         ],
         [
-            near(f"{name} on {rows} rows: the sds change", 0, change, 0.15)
+            near(f"{name} on {rows} rows: the sds change", 0, change, _DEPENDS)
             for (rows, name), change in worst.items()
         ],
         {
@@ -61,9 +64,9 @@ def conclude(tables: Tables) -> Conclusion:
                 tables["scores"],
                 ["method", "rows"],
                 labels,
-                "The larger of the two relative changes, for sin x with 8 Gaussian bases. The "
+                "The larger of the two changes, as a share of the larger sd, for sin x with 8 Gaussian bases. The "
                 "report calls a change above the dotted line a dependence.",
-                {"": 0.15},
+                {"": _DEPENDS},
             )
         },
     )
