@@ -64,8 +64,8 @@ def conclude(tables: Tables) -> Conclusion:
                 tables["scores"],
                 ["method", "rows"],
                 labels,
-                "The larger of the two changes, as a share of the larger sd, for sin x with 8 Gaussian bases. The "
-                "report calls a change above the dotted line a dependence.",
+                "The larger of the two changes, as a share of the larger sd, for sin x with "
+                "8 Gaussian bases. The report calls a change above the dotted line a dependence.",
                 {"": _DEPENDS},
             )
         },
