@@ -210,7 +210,7 @@ def study() -> Iterator[Row]:
         plan, times, fits = Path(folder, "plan.toml"), [], []
         plan.write_text(
             'problems = ["smooth"]\nsizes = [150]\nmethods = ["evidence", "map", "bootstrap"]\n'
-            "replicates = 500\n"
+            "replicates = 300\n"
         )
         for jobs in (1, 2):
             out = Path(folder, str(jobs))
