@@ -180,7 +180,7 @@ def _problem(rows: pd.DataFrame, description: str, level: float) -> Iterator[Blo
         for each in (shares, figures)
     )
     table: list[list[str]] = []
-    flagged = set()
+    scores, flagged = [], set()
     for setting, (_, row) in zip(setting_names(rows), rows.iterrows(), strict=True):
         for score, verdict in (
             ("coverage", row.covers),
@@ -192,17 +192,20 @@ def _problem(rows: pd.DataFrame, description: str, level: float) -> Iterator[Blo
             number(row[name], 2) if name == "seconds" else with_error(row[name], row[f"{name}_se"])
             for name in figures
         ]
-        table.append(
-            [row.method, setting, str(row.fits), *(share(row, name) for name in shares), *values]
-        )
+        table.append([row.method, setting, str(row.fits), *(share(row, name) for name in shares)])
+        scores.append([row.method, setting, *values])
     yield Table(
-        ["method", "setting", "fits", *shares.values(), *figures.values()],
+        ["method", "setting", "fits", *shares.values()],
         table,
-        "Means over data sets ± their Monte Carlo error; the log density is a median. Noise is "
-        "the estimated sd against "
-        "the true one. Distance is to the reference, where there was one. Coverage that falls "
-        "short is marked.",
+        "Means over data sets ± their Monte Carlo error. Noise is the estimated sd against the true "
+        "one. Coverage that falls short is marked.",
         frozenset(flagged),
+    )
+    yield Table(
+        ["method", "setting", *figures.values()],
+        scores,
+        "The median log density, the mean distance to the reference where there was one, and the "
+        "time for one fit.",
     )
 
 
