@@ -151,7 +151,8 @@ def _widest_noise_gap(analysis: Analysis) -> float:
 def _best(analysis: Analysis) -> Iterator[Finding]:
     if len(table := differences(analysis.record.held_out, "log_density")) < 2:
         return
-    behind = trailing(table, MATERIAL) or trailing(table)
+    far = trailing(table, MATERIAL)
+    behind = far or trailing(table)
     gaps = listed(
         f"{name} by {with_error(-table.difference[name], table.difference_se[name])}"
         for name in behind or table.index[-1:]
@@ -159,7 +160,7 @@ def _best(analysis: Analysis) -> Iterator[Finding]:
     if behind:
         yield Finding(
             f"{listed(behind)} predict{'s' if len(behind) == 1 else ''} held-out rows "
-            f"{'clearly' if trailing(table, MATERIAL) else 'slightly'} worse.",
+            f"{'clearly' if far else 'slightly'} worse.",
             f"In log density per row, {table.index[0]} leads {gaps}.",
         )
     else:

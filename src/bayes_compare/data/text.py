@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from ..arrays import blocks
+
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r])(?!-[\d.]+(e[-+]?\d+)?$)")
 
 
@@ -21,8 +23,8 @@ def csv_text(table: pd.DataFrame, header: bool = True) -> str:
     return safe.to_csv(index=False, header=header, lineterminator="\n")
 
 
-def csv_pieces(table: pd.DataFrame, rows: int = 50_000) -> Iterator[str]:
-    return (csv_text(table[n : n + rows], not n) for n in range(0, max(len(table), 1), rows))
+def csv_pieces(table: pd.DataFrame) -> Iterator[str]:
+    return (csv_text(table.iloc[at], header=not at.start) for at in blocks(*table.shape))
 
 
 def number(value: float, digits: int = 3) -> str:
