@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -36,9 +36,9 @@ class Cells:
     @cached_property
     def kind(self) -> str:
         """`number`, `date` or `category`, by what most cells are."""
-        if self.raw.dtype.kind == "M":
+        if self._dtype.kind == "M":
             return "date"
-        if isinstance(self.raw.dtype, pd.CategoricalDtype):
+        if isinstance(self._dtype, pd.CategoricalDtype):
             return "category"
         if self._typed or self._numerals.share >= 0.5:
             return "number"
@@ -55,7 +55,7 @@ class Cells:
 
     def numbers(self, earlier: str = "") -> Array:
         """NaN where a cell is missing. `earlier` is the convention of the training rows."""
-        if self._typed and self.raw.dtype.kind != "M":
+        if self._typed and self._dtype.kind != "M":
             values = self._floats
         else:
             self.convention = self._mark(earlier)
@@ -80,7 +80,7 @@ class Cells:
         return values
 
     def days(self, earlier: str = "") -> Array:
-        if self.raw.dtype.kind == "M":
+        if self._dtype.kind == "M":
             return dates.days(self.raw)
         found = dates.readings(self._written)
         orders = dates.plausible(self._written, found)
@@ -114,13 +114,19 @@ class Cells:
             )
         return values
 
+    @cached_property
+    def _dtype(self) -> Any:
+        return self.table.floats[self.name].dtype if self.table.floats else self.raw.dtype
+
     @property
     def _typed(self) -> bool:
-        return self.raw.dtype.kind in "iufmM"
+        return self._dtype.kind in "iufmM"
 
     @cached_property
     def _floats(self) -> Array:
-        raw = self.raw / pd.Timedelta(days=1) if self.raw.dtype.kind == "m" else self.raw
+        if self.table.floats:
+            return np.ascontiguousarray(self.table.floats[self.name])
+        raw = self.raw / pd.Timedelta(days=1) if self._dtype.kind == "m" else self.raw
         plain = isinstance(raw.dtype, np.dtype)
         return np.ascontiguousarray(
             raw.values if plain else raw.to_numpy(float, na_value=np.nan), float

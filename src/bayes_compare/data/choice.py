@@ -33,13 +33,11 @@ class Choice:
         self.left_out: dict[str, str] = {}
         self.cells = {each.name: each for each in candidates}
         self.values: dict[str, Array | pd.Series] = {}
+        self.missing: dict[str, Array] = {}
         for each in candidates:
             wanted = each.name in categories
             if reason := self._read(each, usable, asked or wanted, wanted):
                 self.left_out[each.name] = reason
-        self.missing = {
-            name: np.asarray(pd.isna(each)) & usable for name, each in self.values.items()
-        }
         self.rows = self._complete(usable, asked)
         for name in [name for name, each in self.values.items() if _constant(each, self.rows)]:
             self._leave_out(name, "constant in the rows used")
@@ -93,9 +91,10 @@ class Choice:
                 return f"text with {levels:,} different values"
         else:
             values = cells.days() if cells.kind == "date" else cells.numbers()
-        if _constant(values, usable & np.asarray(pd.notna(values))):
+        missing = values.isna().to_numpy() if isinstance(values, pd.Series) else np.isnan(values)
+        if _constant(values, usable & ~missing):
             return "constant"
-        self.values[cells.name] = values
+        self.values[cells.name], self.missing[cells.name] = values, missing & usable
         return ""
 
     def _complete(self, usable: Array, asked: bool) -> Array:

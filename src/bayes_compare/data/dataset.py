@@ -1,8 +1,9 @@
 """The rows that a method is fitted to, in the user's units and in the scaled units it works in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from .schema import Schema
 
 # With fewer rows the posterior mean of the noise variance does not exist.
 MIN_ROWS = 4
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +62,8 @@ class Dataset:
         if not self.scaled:
             columns = self.inputs.shape[1]
             return Scaling(np.zeros(columns), np.ones(columns), 0.0, 1.0)
-        # A column at a time, which needs no copy of the table.
-        sds = np.array([each.std() if np.ptp(each) > 1e-150 else 1.0 for each in self.inputs.T])
-        return Scaling(
-            self.inputs.mean(axis=0),
-            sds,
-            float(self.target.mean()),
-            float(self.target.std()),
-        )
+        means, sds = np.array([_mean_and_sd(each) for each in self.inputs.T]).T
+        return Scaling(means, sds, float(self.target.mean()), float(self.target.std()))
 
     @cached_property
     def x(self) -> Array:
@@ -76,9 +73,15 @@ class Dataset:
     def y(self) -> Array:
         return (self.target - self.scaling.target_shift) / self.scaling.target_scale
 
+    def remembered(self, key: object, make: Callable[[], T]) -> T:
+        """`make()`, unless `key` was also the last one asked for. The search for a model, the checks
+        and every method all want the same decomposition of these rows."""
+        if self._latest.get("key") != key:
+            self._latest.update(key=key, value=make())
+        return self._latest["value"]
+
     @cached_property
-    def latest(self) -> dict[Any, Any]:
-        """The last decomposition of these rows, which the checks and every method ask for again."""
+    def _latest(self) -> dict[str, Any]:
         return {}
 
     def subset(self, chosen: Array) -> "Dataset":
@@ -112,3 +115,13 @@ class Dataset:
             raise InputError(
                 f"The target {self.schema.target!r} varies by under 1e-100. Use a smaller unit."
             )
+
+
+def _mean_and_sd(column: Array) -> tuple[float, float]:
+    """A constant column, which a fold can leave, gets an sd of one."""
+    # From the first value, so that rounding gives a constant column no spread.
+    apart = column - column[0]
+    offset = apart.sum() / len(column)
+    apart -= offset
+    sd = np.sqrt(np.einsum("i,i", apart, apart) / len(column))
+    return column[0] + offset, sd if sd > 1e-150 else 1.0

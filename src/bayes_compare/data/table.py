@@ -4,6 +4,7 @@ import codecs
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,14 @@ class Table:
 
     @property
     def names(self) -> list[str]:
-        return list(self.frame.columns)
+        return self.frame.columns.tolist()
+
+    @cached_property
+    def floats(self) -> dict[str, Array]:
+        """The columns of a table that holds only floats. pandas is slow to give them one by one."""
+        if set(self.frame.dtypes) != {np.dtype(float)}:
+            return {}
+        return dict(zip(self.names, self.frame.to_numpy().T, strict=True))
 
     def find(self, name: str) -> str:
         """The column that a user means: by name, or failing that by number from 1."""

@@ -35,7 +35,7 @@ def collapsed(model: Model, data: Dataset) -> Target:
         return conditional_gaussians(spectrum, alpha, beta), alpha
 
     values["totals"] = np.array([spectrum.rows, spectrum.leftover])
-    return Target(_collapsed_density, 2, values, read)
+    return Target(_collapsed_density, 2, values, read, precisions_only=True)
 
 
 def _collapsed_density(position: Any, data: Data) -> None:

@@ -1,4 +1,4 @@
-"""Whether a sampler converged, judged on function values and noise, never on the weights."""
+"""Whether a sampler converged. It is never judged on the weights, which are not identifiable."""
 
 from dataclasses import replace
 
@@ -27,20 +27,18 @@ def mixing(values: Array) -> tuple[float, float]:
     )
 
 
-def judged(fit: Fit, rng: np.random.Generator) -> Fit:
-    """The fit with its diagnostics added, and marked as untrusted if they fail. It may bring
-    diagnostics of other quantities that were sampled with it."""
-    diverging, data = fit.sample_stats["diverging"], fit.data
-    # Where only two precisions are sampled, and the weights are drawn exactly, a few inputs show all.
-    count = 3 if fit.parts[0].posterior.spread is not None else 25
-    probes = np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), count)]
-    draws = fit.draw(data.inputs[probes], diverging.size, rng, ordered=True)
-    values = np.hstack([draws.function, draws.noise_sd[:, : 1 if draws.constant_noise else None]])
-    r_hat, effective = mixing(values.reshape(*diverging.shape, -1))
-    r_hat, effective = (
-        max(r_hat, fit.diagnostics.get("r_hat", 0)),
-        min(effective, fit.diagnostics.get("effective_draws", np.inf)),
-    )
+def probed(fit: Fit, rng: np.random.Generator) -> Array:
+    """(draws, quantities): the function and the noise at inputs spread over the rows."""
+    data, count = fit.data, fit.sample_stats["diverging"].size
+    probes = np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), 25)]
+    draws = fit.draw(data.inputs[probes], count, rng, ordered=True)
+    return np.hstack([draws.function, draws.noise_sd[:, : 1 if draws.constant_noise else None]])
+
+
+def judged(fit: Fit, watched: Array) -> Fit:
+    """The fit with the diagnostics of the `watched` draws, and marked as untrusted if they fail."""
+    diverging = fit.sample_stats["diverging"]
+    r_hat, effective = mixing(watched.reshape(*diverging.shape, -1))
     checks = {
         f"R-hat is {r_hat:.3f} (limit {MAX_R_HAT})": r_hat <= MAX_R_HAT,
         f"there are only {effective:.0f} effective draws (at least {MIN_EFFECTIVE_DRAWS} are "

@@ -7,14 +7,14 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from ..arrays import Array
+from ..arrays import Array, spaced
 from ..data.dataset import Dataset
 from ..fits import Fit
 from ..models import correlation
 from ..models.correlation import Correlation
 from ..models.curves import Curve
 from ..models.model import Model
-from .convergence import mixing
+from .convergence import probed
 from .general_target import Way, add_mean, add_noise, general
 from .hmc import HMC, drawn
 from .targets import Data, Target
@@ -40,18 +40,15 @@ def sample(
     }
     weights: list[Array] = []
 
-    def read(positions: Array, stats: dict[str, Array]) -> list[Fit]:
+    def read(positions: Array, stats: dict[str, Array]) -> list[tuple[Fit, Array]]:
         *pieces, shape = np.split(positions, ends, axis=1)
         weights.append(shape.reshape(len(shape), count, -1) @ root.T)
-        r_hat, effective = mixing(
-            (weights[-1] @ features[:: max(1, len(features) // 5)].T).reshape(
-                *stats["diverging"].shape, -1
-            )
-        )
-        return [
-            drawn(model, data, *own.read(piece, rng), stats, r_hat=r_hat, effective_draws=effective)
+        shared = (weights[-1] @ features[spaced(len(features), 5)].T).reshape(len(shape), -1)
+        fits = [
+            drawn(model, data, *own.read(piece, rng), stats)
             for model, data, own, piece in zip(models, datasets, owns, pieces, strict=True)
         ]
+        return [(fit, np.hstack([probed(fit, rng), shared])) for fit in fits]
 
     def first(rng: np.random.Generator) -> Array:
         return np.concatenate(

@@ -15,7 +15,7 @@ from ..fits import Fit
 from ..models.model import Model
 from ..posterior import Posterior
 from .base import Builtin
-from .convergence import judged
+from .convergence import judged, probed
 from .exact import improper_faults
 from .unequal_rows import dof_diagnostics
 
@@ -84,8 +84,9 @@ class HMC(Builtin):
         else:
             target = general_target.general(model, data, self._collapses(model, data), rng)
 
-        def read(positions: Array, stats: dict[str, Array]) -> list[Fit]:
-            return [drawn(model, data, *target.read(positions, rng), stats)]
+        def read(positions: Array, stats: dict[str, Array]) -> list[tuple[Fit, Array]]:
+            fit = drawn(model, data, *target.read(positions, rng), stats)
+            return [(fit, positions if target.precisions_only else probed(fit, rng))]
 
         (fit,) = self.run(target, read, model.linear, rng, importing)
         return fit
@@ -93,12 +94,12 @@ class HMC(Builtin):
     def run(
         self,
         target: "Target",
-        read: Callable[[Array, dict[str, Array]], list[Fit]],
+        read: Callable[[Array, dict[str, Array]], list[tuple[Fit, Array]]],
         linear: bool,
         rng: np.random.Generator,
         importing: float = 0.0,
     ) -> list[Fit]:
-        """Sample the target, and judge the fits that `read` makes of the draws."""
+        """Sample the target. `read` makes fits of the draws, each with the quantities to judge it by."""
         from . import samplers
 
         sample = (
@@ -114,9 +115,9 @@ class HMC(Builtin):
             )
             compile_seconds += trace.compile_seconds
             trace = trace.thinned(stride)
-            fits = read(trace.positions, trace.stats)
-            hopeless = not all(fit.trusted for fit in fits)
-            fits = [judged(fit, rng) for fit in fits]
+            found = read(trace.positions, trace.stats)
+            hopeless = not all(fit.trusted for fit, _ in found)
+            fits = [judged(*each) for each in found]
             hopeless |= max(fit.diagnostics["r_hat"] for fit in fits) > _SEPARATE_MODES
             if hopeless or all(fit.trusted for fit in fits):
                 break
@@ -140,7 +141,6 @@ def drawn(
     posterior: Posterior,
     alphas: Array,
     stats: dict[str, Array],
-    **diagnostics: float,
 ) -> Fit:
     faults = improper_faults(alphas, posterior.shares)
     return Fit.of(
@@ -150,5 +150,5 @@ def drawn(
         faults,
         trusted=not faults,
         sample_stats=stats,
-        diagnostics=diagnostics | dof_diagnostics(posterior),
+        diagnostics=dof_diagnostics(posterior),
     )

@@ -115,9 +115,11 @@ def log_density(target: Target) -> Callable[[Array], tuple[float, Array]]:
         _compiled[key] = _compile(target)
     model, function = _compiled[key]
     pm.set_data(target.values, model=model)
+    # As nutpie does, call the machine code itself. PyTensor's wrapper costs as much as a small model.
+    code, data = function.vm.jit_fn, [each.storage[0] for each in function.input_storage[1:]]
 
     def density(position: Array) -> tuple[float, Array]:
-        value, gradient = function(position)
+        value, gradient = code(position, *data)
         return float(value), gradient
 
     return density

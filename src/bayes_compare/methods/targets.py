@@ -24,7 +24,10 @@ Data = dict[str, Any]
 @dataclass(frozen=True, eq=False)
 class Target:
     """`build(position, data, *layout)` adds the density; each layout is compiled separately.
-    `read` turns sampled positions into a posterior, and gives the largest α in each draw."""
+    `read` turns sampled positions into a posterior, and gives the largest α in each draw.
+
+    precisions_only: all else is then drawn exactly, so the position itself shows how the chains mix.
+    """
 
     build: Callable[..., None]
     size: int
@@ -32,6 +35,7 @@ class Target:
     read: Callable[[Array, np.random.Generator], tuple[Posterior, Array]]
     layout: tuple[Any, ...] = ()
     first: Callable[[np.random.Generator], Array] | None = None
+    precisions_only: bool = False
 
     @property
     def values(self) -> Data:

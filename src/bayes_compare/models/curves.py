@@ -66,6 +66,10 @@ class Curve:
         """(rows, size): the derivative of each row's value by each weight."""
         return features
 
+    def scaled_slopes(self, weights: Array, features: Array, factors: Array) -> Array:
+        """`slopes`, with each row times its factor."""
+        return self.slopes(weights, features) * factors[:, None]
+
     def bending(self, weights: Array, features: Array, pull: Array) -> Array:
         """Σ pull_i ∇∇y_i: the part of a Hessian that the outer product leaves out."""
         return np.zeros((self.size, self.size))
@@ -173,7 +177,9 @@ class Bumps(Curve):
         return len(self.widths) + 1
 
     def features(self, x: Array) -> Array:
-        return _with_intercept(np.exp(cdist(x, self.centres, "sqeuclidean") / -2 / self.widths**2))
+        exponents = cdist(x, self.centres, "sqeuclidean") / (-2 * self.widths**2)
+        # Products of smaller values underflow, which many processors handle very slowly.
+        return _with_intercept(np.exp(np.maximum(exponents, -100)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,8 +35,8 @@ class Local:
     @cached_property
     def whitened(self) -> Array:
         """Rows √β_i g_iᵀ root."""
-        weighted = self.jacobian * np.sqrt(self.beta)[:, None]
-        return blas.dtrmm(1.0, self.root, weighted.T, trans_a=1).T
+        weighted = np.multiply(self.jacobian, np.sqrt(self.beta)[:, None], order="F")
+        return blas.dtrmm(1.0, self.root, weighted, side=1, overwrite_b=True)
 
     @cached_property
     def leverage(self) -> Array:
@@ -127,7 +127,7 @@ class Curves:
             return float(beta @ self.residuals(w) ** 2 + precisions @ w**2) / 2
 
         def local(w: Array) -> tuple[Array, Array]:
-            slopes = self.mean.slopes(w, self.mean_features) * root[:, None]
+            slopes = self.mean.scaled_slopes(w, self.mean_features, root)
             gradient = (root * self.residuals(w)) @ slopes + precisions * w
             return gradient, slopes.T @ slopes + np.diag(precisions)
 

@@ -95,9 +95,7 @@ class Model:
 
     def spectrum(self, data: Dataset) -> Spectrum:
         """The decomposition of a mean curve that is linear in its weights."""
-        key = (self.mean, self.prior.shared_intercept)
-        if (found := data.latest.get(key)) is None:
-            found = Spectrum.of_curve(self.mean, data.x, data.y, self.prior.shared_intercept)
-            data.latest.clear()
-            data.latest[key] = found
-        return found
+        shared = self.prior.shared_intercept
+        return data.remembered(
+            (self.mean, shared), lambda: Spectrum.of_curve(self.mean, data.x, data.y, shared)
+        )

@@ -68,12 +68,16 @@ class Network(Curve):
         return Network(0, 0)
 
     def slopes(self, weights: Array, features: Array) -> Array:
-        hidden = self.activations(np, weights[self.outer :], features).T
+        return self.scaled_slopes(weights, features, np.ones(len(features)))
+
+    def scaled_slopes(self, weights: Array, features: Array, factors: Array) -> Array:
+        # Training spends much of its time here, so each weight's slopes are written once, in order.
+        hidden = np.tanh(weights[self.outer :].reshape(-1, self.hidden).T @ features.T)
         gains = (1 - hidden**2) * weights[1 : self.outer, None]
         slopes = np.empty((self.size, len(features)))
-        slopes[0], slopes[1 : self.outer] = 1.0, hidden
+        slopes[0], slopes[1 : self.outer] = factors, hidden * factors
         inner = slopes[self.outer :].reshape(self.inputs + 1, self.hidden, -1)
-        np.multiply(np.ascontiguousarray(features.T)[:, None], gains, out=inner)
+        np.multiply(np.multiply(features.T, factors, order="C")[:, None], gains, out=inner)
         return slopes.T
 
     def bending(self, weights: Array, features: Array, pull: Array) -> Array:

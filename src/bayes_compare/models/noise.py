@@ -92,4 +92,5 @@ def noise_candidates(text: str, rows: int, inputs: int) -> list[Spec]:
 def place_noise(spec: Spec, x: Array, level: float | None, rng: np.random.Generator) -> Curve:
     """`level` is the noise sd that the prior is centred on, if the user stated one."""
     offset = None if level is None else -2 * float(np.log(level))
-    return NoiseCurve(spec.place(x, rng), x.min(axis=0), x.max(axis=0), offset)
+    box = x[:1] if spec == CONSTANT else x
+    return NoiseCurve(spec.place(x, rng), box.min(axis=0), box.max(axis=0), offset)

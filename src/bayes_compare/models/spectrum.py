@@ -89,9 +89,9 @@ class Spectrum:
 
     def squares(self, alpha: Any, beta: Any) -> tuple[Any, Any]:
         """2 E_w and 2 E_D at the mode."""
-        misfit = self.projection * _each(alpha) * self.penalised / self.curvature(alpha, beta)
-        weights = self.mode(alpha, beta) ** 2 @ self.penalised
-        return weights, self.leftover + (misfit**2).sum(axis=-1)
+        share = self.penalised * self.projection / self.curvature(alpha, beta)
+        weights, misfit = share * (_each(beta) * self.singular), share * _each(alpha)
+        return np.vecdot(weights, weights), self.leftover + np.vecdot(misfit, misfit)
 
     def effective_parameters(self, alpha: Any, beta: Any) -> Any:
         """γ (1.58), in which a flat intercept counts as one."""
