@@ -23,7 +23,7 @@ def main(paths: list[Path]) -> None:
         result = bc.compare(x, y, folds=np.arange(len(y)) % 10)
         table = result.table()[["log_density", "log_density_se", "coverage", "trusted"]]
         table["worst_quarter"] = result.coverage_by_region().min()
-        table["untrusted_folds"] = [each.untrusted_folds for each in result.outcomes]
+        table["warnings"] = list(map(len, result.warnings.values()))
         print(f"{name}\n{table.round(3).to_string()}\n")
 
 

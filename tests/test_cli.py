@@ -49,8 +49,8 @@ def test_the_command_in_the_report_repeats_the_run(cli):
     )
     assert (done.exit_code, done.stdout) == (0, "")
     first = bc.load("a")
-    assert first.settings.prior == bc.Prior.improper(shared_intercept=True)
-    assert cli(*shlex.split(first.settings.command)[1:], "--out", "b").exit_code == 0
+    assert first._record.settings.prior == bc.Prior.improper(shared_intercept=True)
+    assert cli(*shlex.split(first._record.settings.command)[1:], "--out", "b").exit_code == 0
     assert Path("a/predictions.csv").read_text() == Path("b/predictions.csv").read_text()
 
 

@@ -79,7 +79,7 @@ def test_differences_are_paired(comparison):
 
 
 def test_coverage_by_region(comparison):
-    order = np.argsort(comparison.data.inputs[:, 0])
+    order = np.argsort(comparison._record.data.inputs[:, 0])
     covered = comparison.held_out["ml"].coverage.values[order].reshape(4, 15)
     np.testing.assert_allclose(comparison.coverage_by_region()["ml"], covered.mean(axis=1))
 
@@ -100,7 +100,7 @@ def test_agreement_recovers_a_known_stretch_against_an_unrequested_exact():
 
 
 def test_loo_appears_only_for_the_true_posterior_and_matches_refitting(comparison):
-    loo = {each.name: each.loo for each in comparison.outcomes if each.loo}
+    loo = {each.name: each.loo for each in comparison._record.outcomes if each.loo}
     assert set(loo) == {"hmc", "exact"}
     refitted = bc.compare(*wave(60), model="poly:5", noise="constant", methods="exact", folds=60)
     assert loo["exact"]["log_density"] == pytest.approx(

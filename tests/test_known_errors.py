@@ -90,7 +90,7 @@ def test_on_the_command_line(cli):
         in cli(*words, "--target-sd", "error", "--input-sd", "x=0.1").stdout
     )
     result = bc.load("o")
-    assert result.data.schema.names == ["x"]
+    assert result._record.data.schema.names == ["x"]
     assert np.corrcoef(result.held_out["evidence"].noise_sd, sd)[0, 1] > 0.98
     table = pd.read_csv(io.StringIO(cli("predict", "o", "-", input="x,error\n5,0\n5,3\n").stdout))
     assert np.diff(table.noise_sd**2) == pytest.approx(9)

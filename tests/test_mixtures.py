@@ -9,6 +9,7 @@ import bayes_compare as bc
 from bayes_compare.models.branches import Branches
 from bayes_compare.models.curves import Polynomial
 from bayes_compare.models.network import Network
+from bayes_compare.predictor import Predictor
 from bayes_compare.studies.two_branches import inverse_problem
 from helpers import differences, opened
 
@@ -61,7 +62,7 @@ def test_moments_intervals_and_crps_are_those_of_the_density(result):
             found.total_sd.item() ** 2, rel=1e-3
         )
         assert np.interp(found.upper, grid, cdf) == pytest.approx(0.975, abs=2e-3)
-        crps = fit.prediction(np.array([[0.5]])).crps(np.array([0.7]))
+        crps = Predictor(fit).prediction(np.array([[0.5]])).crps(np.array([0.7]))
         assert crps == pytest.approx(trapezoid((cdf - (grid > 0.7)) ** 2, grid), rel=0.02)
         assert (np.abs(fit.to_datatree([0.5])["predictions"]["y"]) < 0.2).mean() < 0.02
 

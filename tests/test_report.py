@@ -45,7 +45,7 @@ def test_many_inputs_with_awkward_names(browser, tmp_path):
     assert page.locator("#bands tbody th").all_inner_texts() == [names[n] for n in (2, 3, 1, 0)]
     assert page.locator("#bands img").count() == 6
     assert page.locator("#predictions img").count() == 4
-    assert bc.load(tmp_path).data.schema.names == names
+    assert bc.load(tmp_path)._record.data.schema.names == names
 
 
 def test_a_comparison_shows_as_html_in_a_notebook():

@@ -18,7 +18,7 @@ def test_load_then_predict_equals_predict_before_saving(comparison, saved):
         assert loaded.fits[name].warnings == fit.warnings
     pd.testing.assert_frame_equal(loaded.table(), comparison.table())
     assert loaded.findings() == comparison.findings()
-    assert loaded.settings == comparison.settings
+    assert loaded._record.settings == comparison._record.settings
 
 
 @pytest.mark.parametrize("model", ["rbf:6", "tanh:6", "average"])

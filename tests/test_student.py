@@ -9,6 +9,7 @@ from scipy.stats import t as student
 
 import bayes_compare as bc
 from bayes_compare.comparison.tails import heavy_tail_gain
+from bayes_compare.predictor import Predictor
 from helpers import fan_sd, wave
 
 METHODS = ["evidence", "map", "bootstrap", "hmc", "ml"]
@@ -30,7 +31,10 @@ def test_gross_outliers_barely_move_the_mean(method):
         fits = bc.fit(x, y, method, "rbf:8", "constant"), bc.fit(x, dirty, method, "rbf:8", **T)
         assert fits[1].trusted
         errors.append(
-            [np.std(each.moments(grid[:, None])["mean"] - np.sin(grid), mean=0.0) for each in fits]
+            [
+                np.std(Predictor(each).moments(grid[:, None])["mean"] - np.sin(grid), mean=0.0)
+                for each in fits
+            ]
         )
     clean, robust = np.mean(errors, axis=0)
     assert robust < 1.5 * clean

@@ -90,7 +90,7 @@ def test_from_a_file_to_a_report_and_predictions(cli, browser):
     summary, result = json.loads(Path("o/summary.json").read_text()), bc.load("o")
     assert summary["targets"]["b"]["methods"]["ml"]["noise_sd"] == pytest.approx(5, rel=0.15)
     assert summary["correlations"][0]["sd"] == pytest.approx((1 - 0.8**2) / np.sqrt(300), rel=0.3)
-    assert result.gains["ml"][0] == pytest.approx(-np.log(1 - 0.8**2) / 2, abs=0.12)
+    assert result._record.gains["ml"][0] == pytest.approx(-np.log(1 - 0.8**2) / 2, abs=0.12)
     assert len(pd.read_csv("o/predictions.csv").query("target == 'b'")) == 600
     table = pd.read_csv(
         io.StringIO(cli("predict", "o", "-", "--method", "ml", input="x\n1\n").stdout)

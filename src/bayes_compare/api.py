@@ -8,25 +8,20 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .arrays import Array, generator
+from .arrays import generator
 from .comparison import storage
-from .comparison.folds import default_held_out_rows, held_out_rows
-from .comparison.forecast import forecast
-from .comparison.record import Settings
 from .comparison.run import run
 from .data.bundled import BUNDLED
-from .data.dataset import Dataset
 from .data.new_rows import scored_rows
 from .data.prepare import in_order, paired, prepare, prepare_each
-from .errors import InputError, require_count, require_fraction, unknown, warn_of
-from .joint import correlation_for, solve_together
-from .methods import HMC, Method, resolve
+from .errors import InputError, require_count, unknown, warn_of
+from .methods import Method, resolve, resolve_all
 from .models.prior import Prior
 from .models.specs import candidates
 from .problem import Recipe, set_up
-from .progress import progress_bar
-from .result import RESULTS, Comparison, JointComparison, as_result
+from .result import as_result
 from .threads import one_thread
+from .together import correlation_for, solve_together
 
 DEFAULT_METHODS = ("evidence", "map", "bootstrap", "hmc")
 
@@ -131,7 +126,7 @@ def compare(
     )
     for name, value in (("folds", folds), ("test", test), ("target_sd", target_sd)):
         arguments += [] if value is None else [f"{name}={value if np.isscalar(value) else name!s}"]
-    return compare_data(
+    record = run(
         datasets,
         tests,
         Recipe(model, noise, prior or Prior(), seed, likelihood),
@@ -144,61 +139,12 @@ def compare(
         correlation=correlation,
         sensitivity=sensitivity,
     )
-
-
-def resolve_all(methods: str | Method | Sequence[str | Method]) -> list[Method]:
-    if isinstance(methods, str):
-        methods = [each for each in methods.split(",") if each.strip()]
-    return [resolve(each) for each in ([methods] if isinstance(methods, Method) else methods)]
-
-
-def compare_data(
-    datasets: Sequence[Dataset],
-    tests: Sequence[Dataset] | None,
-    recipe: Recipe,
-    methods: Sequence[Method],
-    *,
-    folds: Any,
-    level: float,
-    jobs: int,
-    progress: bool | None,
-    **settings: Any,
-) -> Comparison | JointComparison:
-    """What `compare` and the command line share, once the rows are read."""
-    require_fraction("level", level)
-    require_count("jobs", jobs, 1)
-    if tests is not None and folds is not None:
-        raise InputError("Give either folds or a test set, not both.")
-    masks: list[Array] = []
-    # The masks are the same for every target, but each must have something to learn from.
-    for data in datasets if tests is None else ():
-        costly = recipe.has_network and any(isinstance(each, HMC) for each in methods)
-        masks = (
-            default_held_out_rows(data, recipe.seed, costly)
-            if folds is None
-            else held_out_rows(data, folds, recipe.seed)
-        )
-    chosen = Settings(
-        recipe.model,
-        recipe.noise,
-        recipe.prior,
-        datasets[0].scaled,
-        recipe.seed,
-        level,
-        len(masks),
-        likelihood=recipe.likelihood,
-        **settings,
-    )
-    with progress_bar(
-        progress, forecast(datasets[0], recipe, list(methods) * len(datasets), len(masks), jobs)
-    ) as update:
-        return as_result(run(datasets, tests, masks, methods, chosen, jobs, update))
+    return as_result(record)
 
 
 def load(path: str | Path) -> Any:
     """A saved Comparison or JointComparison, from its folder or from its results.nc."""
-    path = Path(path)
-    return as_result(storage.read(path / RESULTS if path.is_dir() else path))
+    return as_result(storage.read(Path(path)))
 
 
 def dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:

@@ -6,6 +6,7 @@ from .arrays import Array, spaced
 from .data.dataset import Dataset
 from .fits import Fit
 from .models.model import Model
+from .predictor import Predictor
 
 
 def about_model(model: Model, data: Dataset) -> list[str]:
@@ -63,7 +64,11 @@ def about_spread(fit: Fit) -> list[str]:
     inputs = fit.data.inputs
     if inputs.shape[1] > 1 or fit.parts[0].posterior.width > 1000:
         return []
-    widest = fit.moments(np.linspace(inputs.min(), inputs.max(), 25)[:, None])["function_sd"].max()
+    widest = (
+        Predictor(fit)
+        .moments(np.linspace(inputs.min(), inputs.max(), 25)[:, None])["function_sd"]
+        .max()
+    )
     if widest < 10 * fit.data.target.std() or fit.data.schema.columns[0].levels:
         return []
     return [
@@ -84,7 +89,7 @@ def noise_faults(fit: Fit) -> list[str]:
     """A noise curve can dive towards zero at rows that the mean passes through (section 4.3)."""
     if all(part.model.constant_noise for part in fit.parts):
         return []
-    at = fit.moments(fit.data.inputs[spaced(len(fit.data), 1000)])
+    at = Predictor(fit).moments(fit.data.inputs[spaced(len(fit.data), 1000)])
     noise, typical = at["noise_sd"], np.sqrt(np.mean(at["noise_sd"] ** 2))
     if typical > 10 * fit.data.target.std() and not fit.parts[0].model.prior.noise_level:
         return [

@@ -1,46 +1,43 @@
 """Draws laid out as the DataTree that ArviZ reads."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
 
-from .arrays import Array
-from .data.dataset import Dataset
-from .data.schema import Schema
+from .arrays import Array, generator, spaced
+from .predictor import Predictor
+
+if TYPE_CHECKING:
+    from .fits import Fit
+
+MAX_EXPORTED_ROWS = 2000
 
 
-@dataclass(frozen=True, eq=False)
-class Draws:
-    """Joint draws in the user's units: (draws, rows), and (draws, terms) for coefficients."""
-
-    function: Array
-    noise_sd: Array
-    constant_noise: bool
-    terms: list[str]
-    coefficients: Array
+def allows_loo(fit: "Fit") -> bool:
+    """LOO is valid only for the true posterior: on an approximation that is too narrow, it scores
+    too well and its own diagnostic stays clean."""
+    return fit.fidelity != "approximate" and fit.parts[0].model.plain and not fit.joint
 
 
-def datatree(
-    draws: Draws,
-    noise: Array,
-    shape: tuple[int, ...],
-    schema: Schema,
-    inputs: Array,
-    observed: Dataset | None,
-    likelihood: bool,
-    sample_stats: Mapping[str, Array],
-) -> xr.DataTree:
-    """`likelihood` adds the group that LOO needs. It is valid only for the true posterior: on an
-    approximation that is too narrow, LOO scores too well and its own diagnostic stays clean."""
+def datatree(fit: "Fit", at: Array | None, count: int | None = None, seed: int = 0) -> xr.DataTree:
+    """At encoded inputs, or else at the training rows. `count` is the draws in each chain."""
+    sample_stats = fit.sample_stats if count is None else {}
+    shape = next((each.shape for each in sample_stats.values()), (4, count or 500))
+    observed = fit.data.subset(spaced(len(fit.data), MAX_EXPORTED_ROWS)) if at is None else None
+    inputs: Any = at if observed is None else observed.inputs
+    predictor, rng, total = Predictor(fit), generator(seed, "draws"), shape[0] * shape[1]
+    draws = predictor.draw(inputs, total, rng, ordered=bool(sample_stats))
+    if fit.likelihood == "gaussian":
+        noise = draws.noise_sd * rng.standard_normal(draws.noise_sd.shape)
+    else:
+        noise = predictor.evaluate(inputs, lambda p, _: {"": p.noise_draws(total, rng).T})[""].T
     labels = {
         "chain": np.arange(shape[0]),
         "draw": np.arange(shape[1]),
         "row": np.arange(len(inputs)) if observed is None else observed.rows,
         "term": draws.terms,
-        "input": schema.names,
+        "input": fit.data.schema.names,
     }
 
     def by_draw(values: Array, *dims: str) -> tuple[tuple[str, ...], Array]:
@@ -68,7 +65,7 @@ def datatree(
         }
     if observed is not None:
         groups["observed_data"] = {"y": ("row", observed.target)}
-        if likelihood:
+        if allows_loo(fit):
             z = (observed.target - draws.function) / noise_sd
             log_likelihood = -(z**2 + np.log(2 * np.pi)) / 2 - np.log(noise_sd)
             groups["log_likelihood"] = {"y": by_draw(log_likelihood, "row")}

@@ -1,25 +1,24 @@
-"""A fitted model: predictions and draws in the user's units, and whether to trust them."""
+"""A fitted model as users hold it: its predictions, and whether to trust them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .arrays import Array, blocks, generator, spaced
+from .arrays import Array, blocks
 from .data.dataset import Dataset
-from .data.new_rows import NewRows, scored_rows
+from .data.new_rows import NewRows, complete_inputs, scored_rows
 from .data.prepare import paired
 from .data.table import as_table
 from .errors import InputError, require_count, require_fraction, warn_of
-from .export import Draws, datatree
+from .export import datatree
 from .models.model import Model
 from .posterior import Posterior
-from .prediction import Prediction, systematic
-
-MAX_EXPORTED_ROWS = 2000
+from .prediction import Prediction
+from .predictor import Predictor
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,13 +114,13 @@ class Fit:
         """
         new = NewRows.read(as_table(x), self.data, target_sd)
         warn_of(new.notes)
-        return self.predict_rows(new, level)
+        return Predictor(self).rows(new, level)
 
     def log_density(self, x: Any, y: Any, *, target_sd: Any = None) -> Array:
         """ln p(y | x) for each row, or NaN for a row that cannot be scored."""
         table, (target,) = paired(x, y, 1)
         new = scored_rows(table, target, self.data, target_sd)
-        found = self.evaluate(
+        found = Predictor(self).evaluate(
             new.inputs, lambda p, at: {"": p.log_density(new.target[at])}, new.target_sd
         )
         densities = np.full(new.table_rows, np.nan)
@@ -132,8 +131,8 @@ class Fit:
     def covariance(self, x: Any, other: Any = None) -> Array:
         """The posterior covariance V(x, x') of the function (3.22), between each row of `x` and
         each row of `other`, or of `x` itself. Its diagonal is function_sd²."""
-        first = self.factor(self.complete(x))
-        return first @ (first if other is None else self.factor(self.complete(other))).T
+        first = self._factor(x)
+        return first @ (first if other is None else self._factor(other)).T
 
     def effective_kernel(self, x: Any) -> Array:
         """(rows of `x`, training rows used): how much each training target moves the mean at x.
@@ -141,11 +140,11 @@ class Fit:
         It is V(x, x_n) / noise variance at x_n (3.7). For `evidence` on a basis with constant noise
         the mean is exactly this times the targets. Otherwise that holds only approximately.
         """
-        inputs = self.data.inputs
-        noise = self.evaluate(
-            inputs, lambda prediction, _: describe(prediction), self.data.target_sd
-        )["noise_sd"]
-        return self.factor(self.complete(x)) @ self.factor(inputs).T / noise**2
+        predictor, first, inputs = Predictor(self), self._factor(x), self.data.inputs
+        covariance = np.hstack(
+            [first @ predictor.factor(inputs[at]).T for at in blocks(len(inputs), first.shape[1])]
+        )
+        return covariance / predictor.moments(inputs, self.data.target_sd)["noise_sd"] ** 2
 
     def suggest(
         self,
@@ -166,7 +165,7 @@ class Fit:
 
         return suggest(
             self,
-            None if candidates is None else self.complete(candidates),
+            None if candidates is None else complete_inputs(candidates, self.data),
             count,
             rule,
             ranges or {},
@@ -175,7 +174,7 @@ class Fit:
     def coefficients(self, level: float = 0.95) -> pd.DataFrame:
         """estimate, sd, lower and upper of each term of a linear or polynomial model."""
         require_fraction("level", level)
-        names, matrix, shift = self._terms()
+        names, matrix, shift = Predictor(self).terms()
         if not names:
             raise InputError(
                 f"Only linear and polynomial models have coefficients, not {self.model}."
@@ -203,152 +202,11 @@ class Fit:
         """
         if draws is not None:
             require_count("draws", draws, 1)
-        return self.export(None if x is None else self.complete(x), draws, seed)
+        return datatree(self, None if x is None else complete_inputs(x, self.data), draws, seed)
 
     def __repr__(self) -> str:
         head = f"<Fit {self.method}: {self.model}, {self.noise} noise, {len(self.data)} rows>"
         return "\n".join([head, *self.notes, *(f"warning: {text}" for text in self.warnings)])
 
-    # The rest works on encoded inputs and serves the package itself.
-
-    def predict_rows(self, new: NewRows, level: float) -> xr.Dataset:
-        require_fraction("level", level)
-        columns = self.evaluate(
-            new.inputs, lambda prediction, _: describe(prediction, level), new.target_sd
-        )
-        labels = {"extrapolated": ("row", new.extrapolated), "note": ("row", new.remarks)}
-        return xr.Dataset(
-            {name: ("row", new.spread(values)) for name, values in columns.items()},
-            {"row": np.arange(len(new.usable)), **labels},
-            {"level": level},
-        )
-
-    def export(self, inputs: Array | None, draws: int | None = None, seed: int = 0) -> xr.DataTree:
-        stats = self.sample_stats if draws is None else {}
-        shape = next((each.shape for each in stats.values()), (4, draws or 500))
-        rows = (
-            self.data.subset(spaced(len(self.data), MAX_EXPORTED_ROWS)) if inputs is None else None
-        )
-        at: Any = inputs if rows is None else rows.inputs
-        rng = generator(seed, "draws")
-        sample = self.draw(at, shape[0] * shape[1], rng, ordered=bool(stats))
-        if self.likelihood == "gaussian":
-            noise = sample.noise_sd * rng.standard_normal(sample.noise_sd.shape)
-        else:
-            noise = self.evaluate(
-                at, lambda p, _: {"": p.noise_draws(len(sample.function), rng).T}
-            )[""].T
-        return datatree(sample, noise, shape, self.data.schema, at, rows, self.allows_loo, stats)
-
-    @property
-    def allows_loo(self) -> bool:
-        return self.fidelity != "approximate" and self.parts[0].model.plain and not self.joint
-
-    def evaluate(
-        self,
-        inputs: Array,
-        measure: Callable[[Prediction, slice], Mapping[str, Array]],
-        target_sd: Array | None = None,
-    ) -> dict[str, Array]:
-        """Measure the prediction a block of rows at a time, and join the results."""
-        width = sum(part.posterior.width for part in self.parts)
-        results = [
-            measure(self.prediction(inputs[at], None if target_sd is None else target_sd[at]), at)
-            for at in blocks(len(inputs), width)
-        ]
-        return {name: np.concatenate([each[name] for each in results]) for name in results[0]}
-
-    def prediction(self, inputs: Array, target_sd: Array | None = None) -> Prediction:
-        scaling = self.data.scaling
-        x = scaling.inputs(inputs)
-        found = Prediction.mixed(
-            [part.share for part in self.parts],
-            [part.posterior.predict(part.model, x) for part in self.parts],
-        ).rescaled(scaling.target_shift, scaling.target_scale)
-        if self.parts[0].model.kind == "known":
-            found = replace(
-                found,
-                noise_variances=found.noise_variances + self._known_variance(inputs, target_sd),
-            )
-        return replace(found, conformity=self.conformity)
-
-    def moments(self, inputs: Array) -> dict[str, Array]:
-        """The mean and the three standard deviations at each row."""
-        return self.evaluate(inputs, lambda prediction, _: describe(prediction))
-
-    def draw(
-        self, inputs: Array, count: int, rng: np.random.Generator, ordered: bool = False
-    ) -> Draws:
-        scaling, (names, matrix, shift) = self.data.scaling, self._terms()
-        x = scaling.inputs(inputs)
-        counts = np.bincount(systematic(np.array([part.share for part in self.parts]), count))
-        pieces = [
-            part.posterior.draw(
-                part.model, x, matrix if names else np.empty((0, part.model.mean.size)), n, rng
-            )
-            for part, n in zip(self.parts, counts, strict=False)
-        ]
-        order = np.arange(count) if ordered else rng.permutation(count)
-        function, noise_sd, terms = (
-            np.concatenate(each)[order] * scaling.target_scale for each in zip(*pieces, strict=True)
-        )
-        constant = all(part.model.constant_noise for part in self.parts)
-        if self.parts[0].model.kind == "known":
-            noise_sd, constant = (
-                np.sqrt(noise_sd**2 + self._known_variance(inputs)),
-                constant and self.data.input_sd is None,
-            )
-        return Draws(function + scaling.target_shift, noise_sd, constant, names, terms + shift)
-
-    @property
-    def has_coefficients(self) -> bool:
-        return bool(self._terms()[0])
-
-    def _known_variance(self, inputs: Array, target_sd: Array | None = None) -> Array:
-        data, variance = self.data, np.zeros(len(inputs))
-        if data.target_sd is not None:
-            typical = np.mean(data.target_sd**2)
-            variance += typical if target_sd is None else np.nan_to_num(target_sd**2, nan=typical)
-        for part in self.parts if data.input_sd is not None else ():
-            members = part.posterior.weights[systematic(part.posterior.shares, 20)]
-            variance += (
-                part.share
-                * part.model.input_variance(members, data.scaling.inputs(inputs))
-                * data.scaling.target_scale**2
-            )
-        return variance
-
-    def complete(self, x: Any) -> Array:
-        """Encoded inputs, where no row may be left out."""
-        new = NewRows.read(as_table(x), self.data)
-        if not new.usable.all():
-            raise InputError(" ".join(new.notes))
-        return new.inputs
-
-    def factor(self, inputs: Array) -> Array:
-        """A matrix F such that the function's covariance is FFᵀ."""
-        x, shares = self.data.scaling.inputs(inputs), np.array([part.share for part in self.parts])
-        means, factors = zip(
-            *(part.posterior.factor(part.model, x) for part in self.parts), strict=True
-        )
-        between = (np.array(means) - shares @ means).T * np.sqrt(shares)
-        within = [np.sqrt(share) * each for share, each in zip(shares, factors, strict=True)]
-        return np.hstack([between, *within]) * self.data.scaling.target_scale
-
-    def _terms(self) -> tuple[list[str], Array, Array]:
-        """Names, and the matrix and shift that take weights to coefficients; empty if none."""
-        scaling = self.data.scaling
-        found = self.model != "average" and self.parts[0].model.mean.coefficients(
-            self.data.schema.names, scaling.input_shift, scaling.input_scale
-        )
-        names, matrix = found or ([], np.empty(0))
-        return names, matrix, scaling.target_shift * (np.arange(len(names)) == 0)
-
-
-def describe(prediction: Prediction, level: float | None = None) -> dict[str, Array]:
-    """The columns that users see; with a level, the interval too."""
-    names = ("mean", "function_sd", "noise_sd", "total_sd")
-    columns = {name: getattr(prediction, name) for name in names}
-    if level is not None:
-        columns["lower"], columns["upper"] = prediction.interval(level)
-    return columns
+    def _factor(self, x: Any) -> Array:
+        return Predictor(self).factor(complete_inputs(x, self.data))

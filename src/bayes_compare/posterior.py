@@ -5,6 +5,7 @@ Gaussian reaches predictions through the linearisation (1.54), which is exact fo
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
@@ -88,9 +89,17 @@ class Posterior:
 
     def factor(self, model: Model, x: Array) -> tuple[Array, Array]:
         """The function's mean at x, and a matrix F such that its covariance is FFᵀ."""
-        means = self._centred(model.mean.values(self.weights, x))
-        mean = self.shares @ means
-        columns = [(means - mean).T * np.sqrt(self.shares)]
+        roots = np.sqrt(self.shares)[:, None]
+        if model.mean.linear:
+            # However many components there are, this needs no more columns than weights.
+            weights, design = self._centred(self.weights), model.mean.features(x)
+            centre = self.shares @ weights
+            root: Any = np.linalg.qr((weights - centre) * roots, "r")
+            mean, columns = design @ centre, [design @ root.T]
+        else:
+            means = self._centred(model.mean.values(self.weights, x))
+            mean = self.shares @ means
+            columns = [((means - mean) * roots).T]
         if self.axes is not None:
             spread = 1.0 if self.spread is None else np.sqrt(self.shares @ self.spread**2)
             columns.append(model.mean.jacobian(self.weights[0], x) @ self.axes * spread)

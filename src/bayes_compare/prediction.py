@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import erf, logsumexp, ndtr, ndtri
 
-from .arrays import Array
+from .arrays import Array, blocks
 from .errors import InputError
 
 _CRPS_PAIRS = 4096
@@ -161,16 +161,19 @@ class Prediction:
             first = systematic(self.mass, _CRPS_PAIRS)
             second = np.random.default_rng(0).permutation(first)
             share = np.ones((_CRPS_PAIRS, 1))
-        if self.tilts is not None:
-            share = share * self.tilts[first] * self.tilts[second]
-        variances, centres = self._sds**2, self._centres
-        apart = _mean_absolute(
-            centres[first] - centres[second], np.sqrt(variances[first] + variances[second])
-        )
-        return (
-            self._average(_mean_absolute(centres - y, self._sds))
-            - (share * apart).sum(axis=0) / share.sum(axis=0) / 2
-        )
+        variances, centres, apart = self._sds**2, self._centres, np.empty(self.means.shape[1])
+        for at in blocks(len(apart), 8 * len(first)):
+            mass = (
+                share
+                if self.tilts is None
+                else share * self.tilts[first, at] * self.tilts[second, at]
+            )
+            distances = _mean_absolute(
+                centres[first, at] - centres[second, at],
+                np.sqrt(variances[first, at] + variances[second, at]),
+            )
+            apart[at] = (mass * distances).sum(axis=0) / mass.sum(axis=0)
+        return self._average(_mean_absolute(centres - y, self._sds)) - apart / 2
 
     def noise_draws(self, count: int, rng: np.random.Generator) -> Array:
         """(count, points): new targets less the function."""

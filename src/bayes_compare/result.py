@@ -2,12 +2,12 @@
 
 import html
 import json
-from dataclasses import dataclass, fields
-from functools import cached_property
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
+import xarray as xr
 
 from .comparison import storage, tables
 from .comparison.analysis import Analysis
@@ -15,31 +15,57 @@ from .comparison.correlations import correlation_table
 from .comparison.findings import findings
 from .comparison.record import JointRecord, Record
 from .comparison.scores import PROPER, differences
-from .data.text import csv_pieces
+from .data.text import csv_text
 from .errors import InputError, unknown
+from .fits import Fit
 from .joint import JointFit
 from .output import Content, write_files
 
-T = TypeVar("T")
-
-RESULTS = "results.nc"
 REPORT = "report.html"
 # Each file that `save` writes, and bytes that tell it from a file of the user's with that name.
 MARKS = {
-    RESULTS: b"bayes-compare",
+    storage.RESULTS: b"bayes-compare",
     REPORT: b'content="bayes-compare"',
     "summary.json": b'"methods": {',
     "predictions.csv": b"method,row,mean,function_sd,",
 }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Record):
-    """Several methods on one problem. `fits` and `held_out` are dictionaries by method name."""
+class Comparison:
+    """Several methods on one problem, from `compare` or `load`."""
 
-    @cached_property
-    def _analysis(self) -> Analysis:
-        return Analysis(self)
+    def __init__(self, record: Record) -> None:
+        self._record, self._analysis = record, Analysis(record)
+
+    @property
+    def fits(self) -> dict[str, Fit]:
+        """Each method's fit to all rows."""
+        return self._record.fits
+
+    @property
+    def held_out(self) -> dict[str, xr.Dataset]:
+        """Each method's held-out predictions and scores, by `row`."""
+        return self._record.held_out
+
+    @property
+    def reference(self) -> Fit | None:
+        """The true posterior on all rows, if a method could compute it."""
+        return self._record.reference
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Which rows and columns were left out and why, and how doubtful cells were read."""
+        return self._record.notes
+
+    @property
+    def warnings(self) -> dict[str, tuple[str, ...]]:
+        """Each method's warnings, about its fit to all rows and about its folds."""
+        return {each.name: each.warnings for each in self._record.outcomes}
+
+    @property
+    def errors(self) -> dict[str, str]:
+        """Why each method that failed did so."""
+        return {each.name: each.error for each in self._record.outcomes if each.error}
 
     def table(self) -> pd.DataFrame:
         """One row per method: typical error bars, and held-out scores with standard errors."""
@@ -60,7 +86,7 @@ class Comparison(Record):
         """Held-out coverage in each quarter of an input, or at each of its categories. By default,
         the input that matters most."""
         self._require_held_out()
-        columns = self.data.schema.columns
+        columns = self._record.data.schema.columns
         names = [each.name for each in columns]
         if input is not None and input not in names:
             raise unknown("input", input, names)
@@ -85,9 +111,9 @@ class Comparison(Record):
 
     def sensitivity(self) -> pd.DataFrame:
         """How each fit moved under a narrower and a wider hyperprior."""
-        if not self.shifts:
+        if not self._record.shifts:
             raise InputError("That needs a comparison with sensitivity=True.")
-        return pd.DataFrame(self.shifts).set_index(["prior", "method"])
+        return pd.DataFrame(self._record.shifts).set_index(["prior", "method"])
 
     def to_html(self) -> str:
         """The report, as one self-contained page."""
@@ -97,16 +123,13 @@ class Comparison(Record):
 
     def save(self, directory: str | Path) -> None:
         """Write results.nc, summary.json, predictions.csv and report.html."""
-        _save(
-            self,
-            tables.summary(self, self._analysis.table),
-            tables.prediction_table(self),
-            directory,
-        )
+        summary = tables.summary(self._record, self._analysis.table)
+        predictions = tables.predictions(self._record)
+        _save(self._record, summary, predictions, self.to_html(), directory)
 
     def __repr__(self) -> str:
         shown = ["status", "noise_sd", "function_sd", "log_density", "coverage", "rmse"]
-        return f"<Comparison on {len(self.data)} rows>\n{self._analysis.table[shown]}"
+        return f"<Comparison on {len(self._record.data)} rows>\n{self._analysis.table[shown]}"
 
     def _repr_html_(self) -> str:
         return _framed(self.to_html())
@@ -116,14 +139,13 @@ class Comparison(Record):
             raise InputError("No rows were held out. Compare with folds or a test set.")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class JointComparison(JointRecord):
-    """Several methods on several targets."""
+class JointComparison:
+    """Several methods on several targets. `targets` holds each one's own Comparison, by name."""
 
-    @cached_property
-    def targets(self) -> dict[str, Comparison]:
-        """Each target's own comparison, by name."""
-        return {each.data.schema.target: recast(Comparison, each) for each in self.records}
+    def __init__(self, record: JointRecord) -> None:
+        self._record = record
+        self.targets = {each.data.schema.target: Comparison(each) for each in record.records}
+        self._analyses = [each._analysis for each in self.targets.values()]
 
     @property
     def fits(self) -> dict[str, JointFit]:
@@ -131,10 +153,10 @@ class JointComparison(JointRecord):
         return {
             method: JointFit(
                 {name: each.fits[method] for name, each in self.targets.items()},
-                self.noise_correlations.get(method),
+                self._record.noise_correlations.get(method),
             )
-            for method in self.records[0].fits
-            if all(method in each.fits for each in self.records)
+            for method in self._record.records[0].fits
+            if all(method in each.fits for each in self.targets.values())
         }
 
     def table(self) -> pd.DataFrame:
@@ -145,7 +167,7 @@ class JointComparison(JointRecord):
 
     def correlations(self) -> pd.DataFrame:
         """By method and pair of targets: the mean correlation of the noise, its sd and its range."""
-        return correlation_table(self)
+        return correlation_table(self._record)
 
     def findings(self) -> list[str]:
         """The correlation, and each target's verdict and warnings."""
@@ -153,26 +175,30 @@ class JointComparison(JointRecord):
 
         return [
             f"{each.headline} {each.detail}".strip()
-            for each in joint_findings(self, self._analyses)
+            for each in joint_findings(self._record, self._analyses)
         ]
 
     def to_html(self) -> str:
         from .report.joint import render
 
-        return render(self, self._analyses)
+        return render(self._record, self._analyses)
 
     def save(self, directory: str | Path) -> None:
         """The files of a single target, with a `target` column and a `targets` key."""
-        own = {name: tables.summary(each, each.table()) for name, each in self.targets.items()}
+        own = {
+            name: tables.summary(each._record, each.table()) for name, each in self.targets.items()
+        }
         shared = {key: next(iter(own.values()))[key] for key in ("format", "rows", "inputs")}
         summary = shared | {
             "targets": own,
             "correlations": self.correlations().reset_index().to_dict("records"),
         }
-        predictions = pd.concat(
-            tables.prediction_table(each).assign(target=name) for name, each in self.targets.items()
+        predictions = (
+            piece.assign(target=each.data.schema.target)
+            for each in self._record.records
+            for piece in tables.predictions(each)
         )
-        _save(self, summary, predictions, directory)
+        _save(self._record, summary, predictions, self.to_html(), directory)
 
     def __repr__(self) -> str:
         return "\n".join(f"{name}: {each!r}" for name, each in self.targets.items())
@@ -180,36 +206,23 @@ class JointComparison(JointRecord):
     def _repr_html_(self) -> str:
         return _framed(self.to_html())
 
-    @property
-    def _analyses(self) -> list[Analysis]:
-        return [each._analysis for each in self.targets.values()]
 
-
-def recast(kind: type[T], record: Any) -> T:
-    return kind(**{field.name: getattr(record, field.name) for field in fields(record)})
-
-
-def as_result(record: Record | JointRecord) -> Comparison | JointComparison:
-    if isinstance(record, Record):
-        return recast(Comparison, record)
-    return (
-        as_result(record.records[0])
-        if len(record.records) == 1
-        else recast(JointComparison, record)
-    )
+def as_result(record: JointRecord) -> Comparison | JointComparison:
+    return JointComparison(record) if len(record.records) > 1 else Comparison(record.records[0])
 
 
 def _save(
-    result: Comparison | JointComparison,
+    record: Record | JointRecord,
     summary: dict[str, Any],
-    predictions: pd.DataFrame,
+    predictions: Iterable[pd.DataFrame],
+    page: str,
     directory: str | Path,
 ) -> None:
     files: dict[str, Content] = {
-        RESULTS: storage.encoded(result),
+        storage.RESULTS: storage.encoded(record),
         "summary.json": json.dumps(summary, indent=2, allow_nan=False) + "\n",
-        "predictions.csv": csv_pieces(predictions),
-        REPORT: result.to_html(),
+        "predictions.csv": (csv_text(each, header=not n) for n, each in enumerate(predictions)),
+        REPORT: page,
     }
     write_files(Path(directory), files, MARKS)
 

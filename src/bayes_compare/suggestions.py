@@ -15,6 +15,7 @@ from .data.schema import Column
 from .data.table import matching
 from .errors import InputError, require_count, unknown
 from .fits import Fit
+from .predictor import Predictor
 
 RULES = ("average", "variance")
 MAX_CANDIDATES = 20_000
@@ -31,7 +32,7 @@ def suggest(
     if not 0 < len(inputs) <= MAX_CANDIDATES:
         raise InputError(f"Give from 1 to {MAX_CANDIDATES:,} candidates, not {len(inputs):,}.")
     require_count("count", count, 1, 1000 if candidates is None else len(inputs))
-    factor, noise = fit.factor(inputs), fit.moments(inputs)["noise_sd"] ** 2
+    factor, noise = Predictor(fit).factor(inputs), Predictor(fit).moments(inputs)["noise_sd"] ** 2
     # A sampler's factor has a column for each draw, and far fewer would do.
     values, vectors = np.linalg.eigh(factor.T @ factor)
     factor = factor @ vectors[:, values > 1e-12 * values[-1]]

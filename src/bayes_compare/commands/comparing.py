@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..api import compare_data, resolve_all
+from ..comparison.run import run as compare
 from ..data.bundled import BUNDLED
 from ..data.dataset import Dataset
 from ..data.files import read_table
@@ -13,10 +13,11 @@ from ..data.new_rows import scored_rows
 from ..data.prepare import prepare_targets
 from ..data.text import listed, number, with_error
 from ..errors import InputError
+from ..methods import resolve_all
 from ..models.prior import parse_prior
 from ..output import require_writable
 from ..problem import Recipe
-from ..result import MARKS, REPORT, Comparison
+from ..result import MARKS, REPORT, as_result
 from .terminal import assignments, bullets, names, reading, tell
 
 
@@ -44,7 +45,7 @@ def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
         tell(f"Using {len(first):,} of {first.table_rows:,} rows to predict {targets} from {used}.")
     for note in dict.fromkeys(note for each in (*datasets, *(tests or ())) for note in each.notes):
         tell(f"Note: {note}")
-    result = compare_data(
+    record = compare(
         datasets,
         tests,
         recipe,
@@ -55,14 +56,12 @@ def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
         credit=bundled.credit if bundled else "",
         **{name: options[name] for name in ("folds", "level", "correlation", "sensitivity")},
     )
+    result = as_result(record)
     result.save(out)
-    parts = (
-        {"": result}
-        if isinstance(result, Comparison)
-        else {f"{name}, ": each for name, each in result.targets.items()}
-    )
     outcomes = [
-        (label + each.name, each) for label, part in parts.items() for each in part.outcomes
+        (f"{part.data.schema.target}, " * (len(datasets) > 1) + each.name, each)
+        for part in record.records
+        for each in part.outcomes
     ]
     for label, each in outcomes:
         for text in each.warnings:

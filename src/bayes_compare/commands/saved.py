@@ -8,7 +8,9 @@ from typing import Any
 import pandas as pd
 
 from ..api import load
+from ..comparison import storage
 from ..comparison.analysis import Analysis
+from ..comparison.record import Record
 from ..comparison.tables import PREDICTED
 from ..comparison.verdict import recommended
 from ..data.files import read_table
@@ -18,7 +20,8 @@ from ..data.text import csv_text
 from ..errors import InputError, unknown
 from ..fits import Fit
 from ..output import write_files
-from ..result import MARKS, REPORT, Comparison
+from ..predictor import Predictor
+from ..result import MARKS, REPORT
 from ..suggestions import suggest as best_rows
 from .terminal import assignments, reading, tell
 
@@ -33,7 +36,8 @@ def predict(
     for target, own in fits.items():
         for name, fit in own.items():
             frame = (
-                fit.predict_rows(new, first.settings.level if level is None else level)
+                Predictor(fit)
+                .rows(new, first.settings.level if level is None else level)
                 .to_dataframe()
                 .reset_index()
             )
@@ -92,9 +96,8 @@ def report(directory: Path) -> int:
     return 0
 
 
-def _targets(directory: Path) -> dict[str, Comparison]:
-    result = load(directory)
-    return {result.data.schema.target: result} if isinstance(result, Comparison) else result.targets
+def _targets(directory: Path) -> dict[str, Record]:
+    return {each.data.schema.target: each for each in storage.read(directory).records}
 
 
 def _fits(fits: Mapping[str, Fit], method: str | None) -> Mapping[str, Fit]:
@@ -107,7 +110,7 @@ def _fits(fits: Mapping[str, Fit], method: str | None) -> Mapping[str, Fit]:
     return {name: fits[name]}
 
 
-def _new_rows(path: str, result: Comparison, options: dict[str, Any]) -> NewRows:
+def _new_rows(path: str, result: Record, options: dict[str, Any]) -> NewRows:
     new = NewRows.read(
         read_table(path, [column.name for column in result.data.schema.columns], reading(options)),
         result.data,

@@ -9,6 +9,7 @@ from ..arrays import Array, spaced
 from ..data.dataset import Dataset
 from ..fits import Fit
 from ..prediction import Prediction
+from ..predictor import Predictor
 
 _PROBES = 100
 # How far past the data "beyond" reaches, as a share of an input's range.
@@ -20,9 +21,9 @@ def agreement(fits: Mapping[str, Fit], reference: Fit) -> pd.DataFrame:
     largest gap between the two predictive CDFs (the Kolmogorov distance)."""
     table = {}
     for region, inputs in probes(reference.data).items():
-        truth = reference.prediction(inputs)
+        truth = Predictor(reference).prediction(inputs)
         for name, fit in fits.items():
-            table[region, name] = against(fit.prediction(inputs), truth)
+            table[region, name] = against(Predictor(fit).prediction(inputs), truth)
     return pd.DataFrame.from_dict(table, orient="index").rename_axis(["region", "method"])
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..fits import Fit
 from ..methods import Exact, Method
+from ..predictor import Predictor
 from ..problem import Problem
 from ..threads import one_thread
 
@@ -37,7 +38,7 @@ def attempted(solve: Callable[[], Fit], score: Callable[[Fit], Any] | None) -> A
             fit = solve()
             seconds = time.perf_counter() - started
             scores = score and score(fit)
-            if not np.isfinite(fit.moments(fit.data.inputs[:20])["total_sd"]).all():
+            if not np.isfinite(Predictor(fit).moments(fit.data.inputs[:20])["total_sd"]).all():
                 raise FloatingPointError("its error bars are not finite")
         except Exception as error:
             return Attempt(error=reason(error), seconds=time.perf_counter() - started)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import spaced
 from ..data.text import listed, number, percent, with_error
+from ..predictor import Predictor
 from .analysis import Analysis
 from .option_findings import known_errors, sensitivity, tails
 from .scores import differences
@@ -72,7 +73,7 @@ def _noise(analysis: Analysis) -> Iterator[Finding]:
     log_odds, varying = lead.varying_log_odds, lead.noise != "constant"
     odds = "" if log_odds is None else _odds(log_odds)
     if varying:
-        sds = lead.moments(lead.data.inputs[spaced(len(lead.data), 2000)])["noise_sd"]
+        sds = Predictor(lead).moments(lead.data.inputs[spaced(len(lead.data), 2000)])["noise_sd"]
         span = f"Its sd runs from {number(sds.min(), 2)} to {number(sds.max(), 2)} ({lead.method})."
         sure = (
             "was allowed to vary" if log_odds is None else "varies" if log_odds > 3 else "may vary"
@@ -144,7 +145,9 @@ def _agreement(analysis: Analysis) -> Iterator[Finding]:
 def _widest_noise_gap(analysis: Analysis) -> float:
     """Noise curves can match on average and still differ from place to place."""
     inputs = analysis.record.data.inputs[spaced(len(analysis.record.data), 300)]
-    sds = np.array([fit.moments(inputs)["noise_sd"] for fit in analysis.record.fits.values()])
+    sds = np.array(
+        [Predictor(fit).moments(inputs)["noise_sd"] for fit in analysis.record.fits.values()]
+    )
     return float(np.quantile(sds.max(axis=0) / sds.min(axis=0), 0.9))
 
 

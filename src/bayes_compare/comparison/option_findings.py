@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import spaced
 from ..data.text import counted, listed, number
+from ..predictor import Predictor
 from .analysis import Analysis
 from .tails import heavy_tail_gain, outlying
 from .verdict import AGREE, Finding
@@ -49,7 +50,7 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
     elif lead.parts[0].model.plain:
         if held is None:
             some = data.subset(spaced(len(data), 5000))
-            found = lead.moments(some.inputs)
+            found = Predictor(lead).moments(some.inputs)
             errors = (some.target - found["mean"]) / found["total_sd"]
         else:
             errors = ((held["observed"] - held["mean"]) / held["total_sd"]).values

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Array, spaced
 from ..fits import Fit
+from ..predictor import Predictor
 
 
 def relevance(fit: Fit) -> Array:
@@ -11,8 +12,8 @@ def relevance(fit: Fit) -> Array:
     among the rows, over √2: for a straight line, |slope| times the input's sd."""
     schema, inputs = fit.data.schema, fit.data.inputs[spaced(len(fit.data), 300)]
     order = np.random.default_rng(0).permutation(len(inputs))
-    base, changes = fit.moments(inputs)["mean"], []
+    base, changes = Predictor(fit).moments(inputs)["mean"], []
     for column in range(len(schema.columns)):
         shuffled = schema.with_values(inputs, column, schema.values(inputs, column)[order])
-        changes.append(np.sqrt(np.mean((fit.moments(shuffled)["mean"] - base) ** 2) / 2))
+        changes.append(np.sqrt(np.mean((Predictor(fit).moments(shuffled)["mean"] - base) ** 2) / 2))
     return np.array(changes)

@@ -8,8 +8,9 @@ import xarray as xr
 
 from ..arrays import Array
 from ..data.dataset import Dataset
-from ..fits import Fit, describe
+from ..fits import Fit
 from ..prediction import Prediction
+from ..predictor import Predictor, describe
 
 # The scores that are a mean over rows, and whether a higher one is better.
 PROPER = {"log_density": True, "crps": False, "interval_score": False, "squared_error": False}
@@ -33,7 +34,7 @@ def score(fit: Fit, rows: Dataset, level: float) -> xr.Dataset:
             "pit": prediction.cdf(y),
         }
 
-    columns = fit.evaluate(rows.inputs, measure, rows.target_sd)
+    columns = Predictor(fit).evaluate(rows.inputs, measure, rows.target_sd)
     return xr.Dataset({name: ("row", each) for name, each in columns.items()}, {"row": rows.rows})
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from ..arrays import generator
 from ..methods import Evidence
 from ..models.specs import Spec
+from ..predictor import Predictor
 from ..problem import Problem, Recipe, set_up
 from .scores import mean_and_error
 
@@ -30,11 +31,11 @@ def network_gain(problem: Problem, recipe: Recipe) -> tuple[float, float] | None
         or np.ptp(train.target) == 0
     ):
         return None
-    densities = [
-        set_up(train, Recipe(model, "constant", recipe.prior, recipe.seed))
-        .solve(Evidence(restarts=2))
-        .prediction(test.inputs)
-        .log_density(test.target)
+    fits = (
+        set_up(train, Recipe(model, "constant", recipe.prior, recipe.seed)).solve(
+            Evidence(restarts=2)
+        )
         for model in (f"mlp:{sizes[-1]}", problem.models[0].name)
-    ]
+    )
+    densities = [Predictor(fit).prediction(test.inputs).log_density(test.target) for fit in fits]
     return mean_and_error(densities[0] - densities[1])

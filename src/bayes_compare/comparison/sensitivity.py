@@ -9,6 +9,7 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..fits import Fit
 from ..methods import Method
+from ..predictor import Predictor
 from ..problem import Recipe, set_up
 from ..threads import one_thread
 from .agreement import probes, ratio
@@ -51,7 +52,7 @@ def shifts(
                 yield Shift(name, method.name, "", "", np.nan, np.nan, np.nan, np.nan, made.error)
                 continue
             (old, new), far = (
-                [each.moments(at) for each in (fits[method.name], made.fit)]
+                [Predictor(each).moments(at) for each in (fits[method.name], made.fit)]
                 for at in (inside, beyond)
             )
             yield Shift(

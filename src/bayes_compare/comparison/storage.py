@@ -30,6 +30,7 @@ from ..posterior import Posterior
 from .record import JointRecord, Outcome, Record, Settings, Shift
 
 FORMAT = 1
+RESULTS = "results.nc"
 _PRODUCT = "bayes-compare"
 
 _KINDS: dict[str, type] = {
@@ -67,13 +68,16 @@ def encoded(record: Record | JointRecord) -> Iterator[memoryview]:
     yield memoryview(xr.DataTree.from_dict(writer.groups).to_netcdf(engine="h5netcdf"))
 
 
-def read(path: Path) -> Record | JointRecord:
+def read(path: Path) -> JointRecord:
+    """From the file, or from its folder."""
+    path = path / RESULTS if path.is_dir() else path
     if not path.is_file():
         raise InputError(f"There are no saved results at {path}. `bayes-compare run` writes them.")
     try:
         with xr.open_datatree(path, engine="h5netcdf") as opened:
             _require_ours(opened.attrs, path)
-            return _Reader(opened.load()).group("/")
+            root = _Reader(opened.load()).group("/")
+            return JointRecord((root,), {}, {}) if isinstance(root, Record) else root
     except InputError:
         raise
     except (OSError, KeyError, TypeError, ValueError, RuntimeError) as error:

@@ -1,12 +1,15 @@
 """A record as tables: one row per method, one row per prediction, and the JSON summary."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from ..arrays import spaced
-from ..fits import Fit, describe
+from ..arrays import blocks, spaced
+from ..fits import Fit
+from ..predictor import Predictor, describe
 from .record import Record
 from .scores import summarise
 
@@ -19,7 +22,7 @@ def typical_sds(fit: Fit | None) -> dict[str, float]:
     names = ("noise_sd", "function_sd", "total_sd")
     if fit is None:
         return dict.fromkeys(names, np.nan)
-    columns = fit.moments(fit.data.inputs[spaced(len(fit.data), 5000)])
+    columns = Predictor(fit).moments(fit.data.inputs[spaced(len(fit.data), 5000)])
     return {name: float(np.sqrt(np.mean(columns[name] ** 2))) for name in names}
 
 
@@ -37,23 +40,31 @@ def method_table(record: Record) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
 
 
-def prediction_table(record: Record) -> pd.DataFrame:
+def predictions(record: Record) -> Iterator[pd.DataFrame]:
+    """A block of rows at a time, after an empty one that has the columns."""
+    yield pd.DataFrame(columns=["method", "row", *PREDICTED])
+    for name in record.fits if record.scored is None else record.held_out:
+        found = _predicted(record, name)
+        for at in blocks(found.sizes["row"], 4 * len(PREDICTED)):
+            frame = found.isel(row=at).to_dataframe().reset_index()
+            yield frame.assign(method=name)[["method", "row", *PREDICTED]]
+
+
+def _predicted(record: Record, method: str) -> xr.Dataset:
     """Held-out predictions if there are any, and otherwise those at the training rows. A row of a
     test set that could not be scored is left blank."""
     data, level = record.data, record.settings.level
-    frames = {name: each[PREDICTED].to_dataframe() for name, each in record.held_out.items()}
-    if record.scored is not None and not record.settings.folds:
-        every_row = pd.RangeIndex(record.scored.table_rows, name="row")
-        frames = {name: frame.reindex(every_row) for name, frame in frames.items()}
     if record.scored is None:
-        for name, fit in record.fits.items():
-            columns = fit.evaluate(
-                data.inputs, lambda prediction, _: describe(prediction, level), data.target_sd
-            )
-            frames[name] = pd.DataFrame(columns, pd.Index(data.rows, name="row"))
-    if not frames:
-        return pd.DataFrame(columns=["method", "row", *PREDICTED])
-    return pd.concat(frames, names=["method"]).reset_index()
+        columns = Predictor(record.fits[method]).evaluate(
+            data.inputs, lambda prediction, _: describe(prediction, level), data.target_sd
+        )
+        return xr.Dataset(
+            {name: ("row", each) for name, each in columns.items()}, {"row": data.rows}
+        )
+    found = record.held_out[method][PREDICTED]
+    return (
+        found if record.settings.folds else found.reindex(row=np.arange(record.scored.table_rows))
+    )
 
 
 def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from ..arrays import Array, spaced
 from ..fits import Fit
 from ..models import student
 from ..prediction import Prediction
+from ..predictor import Predictor
 
 
 def outlying(fit: Fit, held_out: xr.Dataset | None) -> Array:
@@ -24,7 +25,7 @@ def outlying(fit: Fit, held_out: xr.Dataset | None) -> Array:
         low, high = prediction.interval(0.5)
         return {"": np.abs(data.target[at] - prediction.mean) / (high - low) * 2 * ndtri(0.75)}
 
-    distances = fit.evaluate(data.inputs, measure)[""]
+    distances = Predictor(fit).evaluate(data.inputs, measure)[""]
     if held_out is not None and fit.noise != "constant":
         errors = abs(held_out["observed"] - held_out["mean"]) / held_out["total_sd"]
         unseen = errors.reindex(row=data.rows).values

@@ -12,7 +12,7 @@ from .cells import Cells
 from .dataset import Dataset
 from .known import sd_cells, sd_values
 from .schema import Column, Schema
-from .table import Table, matching
+from .table import Table, as_table, matching
 from .text import counted, listed
 
 
@@ -79,6 +79,14 @@ class NewRows:
         spread = np.full(len(self.usable), np.nan)
         spread[self.usable] = values
         return spread
+
+
+def complete_inputs(x: Any, training: Dataset) -> Array:
+    """Encoded inputs, where no row may be left out."""
+    new = NewRows.read(as_table(x), training)
+    if not new.usable.all():
+        raise InputError(" ".join(new.notes))
+    return new.inputs
 
 
 def scored_rows(

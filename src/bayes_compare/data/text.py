@@ -2,11 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import pandas as pd
-
-from ..arrays import blocks
 
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r])(?!-[\d.]+(e[-+]?\d+)?$)")
 
@@ -21,10 +19,6 @@ def csv_text(table: pd.DataFrame, header: bool = True) -> str:
                 table.iloc[:, place].astype("string").str.replace(_FORMULA, "'", regex=True).array,
             )
     return safe.to_csv(index=False, header=header, lineterminator="\n")
-
-
-def csv_pieces(table: pd.DataFrame) -> Iterator[str]:
-    return (csv_text(table.iloc[at], header=not at.start) for at in blocks(*table.shape))
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -1,5 +1,6 @@
 """The methods, and specs such as `bootstrap:resampling=wild:replicates=500` that name them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..errors import InputError, unknown
@@ -24,6 +25,7 @@ __all__ = [
     "Exact",
     "Method",
     "resolve",
+    "resolve_all",
 ]
 
 METHODS: dict[str, type[Builtin]] = {
@@ -45,3 +47,9 @@ def resolve(method: Any) -> Method:
         raise unknown("method", keyword, METHODS)
     kind = METHODS[keyword]
     return kind(**parse_options(keyword, settings, kind))  # type: ignore[return-value]
+
+
+def resolve_all(methods: str | Method | Sequence[str | Method]) -> list[Method]:
+    if isinstance(methods, str):
+        methods = [each for each in methods.split(",") if each.strip()]
+    return [resolve(each) for each in ([methods] if isinstance(methods, Method) else methods)]

@@ -9,6 +9,7 @@ from ..data.dataset import MIN_ROWS, Dataset
 from ..errors import InputError, require_count
 from ..fits import Fit
 from ..models.model import Model
+from ..predictor import Predictor
 from .base import Builtin, Method, require_support
 
 
@@ -84,9 +85,7 @@ class Conformal(Builtin):
         for label in np.unique(labels):
             unseen = scaled.subset(labels == label)
             fit = self._base.fit(model, scaled.subset(labels != label), rng)
-            found = fit.evaluate(
-                unseen.inputs, lambda p, _: {"mean": p.mean, "sd": p.total_sd}, unseen.target_sd
-            )
-            errors.append(np.abs(unseen.target - found["mean"]) / found["sd"])
+            found = Predictor(fit).moments(unseen.inputs, unseen.target_sd)
+            errors.append(np.abs(unseen.target - found["mean"]) / found["total_sd"])
         whole = self._base.fit(model, data, rng)
         return replace(whole, conformity=np.sort(np.concatenate(errors)), fidelity="approximate")

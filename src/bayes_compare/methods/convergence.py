@@ -7,6 +7,7 @@ import xarray as xr
 
 from ..arrays import Array, spaced
 from ..fits import Fit
+from ..predictor import Predictor
 
 # R-hat is the largest of up to 50, so the bound is a little above the 1.01 usual for one.
 MAX_R_HAT = 1.02
@@ -31,7 +32,7 @@ def probed(fit: Fit, rng: np.random.Generator) -> Array:
     """(draws, quantities): the function and the noise at inputs spread over the rows."""
     data, count = fit.data, fit.sample_stats["diverging"].size
     probes = np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), 25)]
-    draws = fit.draw(data.inputs[probes], count, rng, ordered=True)
+    draws = Predictor(fit).draw(data.inputs[probes], count, rng, ordered=True)
     return np.hstack([draws.function, draws.noise_sd[:, : 1 if draws.constant_noise else None]])
 
 

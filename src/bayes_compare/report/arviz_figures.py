@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from ..arrays import Array, spaced
+from ..export import datatree
 from ..fits import Fit
 from .blocks import Image
 from .drawing import INK, SIZE, image, shortened
@@ -22,7 +23,7 @@ Trees = Mapping[str, xr.DataTree]
 
 def draws_at(fits: Mapping[str, Fit], inputs: Array) -> Trees:
     """All of one shape, because plot_forest silently leaves out a tree whose shape differs."""
-    return {name: fit.export(inputs, draws=1000) for name, fit in fits.items()}
+    return {name: datatree(fit, inputs, 1000) for name, fit in fits.items()}
 
 
 def one_value(trees: Trees, variable: str, row: int) -> Trees:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..comparison.scores import PROPER, differences
 from ..comparison.verdict import RUINOUS, miscalibrated
 from ..data.text import listed, number, percent, with_error
+from ..export import datatree
 from ..methods.convergence import MAX_R_HAT, MIN_EFFECTIVE_DRAWS
 from . import arviz_figures as az
 from .blocks import Block, Figure, Table
@@ -160,10 +161,13 @@ def sampler(view: View) -> Iterator[Block]:
                 ]
                 for name, fit in fits.items()
             ],
-            f"Judged on the noise and on the curve at up to 25 rows. R-hat must be at most {MAX_R_HAT}, "
+            "Judged on the noise and on the curve at up to 25 rows, or on the two precisions where "
+            f"only those are sampled. R-hat must be at most {MAX_R_HAT}, "
             f"with at least {MIN_EFFECTIVE_DRAWS} effective draws.",
         )
-        trees = {name: fit.export(view.landmarks) for name, fit in fits.items() if fit.sample_stats}
+        trees = {
+            name: datatree(fit, view.landmarks) for name, fit in fits.items() if fit.sample_stats
+        }
         traces = [
             az.chains(tree, name, label)
             for variable, label in (("noise_sd", "noise sd"), ("function", "the curve"))

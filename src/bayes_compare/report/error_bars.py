@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..comparison.agreement import REACH
 from ..comparison.verdict import AGREE
 from ..data.text import number, percent, with_error
+from ..predictor import Predictor
 from . import arviz_figures as az
 from .blocks import Block, Figure, Table
 from .scatter import against_observed, residuals, scatter_rows
@@ -142,7 +143,7 @@ def curve(view: View) -> Iterator[Block]:
 
 
 def coefficients(view: View) -> Iterator[Block]:
-    fits = {name: fit for name, fit in view.record.fits.items() if fit.has_coefficients}
+    fits = {name: fit for name, fit in view.record.fits.items() if Predictor(fit).terms()[0]}
     if not fits:
         return
     tables = [fit.coefficients(view.level) for fit in fits.values()]

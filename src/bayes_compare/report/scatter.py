@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Array, spaced
 from ..comparison.record import Record
+from ..predictor import Predictor
 from .blocks import Image
 from .drawing import INK, MAX_POINTS, image, new_axes
 
@@ -18,7 +19,7 @@ def scatter_rows(record: Record) -> dict[str, dict[str, Array]]:
         }
     rows = record.data.subset(spaced(len(record.data), MAX_POINTS))
     return {
-        method: fit.moments(rows.inputs) | {"observed": rows.target}
+        method: Predictor(fit).moments(rows.inputs) | {"observed": rows.target}
         for method, fit in record.fits.items()
     }
 

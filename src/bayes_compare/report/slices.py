@@ -11,7 +11,8 @@ from ..arrays import Array, spaced
 from ..comparison.record import Record
 from ..data.dataset import Dataset
 from ..data.schema import Column
-from ..fits import Fit, describe
+from ..fits import Fit
+from ..predictor import Predictor, describe
 from .blocks import Image
 from .drawing import INK, MAX_POINTS, dashes, image, log_y, new_axes, shortened
 
@@ -89,7 +90,7 @@ class Slice:
     def density(self, method: str, colour: str) -> Image:
         data, fit = self.record.data, self.record.fits[method]
         axes, targets = self.axes(data.schema.target, method), np.linspace(*self._limits(), 120)
-        logs = fit.evaluate(
+        logs = Predictor(fit).evaluate(
             self.inputs, lambda p, _: {"": np.array([p.log_density(each) for each in targets]).T}
         )[""]
         shades = LinearSegmentedColormap.from_list("", ["white", colour])
@@ -124,7 +125,7 @@ class Slice:
         data, level = self.record.data, self.record.settings.level
         axes = self.axes(f"noise sd of {data.schema.target}")
         for index, (name, fit) in enumerate(self.record.fits.items()):
-            draws = fit.draw(self.inputs, 2000, np.random.default_rng(0)).noise_sd
+            draws = Predictor(fit).draw(self.inputs, 2000, np.random.default_rng(0)).noise_sd
             band = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
             axes.fill_between(self.grid, *band, color=colours[name], alpha=0.13, lw=0)
             axes.plot(
@@ -160,6 +161,6 @@ def through_typical_row(data: Dataset, column: int, values: Array) -> Array:
 
 
 def _bands(fit: Fit, inputs: Array, level: float) -> dict[str, Array]:
-    prediction = fit.prediction(inputs)
+    prediction = Predictor(fit).prediction(inputs)
     lower, upper = prediction.without_noise().interval(level)
     return describe(prediction, level) | {"function_lower": lower, "function_upper": upper}

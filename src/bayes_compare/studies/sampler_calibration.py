@@ -17,6 +17,7 @@ from ..data.text import listed, number
 from ..methods import resolve
 from ..models.groups import Groups
 from ..models.prior import Prior
+from ..predictor import Predictor
 from ..problem import Recipe, set_up
 from ..report import arviz_figures as az
 from ..report.blocks import Block, Figure, Table
@@ -76,7 +77,7 @@ def ranks(setting: str, replicate: int) -> Tables:
     )
     problem, found = set_up(prepare(x, rng.normal(function, sd)[1:], False), recipe), []
     for method in methods:
-        made = attempt(resolve(method), problem, lambda fit: fit.draw(at, _DRAWS, rng))
+        made = attempt(resolve(method), problem, lambda fit: Predictor(fit).draw(at, _DRAWS, rng))
         labels = {
             "setting": setting,
             "replicate": replicate,

@@ -6,6 +6,7 @@ import pandas as pd
 from ..api import fit
 from ..arrays import generator
 from ..data.text import number
+from ..predictor import Predictor
 from ..study.contract import Claim, Conclusion, Study, Tables, Task
 from .means import shown
 
@@ -37,7 +38,7 @@ def measure(replicate: int) -> Tables:
             fitted = fit(
                 x, y + dirty * gross, method, "rbf:8", "constant", replicate, likelihood=likelihood
             )
-            found = fitted.moments(grid[:, None])
+            found = Predictor(fitted).moments(grid[:, None])
             errors = found["mean"] - np.sin(grid)
             scores = {
                 "error": np.sqrt(np.mean(errors**2)),

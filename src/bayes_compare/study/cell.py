@@ -17,6 +17,7 @@ from ..data.schema import Column, Schema
 from ..errors import InputError
 from ..fits import Fit
 from ..methods import Method, resolve
+from ..predictor import Predictor
 from ..problem import Problem, Recipe, set_up
 from .contract import Tables
 from .simulations import SIMULATIONS
@@ -146,14 +147,14 @@ def _applies(method: Method, problem: Problem) -> bool:
 
 
 def _scores(fit: Fit, sample: Sample, level: float) -> dict[str, float]:
-    found = fit.prediction(sample.inputs)
+    found = Predictor(fit).prediction(sample.inputs)
     scores = {
         "coverage": np.mean(found.covers(sample.targets, level)),
         "log_density": np.mean(found.log_density(sample.targets)),
         "rmse": np.sqrt(np.mean((found.mean - sample.targets) ** 2)),
     }
     if sample.truth is not None and sample.noise_sd is not None:
-        variance = np.mean(fit.moments(sample.data.inputs[:500])["noise_sd"] ** 2)
+        variance = np.mean(Predictor(fit).moments(sample.data.inputs[:500])["noise_sd"] ** 2)
         scores["noise_ratio"] = np.sqrt(variance / np.mean(sample.noise_sd[:500] ** 2))
         scores["function_coverage"] = np.mean(found.without_noise().covers(sample.truth, level))
     return scores
@@ -167,11 +168,11 @@ def _agreement(
     if (truth := reference(problem, fits.values())) is None:
         return {}
     inputs, beyond = sample.inputs[:_PROBES], probes(sample.data, _PROBES).get("beyond")
-    expected, table = truth.prediction(inputs), {}
+    expected, table = Predictor(truth).prediction(inputs), {}
     for name, fit in fits.items():
-        found = against(expected if fit is truth else fit.prediction(inputs), expected)
+        found = against(expected if fit is truth else Predictor(fit).prediction(inputs), expected)
         table[name] = {each: found[each] for each in ("distance", "function_sd_ratio")}
         if beyond is not None:
-            own, true = (each.prediction(beyond).function_sd for each in (fit, truth))
+            own, true = (Predictor(each).prediction(beyond).function_sd for each in (fit, truth))
             table[name]["beyond_sd_ratio"] = float(np.median(own / np.maximum(true, 1e-300)))
     return table

@@ -10,6 +10,7 @@ from ...data.text import number
 from ...fits import Fit
 from ...methods.resampling import Ridge
 from ...models.fitting import Curves
+from ...predictor import Predictor
 from ...report.blocks import Figure, Table
 from ...report.drawing import INK, image
 from .panels import COLOURS, GREY, WINE, Z, curve, keyed, panel, points, truth
@@ -103,7 +104,7 @@ class _Repeats:
             x = case.inputs(rng, len(sample["x"]))
             y = np.sin(x) + rng.normal(0, sample["noise_sd"], len(x))
             fits.append(bc.fit(x, y, method, case.model, "constant", seed))
-        found = [fit.moments(_GRID[:, None]) for fit in fits]
+        found = [Predictor(fit).moments(_GRID[:, None]) for fit in fits]
         means, sds = (np.array([at[name] for at in found]) for name in ("mean", "function_sd"))
         middling = np.argsort(sds[:, case.judged].mean(axis=1))[sets // 2]
         return cls(fits[middling], means - np.sin(_GRID), sds, case.judged)
@@ -231,7 +232,13 @@ def _cases(repeats: dict[_Case, _Repeats], sets: int) -> Explorer:
     def draw(case: _Case) -> Figure:
         found, fit = repeats[case], repeats[case].example
         bands = panel("input, x", (-3.1, 3.1), "target", (-2, 2))
-        curve(bands, _GRID, fit.moments(_GRID[:, None]), _COLOUR, "bootstrap, ± 1.96 function sd")
+        curve(
+            bands,
+            _GRID,
+            Predictor(fit).moments(_GRID[:, None]),
+            _COLOUR,
+            "bootstrap, ± 1.96 function sd",
+        )
         truth(bands, _GRID, np.sin(_GRID))
         points(bands, fit.data.inputs, fit.data.target)
         sizes = panel("input, x", (-3.1, 3.1), "sd or error", (0, 1.1))

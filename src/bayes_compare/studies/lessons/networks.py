@@ -8,6 +8,7 @@ from ...arrays import Array
 from ...data.text import number
 from ...fits import Fit
 from ...hessians import ErrorSurface
+from ...predictor import Predictor
 from ...report.blocks import Figure, Table, Text
 from ...report.drawing import INK, image
 from .panels import BAYES, COLOURS, WINE, Z, curve, keyed, panel, points, truth
@@ -121,7 +122,7 @@ def lesson(quick: bool) -> Lesson:
     pushed, linear = (
         np.sqrt(each.var(axis=0).mean()) for each in mode.curves(steps @ mode.axes.T, x)
     )
-    found = {name: fit.moments(_GRID[:, None]) for name, fit in fits.items()}
+    found = {name: Predictor(fit).moments(_GRID[:, None]) for name, fit in fits.items()}
     inside, gap, beyond = (
         {name: _rms(at["function_sd"][region]) for name, at in found.items()}
         for region in _REGIONS.values()
@@ -201,11 +202,12 @@ def lesson(quick: bool) -> Lesson:
             )
             > 20,
             "every start fits the data": all(
-                _rms(each.moments(x[:, None])["mean"] - sample["y"]) < sample["y"].std() / 2
+                _rms(Predictor(each).moments(x[:, None])["mean"] - sample["y"])
+                < sample["y"].std() / 2
                 for each in members
             ),
             "the starts end at different curves": np.ptp(
-                [each.moments(_GRID[:, None])["mean"] for each in members], axis=0
+                [Predictor(each).moments(_GRID[:, None])["mean"] for each in members], axis=0
             ).max()
             > 0.5,
             "draws through the network spread far more than the tangent": pushed > 3 * linear,
@@ -254,9 +256,18 @@ def _slices(mode: Mode, quick: bool) -> Explorer:
 
 
 def _band(fit: Fit, colour: str, label: str, caption: str, others: list[Fit]) -> Figure:
-    at, axes = fit.moments(_GRID[:, None]), panel("input, x", _LIMITS, "target", (-4.2, 4.2))
+    at, axes = (
+        Predictor(fit).moments(_GRID[:, None]),
+        panel("input, x", _LIMITS, "target", (-4.2, 4.2)),
+    )
     for other in others:
-        axes.plot(_GRID, other.moments(_GRID[:, None])["mean"], color=INK, alpha=0.3, linewidth=0.7)
+        axes.plot(
+            _GRID,
+            Predictor(other).moments(_GRID[:, None])["mean"],
+            color=INK,
+            alpha=0.3,
+            linewidth=0.7,
+        )
     curve(axes, _GRID, at, colour, f"{label}, ± 1.96 function sd")
     truth(axes, _GRID, _TRUTH)
     points(axes, fit.data.inputs, fit.data.target)

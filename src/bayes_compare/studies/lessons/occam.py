@@ -10,6 +10,7 @@ from ...arrays import Array
 from ...data.text import number
 from ...fits import Fit
 from ...models.prior import Prior
+from ...predictor import Predictor
 from ...report.blocks import Figure, Table
 from ...report.drawing import INK, image
 from .panels import BAYES, COLOURS, GREY, cursor, interval, keyed, panel, points
@@ -170,7 +171,8 @@ def _trial(year: Array, pace: Array, order: int) -> _Trial:
         "evidence": _fit(year[seen], pace[seen], order),
     }
     errors = {
-        name: fit.moments(_scaled(year)[:, None])["mean"] - pace for name, fit in fits.items()
+        name: Predictor(fit).moments(_scaled(year)[:, None])["mean"] - pace
+        for name, fit in fits.items()
     }
     training, validation = (
         {name: float(np.sqrt(np.mean(each[rows] ** 2))) for name, each in errors.items()}
@@ -188,7 +190,7 @@ def _validation(year: Array, pace: Array, trials: list[_Trial], orders: Control)
         training = [each.training["ml"] for each in trials]
         errors.plot(_ORDERS, training, "s:", color=COLOURS["ml"], mfc="white", label="ML, training")
         for name, label in names.items():
-            mean = trial.fits[name].moments(_scaled(_YEARS)[:, None])["mean"]
+            mean = Predictor(trial.fits[name]).moments(_scaled(_YEARS)[:, None])["mean"]
             curves.plot(_YEARS, mean, color=COLOURS[name], label=label)
             scores = [each.validation[name] for each in trials]
             errors.plot(_ORDERS, scores, "o-", color=COLOURS[name], label=f"{label}, validation")

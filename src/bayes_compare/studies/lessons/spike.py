@@ -10,6 +10,7 @@ from ...arrays import Array, generator
 from ...data.text import number
 from ...fits import Fit
 from ...models.prior import Prior
+from ...predictor import Predictor
 from ...report.blocks import Figure, Table
 from ...report.drawing import INK, image
 from .panels import BAYES, COLOURS, GREY, SKY, curve, keyed, panel, points
@@ -180,7 +181,7 @@ def _noise(fit: Fit) -> float:
 
 def _apart(fit: Fit, exact: Fit) -> float:
     """The largest gap between the two means, in exact function sds."""
-    found, wanted = (each.moments(fit.data.inputs) for each in (fit, exact))
+    found, wanted = (Predictor(each).moments(fit.data.inputs) for each in (fit, exact))
     return float(np.max(np.abs(found["mean"] - wanted["mean"]) / wanted["function_sd"]))
 
 

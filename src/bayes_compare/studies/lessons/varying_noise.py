@@ -9,6 +9,7 @@ from ...data.bundled import BUNDLED
 from ...data.text import number, with_error
 from ...fits import Fit
 from ...models.prior import Prior
+from ...predictor import Predictor
 from ...report.blocks import Figure, Table
 from ...report.drawing import image
 from .panels import BAYES, COLOURS, GREY, interval, keyed, panel, points, truth
@@ -143,7 +144,7 @@ def _flexibility(fits: dict[str, Fit], evidence: dict[str, float]) -> Explorer:
         interval(bands, grid, at, BAYES)
         points(bands, data.inputs, data.target)
         level = panel("time (ms)", (0, 60), "noise sd (g)", (0, 85))
-        residuals = data.target - fits[noise].moments(data.inputs)["mean"]
+        residuals = data.target - Predictor(fits[noise]).moments(data.inputs)["mean"]
         level.plot(data.inputs, np.abs(residuals), ".", color=GREY, ms=4, label="size of residual")
         level.plot(grid, steady["noise_sd"], ":", color=BAYES, label="constant")
         level.plot(grid, at["noise_sd"], color=BAYES, linewidth=2, label="this noise curve")
@@ -191,7 +192,7 @@ def _simulated(rows: int, sets: int) -> dict[str, Array]:
 
     def noise_sd(y: Array, method: str) -> Array:
         fit = bc.fit(x, y, method, "rbf:10", "linear", prior=_PRIOR, scale=False)
-        return fit.moments(x[:, None])["noise_sd"]
+        return Predictor(fit).moments(x[:, None])["noise_sd"]
 
     # Both use their single best noise curve, so that only the integral over w sets them apart.
     methods = {"ml": "ml", "evidence": "evidence:plug_in=true"}
