@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
 
 from ..arrays import Array
 from ..data.dataset import Dataset
@@ -194,16 +195,40 @@ def _density(position: Any, data: Data, mean: Way, noise: Way, collapse: bool, k
         design = mean.network.basis(pt, w, design)
     # The prior is more rows of the same weighted least-squares problem.
     log_alpha = pt.dot(logs, own["outer members"])
-    precisions = pt.concatenate([pt.exp(log_beta), pt.exp(log_alpha) * own["outer governed"]])
-    rows = pt.concatenate([design, own["prior rows"]])
-    weighted = rows.T * precisions
-    factor = pt.linalg.cholesky(pt.dot(weighted, rows), on_error="nan")
-    explained = pt.linalg.solve_triangular(
-        factor, pt.dot(weighted, own["errors"]), lower=True, check_finite=False
+    parts = [
+        (design, own["errors"], pt.exp(log_beta)),
+        (own["prior rows"], own["prior errors"], pt.exp(log_alpha) * own["outer governed"]),
+    ]
+    pm.Potential("evidence", (pt.sum(log_beta) + pt.sum(log_alpha)) / 2 + _integrated(parts))
+
+
+def _integrated(parts: list[tuple[Any, Any, Any]]) -> Any:
+    """ln ∫ exp(−½ Σ β_i (φ_iᵀw − t_i)²) dw = −(misfit + ln |A|) / 2, over parts of (φ, t, β).
+
+    Its slopes are known: −β_i (r_i w + A⁻¹φ_i) by φ_i, and −(r_i² + φ_iᵀA⁻¹φ_i) / 2 by β_i, where w
+    is the mode and r_i the residual. They are attached to it, because differentiating through the
+    factorisation would cost several times as much.
+    """
+    weighted = [rows.T * beta for rows, _, beta in parts]
+    hessian, pull = (
+        sum(pt.dot(each, part[n]) for each, part in zip(weighted, parts, strict=True))
+        for n in (0, 1)
     )
-    misfit = pt.sum(precisions * own["errors"] ** 2) - pt.sum(explained**2)
-    volume = pt.sum(log_beta) + pt.sum(log_alpha) - 2 * pt.sum(pt.log(pt.diagonal(factor)))
-    pm.Potential("evidence", (volume - misfit) / 2)
+    factor = pt.linalg.cholesky(hessian, on_error="nan")
+    inverse = pt.linalg.solve_triangular(
+        factor, pt.eye(parts[0][0].shape[1]), lower=True, check_finite=False
+    )
+    covariance = pt.dot(inverse.T, inverse)
+    mode, value, tangent = pt.dot(covariance, pull), -pt.sum(pt.log(pt.diagonal(factor))), 0.0
+    for rows, targets, beta in parts:
+        residuals, spread = pt.dot(rows, mode) - targets, pt.dot(rows, covariance)
+        value -= pt.sum(beta * residuals**2) / 2
+        by_rows = beta[:, None] * (residuals[:, None] * mode + spread)
+        by_beta = (residuals**2 + pt.sum(spread * rows, axis=1)) / 2
+        tangent -= pt.sum(disconnected_grad(by_rows) * rows) + pt.sum(
+            disconnected_grad(by_beta) * beta
+        )
+    return disconnected_grad(value) + (tangent - disconnected_grad(tangent))
 
 
 def _network(curve: Curve) -> Curve | None:
@@ -244,11 +269,11 @@ def _mean_data(
             "outer members": members[:, :skipped],
             "outer governed": direct["governed"][:skipped],
         }
-        values |= {"prior rows": np.eye(skipped), "errors": np.append(-curves.y, np.zeros(skipped))}
+        values |= {"prior rows": np.eye(skipped), "prior errors": np.zeros(skipped)}
     if skipped and model.mean.linear:
         # About the mode and whitened, so that an ill-conditioned basis loses no digits.
         values |= {"features": mean.jacobian @ mean.root, "prior rows": mean.root}
-        values["errors"] = np.append(mean.residuals, mean.weights)
+        values |= {"errors": mean.residuals, "prior errors": mean.weights}
     return values, axes
 
 

@@ -53,7 +53,9 @@ class Network(Curve):
         return np.column_stack([np.ones(len(x)), x])
 
     def activations(self, xp: Any, inner: Any, features: Any) -> Any:
-        return xp.tanh(xp.dot(features, inner.reshape((features.shape[1], -1))))
+        sums = xp.dot(features, inner.reshape((features.shape[1], -1)))
+        # Compiled code has no fast tanh, and takes less than half the time this way.
+        return np.tanh(sums) if xp is np else 2 * xp.sigmoid(2 * sums) - 1
 
     def basis(self, xp: Any, inner: Any, features: Any) -> Any:
         return xp.concatenate([features[:, :1], self.activations(xp, inner, features)], axis=1)
