@@ -92,7 +92,7 @@ def test_stopping_a_sampler_changes_nothing(earlier, number):
     ],
 )
 def test_an_unusable_folder_is_found_before_fitting(cli, monkeypatch, name, out, message):
-    monkeypatch.delattr("bayes_compare.commands.comparing.compare_data")
+    monkeypatch.delattr("bayes_compare.commands.comparing.compare")
     Path(name).write_text("mine")
     done = cli(*QUICK, "--out", out)
     assert (done.exit_code, message in done.stderr) == (2, True)

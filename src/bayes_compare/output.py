@@ -1,5 +1,6 @@
 """Write a set of files so that a fault leaves the earlier ones as they were."""
 
+import mmap
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -45,10 +46,15 @@ def _require_ours(directory: Path, marks: Mapping[str, bytes]) -> None:
     for name, mark in marks.items():
         path = directory / name
         try:
-            ours = not path.exists() or not path.stat().st_size or mark in path.read_bytes()
+            ours = not path.exists() or not path.stat().st_size or _holds(path, mark)
         except OSError:
             ours = False
         if not ours:
             raise InputError(
                 f"{path} exists and was not written by bayes-compare. Move it, or write to another folder."
             )
+
+
+def _holds(path: Path, mark: bytes) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(mark) >= 0

@@ -32,6 +32,9 @@ from .trials import Tally, trial
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "pymc", "nutpie", "arviz-stats", "arviz-plots")
 
+# All the rows or one training fold: for each target, its problem and any rows to score on.
+Split = tuple[list[Problem], Sequence[Dataset] | None]
+
 
 def run(
     datasets: Sequence[Dataset],
@@ -66,7 +69,9 @@ def run(
         progress_bar(progress, notice) as update,
         Parallel(jobs, return_as="generator") as parallel,
     ):
-        return _Run(datasets, tests, masks, recipe, methods, settings, update).record(parallel)
+        return _Run(datasets, tests, masks, recipe, methods, settings, update).record(
+            parallel, jobs
+        )
 
 
 def _masks(
@@ -84,8 +89,6 @@ def _masks(
 
 
 class _Run:
-    """A split is all the rows or one training fold, and has a problem for each target."""
-
     def __init__(
         self,
         datasets: Sequence[Dataset],
@@ -101,56 +104,69 @@ class _Run:
         steps = (len(masks) + 1) * (len(methods) + 1)
         done = iter(range(steps + 1))
         self.begin = lambda doing: update(next(done), steps, doing)
+        self.scored = self._scored()
+        self.tallies = {each.name: [Tally(each, rows) for rows in self.scored] for each in methods}
+        self.fold_models: list[list[str]] = [[] for _ in datasets]
+        self.correlations: dict[str, Correlation] = {}
+        self.gains: dict[str, list[Array]] = {}
 
-    def record(self, parallel: Parallel) -> JointRecord:
+    def record(self, parallel: Parallel, jobs: int) -> JointRecord:
         self.begin("choosing the model")
         whole = _set_up(self.datasets, self.recipe, "all")
         for problem, method in product(whole, self.methods):
             problem.require(method)
         kind = correlation_for(self.settings.correlation, whole, self.methods)
-        splits, scored = [whole, *self._folds(parallel)], self._scored()
-        unseen = [
-            self.tests,
-            *([each.subset(mask) for each in self.datasets] for mask in self.masks),
-        ]
-        tasks = [
-            (each, *split) for each in self.methods for split in zip(splits, unseen, strict=True)
-        ]
-        results = parallel(delayed(trial)(*task, kind, self.settings.level) for task in tasks)
-        tallies = {each.name: [Tally(each, rows) for rows in scored] for each in self.methods}
-        correlations: dict[str, Correlation] = {}
-        gains: dict[str, list[Array]] = {}
-        for method, problems, _ in tasks:
-            self.begin(f"{method.name}, {'all rows' if problems is whole else problems[0].label}")
-            found = next(results)
-            for tally, made in zip(tallies[method.name], found.attempts, strict=True):
-                tally.add(made)
-            if found.correlation and problems is whole:
-                correlations[method.name] = found.correlation
-            if found.gains is not None and method.name in correlations:
-                gains.setdefault(method.name, []).append(found.gains)
-        next(results, None)  # joblib warns of a generator that is not run to its end.
+        # Each fold copies most of the rows, so only as many are made as the workers can use.
+        for first in range(0, len(self.masks) + 1, jobs):
+            numbers = range(max(first, 1), min(first + jobs, len(self.masks) + 1))
+            all_rows = [] if first else [(whole, self.tests)]
+            self._try([*all_rows, *self._folds(numbers, parallel)], kind, parallel)
         self.begin("comparing")
-        by_target = zip(
-            zip(*splits, strict=True), scored, zip(*tallies.values(), strict=True), strict=True
-        )
         return JointRecord(
-            tuple(self._target(*each) for each in by_target),
-            correlations,
-            {name: mean_and_error(np.concatenate(each)) for name, each in gains.items()},
+            tuple(self._target(*each) for each in enumerate(whole)),
+            self.correlations,
+            {name: mean_and_error(np.concatenate(each)) for name, each in self.gains.items()},
         )
 
-    def _folds(self, parallel: Parallel) -> Iterator[list[Problem]]:
-        results = parallel(
-            delayed(_set_up)(
-                [each.subset(~mask) for each in self.datasets], self.recipe, f"fold {n}"
+    def _folds(self, numbers: range, parallel: Parallel) -> Iterator[Split]:
+        tasks = {
+            f"choosing the model, fold {n}": delayed(_set_up)(
+                [each.subset(~self.masks[n - 1]) for each in self.datasets],
+                self.recipe,
+                f"fold {n}",
             )
-            for n, mask in enumerate(self.masks, start=1)
-        )
-        for _ in self.masks:
-            self.begin("choosing the model in each fold")
+            for n in numbers
+        }
+        for n, problems in zip(numbers, self._results(tasks, parallel), strict=True):
+            for chosen, each in zip(self.fold_models, problems, strict=True):
+                chosen.append(f"{each.ranked[0].model}, {each.ranked[0].noise} noise")
+            yield problems, [each.subset(self.masks[n - 1]) for each in self.datasets]
+
+    def _try(self, splits: list[Split], kind: str, parallel: Parallel) -> None:
+        tasks = {
+            f"{method.name}, {split[0][0].label.replace('all', 'all rows')}": delayed(trial)(
+                method, *split, kind, self.settings.level
+            )
+            for method, split in product(self.methods, splits)
+        }
+        results = self._results(tasks, parallel)
+        for (method, (problems, _)), found in zip(
+            product(self.methods, splits), results, strict=True
+        ):
+            for tally, made in zip(self.tallies[method.name], found.attempts, strict=True):
+                tally.add(made)
+            if found.correlation and problems[0].label == "all":
+                self.correlations[method.name] = found.correlation
+            if found.gains is not None and method.name in self.correlations:
+                self.gains.setdefault(method.name, []).append(found.gains)
+
+    def _results(self, tasks: dict[str, Any], parallel: Parallel) -> Iterator[Any]:
+        """In order, while the progress bar shows the name of the one awaited."""
+        results = parallel(tasks.values())
+        for name in tasks:
+            self.begin(name)
             yield next(results)
-        next(results, None)
+        yield from results  # Nothing is left, but joblib must see its generator end.
 
     def _scored(self) -> Sequence[Dataset | None]:
         if not self.masks:
@@ -158,22 +174,19 @@ class _Run:
         held = np.any(self.masks, axis=0)
         return [data if held.all() else data.subset(held) for data in self.datasets]
 
-    def _target(
-        self, problems: Sequence[Problem], scored: Dataset | None, tallies: Sequence[Tally]
-    ) -> Record:
-        (whole, *folds), recipe = problems, self.recipe
-        outcomes = tuple(each.outcome() for each in tallies)
+    def _target(self, n: int, whole: Problem) -> Record:
+        outcomes, recipe = tuple(each[n].outcome() for each in self.tallies.values()), self.recipe
         # A fit to several targets at once is not comparable with a refit to one.
         alone = {each.name: each.fit for each in outcomes if each.fit and not each.fit.joint}
         with one_thread():
             gain = network_gain(whole, recipe) if recipe.model in SEARCHES else None
         return Record(
             whole.data,
-            scored,
+            self.scored[n],
             self.settings,
             outcomes,
             reference(whole, [each.fit for each in outcomes]),
-            tuple(f"{each.ranked[0].model}, {each.ranked[0].noise} noise" for each in folds),
+            tuple(self.fold_models[n]),
             {"bayes-compare": __version__, "python": python_version()}
             | {name: version(name) for name in _LIBRARIES},
             gain,

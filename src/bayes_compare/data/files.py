@@ -162,7 +162,7 @@ def _parquet(content: bytes, source: str, reading: Reading) -> Table:
     try:
         file = ParquetFile(pyarrow.BufferReader(content))
         require_table_size(file.metadata.num_rows, file.metadata.num_columns, source)
-        frame = file.read().to_pandas()
+        frame = file.read(use_threads=False).to_pandas(use_threads=False)
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{source} is a damaged Parquet file ({error}).") from error
     meant = any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex)
