@@ -137,3 +137,43 @@ def test_a_users_own_method_is_compared_saved_and_reported(tmp_path):
     assert result.table().noise_sd["average"] == pytest.approx(y.std())
     assert list(result.differences().index) == ["evidence", "average"]
     assert 'data-method="average"' in (tmp_path / "report.html").read_text()
+
+
+def test_a_users_method_that_ignores_the_noise_curve_is_told_so():
+    with pytest.raises(
+        bc.InputError, match=r"noise_weights must have the shape \(1, 4\), not \(1, 1\)"
+    ):
+        bc.fit(*wave(40), Average(), "linear", "rbf:3")
+
+
+@pytest.mark.parametrize("method", ["bootstrap", "bootstrap:combine=bumping", "exact"])
+def test_the_covariance_is_that_of_the_draws(method):
+    fit, new = bc.fit(*wave(40), method, "rbf:6", "constant"), [-3.5, -1.0, 0.0, 2.0]
+    draws = fit.to_datatree(new, draws=5000)["posterior"]["function"].values.reshape(-1, 4)
+    found, sds = fit.covariance(new), fit.predict(new).function_sd.values
+    np.testing.assert_allclose(np.diag(found), sds**2)
+    assert (abs(found - np.cov(draws.T)) / np.outer(sds, sds)).max() < 4 * np.sqrt(2 / 20_000)
+
+
+def test_working_in_blocks_of_rows_changes_nothing(monkeypatch, tmp_path):
+    x, y = wave(60)
+
+    def results(name):
+        result = bc.compare(
+            x, y, model="rbf:5", noise="linear", methods="evidence,bootstrap", folds=2
+        )
+        monkeypatch.setattr(bc.Comparison, "to_html", lambda self: "")
+        result.save(tmp_path / name)
+        kernel = result.fits["bootstrap"].effective_kernel(x[:3])
+        return (
+            pd.read_csv(tmp_path / name / "predictions.csv"),
+            result.held_out["bootstrap"],
+            kernel,
+        )
+
+    whole = results("whole")
+    monkeypatch.setattr("bayes_compare.arrays.BLOCK_CELLS", 200)
+    table, held_out, kernel = results("blocks")
+    pd.testing.assert_frame_equal(table, whole[0], rtol=1e-6)
+    np.testing.assert_allclose(held_out.to_dataframe(), whole[1].to_dataframe(), rtol=1e-6)
+    np.testing.assert_allclose(kernel, whole[2], atol=1e-8)

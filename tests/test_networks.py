@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import loggamma, norm
+from scipy.stats import loggamma, multivariate_normal, norm
 
 import bayes_compare as bc
 from bayes_compare.comparison import forecast
@@ -238,6 +238,43 @@ def test_the_pytensor_density_is_the_numpy_one():
     density, positions = log_density(target), [target.start(rng) for _ in range(4)]
     gaps = [density(each)[0] - by_hand(each) for each in positions]
     assert np.ptp(gaps) < 1e-5
+
+
+def test_the_collapsed_density_is_the_marginal_likelihood_and_has_its_gradient():
+    """The output weights are integrated out here by the dense Gaussian over all the targets. A wide
+    prior stands in for the intercept's flat one."""
+    from bayes_compare.methods.general_target import general
+    from bayes_compare.methods.samplers import log_density
+    from bayes_compare.methods.targets import log_precisions
+
+    fit = bc.fit(*wave(30), "evidence:restarts=1", "mlp:2", "constant")
+    rng, data = np.random.default_rng(0), fit.data
+    target = general(fit.parts[0].model, data, True, rng)
+
+    def natural(position):
+        posterior, _ = target.read(position[None], rng)
+        logs = log_precisions(position[:4], target.data)[:3]
+        return np.concatenate(
+            [logs, position[3:4], posterior.noise_weights[0], posterior.weights[0, 3:]]
+        )
+
+    def by_hand(position):
+        logs, spare, log_beta, w = np.split(natural(position), [3, 4, 5])
+        hidden = np.tanh(data.x * w[2:] + w[:2])
+        covariance = 1e4 + hidden @ hidden.T * np.exp(-logs[0]) + np.eye(30) * np.exp(-log_beta)
+        return (
+            loggamma(0.1, -np.log(0.01)).logpdf(logs).sum()
+            + norm.logpdf(spare).sum()
+            + norm(0, np.exp(-logs[1:] / 2).repeat(2)).logpdf(w).sum()
+            + multivariate_normal(cov=covariance).logpdf(data.y)
+            + np.linalg.slogdet(differences(natural, position))[1]
+        )
+
+    density, positions = log_density(target), [target.start(rng) for _ in range(4)]
+    assert np.ptp([density(each)[0] - by_hand(each) for each in positions]) < 1e-2
+    for each in positions:
+        expected = differences(lambda at: density(at)[0], each)
+        np.testing.assert_allclose(density(each)[1], expected, rtol=1e-5, atol=1e-5)
 
 
 def test_hmc_on_a_network_holds_out_one_fifth_and_is_the_reference_only_if_converged():

@@ -79,6 +79,13 @@ class Fit:
         **rest: Any,
     ) -> "Fit":
         """The fit that a method returns. `rest` sets `trusted` or `diagnostics`."""
+        for name, curve in (("weights", model.mean), ("noise_weights", model.noise)):
+            found, wanted = np.shape(getattr(posterior, name)), (len(posterior.weights), curve.size)
+            if found != wanted:
+                raise InputError(
+                    f"For {model.name} with {model.noise_name} noise, the posterior's {name} must have "
+                    f"the shape {wanted}, not {found}."
+                )
         return cls(data, (Part(1.0, model, posterior),), tuple(warnings), **rest)
 
     @property

@@ -4,7 +4,7 @@ A component is a plain member (a bootstrap replicate, a draw from a sampler) or 
 Gaussian reaches predictions through the linearisation (1.54), which is exact for a basis.
 """
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,7 @@ class Posterior:
 
     weights: Array
     noise_weights: Array
+    _: KW_ONLY
     mass: Array | None = None
     axes: Array | None = None
     spread: Array | None = None

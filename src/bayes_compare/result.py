@@ -140,12 +140,17 @@ class Comparison:
 
 
 class JointComparison:
-    """Several methods on several targets. `targets` holds each one's own Comparison, by name."""
+    """Several methods on several targets."""
 
     def __init__(self, record: JointRecord) -> None:
         self._record = record
-        self.targets = {each.data.schema.target: Comparison(each) for each in record.records}
-        self._analyses = [each._analysis for each in self.targets.values()]
+        self._targets = {each.data.schema.target: Comparison(each) for each in record.records}
+        self._analyses = [each._analysis for each in self._targets.values()]
+
+    @property
+    def targets(self) -> dict[str, Comparison]:
+        """Each target's own comparison, by name."""
+        return dict(self._targets)
 
     @property
     def fits(self) -> dict[str, JointFit]:

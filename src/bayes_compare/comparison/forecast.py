@@ -23,7 +23,7 @@ _WORTH_SAYING = 90.0
 _TRAINING = 300
 _NOISE_CURVE = 60
 # Leapfrog steps in a typical trajectory.
-_LEAPFROGS = {False: 15, True: 200}
+_LEAPFROGS = {False: 15, True: 120}
 
 
 def forecast(

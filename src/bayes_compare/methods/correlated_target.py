@@ -16,7 +16,7 @@ from ..models.curves import Curve
 from ..models.model import Model
 from .convergence import probed
 from .general_target import Way, add_mean, add_noise, general
-from .hmc import HMC, drawn
+from .hmc import HMC, drawn, run_chains
 from .targets import Data, Target
 
 
@@ -63,7 +63,7 @@ def sample(
         tuple(own.layout[:2] for own in owns),
         first,
     )
-    fits = method.run(target, read, all(model.linear for model in models), rng)
+    fits = run_chains(method, target, read, all(model.linear for model in models), rng)
     return fits, Correlation(curve, len(owns), weights[-1])
 
 

@@ -14,7 +14,7 @@ from ..models.model import Model
 from ..models.precisions import Precisions
 from ..posterior import Posterior
 from .checks import few_left, precision_diagnostics, shrinkage
-from .laplace import INDEFINITE, Laplace
+from .laplace import INDEFINITE, Laplace, over_modes
 from .unequal_rows import gaussian_at
 
 
@@ -40,7 +40,7 @@ class Evidence(Laplace):
         if model.conjugate:
             return _conjugate(model, data)
         at_mode = self._at_mode if model.plain else partial(gaussian_at, plug_in=self.plug_in)
-        return self.over_modes(model, data, rng, at_mode)
+        return over_modes(self, model, data, rng, at_mode)
 
     def _at_mode(self, curves: Curves, data: Dataset, solution: Solution) -> Fit:
         model = curves.model

@@ -1,6 +1,7 @@
 """The full posterior (1.24) by quadrature over α and β: ground truth for the other methods."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import gammainccinv, gammaincinv, softmax
@@ -17,6 +18,10 @@ from .base import Builtin
 
 # Nodes this many nats below the peak are left out.
 _DEPTH = 20.0
+_IMPROPER = (
+    "The posterior is improper: under the prior 1/α, weights of exactly zero keep a share of "
+    "the probability that only the numerical limits bound. Use the default prior."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,16 +58,7 @@ class Exact(Builtin):
         posterior = conditional_gaussians(precisions.spectrum, alpha, beta, mass)
         gamma = precisions.spectrum.effective_parameters(alpha, beta)
         diagnostics = {"effective_parameters": float(mass @ gamma), "nodes": float(len(mass))}
-        faults = improper_faults(alpha, mass)
-        return Fit.of(
-            model,
-            data,
-            posterior,
-            faults,
-            trusted=not faults,
-            diagnostics=diagnostics,
-            fidelity="exact",
-        )
+        return full_fit(model, data, posterior, alpha, diagnostics=diagnostics, fidelity="exact")
 
 
 def conditional_gaussians(
@@ -78,14 +74,11 @@ def conditional_gaussians(
     )
 
 
-def improper_faults(alpha: Array, mass: Array) -> list[str]:
-    """Under the prior 1/α the posterior has no end towards α = ∞, and weak data let it go there."""
-    if mass @ (alpha > 1e20) < 1e-3:
-        return []
-    return [
-        "The posterior is improper: under the prior 1/α, weights of exactly zero keep a share of "
-        "the probability that only the numerical limits bound. Use the default prior."
-    ]
+def full_fit(model: Model, data: Dataset, posterior: Posterior, alpha: Array, **rest: Any) -> Fit:
+    """For a posterior that integrates over α, given each component's. Under the prior 1/α it has no
+    end towards α = ∞, and weak data let it go there."""
+    proper = bool(posterior.shares @ (alpha > 1e20) < 1e-3)
+    return Fit.of(model, data, posterior, [] if proper else [_IMPROPER], trusted=proper, **rest)
 
 
 def _matters(log_mass: Array, beta: Array) -> Array:

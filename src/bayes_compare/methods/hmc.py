@@ -16,7 +16,7 @@ from ..models.model import Model
 from ..posterior import Posterior
 from .base import Builtin
 from .convergence import judged, probed
-from .exact import improper_faults
+from .exact import full_fit
 from .unequal_rows import dof_diagnostics
 
 if TYPE_CHECKING:
@@ -38,7 +38,8 @@ class HMC(Builtin):
     sampler: `nuts`, or `classic` hybrid Monte Carlo with trajectories of a set length.
     draws, tune: for each chain.
     target_accept: 0.85 for a basis and 0.95 for a network, unless given.
-    max_depth: a NUTS trajectory has at most 2^max_depth steps.
+    max_depth: a NUTS trajectory has at most 2^max_depth steps. Unless given, 10 for a basis. A
+        network's longest trajectories gain little, so it has 7, and 10 on a retry.
     retry: if it does not converge but comes near, run once more with smaller steps and for three
         times as long, keeping every third draw.
     """
@@ -49,7 +50,7 @@ class HMC(Builtin):
     draws: int = 500
     tune: int = 400
     target_accept: float | None = None
-    max_depth: int = 10
+    max_depth: int | None = None
     retry: bool = True
 
     keyword = "hmc"
@@ -65,7 +66,8 @@ class HMC(Builtin):
         require_count("chains", self.chains, 2, 64)
         require_count("draws", self.draws, 10, 100_000)
         require_count("tune", self.tune, 10, 100_000)
-        require_count("max_depth", self.max_depth, 1, 20)
+        if self.max_depth is not None:
+            require_count("max_depth", self.max_depth, 1, 20)
         if self.target_accept is not None:
             require_fraction("target_accept", self.target_accept)
 
@@ -88,44 +90,8 @@ class HMC(Builtin):
             fit = drawn(model, data, *target.read(positions, rng), stats)
             return [(fit, positions if target.precisions_only else probed(fit, rng))]
 
-        (fit,) = self.run(target, read, model.linear, rng, importing)
+        (fit,) = run_chains(self, target, read, model.linear, rng, importing)
         return fit
-
-    def run(
-        self,
-        target: "Target",
-        read: Callable[[Array, dict[str, Array]], list[tuple[Fit, Array]]],
-        linear: bool,
-        rng: np.random.Generator,
-        importing: float = 0.0,
-    ) -> list[Fit]:
-        """Sample the target. `read` makes fits of the draws, each with the quantities to judge it by."""
-        from . import samplers
-
-        sample = (
-            partial(samplers.nuts, depth=self.max_depth)
-            if self.sampler == "nuts"
-            else samplers.classic
-        )
-        compile_seconds, accept = importing, self.target_accept or (0.85 if linear else 0.95)
-        for stride in (1, 3)[: 1 + self.retry]:
-            seed = int(rng.integers(2**31))
-            trace = sample(
-                target, self.chains, stride * self.draws, stride * self.tune, accept, seed
-            )
-            compile_seconds += trace.compile_seconds
-            trace = trace.thinned(stride)
-            found = read(trace.positions, trace.stats)
-            hopeless = not all(fit.trusted for fit, _ in found)
-            fits = [judged(*each) for each in found]
-            hopeless |= max(fit.diagnostics["r_hat"] for fit in fits) > _SEPARATE_MODES
-            if hopeless or all(fit.trusted for fit in fits):
-                break
-            accept = max(accept, 0.95 if linear else 0.97)
-        return [
-            replace(fit, diagnostics={**fit.diagnostics, "compile_seconds": compile_seconds})
-            for fit in fits
-        ]
 
     def _collapses(self, model: Model, data: Dataset) -> bool:
         if model.likelihood == "student":
@@ -135,20 +101,44 @@ class HMC(Builtin):
         return not model.mean.linear or len(data) * model.mean.size**2 < _COLLAPSE_BELOW
 
 
+def run_chains(
+    method: HMC,
+    target: "Target",
+    read: Callable[[Array, dict[str, Array]], list[tuple[Fit, Array]]],
+    linear: bool,
+    rng: np.random.Generator,
+    importing: float = 0.0,
+) -> list[Fit]:
+    """Sample the target. `read` makes fits of the draws, each with the quantities to judge it by."""
+    from . import samplers
+
+    compile_seconds, accept = importing, method.target_accept or (0.85 if linear else 0.95)
+    for stride in (1, 3)[: 1 + method.retry]:
+        depth = method.max_depth or (10 if linear or stride > 1 else 7)
+        sample = (
+            partial(samplers.nuts, depth=depth) if method.sampler == "nuts" else samplers.classic
+        )
+        seed = int(rng.integers(2**31))
+        trace = sample(
+            target, method.chains, stride * method.draws, stride * method.tune, accept, seed
+        )
+        compile_seconds += trace.compile_seconds
+        trace = trace.thinned(stride)
+        found = read(trace.positions, trace.stats)
+        hopeless = not all(fit.trusted for fit, _ in found)
+        fits = [judged(*each) for each in found]
+        hopeless |= max(fit.diagnostics["r_hat"] for fit in fits) > _SEPARATE_MODES
+        if hopeless or all(fit.trusted for fit in fits):
+            break
+        accept = max(accept, 0.95 if linear else 0.97)
+    return [
+        replace(fit, diagnostics={**fit.diagnostics, "compile_seconds": compile_seconds})
+        for fit in fits
+    ]
+
+
 def drawn(
-    model: Model,
-    data: Dataset,
-    posterior: Posterior,
-    alphas: Array,
-    stats: dict[str, Array],
+    model: Model, data: Dataset, posterior: Posterior, alphas: Array, stats: dict[str, Array]
 ) -> Fit:
-    faults = improper_faults(alphas, posterior.shares)
-    return Fit.of(
-        model,
-        data,
-        posterior,
-        faults,
-        trusted=not faults,
-        sample_stats=stats,
-        diagnostics=dof_diagnostics(posterior),
-    )
+    diagnostics = dof_diagnostics(posterior)
+    return full_fit(model, data, posterior, alphas, sample_stats=stats, diagnostics=diagnostics)

@@ -20,6 +20,10 @@ INDEFINITE = (
     "The exact Hessian was not positive definite at the mode, so the error bars use the outer "
     "product instead."
 )
+FLATTENED = (
+    "The Hessian with the precisions integrated out was not positive definite, so the error bars "
+    "use the one at fixed precisions."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,18 +45,20 @@ class Laplace(Builtin):
         super().__post_init__()
         require_count("restarts", self.restarts, 1, 100)
 
-    def over_modes(
-        self,
-        model: Model,
-        data: Dataset,
-        rng: np.random.Generator,
-        at_mode: Callable[[Curves, Dataset, Solution], Fit],
-    ) -> Fit:
-        curves, ranked = Curves(model, data), []
-        for start in rng.spawn(1 if model.mean.linear else self.restarts):
-            solution = find_mode(model, data, start)
-            ranked.append((solution.log_evidence(model), at_mode(curves, data, solution)))
-        fits = [fit for _, fit in sorted(ranked, key=lambda pair: -pair[0])]
-        if self.committee == "evidence":
-            fits = fits[: (len(fits) + 1) // 2]
-        return fits[0] if len(fits) == 1 else mixed(fits, [1 / len(fits)] * len(fits), "modes")
+
+def over_modes(
+    method: Laplace,
+    model: Model,
+    data: Dataset,
+    rng: np.random.Generator,
+    at_mode: Callable[[Curves, Dataset, Solution], Fit],
+) -> Fit:
+    """The committee of what `at_mode` makes of each mode. A basis has only one."""
+    curves, ranked = Curves(model, data), []
+    for start in rng.spawn(1 if model.mean.linear else method.restarts):
+        solution = find_mode(model, data, start)
+        ranked.append((solution.log_evidence(model), at_mode(curves, data, solution)))
+    fits = [fit for _, fit in sorted(ranked, key=lambda pair: -pair[0])]
+    if method.committee == "evidence":
+        fits = fits[: (len(fits) + 1) // 2]
+    return fits[0] if len(fits) == 1 else mixed(fits, [1 / len(fits)] * len(fits), "modes")

@@ -20,7 +20,7 @@ from ..models.precisions import Precisions
 from ..posterior import Posterior
 from .checks import few_left, precision_diagnostics, shrinkage, shrunk
 from .joint_mode import joint_mode, joint_root
-from .laplace import INDEFINITE, Laplace
+from .laplace import FLATTENED, INDEFINITE, Laplace, over_modes
 from .unequal_rows import map_at
 
 _MAX_STEPS = 20_000
@@ -44,7 +44,7 @@ class MAP(Laplace):
         if model.conjugate:
             return _conjugate(model, data)
         at_mode = partial(_general, exact=self.hessian == "exact") if model.plain else map_at
-        return self.over_modes(model, data, rng, at_mode)
+        return over_modes(self, model, data, rng, at_mode)
 
 
 def _conjugate(model: Model, data: Dataset) -> Fit:
@@ -92,10 +92,7 @@ def _general(curves: Curves, data: Dataset, evidence: Solution, exact: bool) -> 
         root, noise_root, definite = joint_root(curves, mode)
         cautions.append(INDEFINITE)
     if not definite and not model.linear:
-        cautions.append(
-            "The Hessian with the precisions integrated out was not positive definite, so the "
-            "error bars use the one at fixed precisions."
-        )
+        cautions.append(FLATTENED)
     noise_weights = mode.point.noise_weights.copy()
     if model.noise_groups.flat and not model.level_prior.fixed:
         # As with constant noise, the overall level is its mean under the Gaussian on w.

@@ -16,6 +16,7 @@ from ..models.modes import find_mode
 from ..models.reweighted import reweighted
 from ..posterior import Posterior
 from .checks import few_left, precision_diagnostics, shrinkage
+from .laplace import FLATTENED
 from .out_of_bag import out_of_bag
 from .penalty import NO_PENALTY
 
@@ -57,10 +58,7 @@ def map_at(curves: Curves, data: Dataset, evidence: Solution) -> Fit:
     if values[0] > 1e-3:
         root = root @ (vectors / np.sqrt(values))
     else:
-        cautions.append(
-            "The Hessian with the precisions integrated out was not positive definite, so the "
-            "error bars use the one at fixed precisions."
-        )
+        cautions.append(FLATTENED)
     # As with Gaussian noise, the level allows for the doubt about the curve.
     if model.noise_groups.flat and not model.level_prior.fixed and model.kind == "student":
         level = mode.point.noise_weights.copy()

@@ -1,0 +1,64 @@
+"""What a program may rely on. Lines can be added to interface.txt, but never changed or removed."""
+
+import inspect
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+import bayes_compare as bc
+from bayes_compare.cli import app
+from bayes_compare.sklearn import Regressor
+
+HERE = Path(__file__).parent
+
+
+def arguments(name, function):
+    yield name
+    given = [
+        each for each in inspect.signature(function).parameters.values() if each.name != "self"
+    ]
+    for position, each in enumerate(given):
+        place = "" if each.kind == each.KEYWORD_ONLY else f" at {position}"
+        if each.kind != each.VAR_KEYWORD:
+            yield f"{name}({each.name}{'=' * (each.default is not each.empty)}{place})"
+
+
+def members(kind):
+    return [name for name in dir(kind) if not name.startswith("_")]
+
+
+def offered():
+    for name, value in (
+        {each: getattr(bc, each) for each in bc.__all__} | {"Regressor": Regressor}
+    ).items():
+        if inspect.isclass(value) and issubclass(value, Exception):
+            yield f"{name} is a {value.__base__.__name__}"
+            continue
+        yield from arguments(name, value)
+        for member in members(value) if inspect.isclass(value) else ():
+            found, label = getattr(value, member), f"{name}.{member}"
+            yield from arguments(label, found) if inspect.isroutine(found) else [label]
+        yield from (f"{name}.{field}" for field in getattr(value, "__dataclass_fields__", ()))
+    for name, command in get_command(app).commands.items():
+        yield f"bayes-compare {name}"
+        for position, each in enumerate(command.params):
+            for flag in (*each.opts, *each.secondary_opts):
+                word = flag if flag.startswith("-") else f"{flag.upper()} at {position}"
+                yield f"bayes-compare {name} {word}"
+
+
+def test_the_released_interface_is_still_offered():
+    released = set((HERE / "interface.txt").read_text().splitlines())
+    assert len(released) > 200
+    assert released - set(offered()) == set()
+
+
+@pytest.mark.parametrize("kind", [bc.Fit, bc.JointFit, bc.Comparison, bc.JointComparison])
+def test_results_have_no_method_that_the_reference_leaves_out(kind):
+    text, saved = (
+        (HERE.parent / "docs/reference.md").read_text(),
+        getattr(kind, "__dataclass_fields__", ()),
+    )
+    missing = [name for name in members(kind) if f"`{name}" not in text and f".{name}(" not in text]
+    assert [name for name in missing if name not in saved] == []
