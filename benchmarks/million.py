@@ -31,7 +31,11 @@ def main() -> None:
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (
         1 if sys.platform == "darwin" else 1024
     )
-    print(f"peak memory {peak / 1e6:.0f} MB  report {report / 1e6:.2f} MB  {seconds:.0f} s")
+    verdict = "met" if peak < 1e9 and report < 5e6 else "MISSED"
+    print(
+        f"a run on a million rows: peak memory {peak / 1e6:.0f} MB, report {report / 1e6:.2f} MB, "
+        f"{seconds:.0f} s  {verdict} (1,000 MB and 5 MB)"
+    )
 
 
 if __name__ == "__main__":
