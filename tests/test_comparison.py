@@ -167,3 +167,9 @@ def test_one_ruinous_row_is_not_excused_by_its_own_standard_error():
         "log_density",
     )
     assert trailing(table) == ["collapsed"]
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 2, np.nan], ["a", "b", "c", None]])
+def test_a_row_without_a_fold_label_is_named(labels):
+    with pytest.raises(bc.InputError, match="no label for row 3"):
+        bc.compare(*wave(40), methods="evidence", folds=labels * 10)

@@ -125,7 +125,7 @@ class Average:
     def fit(self, model, data, rng):
         weights = np.zeros((1, model.mean.size))
         weights[0, 0] = data.y.mean()
-        return bc.Fit.of(model, data, bc.Posterior(weights, -np.log([[data.y.var()]])))
+        return bc.Fit.of(model, data, bc.Posterior(weights, [[-np.log(data.y.var())]]))
 
 
 def test_a_users_own_method_is_compared_saved_and_reported(tmp_path):

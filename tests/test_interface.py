@@ -40,6 +40,7 @@ def offered():
             found, label = getattr(value, member), f"{name}.{member}"
             yield from arguments(label, found) if inspect.isroutine(found) else [label]
         yield from (f"{name}.{field}" for field in getattr(value, "__dataclass_fields__", ()))
+    yield from (f"bayes-compare {flag}" for each in get_command(app).params for flag in each.opts)
     for name, command in get_command(app).commands.items():
         yield f"bayes-compare {name}"
         for position, each in enumerate(command.params):

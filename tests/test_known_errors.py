@@ -10,6 +10,7 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 import bayes_compare as bc
+from bayes_compare.report.scatter import scatter_rows
 from helpers import wave
 
 METHODS = ["evidence", "map", "bootstrap", "hmc", "ml"]
@@ -107,3 +108,27 @@ def test_on_the_command_line(cli):
 
 def test_input_errors_that_swamp_the_scatter_leave_every_evidence_finite():
     assert np.isfinite(bc.fit(*wave(30), input_sd=1).ranking().log_evidence).all()
+
+
+def test_several_targets_take_each_new_rows_own_error():
+    rng = np.random.default_rng(0)
+    x, sd = rng.uniform(0, 1, 60), rng.uniform(0.1, 1, 60)
+    y = {"a": rng.normal(x, sd), "b": rng.normal(-x, sd)}
+    options = {"model": "linear", "noise": "constant", "target_sd": sd}
+    joint, apart = bc.fit(x, y, **options), [bc.fit(x, each, **options) for each in y.values()]
+    found = joint.predict(x, target_sd=sd).total_sd.sel(target="b")
+    np.testing.assert_allclose(found, apart[1].predict(x, target_sd=sd).total_sd)
+    expected = sum(
+        fit.log_density(x, each, target_sd=sd) for fit, each in zip(apart, y.values(), strict=True)
+    )
+    np.testing.assert_allclose(joint.log_density(x, y, target_sd=sd), expected)
+
+
+def test_the_reports_residuals_are_in_each_rows_own_error():
+    rng = np.random.default_rng(0)
+    x, sd = rng.normal(size=(200, 2)), np.geomspace(0.5, 10, 200)
+    result = bc.compare(
+        x, rng.normal(x[:, 0], sd), model="linear", methods="ml", folds=0, target_sd=sd
+    )
+    found = scatter_rows(result._record)["ml"]["total_sd"]
+    np.testing.assert_allclose(found, sd, rtol=0.25)

@@ -79,3 +79,8 @@ def test_degenerate_data_give_finite_bars_and_a_warning(method):
         assert np.isfinite(fit.predict(inputs + 0.1).to_dataarray()).all()
         assert np.isfinite(fit.log_density(inputs, target)).all()
         assert any(phrase in text for text in fit.warnings)
+
+
+def test_prior_samples_take_inputs_in_any_form():
+    x = np.linspace(0, 1, 9)
+    assert bc.sample_prior({"dose": x}, "rbf:3").identical(bc.sample_prior(x, "rbf:3"))

@@ -14,16 +14,16 @@ from .comparison.run import run
 from .data.bundled import BUNDLED
 from .data.new_rows import scored_rows
 from .data.prepare import in_order, paired, prepare, prepare_each
+from .data.table import as_table
 from .errors import InputError, require_count, unknown, warn_of
 from .methods import Method, resolve, resolve_all
 from .models.prior import Prior
 from .models.specs import candidates
+from .options import DEFAULT_METHODS
 from .problem import Recipe, set_up
 from .result import as_result
 from .threads import one_thread
 from .together import correlation_for, solve_together
-
-DEFAULT_METHODS = ("evidence", "map", "bootstrap", "hmc")
 
 
 def fit(
@@ -171,7 +171,8 @@ def sample_prior(
     """
     require_count("draws", draws, 1)
     Prior(weight_precision=weight_precision, noise_precision=noise_precision)
-    data = prepare(x, np.arange(len(x)), scale)
+    table = as_table(x)
+    data = prepare(table, np.arange(len(table)), scale)
     spec, *others = candidates(model, len(data), data.x.shape[1])
     if others:
         raise InputError(f"Prior samples need a model with a size, such as rbf:12, not {model!r}.")

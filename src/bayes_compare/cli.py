@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from . import __version__
 from .errors import InputError
+from .options import DEFAULT_METHODS
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -85,7 +86,7 @@ def run(
     ] = None,
     methods: Annotated[
         str, Option(metavar="A,B", help="Methods, with options as in hmc:draws=1000; see `list`.")
-    ] = "evidence,map,bootstrap,hmc",
+    ] = ",".join(DEFAULT_METHODS),
     folds: Annotated[
         int | None,
         Option(

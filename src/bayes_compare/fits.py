@@ -76,9 +76,12 @@ class Fit:
         data: Dataset,
         posterior: Posterior,
         warnings: Sequence[str] = (),
-        **rest: Any,
+        *,
+        trusted: bool = True,
+        diagnostics: Mapping[str, float] | None = None,
+        **internal: Any,
     ) -> "Fit":
-        """The fit that a method returns. `rest` sets `trusted` or `diagnostics`."""
+        """The fit that a method returns."""
         for name, curve in (("weights", model.mean), ("noise_weights", model.noise)):
             found, wanted = np.shape(getattr(posterior, name)), (len(posterior.weights), curve.size)
             if found != wanted:
@@ -86,7 +89,8 @@ class Fit:
                     f"For {model.name} with {model.noise_name} noise, the posterior's {name} must have "
                     f"the shape {wanted}, not {found}."
                 )
-        return cls(data, (Part(1.0, model, posterior),), tuple(warnings), **rest)
+        parts = (Part(1.0, model, posterior),)
+        return cls(data, parts, tuple(warnings), trusted, diagnostics or {}, **internal)
 
     @property
     def model(self) -> str:

@@ -34,9 +34,13 @@ class JointFit:
     def warnings(self) -> tuple[str, ...]:
         return tuple(f"{name}: {text}" for name, fit in self.fits.items() for text in fit.warnings)
 
-    def predict(self, x: Any, level: float = 0.95) -> xr.Dataset:
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._data.notes
+
+    def predict(self, x: Any, level: float = 0.95, *, target_sd: Any = None) -> xr.Dataset:
         """As for one target, by `row` and `target`."""
-        new = NewRows.read(as_table(x), self._data)
+        new = NewRows.read(as_table(x), self._data, target_sd)
         warn_of(new.notes)
         each = [Predictor(fit).rows(new, level) for fit in self.fits.values()]
         return xr.concat(
@@ -50,19 +54,19 @@ class JointFit:
             _correlations(self, complete_inputs(x, self._data)), labels, ("row", "target", "other")
         )
 
-    def log_density(self, x: Any, y: Any) -> Array:
+    def log_density(self, x: Any, y: Any, *, target_sd: Any = None) -> Array:
         """Of all the targets together, for each row. It is the sum of their own log densities, and
         what the correlation adds to that of a Gaussian with their means and sds."""
         table, cells = paired(x, y, len(self.fits))
         cells = in_order(cells, list(self.fits))
         rows = [
-            scored_rows(table, each, fit.data)
+            scored_rows(table, each, fit.data, target_sd)
             for each, fit in zip(cells, self.fits.values(), strict=True)
         ]
         if any(len(each) < len(table) for each in rows):
             raise InputError(" ".join(dict.fromkeys(note for each in rows for note in each.notes)))
         own = sum(
-            fit.log_density(table, each.target)
+            fit.log_density(table, each.target, target_sd=target_sd)
             for fit, each in zip(self.fits.values(), rows, strict=True)
         )
         return own + correlation_gain(

@@ -1,10 +1,12 @@
-"""Options typed as `name=value`, for methods and for the prior."""
+"""The default methods, and options typed as `name=value` for a method or for the prior."""
 
 from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any, Literal, get_args, get_origin
 
 from .errors import InputError, unknown
+
+DEFAULT_METHODS = ("evidence", "map", "bootstrap", "hmc")
 
 
 def parse_options(owner: str, settings: Iterable[str], kind: type) -> dict[str, Any]:

@@ -53,8 +53,8 @@ class Posterior:
     def __post_init__(self) -> None:
         # One memory order, so that a fit and its saved copy round alike.
         for name, value in vars(self).items():
-            if isinstance(value, np.ndarray):
-                object.__setattr__(self, name, np.ascontiguousarray(value))
+            if value is not None and name != "plug_in":
+                object.__setattr__(self, name, np.ascontiguousarray(value, float))
 
     @property
     def shares(self) -> Array:

@@ -11,7 +11,7 @@ import xarray as xr
 
 from .comparison import storage, tables
 from .comparison.analysis import Analysis
-from .comparison.correlations import correlation_table
+from .comparison.correlations import correlation_table, joint_findings
 from .comparison.findings import findings
 from .comparison.record import JointRecord, Record
 from .comparison.scores import PROPER, differences
@@ -153,6 +153,11 @@ class JointComparison:
         return dict(self._targets)
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        """As for one target."""
+        return self._record.notes
+
+    @property
     def fits(self) -> dict[str, JointFit]:
         """Each method's fit to all rows."""
         return {
@@ -176,8 +181,6 @@ class JointComparison:
 
     def findings(self) -> list[str]:
         """The correlation, and each target's verdict and warnings."""
-        from .report.joint import joint_findings
-
         return [
             f"{each.headline} {each.detail}".strip()
             for each in joint_findings(self._record, self._analyses)

@@ -5,25 +5,23 @@ from typing import Any
 
 from ..result import REPORT
 from ..studies import STUDIES
-from ..study.runner import run_study, write_index, write_lessons
+from ..study.gallery import write_index, write_lessons
+from ..study.page import tally
+from ..study.runner import run_study
 from .terminal import bullets, tell
 
 
-def study(name: str, out: Path | None, quiet: bool, **options: Any) -> int:
+def study(name: str, out: Path | None, quiet: bool, data: Path | None, **options: Any) -> int:
     out, results = out or Path(f"study-{Path(name).stem}"), {}
     gallery = name == "all"
     for each in STUDIES if gallery else [] if name == "lessons" else [name]:
+        folder = None if gallery and each != "oil-flow" else data
         result = results[each] = run_study(
-            each, out / each if gallery else out, progress=not quiet, **options
+            each, out / each if gallery else out, data=folder, progress=not quiet, **options
         )
         if not quiet:
             print(result.title)
-            bullets(
-                [
-                    *result.answer,
-                    f"{result.claims.holds.sum()} of {len(result.claims)} claims hold.",
-                ]
-            )
+            bullets([*result.answer, tally(result.claims)])
     if name in ("all", "lessons"):
         write_lessons(out / "lessons" if gallery else out, options["quick"])
     if gallery:

@@ -1,6 +1,7 @@
 """What a comparison of several targets shows about the correlation of their noise."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pandas as pd
 from ..arrays import spaced
 from ..data.text import listed, with_error
 from ..models.correlation import pairs
+from .analysis import Analysis
+from .findings import findings
 from .record import JointRecord
 from .verdict import Finding
 
@@ -83,3 +86,15 @@ def correlation_findings(record: JointRecord) -> Iterator[Finding]:
             else "There is no clear correlation in the targets' noise.",
             detail,
         )
+
+
+def joint_findings(record: JointRecord, analyses: Sequence[Analysis]) -> list[Finding]:
+    """The correlation, and each target's verdict and warnings."""
+    found = list(correlation_findings(record))
+    for analysis in analyses:
+        own = [each for n, each in enumerate(findings(analysis)) if n < 2 or each.tone == "warning"]
+        found += [
+            replace(each, headline=f"{analysis.record.data.schema.target}: {each.headline}")
+            for each in own
+        ]
+    return found

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..arrays import Array, generator
 from ..data.dataset import MIN_ROWS, Dataset
@@ -28,7 +29,11 @@ def held_out_rows(data: Dataset, folds: Any, seed: int) -> list[Array]:
             return []
         labels = generator(seed, "folds").permutation(len(data)) % folds
     elif np.shape(folds) == (data.table_rows,):
-        labels = np.asarray(folds)[data.rows]
+        labels = pd.factorize(np.asarray(folds, object)[data.rows], sort=True)[0]
+        if (labels < 0).any():
+            raise InputError(
+                f"folds has no label for row {data.rows[labels < 0][0]}, counting from 0."
+            )
     else:
         raise InputError(f"folds has {len(folds)} labels for {data.table_rows} rows.")
     masks = [labels == label for label in np.unique(labels)]

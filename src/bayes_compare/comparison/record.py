@@ -112,3 +112,7 @@ class JointRecord:
     records: tuple[Record, ...]
     noise_correlations: Mapping[str, Correlation]
     gains: Mapping[str, tuple[float, float]]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(note for each in self.records for note in each.notes))

@@ -1,33 +1,19 @@
 """The report for several targets: their correlation, and then each one's own sections."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from ..comparison.analysis import Analysis
-from ..comparison.correlations import correlation_findings, correlation_table
+from ..comparison.correlations import correlation_table, joint_findings
 from ..comparison.findings import findings
 from ..comparison.record import JointRecord
-from ..comparison.verdict import Finding
 from ..data.text import listed, percent, with_error
 from ..models.correlation import pairs
 from .blocks import Block, Figure, Table, Text
 from .drawing import dashes, house_style, image
 from .page import page, sections_of
 from .view import View
-
-
-def joint_findings(record: JointRecord, analyses: Sequence[Analysis]) -> list[Finding]:
-    """The correlation, and each target's verdict and warnings."""
-    found = list(correlation_findings(record))
-    for analysis in analyses:
-        own = [each for n, each in enumerate(findings(analysis)) if n < 2 or each.tone == "warning"]
-        found += [
-            replace(each, headline=f"{analysis.record.data.schema.target}: {each.headline}")
-            for each in own
-        ]
-    return found
 
 
 def render(record: JointRecord, analyses: Sequence[Analysis]) -> str:
@@ -53,7 +39,7 @@ def render(record: JointRecord, analyses: Sequence[Analysis]) -> str:
         "report.html",
         target=listed(view.target for view in views),
         data=first.data,
-        notes=dict.fromkeys(note for each in record.records for note in each.notes),
+        notes=record.notes,
         lead=None,
         findings=joint_findings(record, analyses),
         sections=sections,

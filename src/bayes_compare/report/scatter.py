@@ -19,7 +19,7 @@ def scatter_rows(record: Record) -> dict[str, dict[str, Array]]:
         }
     rows = record.data.subset(spaced(len(record.data), MAX_POINTS))
     return {
-        method: Predictor(fit).moments(rows.inputs) | {"observed": rows.target}
+        method: Predictor(fit).moments(rows.inputs, rows.target_sd) | {"observed": rows.target}
         for method, fit in record.fits.items()
     }
 

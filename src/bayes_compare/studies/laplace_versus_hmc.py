@@ -7,7 +7,7 @@ from ..comparison.verdict import AGREE
 from ..data.text import number
 from ..report.blocks import Block, Figure, Text
 from ..study.charts import finished, lines
-from ..study.contract import Claim, Conclusion, Study, Tables
+from ..study.contract import ADVICE, Claim, Conclusion, Study, Tables
 from ..study.runner import from_plan
 
 
@@ -89,9 +89,7 @@ def conclude(tables: Tables, plain: Conclusion) -> Conclusion:
             "evidence and map use a committee of five modes, and evidence:restarts=1 is a single Gaussian."
         )
     )
-    kept = {
-        name: blocks for name, blocks in plain.sections.items() if name != "Which method to use"
-    }
+    kept = {name: blocks for name, blocks in plain.sections.items() if name != ADVICE}
     return Conclusion(
         answer, claims, {"Against the true posterior": figures, **kept}, plain.summary
     )

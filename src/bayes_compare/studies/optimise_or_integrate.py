@@ -9,7 +9,7 @@ from ..comparison.scores import mean_and_error
 from ..data.text import number, with_error
 from ..report.blocks import Figure, Image
 from ..study.charts import finished, lines
-from ..study.contract import Claim, Conclusion, Study, Tables
+from ..study.contract import ADVICE, Claim, Conclusion, Study, Tables
 from ..study.runner import from_plan
 
 
@@ -91,7 +91,7 @@ def conclude(tables: Tables, plain: Conclusion) -> Conclusion:
     kept = {
         name: [each for each in blocks if not isinstance(each, Figure)]
         for name, blocks in plain.sections.items()
-        if name != "Which method to use"
+        if name != ADVICE
     }
     return Conclusion(answer, claims, {"As the weights grow": figures, **kept}, plain.summary)
 

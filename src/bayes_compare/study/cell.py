@@ -1,10 +1,6 @@
 """One cell of a comparison study: every method on one data set."""
 
-import sys
-import types
-import zlib
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,33 +16,11 @@ from ..methods import Method, resolve
 from ..predictor import Predictor
 from ..problem import Problem, Recipe, set_up
 from .contract import Tables
+from .custom import Custom
 from .simulations import SIMULATIONS
 
 _TEST_ROWS = 200
 _PROBES = 16
-
-
-@dataclass(frozen=True)
-class Custom:
-    """An object in a user's Python file. The text travels with each cell, and is part of its key."""
-
-    text: str
-    file: str
-    attribute: str
-
-    def load(self) -> Any:
-        name = f"bayes_compare_user_{zlib.crc32(self.text.encode())}"
-        if name not in sys.modules:
-            # Dataclasses look their module up while they are being defined.
-            module = sys.modules[name] = types.ModuleType(name)
-            try:
-                exec(compile(self.text, self.file, "exec"), module.__dict__)
-            except Exception as error:
-                del sys.modules[name]
-                raise InputError(f"{self.file} failed to load: {reason(error)}") from error
-        if not hasattr(sys.modules[name], self.attribute):
-            raise InputError(f"{self.file} defines no {self.attribute!r}.")
-        return getattr(sys.modules[name], self.attribute)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,13 +94,7 @@ def run_cell(cell: Cell) -> Tables:
                 "noise": cell.recipe.noise,
                 "replicate": cell.replicate,
                 "method": name,
-                "status": "inapplicable"
-                if not made
-                else "failed"
-                if made.error
-                else "untrusted"
-                if made.doubt
-                else "ok",
+                "status": _status(made),
                 "message": made.error or made.doubt if made else "",
                 "chosen_model": problem.ranked[0].model if problem else "",
                 "chosen_noise": problem.ranked[0].noise if problem else "",
@@ -136,6 +104,12 @@ def run_cell(cell: Cell) -> Tables:
             }
         )
     return {"fits": pd.DataFrame(rows)}
+
+
+def _status(made: Attempt | None) -> str:
+    if made is None:
+        return "inapplicable"
+    return "failed" if made.error else "untrusted" if made.doubt else "ok"
 
 
 def _applies(method: Method, problem: Problem) -> bool:

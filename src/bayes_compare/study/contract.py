@@ -9,6 +9,8 @@ import pandas as pd
 from ..report.blocks import Block
 
 Tables = Mapping[str, pd.DataFrame]
+# The title of the section in which a comparison study ends.
+ADVICE = "Which method to use"
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from ..report.blocks import Table
 from ..report.drawing import colours
 from ..report.page import page
 from ..result import MARKS as COMPARISON_MARKS
-from .contract import Claim, Conclusion, Study, Tables
+from .contract import ADVICE, Claim, Conclusion, Study, Tables
 
 FORMAT = 1
 MARKS = {
@@ -27,6 +27,10 @@ MARKS = {
 def claim_table(conclusion: Conclusion) -> pd.DataFrame:
     table = pd.DataFrame(map(asdict, conclusion.claims), columns=list(Claim.__annotations__))
     return table.astype({"holds": bool}).replace("−", "-", regex=True)
+
+
+def tally(claims: pd.DataFrame) -> str:
+    return f"{claims.holds.sum()} of {len(claims)} claims hold."
 
 
 def files(
@@ -72,31 +76,27 @@ def _dataset(table: pd.DataFrame) -> xr.Dataset:
 
 
 def _report(study: Study, tables: Tables, conclusion: Conclusion, quick: bool) -> str:
-    claims = conclusion.claims
+    claims, held = conclusion.claims, tally(claim_table(conclusion))
     table = Table(
         ["claim", "source", "measured", "holds"],
         [
             [each.claim, each.source_value, each.measured, "yes" if each.holds else "no"]
             for each in claims
         ],
-        f"{sum(bool(each.holds) for each in claims)} of {len(claims)} hold. Each verdict is "
-        f"computed from the results.",
+        f"{held} Each verdict is computed from the results.",
         frozenset((row, 3) for row, each in enumerate(claims) if not each.holds),
         prose=True,
     )
     # A study that ends in advice keeps that last.
     sections = [(title, blocks) for title, blocks in conclusion.sections.items() if blocks]
-    last = bool(sections) and sections[-1][0] == "Which method to use"
+    last = bool(sections) and sections[-1][0] == ADVICE
     sections.insert(len(sections) - last, ("Claims", [table] if claims else []))
     methods = dict.fromkeys(name for each in tables.values() for name in each.get("method", ()))
     return page(
         "study.html",
         study=study,
         quick=quick,
-        answer=[
-            *conclusion.answer,
-            f"{sum(bool(each.holds) for each in claims)} of the {len(claims)} claims below hold.",
-        ],
+        answer=[*conclusion.answer, held],
         sections=[(f"section-{n + 1}", *each) for n, each in enumerate(sections)],
         colours=colours(methods),
     )

@@ -20,11 +20,13 @@ from ..limits import MAX_CELLS_IN_STUDY, MAX_ROWS
 from ..methods.base import require_support
 from ..models.likelihoods import parse_likelihood
 from ..models.noise import CONSTANT, noise_candidates
-from ..models.prior import Prior, parse_prior
+from ..models.prior import parse_prior
 from ..models.specs import candidates
+from ..options import DEFAULT_METHODS
 from ..problem import Recipe
 from ..selection import Search
-from .cell import Cell, Custom
+from .cell import Cell
+from .custom import Custom, named_by
 from .simulations import SIMULATIONS, Simulation
 
 
@@ -85,7 +87,7 @@ class Plan(_Strict):
     sizes: Sizes | None = None
     models: Names = ["auto"]
     noises: Names = ["auto"]
-    methods: Names = ["evidence", "map", "bootstrap", "hmc"]
+    methods: Names = list(DEFAULT_METHODS)
     replicates: int = Field(20, ge=1)
     prior: str = ""
     likelihood: str = "gaussian"
@@ -127,7 +129,7 @@ def _validated(raw: Mapping[str, Any]) -> Plan:
 
 def cells(plan: Plan, folder: Path) -> tuple[list[Cell], dict[str, str]]:
     """Every cell, and a description of each problem. Files are looked for in `folder`."""
-    methods = tuple(_custom(each, folder) or each for each in plan.methods)
+    methods = tuple(named_by(each, folder) or each for each in plan.methods)
     found: list[Cell] = []
     descriptions: dict[str, str] = {}
     for entry in plan.problems:
@@ -151,7 +153,7 @@ def cells(plan: Plan, folder: Path) -> tuple[list[Cell], dict[str, str]]:
                     Cell(entry.label, source, size, n, recipe, methods, plan.level, plan.scale)
                     for n in range(plan.replicates)
                 ]
-                _rehearse(found[-1], prior)
+                _rehearse(found[-1])
     return found, descriptions
 
 
@@ -163,20 +165,10 @@ def _naming(problem: str) -> Iterator[None]:
         raise InputError(f"For the problem {problem!r}: {error}") from error
 
 
-def _custom(text: str, folder: Path) -> Custom | None:
-    file, _, attribute = text.rpartition(":")
-    if not file.endswith(".py"):
-        return None
-    try:
-        return Custom((folder / file).read_text("utf-8-sig"), file, attribute)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {file}: {error}") from error
-
-
 def _source(entry: Entry, folder: Path, scale: bool) -> tuple[str | Custom | Dataset, str]:
     if entry.source in SIMULATIONS:
         return entry.source, SIMULATIONS[entry.source].description
-    if custom := _custom(entry.source, folder):
+    if custom := named_by(entry.source, folder):
         if not isinstance(simulation := custom.load(), Simulation):
             raise InputError(f"{entry.source} must be a bayes_compare.Simulation.")
         return custom, simulation.description or f"Simulated by {entry.source}"
@@ -204,7 +196,7 @@ def _sizes(sizes: list[int] | None, source: str | Custom | Dataset) -> list[int]
     return sizes or [max(len(source) * 4 // 5, MIN_ROWS)]
 
 
-def _rehearse(cell: Cell, prior: Prior) -> None:
+def _rehearse(cell: Cell) -> None:
     """Everything short of fitting, on the simplest model that a search could choose."""
     methods = cell.resolved()
     if len({each.name for each in methods}) < len(methods):
@@ -215,9 +207,9 @@ def _rehearse(cell: Cell, prior: Prior) -> None:
         raise InputError(f"Simulating it failed: {reason(error)}") from error
     mean = candidates(cell.recipe.model, *data.x.shape)[0]
     noises = noise_candidates(cell.recipe.noise, *data.x.shape)
-    model = Search(data, prior, 0, "", parse_likelihood(cell.recipe.likelihood)[0]).place(
-        mean, CONSTANT if CONSTANT in noises else noises[0]
-    )
+    model = Search(
+        data, cell.recipe.prior, 0, "", parse_likelihood(cell.recipe.likelihood)[0]
+    ).place(mean, CONSTANT if CONSTANT in noises else noises[0])
     model.groups  # noqa: B018  Raises if the prior's groups do not suit this curve.
     for method in methods:
         require_support(method, model)

@@ -14,7 +14,6 @@ from ..errors import InputError, require_count, unknown
 from ..output import require_writable, write_files
 from ..progress import progress_bar
 from ..report.drawing import house_style
-from ..report.page import page
 from ..studies import STUDIES
 from . import sections
 from .cell import run_cell
@@ -93,27 +92,3 @@ def _chosen(study: str | Path | Mapping[str, Any], quick: bool, data: str | Path
     if not Path(study).suffix and not Path(study).is_file():
         raise unknown("study", str(study), [*STUDIES, "lessons", "all"])
     return from_plan(Path(study), quick)
-
-
-def write_lessons(out: Path, quick: bool) -> None:
-    from ..studies.lessons import build
-
-    require_writable(out, {"index.html": MARKS["report.html"]})
-    pages = build(quick)
-    write_files(out, pages, dict.fromkeys(pages, MARKS["report.html"]))
-
-
-def write_index(out: Path, results: Mapping[str, StudyResult]) -> None:
-    """For studies, and the lessons, in the folders of their names."""
-    entries = [
-        (
-            "lessons/index.html",
-            "Lessons",
-            "A short course on error bars for regression, with figures to play with.",
-        )
-    ]
-    for name, each in results.items():
-        tally = f"{each.claims.holds.sum()} of {len(each.claims)} claims hold."
-        entries.append((f"{name}/report.html", each.title, f"{each.question} {tally}"))
-    text = page("gallery.html", entries=entries, sections=[], colours={})
-    write_files(out, {"index.html": text}, {"index.html": MARKS["report.html"]})

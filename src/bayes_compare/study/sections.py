@@ -8,9 +8,9 @@ import pandas as pd
 from ..data.text import counted, listed, number, percent, with_error
 from ..report.blocks import Block, Figure, Table, Text
 from .charts import finished, lines
-from .contract import Claim, Conclusion, Tables
+from .contract import ADVICE, Claim, Conclusion, Tables
 from .plan import Plan
-from .summary import SETTING, covers, summarise
+from .summary import SETTING, covers, least_coverage, summarise
 
 # Medians of log density within this many nats, or within their errors, count as equal.
 _TIE = 0.02
@@ -30,7 +30,7 @@ def conclude(tables: Tables, plan: Plan, descriptions: Mapping[str, str]) -> Con
         },
         "Failed and doubted fits": list(_failures(fits)),
         "Settings": [Text(_settings(plan))],
-        "Which method to use": [advice(whole, level)] if len(whole) else [],
+        ADVICE: [advice(whole, level)] if len(whole) else [],
     }
     return Conclusion(_answer(whole, fits, level), _claims(whole, level), sections, summary)
 
@@ -117,10 +117,9 @@ def advice(whole: pd.DataFrame, level: float) -> Table:
         ["problem", "for new targets", "for the curve itself"],
         table,
         f"For new targets: the methods whose {percent(level)} intervals cover at least "
-        f"{percent(1 - 1.4 * (1 - level))}, and of those the ones that predict about as well as "
-        f"the best. For the "
-        f"curve: those that cover it at least {percent(1 - 2 * (1 - level))} of the time. Both "
-        f"allow two standard "
+        f"{percent(least_coverage(level))}, and of those the ones that predict about as well as the "
+        "best. For the curve: those that cover it at least "
+        f"{percent(least_coverage(level, 'function_coverage'))} of the time. Both allow two standard "
         "errors. A method that could not fit every data set of a setting is left out.",
         frozenset(flagged),
         prose=True,

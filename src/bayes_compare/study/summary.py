@@ -60,8 +60,13 @@ def median(values: pd.Series) -> tuple[float, float]:
     return values.median(), (high - low) / 2
 
 
+def least_coverage(level: float, score: str = "coverage") -> float:
+    """Misses may be 1.4 times as common as the level allows (93% for 95%), or for the true curve
+    twice (90%)."""
+    return 1 - (1 - level) * (1.4 if score == "coverage" else 2)
+
+
 def covers(summary: pd.DataFrame, level: float, score: str = "coverage") -> pd.Series:
-    """Whether misses are at most 1.4 times as common as the level allows (93% for 95%), give or
-    take two standard errors. The true curve is allowed twice (90%). No fit may have failed."""
-    least = 1 - (1 - level) * (1.4 if score == "coverage" else 2)
-    return (summary[score] + 2 * summary[f"{score}_se"].fillna(0) >= least) & (summary.failed == 0)
+    """Give or take two standard errors. No fit may have failed."""
+    highest = summary[score] + 2 * summary[f"{score}_se"].fillna(0)
+    return (highest >= least_coverage(level, score)) & (summary.failed == 0)

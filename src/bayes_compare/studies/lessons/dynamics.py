@@ -15,7 +15,6 @@ class Move:
     """`path` is (points, weights), from the current state to the proposal."""
 
     path: Array
-    energy_errors: Array
     accepted: bool
 
     @property
@@ -54,7 +53,7 @@ class Bowl:
             # A fixed length could match a period of the motion, and return to its start each time.
             size = step * rng.uniform(0.8, 1.2)
             path, errors = self.leapfrog(state, rng.standard_normal(len(state)), size, steps)
-            moves.append(Move(path, errors, rng.exponential() > errors[-1]))
+            moves.append(Move(path, rng.exponential() > errors[-1]))
             state = moves[-1].end
         return moves
 
@@ -64,6 +63,6 @@ class Bowl:
             proposal = state + step * rng.standard_normal(len(state))
             rise = self.energy(proposal) - self.energy(state)
             path = np.array([state, proposal])
-            moves.append(Move(path, np.array([0, rise]), rng.exponential() > rise))
+            moves.append(Move(path, rng.exponential() > rise))
             state = moves[-1].end
         return moves

@@ -64,8 +64,8 @@ def points(axes: Axes, x: Any, y: Any, label: str = "") -> None:
     axes.plot(x, y, "o", color=INK, markersize=3.2 if len(x) < 80 else 2, label=label, zorder=4)
 
 
-def truth(axes: Axes, x: Any, y: Any, label: str = "truth") -> None:
-    axes.plot(x, y, color=INK, linestyle=(0, (4, 2)), linewidth=1.1, label=label, zorder=3)
+def truth(axes: Axes, x: Any, y: Any) -> None:
+    axes.plot(x, y, color=INK, linestyle=(0, (4, 2)), linewidth=1.1, label="truth", zorder=3)
 
 
 def band(
