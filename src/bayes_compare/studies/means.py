@@ -12,7 +12,7 @@ from ..study.charts import finished, lines
 def means(scores: pd.DataFrame, by: list[str], columns: list[str]) -> pd.DataFrame:
     """Over the replicates, each with its standard error (`_se`)."""
     groups = scores.groupby(by, sort=False)[columns]
-    return groups.mean().join(groups.sem(), rsuffix="_se")
+    return groups.mean().join(groups.sem().add_suffix("_se"))
 
 
 def shown(
