@@ -137,8 +137,8 @@ class Search:
     def _assess(self, model: Model, log_prior: float) -> Candidate:
         data, beta = self.data, None
         if model.conjugate:
-            precisions = Precisions(model.spectrum(data), model.prior)
-            peak = precisions.peak()
+            precisions = model.precisions(data)
+            peak = precisions.peak
             gamma = precisions.spectrum.effective_parameters(*peak)
             log_evidence = precisions.log_model_evidence(*peak)
         else:
@@ -184,7 +184,7 @@ class Search:
             design = self.place(mean, CONSTANT).mean.features(self.data.x)
             spectrum = Spectrum.of_design(design, self.data.y, beta, self.prior.shared_intercept)
             precisions = Precisions(spectrum, self.prior)
-            return precisions.log_model_evidence(*precisions.peak())
+            return precisions.log_model_evidence(*precisions.peak)
 
         return sorted(means, key=evidence, reverse=True)
 

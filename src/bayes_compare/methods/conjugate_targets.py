@@ -9,7 +9,6 @@ import pytensor.tensor as pt
 from ..arrays import Array
 from ..data.dataset import Dataset
 from ..models.model import Model
-from ..models.precisions import Precisions
 from ..models.prior import Hyperprior
 from ..models.spectrum import Spectrum
 from ..posterior import Posterior
@@ -70,7 +69,7 @@ def _joint_density(position: Any, data: Data) -> None:
 
 def _prepared(model: Model, data: Dataset) -> tuple[Spectrum, Data]:
     spectrum = model.spectrum(data)
-    peak = Precisions(spectrum, model.prior).peak()
+    peak = model.precisions(data).peak
     gamma = spectrum.effective_parameters(*peak)
     # With no weights for α to govern, there is no sense in sampling it.
     weights = model.prior.weights if spectrum.penalised.any() else Hyperprior(0.0, 0.0, 1.0)

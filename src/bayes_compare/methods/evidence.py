@@ -11,7 +11,6 @@ from ..fits import Fit
 from ..models.fitting import Curves
 from ..models.levels import Solution, log_likelihood, solve
 from ..models.model import Model
-from ..models.precisions import Precisions
 from ..posterior import Posterior
 from .checks import few_left, precision_diagnostics, shrinkage
 from .laplace import INDEFINITE, Laplace, over_modes
@@ -79,7 +78,7 @@ class Evidence(Laplace):
 
 def _conjugate(model: Model, data: Dataset) -> Fit:
     spectrum = model.spectrum(data)
-    alpha, beta = Precisions(spectrum, model.prior).peak()
+    alpha, beta = model.precisions(data).peak
     gamma = float(spectrum.effective_parameters(alpha, beta))
     # The curvature of the log evidence in ln β is (N − γ) / 2.
     noise_spread = np.sqrt(2 / max(len(data) - gamma, 1.0))

@@ -47,7 +47,7 @@ class Exact(Builtin):
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         self.require(model)
-        precisions = Precisions(model.spectrum(data), model.prior)
+        precisions = model.precisions(data)
         alpha, beta = precisions.best_at(_log_ratios(precisions))
         if model.prior.weight_precision is None and model.prior.noise_precision is None:
             factors = _beta_factors(precisions.beta_shape)

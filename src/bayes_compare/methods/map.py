@@ -16,7 +16,6 @@ from ..fits import Fit
 from ..models.fitting import Curves
 from ..models.levels import Solution
 from ..models.model import Model
-from ..models.precisions import Precisions
 from ..posterior import Posterior
 from .checks import few_left, precision_diagnostics, shrinkage, shrunk
 from .joint_mode import joint_mode, joint_root
@@ -50,7 +49,7 @@ class MAP(Laplace):
 def _conjugate(model: Model, data: Dataset) -> Fit:
     spectrum, prior, rows = model.spectrum(data), model.prior, len(data)
     count = int(spectrum.penalised.sum())
-    start = alpha, beta = Precisions(spectrum, prior).peak()
+    start = alpha, beta = model.precisions(data).peak
     # Each step minimises a quadratic that lies above (1.47) and touches it, so it descends.
     for _ in range(_MAX_STEPS):
         size, misfit = spectrum.squares(alpha, beta)

@@ -9,6 +9,7 @@ from ..arrays import Array
 from ..data.dataset import Dataset
 from .curves import Curve, Polynomial
 from .groups import FLAT, Groups
+from .precisions import Precisions
 from .prior import Hyperprior, Prior
 from .spectrum import Spectrum
 
@@ -95,7 +96,13 @@ class Model:
 
     def spectrum(self, data: Dataset) -> Spectrum:
         """The decomposition of a mean curve that is linear in its weights."""
-        shared = self.prior.shared_intercept
-        return data.remembered(
-            (self.mean, shared), lambda: Spectrum.of_curve(self.mean, data.x, data.y, shared)
-        )
+        return self.precisions(data).spectrum
+
+    def precisions(self, data: Dataset) -> Precisions:
+        """The posterior of α and β for such a curve, as if it had one α and constant noise."""
+
+        def make() -> Precisions:
+            spectrum = Spectrum.of_curve(self.mean, data.x, data.y, self.prior.shared_intercept)
+            return Precisions(spectrum, self.prior)
+
+        return data.remembered((self.mean, self.prior), make)

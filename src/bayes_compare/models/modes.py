@@ -9,7 +9,6 @@ from .descent import Descent
 from .fitting import Curves
 from .levels import NETWORK_TOLERANCE, Point, Solution, solve
 from .model import Model
-from .precisions import Precisions
 from .reweighted import reweighted
 
 _WARM_UP_STEPS = 20
@@ -48,7 +47,7 @@ def with_noise_of(model: Model, steady: Solution) -> Point:
 def _linear_start(model: Model, data: Dataset) -> Point:
     """The solution with one α and constant noise."""
     spectrum = model.spectrum(data)
-    alpha, beta = Precisions(spectrum, model.prior).peak()
+    alpha, beta = model.precisions(data).peak
     weights = spectrum.axes @ spectrum.mode(alpha, beta)
     level = model.noise.level(float(np.log(beta)))
     return Point(weights, level, model.groups.starting(alpha), model.noise_groups.starting(1.0))

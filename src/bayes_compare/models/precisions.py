@@ -5,6 +5,7 @@ integrating over it, is a search along one axis and cannot stop at a lesser peak
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,7 @@ class Precisions:
             return np.log([weights.fixed / noise.fixed])
         return np.arange(-_REACH, _REACH, 0.5)
 
+    @cached_property
     def peak(self) -> tuple[float, float]:
         """The most probable α and β, where (1.56), (1.58) and (1.59) hold together."""
         grid = self.log_ratios()
