@@ -15,7 +15,7 @@ from ..fits import Fit
 from ..models.model import Model
 from ..posterior import Posterior
 from .base import Builtin
-from .convergence import judged, probed
+from .convergence import MAX_DIVERGING_SHARE, judged, probed
 from .exact import full_fit
 from .unequal_rows import dof_diagnostics
 
@@ -39,9 +39,9 @@ class HMC(Builtin):
     draws, tune: for each chain.
     target_accept: 0.85 for a basis and 0.95 for a network, unless given.
     max_depth: a NUTS trajectory has at most 2^max_depth steps. Unless given, 10 for a basis. A
-        network's longest trajectories gain little, so it has 7, and 10 on a retry.
-    retry: if it does not converge but comes near, run once more with smaller steps and for three
-        times as long, keeping every third draw.
+        network's longest trajectories gain little, so it has 7.
+    retry: if it does not converge but comes near, run once more for three times as long, keeping
+        every third draw. Steps are then smaller, for a network only if trajectories diverged.
     """
 
     form: Literal["auto", "collapsed", "joint"] = "auto"
@@ -113,8 +113,8 @@ def run_chains(
     from . import samplers
 
     compile_seconds, accept = importing, method.target_accept or (0.85 if linear else 0.95)
+    depth = method.max_depth or (10 if linear else 7)
     for stride in (1, 3)[: 1 + method.retry]:
-        depth = method.max_depth or (10 if linear or stride > 1 else 7)
         sample = (
             partial(samplers.nuts, depth=depth) if method.sampler == "nuts" else samplers.classic
         )
@@ -130,7 +130,9 @@ def run_chains(
         hopeless |= max(fit.diagnostics["r_hat"] for fit in fits) > _SEPARATE_MODES
         if hopeless or all(fit.trusted for fit in fits):
             break
-        accept = max(accept, 0.95 if linear else 0.97)
+        # Smaller steps cost a network dear, and only divergences call for them.
+        if linear or trace.stats["diverging"].mean() > MAX_DIVERGING_SHARE:
+            accept, depth = max(accept, 0.95 if linear else 0.97), method.max_depth or max(depth, 8)
     return [
         replace(fit, diagnostics={**fit.diagnostics, "compile_seconds": compile_seconds})
         for fit in fits

@@ -29,9 +29,12 @@ def descend(
     point, damping, value = start.point, start.damping, cost(start.point)
     for _ in range(steps):
         gradient, curvature = local(point)
-        unit = np.trace(curvature) / len(point) * np.eye(len(point))
+        unit = np.trace(curvature) / len(point)
         while True:
-            _, step, failed = lapack.dposv(curvature + damping * unit, -gradient)
+            damped = curvature.copy()
+            damped.flat[:: len(point) + 1] += damping * unit
+            # It is symmetric, and its transpose has the memory order that LAPACK needs.
+            _, step, failed = lapack.dposv(damped.T, -gradient, lower=True, overwrite_a=True)
             # A wild step may overflow. It then shows no gain, and is refused.
             with np.errstate(all="ignore"):
                 promised = -gradient @ step - step @ curvature @ step / 2

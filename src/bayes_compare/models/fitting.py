@@ -129,7 +129,9 @@ class Curves:
         def local(w: Array) -> tuple[Array, Array]:
             slopes = self.mean.scaled_slopes(w, self.mean_features, root)
             gradient = (root * self.residuals(w)) @ slopes + precisions * w
-            return gradient, slopes.T @ slopes + np.diag(precisions)
+            curvature = slopes.T @ slopes
+            curvature.flat[:: len(w) + 1] += precisions
+            return gradient, curvature
 
         return descend(cost, local, start, steps, tolerance=1e-6)
 

@@ -50,7 +50,7 @@ class Network(Curve):
 
     def features(self, x: Array) -> Array:
         """The inputs after a column of ones, which carries the hidden biases."""
-        return np.column_stack([np.ones(len(x)), x])
+        return np.asfortranarray(np.column_stack([np.ones(len(x)), x]))
 
     def activations(self, xp: Any, inner: Any, features: Any) -> Any:
         sums = xp.dot(features, inner.reshape((features.shape[1], -1)))
@@ -75,11 +75,11 @@ class Network(Curve):
     def scaled_slopes(self, weights: Array, features: Array, factors: Array) -> Array:
         # Training spends much of its time here, so each weight's slopes are written once, in order.
         hidden = np.tanh(weights[self.outer :].reshape(-1, self.hidden).T @ features.T)
-        gains = (1 - hidden**2) * weights[1 : self.outer, None]
         slopes = np.empty((self.size, len(features)))
         slopes[0], slopes[1 : self.outer] = factors, hidden * factors
+        gains = (factors - hidden * slopes[1 : self.outer]) * weights[1 : self.outer, None]
         inner = slopes[self.outer :].reshape(self.inputs + 1, self.hidden, -1)
-        np.multiply(np.multiply(features.T, factors, order="C")[:, None], gains, out=inner)
+        np.multiply(np.ascontiguousarray(features.T)[:, None], gains, out=inner)
         return slopes.T
 
     def bending(self, weights: Array, features: Array, pull: Array) -> Array:
