@@ -74,7 +74,7 @@ def _density(position: Any, data: Data, *ways: tuple[Way, Way]) -> None:
         size = own["extent"].shape[0]
         with pm.Model(f"target{n}"):
             logs, log_beta, rest = add_noise(position[:size], own, noise)
-            curve = mean.values(pt, add_mean(rest, logs, mean.own(own), mean), mean.own(own))
+            curve = mean.values(add_mean(rest, logs, mean.own(own), mean), mean.own(own))
             pm.Potential("scale", pt.sum(log_beta) / 2)
         errors.append((curve + mean.own(own)["errors"]) * pt.exp(log_beta / 2))
         position = position[size:]

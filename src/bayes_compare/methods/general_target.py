@@ -73,8 +73,13 @@ class Way:
             log_alpha - alpha * weights**2 - xp.log(alpha + data["stiffness"])
         ) / 2
 
-    def values(self, xp: Any, weights: Any, data: Data) -> Any:
-        return (self.network or Curve()).forward(xp, weights, data["features"])
+    def values(self, weights: Any, data: Data) -> Any:
+        features = data["features"]
+        if self.network:
+            return self.network.forward(pt, weights, features)
+        # Compiled code copies a transposed matrix before every product. The value of the first
+        # product here needs none, and nor does the gradient of the second.
+        return _with_slopes_of(pt.dot(features, weights), pt.dot(weights, features.T))
 
 
 def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generator) -> Target:
@@ -163,7 +168,7 @@ def add_noise(position: Any, data: Data, noise: Way) -> tuple[Any, Any, Any]:
         "noise_weights",
         prior + shape * level - rate * pt.exp(level) - spare * position[count] ** 2 / 2,
     )
-    return logs, noise.values(pt, u, noise_own) + noise_own["offset"], position[end:]
+    return logs, noise.values(u, noise_own) + noise_own["offset"], position[end:]
 
 
 def add_mean(position: Any, logs: Any, own: Data, mean: Way) -> Any:
@@ -178,16 +183,14 @@ def _density(position: Any, data: Data, mean: Way, noise: Way, collapse: bool, k
     if kind == "known":
         log_beta = -pt.log(pt.exp(-log_beta) + data["known"])
     if kind == "student":
-        residuals = mean.values(pt, add_mean(rest[:-1], logs, own, mean), own) + own["errors"]
+        residuals = mean.values(add_mean(rest[:-1], logs, own, mean), own) + own["errors"]
         noise_model = pm.StudentT.dist(nu=2 + pt.exp(rest[-1]), lam=pt.exp(log_beta))
         pm.Potential(
             "likelihood", pt.sum(pm.logp(noise_model, residuals)) + student.log_prior(pt, rest[-1])
         )
         return
     if not collapse:
-        add_likelihood(
-            mean.values(pt, add_mean(rest, logs, own, mean), own) + own["errors"], log_beta
-        )
+        add_likelihood(mean.values(add_mean(rest, logs, own, mean), own) + own["errors"], log_beta)
         return
     design = own["features"]
     if mean.network:
@@ -228,7 +231,11 @@ def _integrated(parts: list[tuple[Any, Any, Any]]) -> Any:
         tangent -= pt.sum(disconnected_grad(by_rows) * rows) + pt.sum(
             disconnected_grad(by_beta) * beta
         )
-    return disconnected_grad(value) + (tangent - disconnected_grad(tangent))
+    return _with_slopes_of(value, tangent)
+
+
+def _with_slopes_of(value: Any, other: Any) -> Any:
+    return disconnected_grad(value) + (other - disconnected_grad(other))
 
 
 def _network(curve: Curve) -> Curve | None:
