@@ -20,6 +20,8 @@ def out_of_bag(curve: Curve, members: Array, unseen: Array, data: Dataset) -> Er
     for block in blocks(len(rows), len(members)):
         at = rows[block]
         values, mask = curve.values(members, data.x[at]), unseen[:, at]
-        squares[at] = (data.y[at] - values.mean(axis=0, where=mask)) ** 2
-        spread[at] = values.var(axis=0, where=mask, ddof=1)
+        count = mask.sum(axis=0)
+        mean = (values * mask).sum(axis=0) / count
+        squares[at] = (data.y[at] - mean) ** 2
+        spread[at] = (((values - mean) * mask) ** 2).sum(axis=0) / (count - 1)
     return Errors(squares, judged.astype(float), spread)

@@ -177,7 +177,7 @@ class Bumps(Curve):
         return len(self.widths) + 1
 
     def features(self, x: Array) -> Array:
-        exponents = cdist(x, self.centres, "sqeuclidean") / (-2 * self.widths**2)
+        exponents = cdist(self.centres, x, "sqeuclidean").T / (-2 * self.widths**2)
         # Products of smaller values underflow, which many processors handle very slowly.
         return _with_intercept(np.exp(np.maximum(exponents, -100)))
 
@@ -208,11 +208,12 @@ class Steps(Curve):
 
     def features(self, x: Array) -> Array:
         squash = np.tanh if self.shape == "tanh" else expit
-        return _with_intercept(squash(x @ self.gains.T + self.offsets))
+        return _with_intercept(squash((self.gains @ x.T).T + self.offsets))
 
 
 def _with_intercept(bases: Array) -> Array:
-    return np.column_stack([np.ones(len(bases)), bases])
+    """Stored column by column, which is quicker for products with many more rows than columns."""
+    return np.vstack([np.ones(len(bases)), bases.T]).T
 
 
 def _grid(count: int, x: Array) -> tuple[Array, Array]:
