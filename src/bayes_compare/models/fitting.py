@@ -113,11 +113,17 @@ class Curves:
         """A linear curve is also moved to its mode (4.32), which then costs nothing more."""
         jacobian = self.mean.slopes(weights, self.mean_features)
         root = inverse_root(jacobian * np.sqrt(beta)[:, None], precisions)
+        residuals = self.residuals(weights)
         # The second pass removes the rounding error of the first.
         for _ in range(2 if self.mean.linear else 0):
-            gradient = (beta * self.residuals(weights)) @ jacobian + precisions * weights
-            weights = weights - root @ (gradient @ root)
-        return Local(weights, self.residuals(weights), beta, jacobian, root)
+            gradient = (beta * residuals) @ jacobian + precisions * weights
+            moved = weights - root @ (gradient @ root)
+            after, cost = self.residuals(moved), beta @ residuals**2 + precisions @ weights**2
+            # Once the noise has collapsed, rounding can turn this step uphill, and without end.
+            if beta @ after**2 + precisions @ moved**2 > 2 * cost + 1:
+                break
+            weights, residuals = moved, after
+        return Local(weights, residuals, beta, jacobian, root)
 
     def fit_mean(self, start: Descent, beta: Array, precisions: Array, steps: int) -> Descent:
         """Steps down S(w) (4.30), with the outer product for its curvature."""

@@ -16,8 +16,6 @@ CHORDS = np.tile(2 * np.sqrt(1 - _OFFSETS**2), 2)
 # Over one radius, for each energy, in water, oil and gas.
 _ATTENUATION = np.array([[1.7, 1.3, 0.3], [0.46, 0.42, 0.1]])
 CONFIGURATIONS = ("homogeneous", "stratified", "annular", "inverse annular")
-# Sent along each beam at each energy.
-_PHOTONS = 1e5
 
 
 def path_lengths(fractions: Array, configuration: str) -> Array:
@@ -52,11 +50,11 @@ def _level(share: float) -> float:
     )
 
 
-def simulate(rng: np.random.Generator, rows: int) -> pd.DataFrame:
+def simulate(rng: np.random.Generator, rows: int, photons: float = 1e5) -> pd.DataFrame:
     """Path lengths as measured from Poisson counts, and the true fraction of oil."""
     fractions = rng.dirichlet(np.ones(3), rows)
     paths = np.array([path_lengths(each, str(rng.choice(CONFIGURATIONS))) for each in fractions])
-    absorbed = -np.log(rng.poisson(_PHOTONS * np.exp(-paths @ _ATTENUATION.T)) / _PHOTONS)
+    absorbed = -np.log(rng.poisson(photons * np.exp(-paths @ _ATTENUATION.T)) / photons)
     # Gas fills what is left of each chord.
     beyond_gas = absorbed - CHORDS[:, None] * _ATTENUATION[:, 2]
     measured = beyond_gas @ np.linalg.inv(_ATTENUATION[:, :2] - _ATTENUATION[:, 2:]).T
