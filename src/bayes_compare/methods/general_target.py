@@ -74,12 +74,12 @@ class Way:
         ) / 2
 
     def values(self, weights: Any, data: Data) -> Any:
-        features = data["features"]
         if self.network:
-            return self.network.forward(pt, weights, features)
-        # Compiled code copies a transposed matrix before every product. The value of the first
-        # product here needs none, and nor does the gradient of the second.
-        return _with_slopes_of(pt.dot(features, weights), pt.dot(weights, features.T))
+            return self.network.forward(pt, weights, data["features"])
+        # A basis is held as (weights, rows), which halves the cost of a product. Compiled code would
+        # copy its transpose: the value of the first product needs none, nor the gradient of the second.
+        columns = data["columns"]
+        return _with_slopes_of(pt.dot(weights, columns), pt.dot(columns.T, weights))
 
 
 def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generator) -> Target:
@@ -243,6 +243,10 @@ def _network(curve: Curve) -> Curve | None:
     return None if curve.linear else curve.shape_only()
 
 
+def _inputs(curve: Curve, features: Array) -> Data:
+    return {"columns": features.T} if curve.linear else {"features": features}
+
+
 def _members(groups: Groups, before: int, count: int) -> Array:
     """(all precisions, weights): one where the precision governs the weight."""
     return np.pad(groups.members, [(before, count - before - len(groups.members)), (0, 0)])
@@ -261,12 +265,12 @@ def _mean_data(
 ) -> tuple[Data, Array]:
     """Also the matrix that takes what was sampled to the weights."""
     model, mean = curves.model, found.mean
-    values: Data = {"features": curves.mean_features, "errors": -curves.y}
+    values: Data = {"errors": -curves.y}
     axes = np.eye(model.mean.size)
     if spectral:
         spectrum = Spectrum.of_design(mean.jacobian, curves.y, mean.beta, not model.groups.flat)
         values |= spectrum_data(spectrum) | {"group": members.any(axis=1)}
-        return values | {"features": mean.jacobian @ spectrum.axes}, spectrum.axes
+        return values | {"columns": spectrum.axes.T @ mean.jacobian.T}, spectrum.axes
     direct = _direct_data(
         model.groups, members, found.point.alphas, found.determined, mean.beta.sum()
     )
@@ -281,6 +285,8 @@ def _mean_data(
         # About the mode and whitened, so that an ill-conditioned basis loses no digits.
         values |= {"features": mean.jacobian @ mean.root, "prior rows": mean.root}
         values |= {"errors": mean.residuals, "prior errors": mean.weights}
+    else:
+        values |= _inputs(model.mean, curves.mean_features)
     return values, axes
 
 
@@ -303,8 +309,7 @@ def _noise_data(curves: Curves, found: Solution, members: Array) -> tuple[Data, 
             model.noise_groups, members, point.noise_alphas, found.noise_determined, len(slopes) / 2
         )
     offset = model.noise.forward(np, np.zeros(model.noise.size), curves.noise_features)
-    values |= {
-        "features": features,
+    values |= _inputs(model.noise, 0 * features if level.fixed else features) | {
         "intercept": axes[0],
         "offset": offset,
         "level": [level.shape, level.rate, 0],
@@ -316,7 +321,6 @@ def _noise_data(curves: Curves, found: Solution, members: Array) -> tuple[Data, 
     if level.fixed:
         # The position is then a spare normal that moves nothing.
         values |= {
-            "features": 0 * features,
             "offset": np.log(mean.beta),
             "level": [0, 0, 1],
             "intercept": [0],
