@@ -1,3 +1,4 @@
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -140,6 +141,7 @@ def findings(*methods, x_y=None, **options):
 def test_findings_say_when_there_is_no_difference():
     text = findings("evidence", "exact")
     assert text.startswith("Use the error bars of exact.")
+    assert "coverage is consistent with 95%" in text
     assert "no clear difference" in text
     assert "agree about the noise" in text
 
@@ -158,6 +160,14 @@ def test_findings_recommend_nothing_that_is_untested_or_wrong():
     x, y = line(600)
     uneven = (x, y + 2 * (x > 8) * np.random.default_rng(1).standard_normal(600))
     assert not findings("evidence", x_y=uneven).startswith("Use")
+
+
+def test_many_rows_show_a_small_miss_of_coverage_without_calling_it_chance():
+    text = findings(Stretched("narrow", 0.975), x_y=line(100_000), folds=2)
+    assert "misses 95%, but by too little to matter" in text
+    covered = re.search(r"cover (\d\d\.\d\d)% of the 100,000 held-out rows", text)
+    assert float(covered[1]) == pytest.approx(200 * stats.norm.cdf(0.975 * 1.96) - 100, abs=0.2)
+    assert "moves that by 0.069 points" in text  # 100 √(0.95 × 0.05 / 100,000)
 
 
 def test_one_ruinous_row_is_not_excused_by_its_own_standard_error():

@@ -216,7 +216,7 @@ class Fit:
         return datatree(self, None if x is None else complete_inputs(x, self.data), draws, seed)
 
     def __repr__(self) -> str:
-        head = f"<Fit {self.method}: {self.model}, {self.noise} noise, {len(self.data)} rows>"
+        head = f"<Fit {self.method}: {self.model}, {self.noise} noise, {len(self.data):,} rows>"
         return "\n".join([head, *self.notes, *(f"warning: {text}" for text in self.warnings)])
 
     def _factor(self, x: Any) -> Array:

@@ -129,7 +129,7 @@ class Comparison:
 
     def __repr__(self) -> str:
         shown = ["status", "noise_sd", "function_sd", "log_density", "coverage", "rmse"]
-        return f"<Comparison on {len(self._record.data)} rows>\n{self._analysis.table[shown]}"
+        return f"<Comparison on {len(self._record.data):,} rows>\n{self._analysis.table[shown]}"
 
     def _repr_html_(self) -> str:
         return _framed(self.to_html())

@@ -180,21 +180,23 @@ def _calibration(analysis: Analysis) -> Iterator[Finding]:
     rows, level = len(record.scored or ()), record.settings.level
     coverage = analysis.table.coverage.dropna()
     wrong = {name: share for name, share in coverage.items() if miscalibrated(share, rows, level)}
+    chance = 100 * np.sqrt(level * (1 - level) / rows)
+    decimals = max(int(np.ceil(-np.log10(chance))), 0)
     if wrong:
         yield Finding(
             f"Some {percent(level)} intervals do not cover what they claim.",
-            f"Of {rows} held-out rows, "
-            + listed(f"{name} covers {share:.1%}" for name, share in wrong.items())
+            f"Of {rows:,} held-out rows, "
+            + listed(f"{name} covers {share:.{max(decimals, 1)}%}" for name, share in wrong.items())
             + ".",
             "warning",
         )
     else:
         span = " to ".join(
-            dict.fromkeys(f"{each:.0%}" for each in (coverage.min(), coverage.max()))
+            dict.fromkeys(f"{each:.{decimals}%}" for each in (coverage.min(), coverage.max()))
         )
         yield Finding(
-            f"The {percent(level)} intervals cover {span} of the {rows} held-out rows.",
-            f"Chance alone moves that by {100 * np.sqrt(level * (1 - level) / rows):.1f} points (one sd).",
+            f"The {percent(level)} intervals cover {span} of the {rows:,} held-out rows.",
+            f"Chance alone moves that by {number(chance, 2)} points (one sd).",
         )
     if uneven := uneven_regions(
         analysis, [name for name in coverage.index if name not in wrong] or list(wrong)

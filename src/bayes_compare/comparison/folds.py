@@ -35,7 +35,7 @@ def held_out_rows(data: Dataset, folds: Any, seed: int) -> list[Array]:
                 f"folds has no label for row {data.rows[labels < 0][0]}, counting from 0."
             )
     else:
-        raise InputError(f"folds has {len(folds)} labels for {data.table_rows} rows.")
+        raise InputError(f"folds has {len(folds):,} labels for {data.table_rows:,} rows.")
     masks = [labels == label for label in np.unique(labels)]
     for mask in masks:
         if np.sum(~mask) < MIN_ROWS:

@@ -31,10 +31,14 @@ class Finding:
     tone: Literal["plain", "good", "warning"] = "plain"
 
 
+def beyond_chance(covered: float, rows: int, level: float, tests: int = 1) -> bool:
+    return bool(binomtest(round(covered * rows), rows, level).pvalue < _SIGNIFICANCE / tests)
+
+
 def miscalibrated(covered: float, rows: int, level: float, tests: int = 1) -> bool:
     """Whether coverage misses the level by more than chance, and by enough to matter."""
-    chance = binomtest(round(covered * rows), rows, level).pvalue
-    return bool(chance < _SIGNIFICANCE / tests and abs(covered - level) > min(level, 1 - level) / 5)
+    matters = abs(covered - level) > min(level, 1 - level) / 5
+    return bool(matters) and beyond_chance(covered, rows, level, tests)
 
 
 def trailing(table: pd.DataFrame, margin: float = NEGLIGIBLE) -> list[str]:
@@ -54,7 +58,7 @@ def uneven_regions(analysis: Analysis, methods: list[str]) -> list[tuple[float, 
             level, tests = record.settings.level, len(table) * len(columns)
             if share < level and miscalibrated(share, rows, level, tests):
                 where = record.data.schema.columns[column].span(low, high)
-                found.append((share, f"Where {where}, {name} covers {share:.0%} of {rows} rows."))
+                found.append((share, f"Where {where}, {name} covers {share:.0%} of {rows:,} rows."))
     return sorted(found)
 
 
@@ -106,7 +110,11 @@ def verdict(analysis: Analysis) -> Iterator[Finding]:
 
 def _recommendation(analysis: Analysis, choice: str) -> Finding:
     record, rows = analysis.record, len(analysis.record.scored or ())
-    reasons = [f"Its held-out coverage is consistent with {percent(record.settings.level)}."]
+    level = record.settings.level
+    if beyond_chance(analysis.table.coverage[choice], rows, level):
+        reasons = [f"Its held-out coverage misses {percent(level)}, but by too little to matter."]
+    else:
+        reasons = [f"Its held-out coverage is consistent with {percent(level)}."]
     if len(record.held_out) > 1:
         reasons.append("No other sound method predicts much better.")
     if record.fits[choice].fidelity != "approximate":

@@ -20,7 +20,7 @@ def sd_cells(given: Any, rows: int) -> Cells | None:
         return given
     table = as_table(np.full(rows, given) if np.ndim(given) == 0 else given, "target_sd")
     if table.frame.shape != (rows, 1):
-        raise InputError(f"target_sd must be one number, or one for each of the {rows} rows.")
+        raise InputError(f"target_sd must be one number, or one for each of the {rows:,} rows.")
     return Cells(table, table.names[0])
 
 

@@ -65,7 +65,9 @@ def paired(x: Any, y: Any, count: int | None = None) -> tuple[Table, list[Cells]
             f"The target must be {counted(count or 1, 'column')}, not {len(targets.names)}."
         )
     if len(table) != len(targets):
-        raise InputError(f"The inputs have {len(table)} rows, but the target has {len(targets)}.")
+        raise InputError(
+            f"The inputs have {len(table):,} rows, but the target has {len(targets):,}."
+        )
     first, second = table.frame.index, targets.frame.index
     labelled = hasattr(x, "iloc") and hasattr(y, "iloc")
     if (

@@ -67,7 +67,7 @@ def settings(view: View) -> Iterator[Block]:
     if chosen.folds:
         held_out = f"{chosen.folds} folds" if chosen.folds > 1 else "one fifth of the rows"
     else:
-        held_out = f"a test set of {len(record.scored)} rows" if record.scored else "nothing"
+        held_out = f"a test set of {len(record.scored):,} rows" if record.scored else "nothing"
     prior = ", ".join(
         f"{name}={value}" for name, value in vars(chosen.prior).items() if value is not None
     )

@@ -32,11 +32,11 @@ def calibration(view: View) -> Iterator[Block]:
     yield Table(
         [
             "method",
-            *(f"{span} ({n} rows)" for span, n in zip(["all", *spans], counts, strict=True)),
+            *(f"{span} ({n:,} rows)" for span, n in zip(["all", *spans], counts, strict=True)),
         ],
         [[str(name), *(f"{share:.1%}" for share in row)] for name, row in shares.items()],
         f"The share of held-out rows inside the {percent(view.level)} interval, overall and by region. "
-        "A miss larger than chance explains is marked.",
+        "A miss is marked if it matters and chance does not explain it.",
         frozenset(
             (index, place + 1)
             for index, row in enumerate(shares.values())
