@@ -277,6 +277,17 @@ def test_the_collapsed_density_is_the_marginal_likelihood_and_has_its_gradient()
         np.testing.assert_allclose(density(each)[1], expected, rtol=1e-5, atol=1e-5)
 
 
+def test_the_collapsed_gradient_holds_with_little_noise():
+    from bayes_compare.methods.general_target import general
+    from bayes_compare.methods.samplers import log_density
+
+    fit = bc.fit(*wave(60, noise=1e-4), "evidence:restarts=1", "mlp:8", "constant")
+    target = general(fit.parts[0].model, fit.data, True, np.random.default_rng(1))
+    density, position = log_density(target), target.start(np.random.default_rng(2))
+    expected = differences(lambda at: density(at)[0], position, 1e-3)
+    assert np.abs(density(position)[1] - expected).max() < 0.01 * np.abs(expected).max()
+
+
 def test_hmc_on_a_network_holds_out_one_fifth_and_is_the_reference_only_if_converged():
     x, y = wave(60)
     options = {"model": "mlp:2", "noise": "constant"}

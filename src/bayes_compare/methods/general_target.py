@@ -223,6 +223,9 @@ def _integrated(parts: list[tuple[Any, Any, Any]]) -> Any:
     )
     covariance = pt.dot(inverse.T, inverse)
     mode, value, tangent = pt.dot(covariance, pull), -pt.sum(pt.log(pt.diagonal(factor))), 0.0
+    # With little noise the slopes magnify any error in the mode, so it is refined once.
+    left = sum(pt.dot(beta * (pt.dot(rows, mode) - targets), rows) for rows, targets, beta in parts)
+    mode -= pt.dot(covariance, left)
     for rows, targets, beta in parts:
         residuals, spread = pt.dot(rows, mode) - targets, pt.dot(rows, covariance)
         value -= pt.sum(beta * residuals**2) / 2

@@ -38,8 +38,8 @@ class HMC(Builtin):
     sampler: `nuts`, or `classic` hybrid Monte Carlo with trajectories of a set length.
     draws, tune: for each chain.
     target_accept: 0.85 for a basis and 0.95 for a network, unless given.
-    max_depth: a NUTS trajectory has at most 2^max_depth steps. Unless given, 10 for a basis. A
-        network's longest trajectories gain little, so it has 7.
+    max_depth: a NUTS trajectory has at most 2^max_depth steps. Unless given, 10 for a basis. The
+        longest ones of a network or a mixture gain little, so it has 7, or 8 on a retry after divergences.
     retry: if it does not converge but comes near, run once more for three times as long, keeping
         every third draw. Steps are then smaller, for a network only if trajectories diverged.
     """
