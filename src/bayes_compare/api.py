@@ -12,6 +12,7 @@ from .arrays import generator
 from .comparison import storage
 from .comparison.run import run
 from .data.bundled import BUNDLED
+from .data.dataset import MIN_ROWS
 from .data.new_rows import scored_rows
 from .data.prepare import in_order, paired, prepare, prepare_each
 from .data.table import as_table
@@ -92,7 +93,10 @@ def compare(
     progress: show a bar. By default, only in a terminal or a notebook.
     sensitivity: also refit under a narrower and a wider hyperprior.
     """
-    datasets = prepare_each(*paired(x, y), scaled=scale, target_sd=target_sd, input_sd=input_sd)
+    table, targets = paired(x, y)
+    if isinstance(folds, pd.Series):
+        table.require_same_order(as_table(folds), "folds")
+    datasets = prepare_each(table, targets, scaled=scale, target_sd=target_sd, input_sd=input_sd)
     chosen, tests = resolve_all(methods), None
     if test is not None:
         if not isinstance(test, tuple | list) or len(test) not in (2, 3):
@@ -172,6 +176,10 @@ def sample_prior(
     require_count("draws", draws, 1)
     Prior(weight_precision=weight_precision, noise_precision=noise_precision)
     table = as_table(x)
+    if len(table) < MIN_ROWS:
+        raise InputError(
+            f"Prior samples need at least {MIN_ROWS} rows, on which to place the bases."
+        )
     data = prepare(table, np.arange(len(table)), scale)
     spec, *others = candidates(model, len(data), data.x.shape[1])
     if others:

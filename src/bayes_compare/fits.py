@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from .arrays import Array, blocks
+from .coefficients import coefficient_table
 from .data.dataset import Dataset
 from .data.new_rows import NewRows, complete_inputs, scored_rows
 from .data.prepare import paired
@@ -17,7 +19,6 @@ from .errors import InputError, require_count, require_fraction, warn_of
 from .export import datatree
 from .models.model import Model
 from .posterior import Posterior
-from .prediction import Prediction
 from .predictor import Predictor
 
 
@@ -89,8 +90,16 @@ class Fit:
                     f"For {model.name} with {model.noise_name} noise, the posterior's {name} must have "
                     f"the shape {wanted}, not {found}."
                 )
+        told = (warnings,) if isinstance(warnings, str) else tuple(warnings)
+        for name, value in (diagnostics or {}).items():
+            if not isinstance(value, Real):
+                raise InputError(f"The diagnostic {name!r} must be one number, not {value!r}.")
+        if not (
+            np.isfinite(posterior.weights).all() and np.isfinite(posterior.noise_weights).all()
+        ):
+            told, trusted = ("Some of its weights are not finite.", *told), False
         parts = (Part(1.0, model, posterior),)
-        return cls(data, parts, tuple(warnings), trusted, diagnostics or {}, **internal)
+        return cls(data, parts, told, trusted, diagnostics or {}, **internal)
 
     @property
     def model(self) -> str:
@@ -117,8 +126,9 @@ class Fit:
     def predict(self, x: Any, level: float = 0.95, *, target_sd: Any = None) -> xr.Dataset:
         """mean, function_sd, noise_sd, total_sd, and the interval for a new target, by `row`.
 
-        A row with a missing value or an unseen category gets NaN. The coordinate `extrapolated`
-        marks rows outside the training range, and `note` says what is amiss with a row.
+        `row` holds the index of a DataFrame or Series, and otherwise counts from 0. A row with a
+        missing value or an unseen category gets NaN. The coordinate `extrapolated` marks rows outside
+        the training range, and `note` says what is amiss with a row.
 
         target_sd: for a fit that was given them, the new rows' own errors. By default, the root mean
             square of the training rows'.
@@ -183,20 +193,13 @@ class Fit:
         )
 
     def coefficients(self, level: float = 0.95) -> pd.DataFrame:
-        """estimate, sd, lower and upper of each term of a linear or polynomial model."""
+        """estimate, sd, lower and upper of each term of a linear or polynomial model.
+
+        `shrunk` marks a term that the prior or the penalty has moved by over half its sd. Its interval
+        can then miss the truth far more often than it claims; `ml:penalty=off` shrinks nothing.
+        """
         require_fraction("level", level)
-        names, matrix, shift = Predictor(self).terms()
-        if not names:
-            raise InputError(
-                f"Only linear and polynomial models have coefficients, not {self.model}."
-            )
-        terms = Prediction.mixed(
-            [part.share for part in self.parts],
-            [part.posterior.project(matrix) for part in self.parts],
-        ).rescaled(shift, self.data.scaling.target_scale)
-        lower, upper = terms.interval(level)
-        columns = {"estimate": terms.mean, "sd": terms.function_sd, "lower": lower, "upper": upper}
-        return pd.DataFrame(columns, pd.Index(names, name="term"))
+        return coefficient_table(self, level)
 
     def ranking(self) -> pd.DataFrame:
         """The models that were considered, best first, with their posterior probabilities."""

@@ -27,6 +27,10 @@ class JointFit:
     noise_correlation: Correlation | None = None
 
     @property
+    def method(self) -> str:
+        return next(iter(self.fits.values())).method
+
+    @property
     def trusted(self) -> bool:
         return all(fit.trusted for fit in self.fits.values())
 

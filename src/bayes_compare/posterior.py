@@ -11,6 +11,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
 from .arrays import Array
+from .errors import InputError
 from .models import student
 from .models.branches import Branches
 from .models.model import Model
@@ -55,6 +56,16 @@ class Posterior:
         for name, value in vars(self).items():
             if value is not None and name != "plug_in":
                 object.__setattr__(self, name, np.ascontiguousarray(value, float))
+        members, size = len(self.weights), self.weights.shape[-1]
+        if self.axes is not None and self.axes.shape[:-1] != (size,):
+            raise InputError(
+                f"axes must be one matrix for all members, with {size} rows, not {self.axes.shape}."
+            )
+        for name, each in (("mass", self.mass), ("dof", self.dof)):
+            if each is not None and (each.shape != (members,) or (each < 0).any()):
+                raise InputError(
+                    f"{name} must be a number of zero or more for each of {members} members."
+                )
 
     @property
     def shares(self) -> Array:

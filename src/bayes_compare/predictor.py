@@ -37,10 +37,11 @@ class Predictor:
         columns = self.evaluate(
             new.inputs, lambda prediction, _: describe(prediction, level), new.target_sd
         )
+        rows = np.arange(len(new.usable)) if new.index is None else new.index.to_flat_index()
         labels = {"extrapolated": ("row", new.extrapolated), "note": ("row", new.remarks)}
         return xr.Dataset(
             {name: ("row", new.spread(values)) for name, values in columns.items()},
-            {"row": np.arange(len(new.usable)), **labels},
+            {"row": ("row", rows), **labels},
             {"level": level},
         )
 

@@ -10,7 +10,14 @@ import numpy as np
 from scipy.special import softmax
 
 from .arrays import generator
-from .cautions import about_forced_noise, about_model, about_spread, noise_faults
+from .cautions import (
+    about_forced_noise,
+    about_known_errors,
+    about_model,
+    about_spread,
+    model_faults,
+    noise_faults,
+)
 from .data.dataset import Dataset
 from .errors import InputError, require_count
 from .fits import Fit, Ranked
@@ -77,6 +84,8 @@ class Problem:
     warnings: tuple[str, ...]
     seed: int
     label: str
+    # Why no method can be trusted here.
+    faults: tuple[str, ...] = ()
 
     def require(self, method: Method) -> None:
         """Raise InputError if the method cannot fit these models."""
@@ -87,16 +96,27 @@ class Problem:
         self.require(method)
         rng = generator(self.seed, self.label, method.name)
         fits = [method.fit(model, self.data, rng) for model in self.models]
+        if not isinstance(fits[0], Fit):
+            raise InputError(
+                f"The method {method.name!r} must return Fit.of(...), not {fits[0]!r}."
+            )
         return self.finished(
             fits[0] if len(fits) == 1 else mixed(fits, self.shares, "models"), method
         )
 
     def finished(self, fit: Fit, method: Method) -> Fit:
         """With what holds whichever method made it."""
-        faults = noise_faults(fit)
+        faults = (*self.faults, *noise_faults(fit))
+        scatter = about_known_errors(fit, self.ranked[0].effective_parameters)
         return replace(
             fit,
-            warnings=(*faults, *fit.warnings, *about_spread(fit), *self.warnings),
+            warnings=(
+                *faults,
+                *fit.warnings,
+                *about_spread(fit),
+                *scatter,
+                *self.warnings,
+            ),
             trusted=fit.trusted and not faults,
             method=method.name,
             ranked=self.ranked,
@@ -149,4 +169,5 @@ def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool =
         (*about_model(ranking[0].model, data), *about_forced_noise(log_odds if forced else None)),
         recipe.seed,
         label,
+        tuple(model_faults(ranking[0].model, data)),
     )

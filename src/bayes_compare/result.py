@@ -158,6 +158,24 @@ class JointComparison:
         return self._record.notes
 
     @property
+    def warnings(self) -> dict[str, tuple[str, ...]]:
+        """As for one target. Each starts with its target's name."""
+        found: dict[str, tuple[str, ...]] = {}
+        for name, each in self._targets.items():
+            for method, texts in each.warnings.items():
+                found[method] = (*found.get(method, ()), *(f"{name}: {text}" for text in texts))
+        return found
+
+    @property
+    def errors(self) -> dict[str, str]:
+        """Why each method that failed on any target did so."""
+        found: dict[str, str] = {}
+        for name, each in self._targets.items():
+            for method, error in each.errors.items():
+                found[method] = f"{found.get(method, '')} {name}: {error}".strip()
+        return found
+
+    @property
     def fits(self) -> dict[str, JointFit]:
         """Each method's fit to all rows."""
         return {

@@ -17,7 +17,7 @@ from .models.prior import Prior
 class Regressor(RegressorMixin, BaseEstimator):
     """The arguments are those of `bayes_compare.fit`, and `fit_` is its result.
 
-    A fit that does not trust itself gives a warning, since a pipeline would hide that.
+    The fit's warnings are raised as Python warnings, since a pipeline would hide them.
     """
 
     def __init__(
@@ -44,10 +44,9 @@ class Regressor(RegressorMixin, BaseEstimator):
             self, X, y, y_numeric=True, dtype=np.float64, ensure_min_samples=MIN_ROWS
         )
         self.fit_ = fit(X, y.astype(float), **self.get_params(deep=False))
-        if not self.fit_.trusted:
-            warnings.warn(
-                f"Do not trust these error bars. {' '.join(self.fit_.warnings)}", stacklevel=2
-            )
+        distrust = () if self.fit_.trusted else ("Do not trust these error bars.",)
+        if told := (*distrust, *self.fit_.warnings):
+            warnings.warn(" ".join(told), stacklevel=2)
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:

@@ -54,7 +54,7 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
             errors = (some.target - found["mean"]) / found["total_sd"]
         else:
             errors = ((held["observed"] - held["mean"]) / held["total_sd"]).values
-        if heavy_tail_gain(errors) > _HEAVY:
+        if np.abs(errors).max() > 2 and heavy_tail_gain(errors) > _HEAVY:
             yield Finding(
                 "The errors have heavier tails than Gaussian noise would give.",
                 f"The worst is {np.abs(errors).max():.1f} error bars out. If such rows are "

@@ -7,7 +7,7 @@ from typing import Literal
 import pandas as pd
 from scipy.stats import binomtest
 
-from ..data.text import listed, percent
+from ..data.text import counted, listed, percent
 from .analysis import Analysis
 from .scores import differences
 
@@ -129,5 +129,8 @@ def _recommendation(analysis: Analysis, choice: str) -> Finding:
                 doubts.append(f"Its function sd is far below the reference's {region} the data.")
     if rows < 30:
         doubts.append(f"Only a gross error would show in {rows} held-out rows.")
+    if warnings := record.fits[choice].warnings:
+        more = f" It has {counted(len(warnings) - 1, 'more warning')}." * (len(warnings) > 1)
+        doubts.append(warnings[0] + more)
     headline = f"Use the error bars of {choice}{', with care' if doubts else ''}."
     return Finding(headline, " ".join(reasons + doubts), "plain" if doubts else "good")

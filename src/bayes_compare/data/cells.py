@@ -22,11 +22,12 @@ _CODES = (-999.0, -9999.0, -99999.0, -999.9, -999.99)
 @dataclass(eq=False)
 class Cells:
     """Reading adds to `notes` what the user should know, and records the `convention` that the
-    cells followed: a decimal mark, or an order of day and month."""
+    cells followed (a decimal mark, or an order of day and month) and the `unit` written in them."""
 
     table: Table
     name: str
     convention: str = ""
+    unit: str = ""
     notes: list[str] = field(default_factory=list)
 
     @cached_property
@@ -60,8 +61,9 @@ class Cells:
         else:
             self.convention = self._mark(earlier)
             values = self._spread(self._numerals.values(self.convention or "point"), "a number")
-            if unit := self._numerals.unit:
-                self.notes.append(f"Read {self.name!r} without its unit, {unit}.")
+            self.unit = self._numerals.unit
+            if self.unit:
+                self.notes.append(f"Read {self.name!r} without its unit, {self.unit}.")
         if codes := [float(each) for each in self.table.reading.missing if _is_number(each)]:
             values = np.where(np.isin(values, codes), np.nan, values)
         low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
@@ -78,6 +80,13 @@ class Cells:
                 f"{self.name!r} holds {low:g}, taken as a measurement. If it means missing, {advice}."
             )
         return values
+
+    def require_unit(self, unit: str, owner: str) -> None:
+        """After `numbers`. Plain numbers are taken to be in the right unit."""
+        if unit and self.unit and self.unit != unit:
+            raise InputError(
+                f"{self.name!r} is in {self.unit}, but {owner} is in {unit}. Convert it to {unit}."
+            )
 
     def days(self, earlier: str = "") -> Array:
         if self._dtype.kind == "M":

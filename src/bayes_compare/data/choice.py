@@ -58,7 +58,9 @@ class Choice:
                     )
                 )
             else:
-                found.append((Column(name, cells.kind, convention=cells.convention), values))
+                found.append(
+                    (Column(name, cells.kind, convention=cells.convention, unit=cells.unit), values)
+                )
         return found
 
     def _read(self, cells: Cells, usable: Array, asked: bool, as_category: bool) -> str:

@@ -11,22 +11,31 @@ from ..arrays import Array
 from ..errors import InputError, unknown
 from .cells import Cells
 from .schema import Schema
-from .table import as_table, matching
+from .table import Table, as_table, matching
 
 
-def sd_cells(given: Any, rows: int) -> Cells | None:
+def sd_cells(given: Any, inputs: Table) -> Cells | None:
     """From one number for all rows, or one for each."""
     if given is None or isinstance(given, Cells):
         return given
+    rows, words = len(inputs), isinstance(given, str | Mapping)
     table = as_table(np.full(rows, given) if np.ndim(given) == 0 else given, "target_sd")
-    if table.frame.shape != (rows, 1):
+    if words or table.frame.shape != (rows, 1):
         raise InputError(f"target_sd must be one number, or one for each of the {rows:,} rows.")
+    inputs.require_same_order(table, "target_sd")
     return Cells(table, table.names[0])
 
 
-def sd_values(cells: Cells) -> Array:
+def sd_values(cells: Cells, *target_units: str) -> Array:
     """NaN where one is missing."""
     values = cells.numbers()
+    for unit in target_units:
+        cells.require_unit(unit, "the target")
+        if cells.unit == "%" and not unit:
+            raise InputError(
+                f"{cells.name!r} is in %, which could be a share of the target. Write each error as "
+                "a plain number, in the target's own unit."
+            )
     if (values < 0).any():
         raise InputError(
             f"{cells.name!r} is negative in {cells.table.where(np.flatnonzero(values < 0))}, and "

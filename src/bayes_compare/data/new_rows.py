@@ -29,6 +29,8 @@ class NewRows:
     reach: list[str]
     # Of the usable rows, with NaN for one that is not known.
     target_sd: Array | None = None
+    # The index that the rows came with.
+    index: pd.Index | None = None
 
     @classmethod
     def read(cls, table: Table, training: Dataset, target_sd: Any = None) -> "NewRows":
@@ -41,7 +43,7 @@ class NewRows:
             and (name := matching(schema.target_sd, table.names))
         ):
             target_sd = Cells(table, name)
-        known = sd_cells(target_sd, len(table))
+        known = sd_cells(target_sd, table)
         remarks, notes, values = np.full(len(table), "", object), list(table.notes), []
         for column in schema.columns:
             cells = Cells(table, _found(table, column.name))
@@ -58,6 +60,12 @@ class NewRows:
             remarks[outside & ~beyond] = f"{column.name} is outside the training range"
             beyond |= outside
             names += [column.name] * bool(outside.any())
+        sds = None if known is None else sd_values(known, schema.target_unit)
+        if sds is not None and len(lacking := np.flatnonzero(usable & np.isnan(sds))):
+            remarks[lacking[~beyond[lacking]]] = f"{schema.target_sd} is taken as typical"
+            notes.append(
+                f"{schema.target_sd} is missing in {table.where(lacking)}, so a typical value is used."
+            )
         reach = []
         if names:
             reach = [
@@ -71,7 +79,8 @@ class NewRows:
             remarks,
             notes,
             reach,
-            None if known is None else sd_values(known)[usable],
+            None if sds is None else sds[usable],
+            table.frame.index if table.indexed else None,
         )
 
     def spread(self, values: Array) -> Array:
@@ -98,14 +107,15 @@ def scored_rows(
         table = aligned(table, schema)
         target = Cells(table, _found(table, schema.target))
     new, y = NewRows.read(table, training, target_sd), target.numbers(schema.target_convention)
+    target.require_unit(schema.target_unit, "that of the training rows")
     rows, notes = (
         np.flatnonzero(new.usable & np.isfinite(y)),
         [*new.notes, *target.notes, *new.reach],
     )
     if len(lacking := np.flatnonzero(np.isnan(y))):
         notes.append(f"No score for {table.where(lacking)}: {schema.target} is missing.")
-    if schema.target_sd and (new.target_sd is None or np.isnan(new.target_sd).any()):
-        notes.append(f"Where {schema.target_sd} is not given, a typical value is used.")
+    if schema.target_sd and new.target_sd is None:
+        notes.append(f"{schema.target_sd} is not given, so a typical value is used.")
     if not len(rows):
         raise InputError(" ".join(["The test set has no usable rows.", *notes]))
     usable = np.flatnonzero(new.usable)
@@ -116,7 +126,10 @@ def scored_rows(
 
 
 def aligned(table: Table, schema: Schema) -> Table:
-    """Columns are matched by name. Where either table has no names, they go by position."""
+    """Columns are matched by name. Where either table has no names, they go by position.
+    The training table's codes for a missing value still hold."""
+    codes = (*table.reading.missing, *schema.missing)
+    table = replace(table, reading=replace(table.reading, missing=codes))
     used, width = [column.name for column in schema.columns], len(table.names)
     if table.named and (schema.named or all(matching(name, table.names) for name in used)):
         return table
@@ -140,8 +153,12 @@ def _found(table: Table, name: str) -> str:
 
 
 def _values(cells: Cells, column: Column) -> Array:
+    if column.kind == "date":
+        return cells.days(column.convention)
     if not column.levels:
-        return (cells.days if column.kind == "date" else cells.numbers)(column.convention)
+        values = cells.numbers(column.convention)
+        cells.require_unit(column.unit, "that of the training rows")
+        return values
     codes, words = pd.factorize(cells.words())
     levels = [
         matching(word, column.levels) or matching(word.removesuffix(".0"), column.levels)

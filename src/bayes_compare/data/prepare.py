@@ -68,17 +68,7 @@ def paired(x: Any, y: Any, count: int | None = None) -> tuple[Table, list[Cells]
         raise InputError(
             f"The inputs have {len(table):,} rows, but the target has {len(targets):,}."
         )
-    first, second = table.frame.index, targets.frame.index
-    labelled = hasattr(x, "iloc") and hasattr(y, "iloc")
-    if (
-        labelled
-        and not first.equals(second)
-        and first.isin(second).all()
-        and second.isin(first).all()
-    ):
-        raise InputError(
-            "The inputs and the target have the same index in different orders. Sort them alike."
-        )
+    table.require_same_order(targets, "the target")
     return table, [Cells(targets, name) for name in targets.names]
 
 
@@ -114,11 +104,13 @@ def prepare_each(
     input_sd: Mapping[str, Any] | float | None = None,
 ) -> list[Dataset]:
     """A Dataset for each target, all with the same rows and inputs."""
-    names, known = table.names if names is None else names, sd_cells(target_sd, len(table))
+    names, known = table.names if names is None else names, sd_cells(target_sd, table)
+    if not isinstance(scaled, bool | np.bool_):
+        raise InputError(f"scale must be True or False, not {scaled!r}.")
     if len(targets) > MAX_TARGETS:
         raise InputError(f"There are {len(targets)} targets, and the limit is {MAX_TARGETS}.")
     needed = {each.name: _target_values(each, table, names) for each in targets}
-    sds = None if known is None else sd_values(known)
+    sds = None if known is None else sd_values(known, *(each.unit for each in targets))
     missing = {name: np.isnan(each) for name, each in needed.items()}
     if known is not None and sds is not None:
         missing[known.name] = np.isnan(sds)
@@ -139,7 +131,14 @@ def prepare_each(
         )
     columns, values = zip(*choice.columns(), strict=True)
     shared = with_input_sd(
-        Schema(columns, "", tuple(table.names), table.named, target_sd=known.name if known else ""),
+        Schema(
+            columns,
+            "",
+            tuple(table.names),
+            table.named,
+            target_sd=known.name if known else "",
+            missing=tuple(table.reading.missing),
+        ),
         input_sd,
     )
     require_table_size(len(table), len(shared.names), "With its categories encoded, the table")
@@ -152,7 +151,9 @@ def prepare_each(
     )
     rows, inputs, found = np.flatnonzero(choice.rows), shared.encode(values), []
     for target in targets:
-        schema = replace(shared, target=target.name, target_convention=target.convention)
+        schema = replace(
+            shared, target=target.name, target_convention=target.convention, target_unit=target.unit
+        )
         found.append(
             Dataset(
                 schema,

@@ -16,13 +16,14 @@ class Column:
     """Each cell has one value: a `number`, a `date` in days since 1970, or the position of a
     `category` among `levels`. The model sees a category as an indicator for each level but the
     first. `convention` is the decimal mark or the order of dates that the training rows had.
-    `sd` is the error with which the user says that it was measured."""
+    `sd` is the error with which the user says that it was measured, and `unit` what its cells had."""
 
     name: str
     kind: str = "number"
     levels: tuple[str, ...] = ()
     convention: str = ""
     sd: float = 0.0
+    unit: str = ""
 
     @property
     def names(self) -> list[str]:
@@ -59,7 +60,8 @@ class Column:
 @dataclass(frozen=True)
 class Schema:
     """`given` lists all the columns of the training table, for matching new rows by position, and
-    `named` says whether the user had named them. `target_sd` names a column of each row's known error."""
+    `named` says whether the user had named them. `target_sd` names a column of each row's known error.
+    `missing` holds the user's own codes for a missing value."""
 
     columns: tuple[Column, ...]
     target: str
@@ -67,6 +69,8 @@ class Schema:
     named: bool = True
     target_convention: str = ""
     target_sd: str = ""
+    target_unit: str = ""
+    missing: tuple[str, ...] = ()
 
     @cached_property
     def names(self) -> list[str]:

@@ -52,7 +52,7 @@ class Reading:
 class Table:
     """The index of `frame` holds line numbers, or the labels that the user's rows had.
 
-    named: whether the user named the columns.
+    named, indexed: whether the user named the columns, and whether the rows came with an index.
     separator: that of a text file, in which numbers are written by one convention throughout.
     """
 
@@ -62,6 +62,7 @@ class Table:
     separator: str | None = None
     reading: Reading = Reading()
     notes: tuple[str, ...] = ()
+    indexed: bool = False
 
     def __post_init__(self) -> None:
         require_table_size(len(self), self.frame.shape[1], self.source or "The table")
@@ -107,6 +108,15 @@ class Table:
             f" of {self.source}" if self.source else ""
         )
 
+    def require_same_order(self, other: "Table", name: str) -> None:
+        """Rows are matched by position, which a pandas user may not expect."""
+        first, second = self.frame.index, other.frame.index
+        differ = self.indexed and other.indexed and not first.equals(second)
+        if differ and first.isin(second).all() and second.isin(first).all():
+            raise InputError(
+                f"The inputs and {name} have the same index in different orders. Sort them alike."
+            )
+
     def advice(self, for_file: str, for_python: str) -> str:
         return for_file if self.source else for_python
 
@@ -136,6 +146,8 @@ def as_table(given: Any, stem: str = "x") -> Table:
     """A DataFrame, a mapping of columns, a Series, or anything that NumPy takes for an array."""
     if isinstance(given, Table):
         return given
+    columns = given.values() if isinstance(given, Mapping) else [given]
+    indexed = any(isinstance(each, pd.DataFrame | pd.Series) for each in columns)
     try:
         if hasattr(given, "to_pandas"):
             given = given.to_pandas()
@@ -153,4 +165,4 @@ def as_table(given: Any, stem: str = "x") -> Table:
     default = [stem] if count == 1 else [f"{stem}{n + 1}" for n in range(count)]
     frame = frame.copy(deep=False)
     frame.columns = pd.Index([tidy(str(n)) for n in frame] if named else default)
-    return Table(frame, named=named)
+    return Table(frame, named=named, indexed=indexed)

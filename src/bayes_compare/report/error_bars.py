@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from ..comparison.agreement import REACH
 from ..comparison.verdict import AGREE
 from ..data.text import number, percent, with_error
@@ -148,6 +150,11 @@ def coefficients(view: View) -> Iterator[Block]:
         return
     tables = [fit.coefficients(view.level) for fit in fits.values()]
     count = len(tables[0])
+    shrunk = frozenset(
+        (int(row), place + 1)
+        for place, each in enumerate(tables)
+        for row in np.flatnonzero(each.shrunk.iloc[:40])
+    )
     yield Table(
         ["term", *fits],
         [
@@ -156,6 +163,14 @@ def coefficients(view: View) -> Iterator[Block]:
         ],
         "Estimate ± one sd, in the table's own units."
         + (
+            " The prior or the penalty has moved each marked estimate by over half its sd. That helps "
+            "predictions, but the true value can lie well outside its error bar. To measure one "
+            "input's effect, use the method ml:penalty=off."
+            if shrunk
+            else ""
+        )
+        + (
             f" These are the first 40 of {count}; Fit.coefficients() has all." if count > 40 else ""
         ),
+        shrunk,
     )
