@@ -68,3 +68,19 @@ def test_a_comparison_shows_as_html_in_a_notebook():
 def test_digits_match_the_uncertainty(value, error, text):
     assert with_error(value, error) == text
     assert number(float("nan")) == "–"
+
+
+@pytest.mark.parametrize("low", [0.011, 1.15, 2.3, 5.5])
+@pytest.mark.parametrize("span", [3, 3.8, 4.5, 6, 250, 1e4])
+def test_every_label_of_an_sd_axis_is_its_ticks_value(low, span):
+    from bayes_compare.report.drawing import log_y, new_axes
+
+    axes = new_axes("x", "sd")
+    axes.plot([low, low * span])
+    log_y(axes)
+    bottom, top = axes.get_ylim()
+    shown = [each for each in axes.get_yticklabels() if bottom <= each.get_position()[1] <= top]
+    assert len(shown) >= 2
+    for each in shown:
+        label = each.get_text().replace(",", "").replace("−", "-")
+        assert float(label) == pytest.approx(each.get_position()[1])

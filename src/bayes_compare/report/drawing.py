@@ -74,7 +74,8 @@ def new_axes(xlabel: str, ylabel: str, title: str = "") -> Axes:
 def log_y(axes: Axes) -> None:
     axes.set_yscale("log")
     low, high = axes.get_ylim()
-    if high < 4 * low:
+    # A shorter span can hold only one of the ticks 1, 2 and 5.
+    if high < 6 * low:
         axes.set_yscale("linear")
         return
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
