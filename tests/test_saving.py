@@ -92,3 +92,14 @@ def test_format_1_with_an_extension_opens_for_good(name):
     found = pd.concat(fit.predict([-1, 0.5, 3]).to_dataframe() for fit in result.fits.values())
     np.testing.assert_allclose(found[expected.columns], expected, rtol=1e-6)
     assert 'id="findings"' in result.to_html()
+
+
+def test_format_1_keeps_units_and_missing_codes_for_good():
+    fit = bc.load(Path(__file__).parent / "format-1/units.nc").fits["ml"]
+    with pytest.warns(bc.DataWarning, match="dose is missing"):
+        found = fit.predict([-999, 3])["mean"]
+    np.testing.assert_allclose(found, [np.nan, 6.1])  # The mean of the rows, at their mean dose.
+    with pytest.raises(bc.InputError, match="is in mg"):
+        fit.predict(["3 g"])
+    with pytest.raises(bc.InputError, match="is in s"):
+        fit.log_density([3], ["6 ms"])
