@@ -10,6 +10,7 @@ from bayes_compare.comparison import forecast
 from bayes_compare.data.prepare import prepare
 from bayes_compare.methods.laplace import INDEFINITE
 from bayes_compare.models.fitting import Curves
+from bayes_compare.models.network import Network
 from bayes_compare.problem import Recipe
 from helpers import differences, fan, fan_sd, function_variance, second_differences, wave
 
@@ -28,6 +29,17 @@ def surface():
     """Away from the mode, where the residuals make the outer product wrong."""
     found = bc.ErrorSurface.of(bc.fit(*ridge(40), "evidence:restarts=1", "mlp:2", "constant"))
     return found.at(found.weights + np.random.default_rng(0).normal(0, 0.3, len(found.weights)))
+
+
+def test_the_tangent_has_the_values_and_the_scaled_slopes():
+    rng, network = np.random.default_rng(0), Network(3, 4)
+    features, factors = network.features(rng.standard_normal((7, 3))), rng.uniform(1, 2, 7)
+    weights = network.initial(rng)
+    values, scaled_slopes = network.tangent(weights, features)
+    np.testing.assert_allclose(values, network.forward(np, weights, features))
+    for row, factor in enumerate(factors):
+        expected = differences(lambda w, row=row: network.forward(np, w, features)[row], weights)
+        np.testing.assert_allclose(scaled_slopes(factors)[row], factor * expected, atol=1e-7)
 
 
 def test_the_gradient_matches_finite_differences(surface):

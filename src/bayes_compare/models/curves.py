@@ -4,6 +4,7 @@ A model has one for the mean and one for the log precision of the noise. Weight 
 intercept. The bases here are linear in their weights, y(x; w) = wᵀφ(x) (3.1).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement, groupby
@@ -66,9 +67,12 @@ class Curve:
         """(rows, size): the derivative of each row's value by each weight."""
         return features
 
-    def scaled_slopes(self, weights: Array, features: Array, factors: Array) -> Array:
-        """`slopes`, with each row times its factor."""
-        return self.slopes(weights, features) * factors[:, None]
+    def tangent(self, weights: Array, features: Array) -> tuple[Array, Callable[[Array], Array]]:
+        """The values, and a function that gives `slopes` with each row times a factor."""
+        return (
+            self.forward(np, weights, features),
+            lambda factors: self.slopes(weights, features) * factors[:, None],
+        )
 
     def bending(self, weights: Array, features: Array, pull: Array) -> Array:
         """Σ pull_i ∇∇y_i: the part of a Hessian that the outer product leaves out."""

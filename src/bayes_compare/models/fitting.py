@@ -1,9 +1,10 @@
 """The two steps that every method builds on when no single decomposition will do: fit the mean
 curve for a given noise, and fit the noise curve to given errors."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg import blas
@@ -129,12 +130,19 @@ class Curves:
         """Steps down S(w) (4.30), with the outer product for its curvature."""
         root = np.sqrt(beta)
 
+        # The slopes are wanted where the cost was last taken.
+        @lru_cache(maxsize=1)
+        def tangent(w: bytes) -> tuple[Array, Callable[[Array], Array]]:
+            values, scaled_slopes = self.mean.tangent(np.frombuffer(w), self.mean_features)
+            return values - self.y, scaled_slopes
+
         def cost(w: Array) -> float:
-            return float(beta @ self.residuals(w) ** 2 + precisions @ w**2) / 2
+            return float(beta @ tangent(w.tobytes())[0] ** 2 + precisions @ w**2) / 2
 
         def local(w: Array) -> tuple[Array, Array]:
-            slopes = self.mean.scaled_slopes(w, self.mean_features, root)
-            gradient = (root * self.residuals(w)) @ slopes + precisions * w
+            residuals, scaled_slopes = tangent(w.tobytes())
+            slopes = scaled_slopes(root)
+            gradient = (root * residuals) @ slopes + precisions * w
             curvature = slopes.T @ slopes
             curvature.flat[:: len(w) + 1] += precisions
             return gradient, curvature

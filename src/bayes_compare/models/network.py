@@ -3,6 +3,7 @@
 The weights are laid out as c, v, b, then W a row (one input) at a time.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import log
 from typing import Any
@@ -70,17 +71,22 @@ class Network(Curve):
         return Network(0, 0)
 
     def slopes(self, weights: Array, features: Array) -> Array:
-        return self.scaled_slopes(weights, features, np.ones(len(features)))
+        return self.tangent(weights, features)[1](np.ones(len(features)))
 
-    def scaled_slopes(self, weights: Array, features: Array, factors: Array) -> Array:
-        # Training spends much of its time here, so each weight's slopes are written once, in order.
+    def tangent(self, weights: Array, features: Array) -> tuple[Array, Callable[[Array], Array]]:
+        # Training spends most of its time here, so the values and the slopes share one tanh, and
+        # each weight's slopes are written once, in order.
         hidden = np.tanh(weights[self.outer :].reshape(-1, self.hidden).T @ features.T)
-        slopes = np.empty((self.size, len(features)))
-        slopes[0], slopes[1 : self.outer] = factors, hidden * factors
-        gains = (factors - hidden * slopes[1 : self.outer]) * weights[1 : self.outer, None]
-        inner = slopes[self.outer :].reshape(self.inputs + 1, self.hidden, -1)
-        np.multiply(np.ascontiguousarray(features.T)[:, None], gains, out=inner)
-        return slopes.T
+
+        def scaled_slopes(factors: Array) -> Array:
+            slopes = np.empty((self.size, len(features)))
+            slopes[0], slopes[1 : self.outer] = factors, hidden * factors
+            gains = (factors - hidden * slopes[1 : self.outer]) * weights[1 : self.outer, None]
+            inner = slopes[self.outer :].reshape(self.inputs + 1, self.hidden, -1)
+            np.multiply(np.ascontiguousarray(features.T)[:, None], gains, out=inner)
+            return slopes.T
+
+        return weights[0] + weights[1 : self.outer] @ hidden, scaled_slopes
 
     def bending(self, weights: Array, features: Array, pull: Array) -> Array:
         hidden = self.activations(np, weights[self.outer :], features)
