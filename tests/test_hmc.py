@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import bayes_compare as bc
+from bayes_compare.methods.convergence import mixing
 from helpers import wave
 
 NEW = np.array([-2.5, 0.0, 1.0, 3.6])
@@ -52,3 +53,13 @@ def test_export_keeps_the_chains():
     tree = bc.fit(*wave(30), "hmc:chains=3:draws=300", "linear", "constant").to_datatree()
     assert tree["posterior"]["function"].shape == (3, 300, 30)
     assert tree["sample_stats"]["diverging"].shape == (3, 300)
+
+
+def test_mixing_reports_the_worst_quantity():
+    """Each draw held for four steps leaves a quarter of them effective."""
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal((4, 2000, 3))
+    values[..., 1] = np.repeat(values[:, :500, 1], 4, axis=1)
+    assert mixing(values) == (pytest.approx(1, abs=0.01), pytest.approx(2000, rel=0.15))
+    values[0, :, 2] += 3
+    assert mixing(values)[0] > 1.3

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..methods import HMC, Bootstrap, Method
+from ..methods.hmc import TUNE
 from ..methods.laplace import Laplace
 from ..models.noise import CONSTANT, noise_candidates
 from ..models.specs import candidates
@@ -54,7 +55,9 @@ def seconds(data: Dataset, recipe: Recipe, methods: Sequence[Method]) -> float:
             width = largest.size + 1 if network else 1
             gradient = _step(rows, width) + rows * largest.weights(inputs) * 30 * _product_seconds()
             leapfrogs = (
-                method.chains * (method.tune + method.draws) * _LEAPFROGS[recipe.has_network]
+                method.chains
+                * ((method.tune or TUNE) + method.draws)
+                * _LEAPFROGS[recipe.has_network]
             )
             total += leapfrogs * gradient
         elif isinstance(method, Bootstrap):

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import xarray as xr
 
 from ..arrays import Array, spaced
 from ..fits import Fit
@@ -17,14 +16,14 @@ MAX_DIVERGING_SHARE = 0.005
 
 def mixing(values: Array) -> tuple[float, float]:
     """The largest R-hat and the fewest effective draws, over (chain, draw, quantity)."""
-    import arviz_stats
+    from arviz_stats.base import array_stats
 
     values = values[..., np.ptp(values, axis=(0, 1)) > 0]
     if not values.size:
         return np.inf, 0.0
-    watched = xr.Dataset({"value": (("chain", "draw", "at"), values)})
-    return float(arviz_stats.rhat(watched)["value"].max()), float(
-        arviz_stats.ess(watched)["value"].min()
+    axes = {"chain_axis": 0, "draw_axis": 1}
+    return float(array_stats.rhat(values, **axes).max()), float(
+        array_stats.ess(values, **axes).min()
     )
 
 

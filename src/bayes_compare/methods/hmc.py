@@ -22,6 +22,7 @@ from .unequal_rows import dof_diagnostics
 if TYPE_CHECKING:
     from .targets import Target
 
+TUNE = 400
 # Rows × weights², the work in one step of the collapsed form.
 _COLLAPSE_BELOW = 1e6
 # Chains with a higher R-hat are in different modes, and a longer run would not join them.
@@ -36,7 +37,7 @@ class HMC(Builtin):
         afterwards. `joint` samples everything, and so checks that integral. `auto` is collapsed
         unless the noise varies under a large basis, where each step would cost too much.
     sampler: `nuts`, or `classic` hybrid Monte Carlo with trajectories of a set length.
-    draws, tune: for each chain.
+    draws, tune: for each chain. Unless given, tune is 400, or 100 where only α and β are sampled.
     target_accept: 0.85 for a basis and 0.95 for a network, unless given.
     max_depth: a NUTS trajectory has at most 2^max_depth steps. Unless given, 10 for a basis. The
         longest ones of a network or a mixture gain little, so it has 7, or 8 on a retry after divergences.
@@ -48,7 +49,7 @@ class HMC(Builtin):
     sampler: Literal["nuts", "classic"] = "nuts"
     chains: int = 4
     draws: int = 500
-    tune: int = 400
+    tune: int | None = None
     target_accept: float | None = None
     max_depth: int | None = None
     retry: bool = True
@@ -65,7 +66,8 @@ class HMC(Builtin):
         super().__post_init__()
         require_count("chains", self.chains, 2, 64)
         require_count("draws", self.draws, 10, 100_000)
-        require_count("tune", self.tune, 10, 100_000)
+        if self.tune is not None:
+            require_count("tune", self.tune, 10, 100_000)
         if self.max_depth is not None:
             require_count("max_depth", self.max_depth, 1, 20)
         if self.target_accept is not None:
@@ -114,14 +116,13 @@ def run_chains(
 
     compile_seconds, accept = importing, method.target_accept or (0.85 if linear else 0.95)
     depth = method.max_depth or (10 if linear else 7)
+    tune = method.tune or (100 if target.precisions_only else TUNE)
     for stride in (1, 3)[: 1 + method.retry]:
         sample = (
             partial(samplers.nuts, depth=depth) if method.sampler == "nuts" else samplers.classic
         )
         seed = int(rng.integers(2**31))
-        trace = sample(
-            target, method.chains, stride * method.draws, stride * method.tune, accept, seed
-        )
+        trace = sample(target, method.chains, stride * method.draws, stride * tune, accept, seed)
         compile_seconds += trace.compile_seconds
         trace = trace.thinned(stride)
         found = read(trace.positions, trace.stats)
