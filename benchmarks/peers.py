@@ -96,11 +96,14 @@ def linear() -> Iterator[Row]:
 def sampled(
     work: str, target: float, data: Any, spec: str, model: Any, curve: Callable[[Any], np.ndarray]
 ) -> Row:
-    """The fewest effective draws of the function on a grid and of the noise sd, per second."""
+    """The fewest effective draws of the function on a grid and of the noise sd, per second.
+
+    Draws and seconds are each totalled over the seeds, so that a retry counts for all that it costs.
+    """
     compiled = nutpie.compile_pymc_model(model)
     bc.fit(*data, "hmc:draws=10:tune=10:retry=false", spec, "constant")
-    rates, moments, r_hats = [], [], []
-    for seed in range(3):
+    effective, seconds, moments, r_hats = [], [], [], []
+    for seed in range(6):
         ours, fit = timed(partial(bc.fit, *data, "hmc", spec, "constant", seed))
         theirs, trace = timed(
             partial(nutpie.sample, compiled, chains=4, cores=1, seed=seed, progress_bar=False)
@@ -113,12 +116,12 @@ def sampled(
             ),
         ]
         draws = [xr.Dataset({"v": (("chain", "draw", "at"), each)}) for each in values]
-        rates.append(
-            [float(arviz_stats.ess(each)["v"].min()) for each in draws] / np.array([ours, theirs])
-        )
+        effective.append([float(arviz_stats.ess(each)["v"].min()) for each in draws])
+        seconds.append([ours, theirs])
         r_hats.append([float(arviz_stats.rhat(each)["v"].max()) for each in draws])
         moments.append([[each.mean(axis=(0, 1)), each.std(axis=(0, 1))] for each in values])
-    (ours, theirs), ((mean, sd), (plain_mean, plain_sd)) = np.median(rates, 0), np.mean(moments, 0)
+    ours, theirs = np.sum(effective, axis=0) / np.sum(seconds, axis=0)
+    (mean, sd), (plain_mean, plain_sd) = np.mean(moments, axis=0)
     agrees = (np.abs(mean - plain_mean) < 0.25 * sd).all() and np.allclose(sd, plain_sd, rtol=0.2)
     worst = np.max(r_hats, axis=0)
     detail = (
