@@ -20,6 +20,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # Run it on an idle machine. UCI=FOLDER adds the row on the concrete data.
 # It has an environment of its own, because NGBoost holds pandas back.

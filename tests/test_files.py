@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bayes_compare as bc
-from bayes_compare.data.files import read_table
 from bayes_compare.data.prepare import prepare_table
+from bayes_compare.data.reading.files import read_table
 from bayes_compare.data.table import Reading
 
 CLEAN = "x,température,y\n1.5,20,3.25\n2.5,-4,1200.5\n4,7,0.5\n5.25,9,8\n6,1,9.75\n"

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import bayes_compare as bc
-from bayes_compare.methods.convergence import mixing
+from bayes_compare.inference.sampling.convergence import mixing
 from helpers import wave
 
 NEW = np.array([-2.5, 0.0, 1.0, 3.6])

@@ -6,10 +6,6 @@ import re
 
 import numpy as np
 import pytest
-from scipy.stats import multivariate_normal
-
-import bayes_compare as bc
-from bayes_compare.report.blocks import Table
 from bayes_compare.studies.lessons import build, course
 from bayes_compare.studies.lessons.belief import Belief, basis
 from bayes_compare.studies.lessons.dynamics import Bowl
@@ -17,6 +13,10 @@ from bayes_compare.studies.lessons.markup import inline, paragraphs
 from bayes_compare.studies.lessons.networks import Mode
 from bayes_compare.studies.lessons.parts import Explorer
 from bayes_compare.studies.lessons.spike import Ridge
+from scipy.stats import multivariate_normal
+
+import bayes_compare as bc
+from bayes_compare.report.blocks import Table
 from helpers import differences, gaussian_design, wave
 
 each_page = pytest.mark.parametrize("name", course.PAGES)

@@ -2,15 +2,15 @@
 
 import numpy as np
 import pytest
+from bayes_compare.studies.two_branches import inverse_problem
 from scipy.integrate import trapezoid
 from scipy.stats import norm
 
 import bayes_compare as bc
+from bayes_compare.fits.predictor import Predictor
 from bayes_compare.models.branches import Branches
 from bayes_compare.models.curves import Polynomial
 from bayes_compare.models.network import Network
-from bayes_compare.predictor import Predictor
-from bayes_compare.studies.two_branches import inverse_problem
 from helpers import differences, opened
 
 TRAIN, TEST = (inverse_problem(np.random.default_rng(seed), 300) for seed in (1, 2))

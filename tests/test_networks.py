@@ -8,10 +8,10 @@ from scipy.stats import loggamma, multivariate_normal, norm
 import bayes_compare as bc
 from bayes_compare.comparison import forecast
 from bayes_compare.data.prepare import prepare
-from bayes_compare.methods.laplace import INDEFINITE
-from bayes_compare.models.fitting import Curves
+from bayes_compare.inference.laplace import INDEFINITE
+from bayes_compare.inference.objective import Curves
 from bayes_compare.models.network import Network
-from bayes_compare.problem import Recipe
+from bayes_compare.problem.setup import Recipe
 from helpers import differences, fan, fan_sd, function_variance, second_differences, wave
 
 OPTIMISERS = ["evidence", "map", "bootstrap", "ml"]
@@ -218,9 +218,9 @@ def test_only_a_long_run_gets_a_time_estimate(monkeypatch):
 def test_the_pytensor_density_is_the_numpy_one():
     """In the weights and log precisions, up to a constant. The Jacobian of the map from positions
     is found by differences."""
-    from bayes_compare.methods.general_target import general
-    from bayes_compare.methods.samplers import log_density
-    from bayes_compare.methods.targets import log_precisions
+    from bayes_compare.inference.sampling.general import general
+    from bayes_compare.inference.sampling.samplers import log_density
+    from bayes_compare.inference.sampling.target import log_precisions
 
     x, y = wave(30)
     fit = bc.fit(x, y, "evidence:restarts=1", "mlp:2", "constant")
@@ -255,9 +255,9 @@ def test_the_pytensor_density_is_the_numpy_one():
 def test_the_collapsed_density_is_the_marginal_likelihood_and_has_its_gradient():
     """The output weights are integrated out here by the dense Gaussian over all the targets. A wide
     prior stands in for the intercept's flat one."""
-    from bayes_compare.methods.general_target import general
-    from bayes_compare.methods.samplers import log_density
-    from bayes_compare.methods.targets import log_precisions
+    from bayes_compare.inference.sampling.general import general
+    from bayes_compare.inference.sampling.samplers import log_density
+    from bayes_compare.inference.sampling.target import log_precisions
 
     fit = bc.fit(*wave(30), "evidence:restarts=1", "mlp:2", "constant")
     rng, data = np.random.default_rng(0), fit.data
@@ -290,8 +290,8 @@ def test_the_collapsed_density_is_the_marginal_likelihood_and_has_its_gradient()
 
 
 def test_the_collapsed_gradient_holds_with_little_noise():
-    from bayes_compare.methods.general_target import general
-    from bayes_compare.methods.samplers import log_density
+    from bayes_compare.inference.sampling.general import general
+    from bayes_compare.inference.sampling.samplers import log_density
 
     fit = bc.fit(*wave(60, noise=1e-4), "evidence:restarts=1", "mlp:8", "constant")
     target = general(fit.parts[0].model, fit.data, True, np.random.default_rng(1))

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bayes_compare.studies import STUDIES, pipeline
+from bayes_compare.studies.input_density import analytic_hessian
 from scipy.stats import norm, qmc
 
 import bayes_compare as bc
 from bayes_compare.models.curves import Bumps
-from bayes_compare.studies import STUDIES, pipeline
-from bayes_compare.studies.input_density import analytic_hessian
 from helpers import gaussian_design, opened, wave
 
 # Claims that even a quick run must bear out: theorems, and numbers that need no replicates.

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from bayes_compare.studies.correlated_targets import two_targets
 from scipy.stats import multivariate_normal
 
 import bayes_compare as bc
 from bayes_compare.models import correlation
-from bayes_compare.studies.correlated_targets import two_targets
 from helpers import differences, opened
 
 PLAIN = {"model": "rbf:6", "noise": "constant"}

@@ -10,10 +10,10 @@ from scipy.stats import loggamma, multivariate_normal
 from scipy.stats import t as student
 
 import bayes_compare as bc
-from bayes_compare.models.fitting import Curves
-from bayes_compare.models.levels import solve
-from bayes_compare.models.marginal import Marginal
-from bayes_compare.models.modes import find_mode
+from bayes_compare.inference.marginal import Marginal
+from bayes_compare.inference.mode import solve
+from bayes_compare.inference.objective import Curves
+from bayes_compare.inference.starts import find_mode
 from helpers import (
     differences,
     fan,

@@ -1,0 +1,75 @@
+"""Error bars for a regression by several methods, and a fair comparison of them.
+
+`fit` runs one method and `compare` runs several on identical held-out rows. Names are imported
+on first use, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api import compare, dataset, fit, load, sample_prior
+    from .errors import DataWarning, InputError
+    from .fits.fit import Fit
+    from .fits.hessians import ErrorSurface
+    from .fits.joint import JointFit
+    from .fits.posterior import Posterior
+    from .methods import HMC, MAP, ML, Bootstrap, Conformal, Evidence, Exact
+    from .models.prior import Prior
+    from .result import Comparison, JointComparison
+    from .study.runner import StudyResult, run_study
+    from .study.simulations import Simulation
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "HMC",
+    "MAP",
+    "ML",
+    "Bootstrap",
+    "Comparison",
+    "Conformal",
+    "DataWarning",
+    "ErrorSurface",
+    "Evidence",
+    "Exact",
+    "Fit",
+    "InputError",
+    "JointComparison",
+    "JointFit",
+    "Posterior",
+    "Prior",
+    "Simulation",
+    "StudyResult",
+    "compare",
+    "dataset",
+    "fit",
+    "load",
+    "run_study",
+    "sample_prior",
+]
+
+_HOMES = {
+    "api": ("compare", "dataset", "fit", "load", "sample_prior"),
+    "errors": ("DataWarning", "InputError"),
+    "fits.fit": ("Fit",),
+    "fits.hessians": ("ErrorSurface",),
+    "methods": ("HMC", "MAP", "ML", "Bootstrap", "Conformal", "Evidence", "Exact"),
+    "models.prior": ("Prior",),
+    "fits.posterior": ("Posterior",),
+    "result": ("Comparison", "JointComparison"),
+    "fits.joint": ("JointFit",),
+    "study.runner": ("StudyResult", "run_study"),
+    "study.simulations": ("Simulation",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f".{module}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

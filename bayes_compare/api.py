@@ -1,0 +1,191 @@
+"""The functions that users call."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .arrays import generator
+from .comparison.run import run
+from .data.bundled import BUNDLED
+from .data.dataset import MIN_ROWS
+from .data.new_rows import scored_rows
+from .data.prepare import in_order, paired, prepare, prepare_each
+from .data.table import as_table
+from .errors import InputError, require_count, unknown, warn_of
+from .inference.threads import one_thread
+from .methods import Method, resolve, resolve_all
+from .models.prior import Prior
+from .models.specs import candidates
+from .options import DEFAULT_METHODS
+from .problem.multi_target import correlation_for, solve_together
+from .problem.setup import Recipe, set_up
+from .result import as_result
+from .storage import results as storage
+
+
+def fit(
+    x: Any,
+    y: Any,
+    method: str | Method = "evidence",
+    model: str = "auto",
+    noise: str = "auto",
+    seed: int = 0,
+    *,
+    prior: Prior | None = None,
+    scale: bool = True,
+    likelihood: str = "gaussian",
+    target_sd: Any = None,
+    input_sd: Mapping[str, float] | float | None = None,
+    correlation: str = "auto",
+) -> Any:
+    """Fit one method, and return a Fit; or a JointFit if `y` has several columns.
+
+    `x` is a vector, an array with a column per input, or a DataFrame.
+
+    scale: standardise the inputs and the target. Results are in the user's units either way.
+    likelihood: `gaussian`, `student` or `mixture:M`.
+    target_sd: each row's known measurement error. Any extra scatter is inferred.
+    input_sd: the known error of each input, by name, or one number for all.
+    correlation: of several targets' noise: `none`, `constant` or `varying`. `auto` is constant if the
+        method can fit it.
+    """
+    chosen, recipe = resolve(method), Recipe(model, noise, prior or Prior(), seed, likelihood)
+    datasets = prepare_each(*paired(x, y), scaled=scale, target_sd=target_sd, input_sd=input_sd)
+    warn_of(datasets[0].notes)
+    suited = recipe.suited_to([chosen])
+    with one_thread(len(datasets[0]) < 20_000):
+        problems = [set_up(data, suited, test_noise=suited != recipe) for data in datasets]
+        found = solve_together(problems, chosen, correlation_for(correlation, problems, [chosen]))
+    return found if len(problems) > 1 else next(iter(found.fits.values()))
+
+
+def compare(
+    x: Any,
+    y: Any,
+    *,
+    model: str = "auto",
+    noise: str = "auto",
+    methods: str | Sequence[str | Method] = DEFAULT_METHODS,
+    folds: Any = None,
+    test: tuple[Any, ...] | None = None,
+    level: float = 0.95,
+    seed: int = 0,
+    jobs: int = 1,
+    prior: Prior | None = None,
+    scale: bool = True,
+    progress: bool | None = None,
+    likelihood: str = "gaussian",
+    target_sd: Any = None,
+    input_sd: Mapping[str, float] | float | None = None,
+    correlation: str = "auto",
+    sensitivity: bool = False,
+) -> Any:
+    """Fit several methods to one problem, and score them on identical held-out rows. Returns a
+    Comparison; or a JointComparison if `y` has several columns. See `fit` for the model's options.
+
+    folds: their number, with 0 to hold nothing out, or a fold label for each row. By default 5,
+        or a single held-out fifth when hmc runs on a network.
+    test: (x, y), or (x, y, target_sd), to score on instead of folds.
+    progress: show a bar. By default, only in a terminal or a notebook.
+    sensitivity: also refit under a narrower and a wider hyperprior.
+    """
+    table, targets = paired(x, y)
+    if isinstance(folds, pd.Series):
+        table.require_same_order(as_table(folds), "folds")
+    datasets = prepare_each(table, targets, scaled=scale, target_sd=target_sd, input_sd=input_sd)
+    chosen, tests = resolve_all(methods), None
+    if test is not None:
+        if not isinstance(test, tuple | list) or len(test) not in (2, 3):
+            raise InputError("test must be a pair: (inputs, target).")
+        table, targets = paired(test[0], test[1], len(datasets))
+        targets = in_order(targets, [data.schema.target for data in datasets])
+        tests = [
+            scored_rows(table, each, data, *test[2:])
+            for each, data in zip(targets, datasets, strict=True)
+        ]
+    warn_of(
+        list(dict.fromkeys(note for each in (*datasets, *(tests or ())) for note in each.notes))
+    )
+    shown: dict[str, Any] = {
+        "model": model,
+        "noise": noise,
+        "methods": [each.name for each in chosen],
+        "level": level,
+        "seed": seed,
+    }
+    changed = {
+        "likelihood": (likelihood, "gaussian"),
+        "input_sd": (input_sd, None),
+        "correlation": (correlation, "auto"),
+        "sensitivity": (sensitivity, False),
+        "scale": (scale, True),
+    }
+    shown |= {name: value for name, (value, default) in changed.items() if value != default}
+    arguments = [f"{name}={value!r}" for name, value in shown.items()] + (
+        [f"prior=bc.{prior!r}"] if prior else []
+    )
+    for name, value in (("folds", folds), ("test", test), ("target_sd", target_sd)):
+        arguments += [] if value is None else [f"{name}={value if np.isscalar(value) else name!s}"]
+    record = run(
+        datasets,
+        tests,
+        Recipe(model, noise, prior or Prior(), seed, likelihood),
+        chosen,
+        folds=folds,
+        level=level,
+        jobs=jobs,
+        progress=progress,
+        command=f"bc.compare(x, y, {', '.join(arguments)})",
+        correlation=correlation,
+        sensitivity=sensitivity,
+    )
+    return as_result(record)
+
+
+def load(path: str | Path) -> Any:
+    """A saved Comparison or JointComparison, from its folder or from its results.nc."""
+    return as_result(storage.read(Path(path)))
+
+
+def dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    """The inputs and target of a bundled data set: `motorcycle` or `olympic-marathon`."""
+    if name not in BUNDLED:
+        raise unknown("bundled data set", name, BUNDLED)
+    inputs = pd.read_csv(BUNDLED[name].path)
+    return inputs, inputs.pop(BUNDLED[name].target)
+
+
+def sample_prior(
+    x: Any,
+    model: str,
+    *,
+    weight_precision: float = 1.0,
+    noise_precision: float | None = None,
+    draws: int = 10,
+    seed: int = 0,
+    scale: bool = True,
+) -> xr.DataArray:
+    """Curves at `x` drawn from the prior at a given α, by (`draw`, `row`), before any target.
+
+    The intercept is drawn like every other weight. With `noise_precision`, noise is added.
+    """
+    require_count("draws", draws, 1)
+    Prior(weight_precision=weight_precision, noise_precision=noise_precision)
+    table = as_table(x)
+    if len(table) < MIN_ROWS:
+        raise InputError(
+            f"Prior samples need at least {MIN_ROWS} rows, on which to place the bases."
+        )
+    data = prepare(table, np.arange(len(table)), scale)
+    spec, *others = candidates(model, len(data), data.x.shape[1])
+    if others:
+        raise InputError(f"Prior samples need a model with a size, such as rbf:12, not {model!r}.")
+    curve, rng = spec.place(data.x, generator(seed, "all", "centres")), generator(seed, "prior")
+    values = curve.values(rng.normal(0, weight_precision**-0.5, (draws, curve.size)), data.x)
+    if noise_precision:
+        values += rng.normal(0, noise_precision**-0.5, values.shape)
+    return xr.DataArray(values, {"draw": np.arange(draws), "row": data.rows}, name="prior")

@@ -1,0 +1,242 @@
+"""The command line: arguments only. The work, and every slow import, is in the other modules here."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from .. import __version__
+from ..errors import InputError
+from ..options import DEFAULT_METHODS
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Results = Annotated[Path, Argument(metavar="DIR", help="A folder that `run` wrote.")]
+
+
+# How to read a table. None is needed unless a message asks for it.
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Header = Annotated[int | None, Option(metavar="LINE", help="The header's line, or 0 for none.")]
+Separator = Annotated[
+    str | None, Option(metavar="NAME", help="comma, semicolon, tab, bar or space.")
+]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")
+]
+Decimal = Annotated[
+    str | None, Option(metavar="MARK", help="point or comma, for cells like 1,234.")
+]
+Dates = Annotated[
+    str | None, Option(metavar="ORDER", help="dmy, mdy or ymd, for cells like 1/2/24.")
+]
+Missing = Annotated[str | None, Option(metavar="A,B", help="More spellings of a missing value.")]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"bayes-compare {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Put error bars on a regression by several methods, and see which to believe."""
+
+
+@app.command()
+def run(
+    data: Annotated[
+        str, Argument(metavar="DATA", help="A table file, - for standard input, or a bundled name.")
+    ],
+    target: Annotated[
+        str | None, Option(metavar="COL", help="The column to predict, or several as A,B.")
+    ] = None,
+    inputs: Annotated[
+        str | None, Option(metavar="A,B", help="The input columns. By default, all the others.")
+    ] = None,
+    ignore: Annotated[str | None, Option(metavar="A,B", help="Columns to leave out.")] = None,
+    categories: Annotated[
+        str | None, Option(metavar="A,B", help="Columns to treat as categories, even if numbers.")
+    ] = None,
+    model: Annotated[str, Option(metavar="SPEC", help="The curve; see `list`.")] = "auto",
+    noise: Annotated[str, Option(metavar="SPEC", help="The noise; see `list`.")] = "auto",
+    likelihood: Annotated[
+        str, Option(metavar="SPEC", help="gaussian, student or mixture:M.")
+    ] = "gaussian",
+    correlation: Annotated[
+        str, Option(metavar="KIND", help="Of several targets' noise: none, constant or varying.")
+    ] = "auto",
+    target_sd: Annotated[
+        str | None, Option(metavar="COL", help="A column of each row's known error.")
+    ] = None,
+    input_sd: Annotated[
+        str | None, Option(metavar="A=0.1,B=2", help="The known errors of inputs.")
+    ] = None,
+    methods: Annotated[
+        str, Option(metavar="A,B", help="Methods, with options as in hmc:draws=1000; see `list`.")
+    ] = ",".join(DEFAULT_METHODS),
+    folds: Annotated[
+        int | None,
+        Option(
+            metavar="K",
+            help="Folds to hold out, or 0. By default 5, or one fifth for hmc on a network.",
+        ),
+    ] = None,
+    test: Annotated[
+        str | None, Option(metavar="FILE", help="Score on this table instead of folds.")
+    ] = None,
+    test_sheet: Annotated[
+        str | None, Option(metavar="NAME", help="The sheet of the test file.")
+    ] = None,
+    level: Annotated[float, Option(help="The probability that an interval holds.")] = 0.95,
+    seed: Annotated[int, Option(help="The same seed gives the same numbers.")] = 0,
+    prior: Annotated[
+        str,
+        Option(
+            metavar="A=1,B",
+            help="Prior settings, as in weight_precision=1,shared_intercept or improper.",
+        ),
+    ] = "",
+    sensitivity: Annotated[
+        bool, Option("--sensitivity", help="Also refit under a narrower and a wider hyperprior.")
+    ] = False,
+    scale: Annotated[bool, Option(help="Standardise the inputs and the target.")] = True,
+    jobs: Annotated[int, Option(metavar="N", help="Worker processes.")] = 1,
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path(
+        "bayes-compare-results"
+    ),
+    quiet: Annotated[bool, Option("--quiet", help="Show only warnings and errors.")] = False,
+    sheet: Sheet = None,
+    header: Header = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    missing: Missing = None,
+) -> None:
+    """Compare the methods on a table, and write a report."""
+    _dispatch("comparing", "run", **locals())
+
+
+@app.command()
+def predict(
+    directory: Results,
+    new_data: Annotated[str, Argument(metavar="NEW_DATA", help="A table with the input columns.")],
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="One method. By default, all that were run.")
+    ] = None,
+    level: Annotated[
+        float | None, Option(help="The probability that an interval holds. By default, the run's.")
+    ] = None,
+    sheet: Sheet = None,
+    header: Header = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    missing: Missing = None,
+) -> None:
+    """Write predictions for new rows, as CSV on standard output."""
+    _dispatch("saved", "predict", **locals())
+
+
+@app.command()
+def suggest(
+    directory: Results,
+    count: Annotated[
+        int, Option(metavar="N", help="How many, each allowing for those before it.")
+    ] = 1,
+    candidates: Annotated[
+        str | None, Option(metavar="FILE", help="Choose among this table's rows.")
+    ] = None,
+    within: Annotated[
+        str | None,
+        Option(
+            "--range", metavar="A=0..10", help="Search here. By default, the range of the data."
+        ),
+    ] = None,
+    rule: Annotated[
+        str,
+        Option(help="average: most reduce the mean variance. variance: go where it is largest."),
+    ] = "average",
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="By default, the one that the report recommends.")
+    ] = None,
+    target: Annotated[
+        str | None, Option(metavar="COL", help="Which target, if there are several.")
+    ] = None,
+    sheet: Sheet = None,
+    header: Header = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    missing: Missing = None,
+) -> None:
+    """Write the next inputs to measure, as CSV on standard output."""
+    _dispatch("saved", "suggest", **locals())
+
+
+@app.command()
+def report(directory: Results) -> None:
+    """Rebuild the HTML report from saved results."""
+    _dispatch("saved", "report", **locals())
+
+
+@app.command()
+def study(
+    name: Annotated[
+        str,
+        Argument(
+            metavar="NAME|FILE.toml",
+            help="A study from `list`, `lessons`, `all`, or your own file.",
+        ),
+    ],
+    quick: Annotated[bool, Option("--quick", help="A short run, to check that it works.")] = False,
+    jobs: Annotated[
+        int | None, Option(metavar="N", help="Worker processes. By default, one for each core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
+    ] = None,
+    data: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="For oil-flow: a folder with train.csv and test.csv."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Where to write, and to resume. By default, study-NAME."),
+    ] = None,
+    quiet: Annotated[bool, Option("--quiet", help="Show only errors.")] = False,
+) -> None:
+    """Repeat a comparison over problems, sizes and seeds, or build the lessons."""
+    _dispatch("studying", "study", **locals())
+
+
+@app.command("list")
+def catalogue() -> None:
+    """Show the bundled data, models, methods and studies."""
+    _dispatch("listing", "catalogue")
+
+
+def _dispatch(module: str, command: str, /, **arguments: Any) -> None:
+    commands = import_module(f".{module}", __package__)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        status = getattr(commands, command)(**arguments)
+    except InputError as error:
+        typer.echo(f"Error: {error}", err=True)
+        status = 2
+    raise typer.Exit(status)

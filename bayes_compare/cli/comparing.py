@@ -1,0 +1,136 @@
+"""`run`."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..comparison.run import run as compare
+from ..data.bundled import BUNDLED
+from ..data.dataset import Dataset
+from ..data.new_rows import scored_rows
+from ..data.prepare import prepare_targets
+from ..data.reading.files import read_table
+from ..data.text import listed, number, with_error
+from ..errors import InputError
+from ..methods import resolve_all
+from ..models.prior import parse_prior
+from ..problem.setup import Recipe
+from ..result import MARKS, REPORT, as_result
+from ..storage.files import require_writable
+from .terminal import assignments, bullets, names, reading, tell
+
+
+def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
+    recipe = Recipe(
+        options["model"],
+        options["noise"],
+        parse_prior(options["prior"]),
+        options["seed"],
+        options["likelihood"],
+    )
+    methods, bundled = (
+        resolve_all(options["methods"]),
+        None if Path(data).is_file() else BUNDLED.get(data),
+    )
+    datasets, tests = _read(
+        bundled.path if bundled else data,
+        options["target"] or (bundled.target if bundled else None),
+        options,
+    )
+    require_writable(out, MARKS)
+    if not quiet:
+        first, targets = datasets[0], listed(each.schema.target for each in datasets)
+        used = listed(column.description for column in first.schema.columns)
+        tell(f"Using {len(first):,} of {first.table_rows:,} rows to predict {targets} from {used}.")
+    for note in dict.fromkeys(note for each in (*datasets, *(tests or ())) for note in each.notes):
+        tell(f"Note: {note}")
+    record = compare(
+        datasets,
+        tests,
+        recipe,
+        methods,
+        jobs=jobs,
+        progress=not quiet,
+        command=_command(data, options),
+        credit=bundled.credit if bundled else "",
+        **{name: options[name] for name in ("folds", "level", "correlation", "sensitivity")},
+    )
+    result = as_result(record)
+    result.save(out)
+    outcomes = [
+        (f"{part.data.schema.target}, " * (len(datasets) > 1) + each.name, each)
+        for part in record.records
+        for each in part.outcomes
+    ]
+    for label, each in outcomes:
+        for text in each.warnings:
+            tell(f"Warning: {label}: {text}")
+        if each.error:
+            tell(f"Error: {label} failed: {each.error}")
+    if not quiet:
+        bullets(result.findings())
+        _show(result.table())
+        print(f"Report: {out / REPORT}")
+    return int(any(each.error for _, each in outcomes))
+
+
+def _read(
+    path: str | Path, target: str | None, options: dict[str, Any]
+) -> tuple[list[Dataset], list[Dataset] | None]:
+    table = read_table(path, [target, *names(target)] if target else [], reading(options))
+    if not (targets := names(target, table.names)):
+        raise InputError(f"Name the column to predict with --target: {', '.join(table.names)}.")
+    columns = (names(options[each], table.names) for each in ("inputs", "ignore", "categories"))
+    datasets = prepare_targets(
+        table,
+        targets,
+        *columns,
+        scaled=options["scale"],
+        target_sd=options["target_sd"],
+        input_sd=_input_sd(options["input_sd"]),
+    )
+    if not options["test"]:
+        return datasets, None
+    wanted = [
+        *(each.schema.target for each in datasets),
+        *(column.name for column in datasets[0].schema.columns),
+    ]
+    # A sheet or a header's line describes one file, where the other options describe habits.
+    held = read_table(
+        options["test"], wanted, replace(reading(options), sheet=options["test_sheet"], header=None)
+    )
+    return datasets, [scored_rows(held, None, each) for each in datasets]
+
+
+def _input_sd(text: str | None) -> Any:
+    try:
+        if text and "=" in text:
+            return {name: float(sd) for name, sd in assignments(text, "dose=0.1").items()}
+        return float(text) if text else None
+    except ValueError as error:
+        raise InputError(
+            f"--input-sd takes a number, or pairs such as dose=0.1,age=2, not {text!r}."
+        ) from error
+
+
+def _command(data: str, options: dict[str, Any]) -> str:
+    """Every option that decides the numbers, spelled out."""
+    words = ["bayes-compare", "run", data]
+    for name, value in options.items():
+        if name == "scale":
+            words += [] if value else ["--no-scale"]
+        elif isinstance(value, bool):
+            words += [f"--{name}"] * value
+        elif value is not None and value != "":
+            words += [f"--{name.replace('_', '-')}", str(value)]
+    return shlex.join(words)
+
+
+def _show(table: Any) -> None:
+    shown = table[["noise_sd", "function_sd"]].map(number)
+    if table.coverage.notna().any():
+        shown["log_density"] = list(map(with_error, table.log_density, table.log_density_se))
+        shown["coverage"] = table.coverage.map("{:.1%}".format, na_action="ignore").fillna("–")
+    shown["seconds"] = table.seconds.map(lambda seconds: number(seconds, 2))
+    print(f"\n{shown.rename_axis([None] * shown.index.nlevels).to_string()}\n")

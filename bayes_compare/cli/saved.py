@@ -1,0 +1,120 @@
+"""`predict`, `suggest` and `report`, which work from saved results."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..api import load
+from ..comparison.analysis import Analysis
+from ..comparison.record import Record
+from ..comparison.tables import PREDICTED
+from ..comparison.verdict import recommended
+from ..data.new_rows import NewRows
+from ..data.reading.files import read_table
+from ..data.table import matching
+from ..data.text import csv_text
+from ..errors import InputError, unknown
+from ..fits.fit import Fit
+from ..fits.predictor import Predictor
+from ..fits.suggestions import suggest as best_rows
+from ..result import MARKS, REPORT
+from ..storage import results as storage
+from ..storage.files import write_files
+from .terminal import assignments, reading, tell
+
+
+def predict(
+    directory: Path, new_data: str, method: str | None, level: float | None, **options: Any
+) -> int:
+    targets, frames = _targets(directory), []
+    first = next(iter(targets.values()))
+    fits = {target: _fits(each.fits, method) for target, each in targets.items()}
+    new = _new_rows(new_data, first, options)
+    for target, own in fits.items():
+        for name, fit in own.items():
+            frame = (
+                Predictor(fit)
+                .rows(new, first.settings.level if level is None else level)
+                .to_dataframe()
+                .reset_index()
+            )
+            frame = frame.assign(method=name)[["method", "row", *PREDICTED, "extrapolated", "note"]]
+            frames.append(frame.assign(target=target) if len(targets) > 1 else frame)
+            for text in fit.warnings:
+                tell(f"Warning: {name}: {text}")
+    for note in new.reach:
+        tell(f"Note: {note}")
+    if first.data.target_sd is not None and new.target_sd is None:
+        tell(f"Note: There is no column {first.data.schema.target_sd}, so a typical value is used.")
+    sys.stdout.write(csv_text(pd.concat(frames)))
+    return 0
+
+
+def suggest(
+    directory: Path,
+    candidates: str | None,
+    within: str | None,
+    count: int,
+    rule: str,
+    method: str | None,
+    target: str | None,
+    **options: Any,
+) -> int:
+    targets = _targets(directory)
+    if (chosen := matching(target, targets) if target else next(iter(targets))) is None or (
+        not target and len(targets) > 1
+    ):
+        raise InputError(f"Choose a --target from: {', '.join(targets)}.")
+    result = targets[chosen]
+    analysis = Analysis(result)
+    (fit,) = _fits(
+        result.fits,
+        method or recommended(analysis) or (analysis.lead.method if analysis.lead else None),
+    ).values()
+    ranges: dict[str, Any] = {
+        name: tuple(text.split("..")) for name, text in assignments(within, "dose=0..10").items()
+    }
+    new = _new_rows(candidates, result, options) if candidates else None
+    table = best_rows(fit, new.inputs if new else None, count, rule, ranges)
+    if new:
+        table.insert(0, "row", new.usable.nonzero()[0][table.index], allow_duplicates=True)
+    tell(f"These suggestions are from {fit.method}.")
+    for text in fit.warnings:
+        tell(f"Warning: {fit.method}: {text}")
+    sys.stdout.write(csv_text(table))
+    return 0
+
+
+def report(directory: Path) -> int:
+    page = load(directory).to_html()
+    folder = directory if directory.is_dir() else directory.parent
+    write_files(folder, {REPORT: page}, MARKS)
+    print(f"Report: {folder / REPORT}")
+    return 0
+
+
+def _targets(directory: Path) -> dict[str, Record]:
+    return {each.data.schema.target: each for each in storage.read(directory).records}
+
+
+def _fits(fits: Mapping[str, Fit], method: str | None) -> Mapping[str, Fit]:
+    if not fits:
+        raise InputError("Every method in that run failed, so there is no fit to use.")
+    if method is None:
+        return fits
+    if (name := matching(method, fits)) is None:
+        raise unknown("fitted method", method, fits)
+    return {name: fits[name]}
+
+
+def _new_rows(path: str, result: Record, options: dict[str, Any]) -> NewRows:
+    new = NewRows.read(
+        read_table(path, [column.name for column in result.data.schema.columns], reading(options)),
+        result.data,
+    )
+    for note in new.notes:
+        tell(f"Note: {note}")
+    return new

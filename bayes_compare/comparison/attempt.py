@@ -1,0 +1,63 @@
+"""One method on one problem. Whatever it does, the other methods' results must survive."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..fits.fit import Fit
+from ..fits.predictor import Predictor
+from ..inference.threads import one_thread
+from ..methods import Exact, Method
+from ..problem.setup import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """`doubt` says why the fit is not trusted, and `error` why there is none."""
+
+    fit: Fit | None = None
+    scores: Any = None
+    doubt: str = ""
+    error: str = ""
+    seconds: float = 0.0
+    compile_seconds: float = 0.0
+
+
+def attempt(method: Method, problem: Problem, score: Callable[[Fit], Any] | None = None) -> Attempt:
+    return attempted(lambda: problem.solve(method), score)
+
+
+def attempted(solve: Callable[[], Fit], score: Callable[[Fit], Any] | None) -> Attempt:
+    with one_thread():
+        started = time.perf_counter()
+        try:
+            fit = solve()
+            seconds = time.perf_counter() - started
+            scores = score and score(fit)
+            if not np.isfinite(Predictor(fit).moments(fit.data.inputs[:20])["total_sd"]).all():
+                raise FloatingPointError("its error bars are not finite")
+        except Exception as error:
+            return Attempt(error=reason(error), seconds=time.perf_counter() - started)
+    doubt = "" if fit.trusted else next(iter(fit.warnings), "The method gave no reason.")
+    return Attempt(fit, scores, doubt, "", seconds, fit.diagnostics.get("compile_seconds", 0.0))
+
+
+def reason(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+def reference(problem: Problem, fits: Iterable[Fit | None]) -> Fit | None:
+    """Quadrature where it applies, whether or not it was asked for; else a converged sampler.
+    A sampler that fitted several targets together knows more than quadrature on one."""
+    found = sorted(filter(None, fits), key=lambda fit: (not fit.joint, fit.fidelity != "exact"))
+    if all(model.conjugate for model in problem.models) and not any(
+        fit.fidelity == "exact" for fit in found
+    ):
+        found.insert(sum(fit.joint for fit in found), attempt(Exact(), problem).fit)  # type: ignore[arg-type]
+    return next(
+        (fit for fit in found if fit and fit.trusted and fit.fidelity != "approximate"), None
+    )

@@ -1,0 +1,244 @@
+"""What a comparison shows, in plain sentences. Each finder returns nothing if it cannot tell."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import spaced
+from ..data.text import listed, number, percent, with_error
+from ..fits.predictor import Predictor
+from .analysis import Analysis
+from .option_findings import known_errors, sensitivity, tails
+from .scores import differences
+from .verdict import (
+    AGREE,
+    MATERIAL,
+    TOO_NARROW,
+    Finding,
+    miscalibrated,
+    recommended,
+    trailing,
+    uneven_regions,
+    verdict,
+)
+
+
+def findings(analysis: Analysis) -> list[Finding]:
+    finders = (
+        verdict,
+        _faults,
+        _size,
+        known_errors,
+        _noise,
+        tails,
+        _agreement,
+        _best,
+        _calibration,
+        sensitivity,
+        _model,
+        _network,
+    )
+    return [finding for finder in finders for finding in finder(analysis)]
+
+
+def _faults(analysis: Analysis) -> Iterator[Finding]:
+    for each in analysis.record.outcomes:
+        if each.error:
+            yield Finding(f"{each.name} failed.", each.error, "warning")
+        elif each.fit and not each.fit.trusted:
+            reason = next(iter(each.warnings), "")
+            yield Finding(f"Do not trust {each.name} here.", reason, "warning")
+
+
+def _size(analysis: Analysis) -> Iterator[Finding]:
+    if analysis.lead is None:
+        return
+    name = recommended(analysis) or analysis.lead.method
+    row = analysis.table.loc[name]
+    share = (row.noise_sd / row.total_sd) ** 2
+    portion = "Over 99%" if share > 0.995 else f"{share:.0%}"
+    yield Finding(
+        f"A prediction of {analysis.record.data.schema.target} has a typical error bar of "
+        f"±{number(row.total_sd)} (one sd).",
+        f"{portion} of that variance is noise (sd {number(row.noise_sd)}), which more rows would not "
+        f"reduce. The rest is doubt about the curve (sd {number(row.function_sd)}), which they "
+        f"would. These figures are from {name}.",
+    )
+
+
+def _noise(analysis: Analysis) -> Iterator[Finding]:
+    lead = analysis.lead
+    if lead is None:
+        return
+    log_odds, varying = lead.varying_log_odds, lead.noise != "constant"
+    odds = "" if log_odds is None else _odds(log_odds)
+    if varying:
+        sds = Predictor(lead).moments(lead.data.inputs[spaced(len(lead.data), 2000)])["noise_sd"]
+        span = f"Its sd runs from {number(sds.min(), 2)} to {number(sds.max(), 2)} ({lead.method})."
+        sure = (
+            "was allowed to vary" if log_odds is None else "varies" if log_odds > 3 else "may vary"
+        )
+        yield Finding(f"The noise {sure} with the input.", f"{span} {odds}".strip())
+    elif log_odds is not None and log_odds > 1:
+        reason = "Set the noise to “auto”"
+        if analysis.record.settings.noise == "auto":
+            reason = "One of these methods can fit only constant noise; leave it out"
+        detail = f"{odds} {reason} to let it vary."
+        yield Finding("Constant noise was imposed, and the data contradict it.", detail, "warning")
+    elif log_odds is not None:
+        yield Finding("There is no good evidence that the noise varies.", odds)
+
+
+def _odds(log_odds: float) -> str:
+    """On the scale of Kass and Raftery (1995)."""
+    size = abs(log_odds)
+    strength = ("slight", "positive", "strong", "very strong")[
+        int(np.searchsorted([1, 3, 5], size))
+    ]
+    odds = number(np.exp(size), 2) if size < 12 else f"about 10^{size / np.log(10):.0f}"
+    kinds = "varying over constant" if log_odds > 0 else "constant over varying"
+    return f"The evidence for {kinds} noise is {strength}, at {odds} to 1."
+
+
+def _agreement(analysis: Analysis) -> Iterator[Finding]:
+    record, table = analysis.record, analysis.agreement
+    noise = analysis.table.noise_sd.dropna()
+    if len(noise) > 1:
+        span = (
+            f"Its typical sd runs from {number(noise.min())} ({noise.idxmin()}) to {number(noise.max())} "
+            f"({noise.idxmax()})."
+        )
+        agree = noise.max() <= AGREE * noise.min()
+        if agree and (widest := _widest_noise_gap(analysis)) > 1.5:
+            agree, span = (
+                False,
+                f"{span} At one row in ten they differ by {widest:.1f} times or more.",
+            )
+        yield Finding(f"The methods {'agree' if agree else 'disagree'} about the noise.", span)
+    if record.reference is None and len(noise) > 1:
+        yield Finding(
+            "There is no reference to check the methods against.",
+            "That takes exact, which needs a basis with constant noise, or a converged hmc.",
+        )
+    if table is None or record.reference is None:
+        return
+    places = {"inside": "Inside the data", "beyond": "Beyond the data"}
+    for region in table.index.unique("region"):
+        ratios = table.function_sd_ratio[region]
+        apart = ratios[(ratios > AGREE) | (ratios < 1 / AGREE)]
+        against = f"the reference ({record.reference.method})"
+        caveat = " No held-out row tests error bars out there." if region == "beyond" else ""
+        if apart.empty:
+            yield Finding(
+                f"{places[region]}, the doubt about the curve does not depend on the method.",
+                f"Each function sd is within {AGREE - 1:.0%} of {against}.{caveat}",
+            )
+        else:
+            gaps = listed(f"{number(ratio, 2)} times for {name}" for name, ratio in apart.items())
+            yield Finding(
+                f"{places[region]}, the doubt about the curve depends on the method.",
+                f"Against {against}, the function sd is {gaps}.{caveat}",
+                "warning" if apart.min() < TOO_NARROW else "plain",
+            )
+
+
+def _widest_noise_gap(analysis: Analysis) -> float:
+    """Noise curves can match on average and still differ from place to place."""
+    inputs = analysis.record.data.inputs[spaced(len(analysis.record.data), 300)]
+    sds = np.array(
+        [Predictor(fit).moments(inputs)["noise_sd"] for fit in analysis.record.fits.values()]
+    )
+    return float(np.quantile(sds.max(axis=0) / sds.min(axis=0), 0.9))
+
+
+def _best(analysis: Analysis) -> Iterator[Finding]:
+    if len(table := differences(analysis.record.held_out, "log_density")) < 2:
+        return
+    far = trailing(table, MATERIAL)
+    behind = far or trailing(table)
+    gaps = listed(
+        f"{name} by {with_error(-table.difference[name], table.difference_se[name])}"
+        for name in behind or table.index[-1:]
+    )
+    if behind:
+        yield Finding(
+            f"{listed(behind)} predict{'s' if len(behind) == 1 else ''} held-out rows "
+            f"{'clearly' if far else 'slightly'} worse.",
+            f"In log density per row, {table.index[0]} leads {gaps}.",
+        )
+    else:
+        yield Finding(
+            "There is no clear difference in how well the methods predict.",
+            f"In held-out log density per row, the widest gap is that {table.index[0]} leads {gaps}.",
+        )
+
+
+def _calibration(analysis: Analysis) -> Iterator[Finding]:
+    record = analysis.record
+    if not record.held_out:
+        return
+    rows, level = len(record.scored or ()), record.settings.level
+    coverage = analysis.table.coverage.dropna()
+    wrong = {name: share for name, share in coverage.items() if miscalibrated(share, rows, level)}
+    chance = 100 * np.sqrt(level * (1 - level) / rows)
+    decimals = max(int(np.ceil(-np.log10(chance))), 0)
+    if wrong:
+        yield Finding(
+            f"Some {percent(level)} intervals do not cover what they claim.",
+            f"Of {rows:,} held-out rows, "
+            + listed(f"{name} covers {share:.{max(decimals, 1)}%}" for name, share in wrong.items())
+            + ".",
+            "warning",
+        )
+    else:
+        span = " to ".join(
+            dict.fromkeys(f"{each:.{decimals}%}" for each in (coverage.min(), coverage.max()))
+        )
+        yield Finding(
+            f"The {percent(level)} intervals cover {span} of the {rows:,} held-out rows.",
+            f"Chance alone moves that by {number(chance, 2)} points (one sd).",
+        )
+    if uneven := uneven_regions(
+        analysis, [name for name in coverage.index if name not in wrong] or list(wrong)
+    ):
+        yield Finding(
+            "Coverage is uneven across the input.",
+            f"{uneven[0][1]} The model of the curve or of the noise does not fit there.",
+            "warning",
+        )
+
+
+def _model(analysis: Analysis) -> Iterator[Finding]:
+    lead = analysis.lead
+    if lead is None or len(lead.ranked) < 2:
+        return
+    ranking = lead.ranking().groupby("model", as_index=False).probability.sum()
+    ranking = ranking.iloc[np.lexsort((-ranking.probability, ranking.model != lead.model))]
+    if len(ranking) < 2:
+        return
+    best, second = ranking.iloc[0], ranking.iloc[1]
+    if lead.model == "average":
+        names = list(dict.fromkeys(part.model.name for part in lead.parts))
+        yield Finding(
+            f"The error bars average over {len(names)} models.", f"They are {listed(names)}."
+        )
+        return
+    detail = f"It has {best.probability:.0%} of the probability, "
+    detail += f"and {second.model} has {second.probability:.0%}."
+    if best.probability < 0.9:
+        detail += (
+            " The error bars leave out this doubt; setting the model to “average” includes it."
+        )
+    yield Finding(f"Of {len(ranking)} curves, the evidence favours {best.model}.", detail)
+
+
+def _network(analysis: Analysis) -> Iterator[Finding]:
+    gain, error = analysis.record.network_gain or (0.0, 0.0)
+    if gain > max(2 * error, 2 * MATERIAL):
+        yield Finding(
+            "A network would clearly do better.",
+            f"In a short trial it led this basis by {with_error(gain, error)} in held-out log density "
+            "per row, so part of what is called noise here is a pattern that the basis misses. Set "
+            "the model to “mlp”.",
+            "warning",
+        )

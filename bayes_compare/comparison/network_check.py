@@ -1,0 +1,41 @@
+"""A quick trial of whether a network would predict better than the basis that a search chose."""
+
+import numpy as np
+
+from ..arrays import generator
+from ..fits.predictor import Predictor
+from ..methods import Evidence
+from ..models.specs import Spec
+from ..problem.setup import Problem, Recipe, set_up
+from .scores import mean_and_error
+
+# The trial must be short beside the run itself, and large enough to tell.
+_ROWS = (100, 2500)
+_MOST_WEIGHTS = 200
+
+
+def network_gain(problem: Problem, recipe: Recipe) -> tuple[float, float] | None:
+    """A small committee's lead in log density per row on a held-out fifth, and its standard error.
+
+    Both have constant noise. The basis was chosen on all rows, which can only favour it.
+    """
+    data = problem.data
+    rows = generator(recipe.seed, "scout").permutation(len(data))[: _ROWS[1]]
+    train, test = data.subset(rows[len(rows) // 5 :]), data.subset(rows[: len(rows) // 5])
+    most = min(_MOST_WEIGHTS, len(train) / 2)
+    sizes = [n for n in (4, 8, 12) if Spec("mlp", n).weights(data.x.shape[1]) <= most]
+    if (
+        not problem.models[0].plain
+        or len(rows) < _ROWS[0]
+        or not sizes
+        or np.ptp(train.target) == 0
+    ):
+        return None
+    fits = (
+        set_up(train, Recipe(model, "constant", recipe.prior, recipe.seed)).solve(
+            Evidence(restarts=2)
+        )
+        for model in (f"mlp:{sizes[-1]}", problem.models[0].name)
+    )
+    densities = [Predictor(fit).prediction(test.inputs).log_density(test.target) for fit in fits]
+    return mean_and_error(densities[0] - densities[1])

@@ -1,0 +1,131 @@
+"""Findings about what the user chose: the likelihood, known errors, and the hyperprior."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import spaced
+from ..data.text import counted, listed, number
+from ..fits.predictor import Predictor
+from .analysis import Analysis
+from .tails import heavy_tail_gain, outlying
+from .verdict import AGREE, Finding
+
+# A likelihood ratio that Gaussian noise gives in about 1 data set of 500.
+_HEAVY = 4.0
+# A move of the mean, in total sds, that changes what a reader would conclude.
+_MOVED = 0.2
+
+
+def tails(analysis: Analysis) -> Iterator[Finding]:
+    lead = analysis.lead
+    if lead is None or lead.conformity is not None:
+        return
+    data, held = lead.data, analysis.record.held_out.get(lead.method)
+    if lead.likelihood == "student":
+        rows = outlying(lead, held if analysis.record.settings.folds else None)
+        column = analysis.ranked_inputs[0]
+        values, describe = data.schema.values(data.inputs, column), data.schema.columns[column].span
+        named = [
+            f"row {data.rows[n]} ({describe(values[n], values[n])}, {data.schema.target} is "
+            f"{data.target[n]:.4g})"
+            for n in rows[:8]
+        ]
+        named += [f"{len(rows) - 8:,} more"] if len(rows) > 8 else []
+        shape = (
+            f"The t has about {number(lead.diagnostics['degrees_of_freedom'], 2)} degrees of freedom "
+            f"({lead.method}); 30 or more is near Gaussian."
+        )
+        if named:
+            detail = (
+                f"Counting from 0: {listed(named)}. Outliers barely move the curve, but the noise sd "
+                f"includes them. {shape}"
+            )
+            yield Finding(
+                f"{counted(len(rows), 'row')} {'is an outlier' if len(rows) == 1 else 'are outliers'}.",
+                detail,
+            )
+        else:
+            yield Finding("No row is a clear outlier.", shape)
+    elif lead.parts[0].model.plain:
+        if held is None:
+            some = data.subset(spaced(len(data), 5000))
+            found = Predictor(lead).moments(some.inputs)
+            errors = (some.target - found["mean"]) / found["total_sd"]
+        else:
+            errors = ((held["observed"] - held["mean"]) / held["total_sd"]).values
+        if np.abs(errors).max() > 2 and heavy_tail_gain(errors) > _HEAVY:
+            yield Finding(
+                "The errors have heavier tails than Gaussian noise would give.",
+                f"The worst is {np.abs(errors).max():.1f} error bars out. If such rows are "
+                f"outliers, they pull the curve and widen every interval: try the likelihood “student”.",
+                "warning",
+            )
+
+
+def known_errors(analysis: Analysis) -> Iterator[Finding]:
+    lead = analysis.lead
+    if lead is None or lead.parts[0].model.kind != "known":
+        return
+    data = lead.data.subset(spaced(len(lead.data), 500))
+    x, unit = lead.data.scaling.inputs(data.inputs), lead.data.scaling.target_scale
+    extra = (
+        np.sqrt(
+            sum(
+                part.share * np.mean(part.posterior.predict(part.model, x).noise_sd ** 2)
+                for part in lead.parts
+            )
+        )
+        * unit
+    )
+    total = analysis.table.noise_sd[lead.method]
+    detail = (
+        f"The extra scatter has sd {number(extra, 2)}, of a typical noise sd of {number(total)} "
+        f"({lead.method})."
+    )
+    if lead.data.target_sd is not None:
+        detail += f" Scores use each row's own {data.schema.target_sd}; the bands use its root mean square."
+    yield Finding(
+        f"The errors that you gave explain {max(1 - (extra / total) ** 2, 0):.0%} of the noise variance.",
+        detail,
+    )
+
+
+def sensitivity(analysis: Analysis) -> Iterator[Finding]:
+    shifts, fits = analysis.record.shifts, analysis.record.fits
+    moved: dict[str, list[str]] = {}
+    for each in shifts:
+        changes = {
+            "a fit fails": bool(each.error),
+            "the curve moves": each.mean_shift > _MOVED,
+            "the noise sd changes": not 1 / AGREE <= each.noise_sd_ratio <= AGREE,
+            "the function sd changes inside the data": not 1 / AGREE
+            <= each.function_sd_ratio
+            <= AGREE,
+            "the function sd changes beyond the data": not 1 / AGREE
+            <= each.beyond_sd_ratio
+            <= AGREE,
+            "the noise switches between constant and varying": (each.noise == "constant")
+            != (fits[each.method].noise == "constant"),
+        }
+        for change in (
+            name
+            for name, found in changes.items()
+            if found and (name == "a fit fails" or not each.error)
+        ):
+            moved.setdefault(change, []).append(each.method)
+    if moved:
+        detail = "; ".join(
+            f"{change} ({', '.join(dict.fromkeys(methods))})" for change, methods in moved.items()
+        )
+        yield Finding(
+            "Some conclusions depend on the hyperprior.",
+            f"Under a narrower or a wider one, {detail}.",
+            "warning",
+        )
+    elif shifts:
+        detail = (
+            f"Under a narrower and a wider one, no sd changes by over {AGREE - 1:.0%}, and no curve "
+            f"moves by over {_MOVED} of an error bar."
+        )
+        yield Finding("The conclusions do not depend on the hyperprior.", detail)

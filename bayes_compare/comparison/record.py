@@ -1,0 +1,118 @@
+"""Everything that a comparison found. Reports and tables read this and never fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import xarray as xr
+
+from ..data.dataset import Dataset
+from ..fits.fit import Fit
+from ..models.correlation import Correlation
+from ..models.prior import Prior
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str
+    noise: str
+    prior: Prior
+    scale: bool
+    seed: int
+    level: float
+    # The number of folds: 1 for a single held-out fifth, and 0 with a test set or nothing held out.
+    folds: int
+    # The command or call that repeats the run.
+    command: str
+    credit: str = ""
+    likelihood: str = "gaussian"
+    correlation: str = "auto"
+    sensitivity: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One method's results. If it failed, `error` says why and what is missing is None.
+
+    held_out: by `row`, the prediction and its scores, from fits that did not see that row.
+    seconds: the fit to all rows, without compilation. `total_seconds` includes folds and that.
+    """
+
+    name: str
+    explanation: str
+    fit: Fit | None
+    held_out: xr.Dataset | None
+    warnings: tuple[str, ...]
+    error: str
+    seconds: float
+    total_seconds: float
+    untrusted_folds: int = 0
+    loo: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Shift:
+    """One method under another hyperprior. Each sd is a ratio to the original's, and `mean_shift`
+    is the root mean square move of the mean, in total sds."""
+
+    prior: str
+    method: str
+    model: str
+    noise: str
+    noise_sd_ratio: float
+    function_sd_ratio: float
+    beyond_sd_ratio: float
+    mean_shift: float
+    error: str = ""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Record:
+    """`scored` holds the rows that were held out: all or some of `data`, or the test set.
+
+    reference: the true posterior on all rows, if a method could compute it.
+    fold_models: what each training fold chose.
+    network_gain: if a basis was chosen by a search, a network's lead over it in a short trial, in
+        log density per row, and the standard error of that.
+    shifts: how the fits moved under other hyperpriors, if that was asked for.
+    """
+
+    data: Dataset
+    scored: Dataset | None
+    settings: Settings
+    outcomes: tuple[Outcome, ...]
+    reference: Fit | None
+    fold_models: tuple[str, ...]
+    versions: Mapping[str, str]
+    network_gain: tuple[float, float] | None = None
+    shifts: tuple[Shift, ...] = ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Which rows and columns were left out and why, and how doubtful cells were read."""
+        return tuple(dict.fromkeys(self.data.notes + (self.scored.notes if self.scored else ())))
+
+    @property
+    def fits(self) -> dict[str, Fit]:
+        """Each method's fit to all rows."""
+        return {each.name: each.fit for each in self.outcomes if each.fit is not None}
+
+    @property
+    def held_out(self) -> dict[str, xr.Dataset]:
+        """Each method's held-out predictions and scores, by `row`."""
+        return {each.name: each.held_out for each in self.outcomes if each.held_out is not None}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class JointRecord:
+    """A record for each target and, by method, the correlation of their noise.
+
+    gains: what that correlation adds to the held-out log density per row, with its standard error.
+    """
+
+    records: tuple[Record, ...]
+    noise_correlations: Mapping[str, Correlation]
+    gains: Mapping[str, tuple[float, float]]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(note for each in self.records for note in each.notes))

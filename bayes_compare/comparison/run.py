@@ -1,0 +1,202 @@
+"""Fit every method to all rows and to each training fold."""
+
+from collections.abc import Callable, Iterator, Sequence
+from importlib.metadata import version
+from itertools import product
+from platform import python_version
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from .. import __version__
+from ..arrays import Array
+from ..data.dataset import Dataset
+from ..errors import InputError, require_count, require_fraction
+from ..fits.prediction import require_conformal_rows
+from ..inference.threads import one_thread
+from ..methods import HMC, Conformal, Method
+from ..models.correlation import Correlation
+from ..models.specs import SEARCHES
+from ..problem.multi_target import correlation_for
+from ..problem.setup import Problem, Recipe, set_up
+from .attempt import reference
+from .folds import default_held_out_rows, held_out_rows
+from .forecast import forecast
+from .network_check import network_gain
+from .progress import progress_bar
+from .record import JointRecord, Record, Settings
+from .scores import mean_and_error
+from .sensitivity import require_hyperprior, shifts
+from .trials import Tally, trial
+
+_LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "pymc", "nutpie", "arviz-stats", "arviz-plots")
+
+# All the rows or one training fold: for each target, its problem and any rows to score on.
+Split = tuple[list[Problem], Sequence[Dataset] | None]
+
+
+def run(
+    datasets: Sequence[Dataset],
+    tests: Sequence[Dataset] | None,
+    recipe: Recipe,
+    methods: Sequence[Method],
+    *,
+    folds: Any,
+    level: float,
+    jobs: int,
+    progress: bool | None,
+    **others: Any,
+) -> JointRecord:
+    """There is a data set, and a test set if any, for each target. `others` are `Settings`."""
+    require_fraction("level", level)
+    require_count("jobs", jobs, 1)
+    names = [method.name for method in methods]
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"Give at least one method, and each only once, not {names}.")
+    if tests is not None and folds is not None:
+        raise InputError("Give either folds or a test set, not both.")
+    masks = [] if tests else _masks(datasets, recipe, methods, folds)
+    if any(isinstance(method, Conformal) for method in methods):
+        require_conformal_rows(len(datasets[0]) - max(map(np.sum, masks), default=0), level)
+    settings = Settings(
+        **vars(recipe), scale=datasets[0].scaled, level=level, folds=len(masks), **others
+    )
+    if settings.sensitivity:
+        require_hyperprior(recipe)
+    notice = forecast(datasets[0], recipe, list(methods) * len(datasets), len(masks), jobs)
+    with (
+        progress_bar(progress, notice) as update,
+        Parallel(jobs, return_as="generator") as parallel,
+    ):
+        return _Run(datasets, tests, masks, recipe, methods, settings, update).record(
+            parallel, jobs
+        )
+
+
+def _masks(
+    datasets: Sequence[Dataset], recipe: Recipe, methods: Sequence[Method], folds: Any
+) -> list[Array]:
+    """They are the same for every target, but each target must have something to learn from."""
+    costly = recipe.has_network and any(isinstance(each, HMC) for each in methods)
+    masks = [
+        default_held_out_rows(data, recipe.seed, costly)
+        if folds is None
+        else held_out_rows(data, folds, recipe.seed)
+        for data in datasets
+    ]
+    return masks[0]
+
+
+class _Run:
+    def __init__(
+        self,
+        datasets: Sequence[Dataset],
+        tests: Sequence[Dataset] | None,
+        masks: Sequence[Array],
+        recipe: Recipe,
+        methods: Sequence[Method],
+        settings: Settings,
+        update: Callable[[int, int, str], None],
+    ) -> None:
+        self.datasets, self.tests, self.masks, self.methods = datasets, tests, masks, methods
+        self.recipe, self.settings = recipe.suited_to(methods), settings
+        steps = (len(masks) + 1) * (len(methods) + 1)
+        done = iter(range(steps + 1))
+        self.begin = lambda doing: update(next(done), steps, doing)
+        self.scored = self._scored()
+        self.tallies = {each.name: [Tally(each, rows) for rows in self.scored] for each in methods}
+        self.fold_models: list[list[str]] = [[] for _ in datasets]
+        self.correlations: dict[str, Correlation] = {}
+        self.gains: dict[str, list[Array]] = {}
+
+    def record(self, parallel: Parallel, jobs: int) -> JointRecord:
+        self.begin("choosing the model")
+        whole = _set_up(self.datasets, self.recipe, "all")
+        for problem, method in product(whole, self.methods):
+            problem.require(method)
+        kind = correlation_for(self.settings.correlation, whole, self.methods)
+        # Each fold copies most of the rows, so only as many are made as the workers can use.
+        for first in range(0, len(self.masks) + 1, jobs):
+            numbers = range(max(first, 1), min(first + jobs, len(self.masks) + 1))
+            all_rows = [] if first else [(whole, self.tests)]
+            self._try([*all_rows, *self._folds(numbers, parallel)], kind, parallel)
+        self.begin("comparing")
+        return JointRecord(
+            tuple(self._target(*each) for each in enumerate(whole)),
+            self.correlations,
+            {name: mean_and_error(np.concatenate(each)) for name, each in self.gains.items()},
+        )
+
+    def _folds(self, numbers: range, parallel: Parallel) -> Iterator[Split]:
+        tasks = {
+            f"choosing the model, fold {n}": delayed(_set_up)(
+                [each.subset(~self.masks[n - 1]) for each in self.datasets],
+                self.recipe,
+                f"fold {n}",
+            )
+            for n in numbers
+        }
+        for n, problems in zip(numbers, self._results(tasks, parallel), strict=True):
+            for chosen, each in zip(self.fold_models, problems, strict=True):
+                chosen.append(f"{each.ranked[0].model}, {each.ranked[0].noise} noise")
+            yield problems, [each.subset(self.masks[n - 1]) for each in self.datasets]
+
+    def _try(self, splits: list[Split], kind: str, parallel: Parallel) -> None:
+        tasks = {
+            f"{method.name}, {split[0][0].label.replace('all', 'all rows')}": delayed(trial)(
+                method, *split, kind, self.settings.level
+            )
+            for method, split in product(self.methods, splits)
+        }
+        results = self._results(tasks, parallel)
+        for (method, (problems, _)), found in zip(
+            product(self.methods, splits), results, strict=True
+        ):
+            for tally, made in zip(self.tallies[method.name], found.attempts, strict=True):
+                tally.add(made)
+            if found.correlation and problems[0].label == "all":
+                self.correlations[method.name] = found.correlation
+            if found.gains is not None and method.name in self.correlations:
+                self.gains.setdefault(method.name, []).append(found.gains)
+
+    def _results(self, tasks: dict[str, Any], parallel: Parallel) -> Iterator[Any]:
+        """In order, while the progress bar shows the name of the one awaited."""
+        results = parallel(tasks.values())
+        for name in tasks:
+            self.begin(name)
+            yield next(results)
+        yield from results  # Nothing is left, but joblib must see its generator end.
+
+    def _scored(self) -> Sequence[Dataset | None]:
+        if not self.masks:
+            return self.tests or [None] * len(self.datasets)
+        held = np.any(self.masks, axis=0)
+        return [data if held.all() else data.subset(held) for data in self.datasets]
+
+    def _target(self, n: int, whole: Problem) -> Record:
+        outcomes, recipe = tuple(each[n].outcome() for each in self.tallies.values()), self.recipe
+        # A fit to several targets at once is not comparable with a refit to one.
+        alone = {each.name: each.fit for each in outcomes if each.fit and not each.fit.joint}
+        with one_thread():
+            gain = network_gain(whole, recipe) if recipe.model in SEARCHES else None
+        return Record(
+            whole.data,
+            self.scored[n],
+            self.settings,
+            outcomes,
+            reference(whole, [each.fit for each in outcomes]),
+            tuple(self.fold_models[n]),
+            {"bayes-compare": __version__, "python": python_version()}
+            | {name: version(name) for name in _LIBRARIES},
+            gain,
+            tuple(shifts(whole.data, recipe, self.methods, alone))
+            if self.settings.sensitivity
+            else (),
+        )
+
+
+# One BLAS thread, in workers and out of them, so that sums are ordered alike for any `jobs`.
+def _set_up(datasets: Sequence[Dataset], recipe: Recipe, label: str) -> list[Problem]:
+    with one_thread():
+        return [set_up(data, recipe, label, test_noise=label == "all") for data in datasets]

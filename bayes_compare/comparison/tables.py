@@ -1,0 +1,101 @@
+"""A record as tables: one row per method, one row per prediction, and the JSON summary."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..arrays import blocks, spaced
+from ..fits.fit import Fit
+from ..fits.predictor import Predictor, describe
+from .record import Record
+from .scores import summarise
+
+SUMMARY_FORMAT = 1
+PREDICTED = ["mean", "function_sd", "noise_sd", "total_sd", "lower", "upper"]
+
+
+def typical_sds(fit: Fit | None) -> dict[str, float]:
+    """Each sd as a root mean square over the training rows, so that their squares still add."""
+    names = ("noise_sd", "function_sd", "total_sd")
+    if fit is None:
+        return dict.fromkeys(names, np.nan)
+    columns = Predictor(fit).moments(fit.data.inputs[spaced(len(fit.data), 5000)])
+    return {name: float(np.sqrt(np.mean(columns[name] ** 2))) for name in names}
+
+
+def method_table(record: Record) -> pd.DataFrame:
+    rows = {
+        each.name: {
+            "status": "failed" if each.error else "ok",
+            "trusted": bool(each.fit and each.fit.trusted),
+            **typical_sds(each.fit),
+            **summarise(each.held_out),
+            "seconds": each.seconds,
+        }
+        for each in record.outcomes
+    }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+
+
+def predictions(record: Record) -> Iterator[pd.DataFrame]:
+    """A block of rows at a time, after an empty one that has the columns."""
+    yield pd.DataFrame(columns=["method", "row", *PREDICTED])
+    for name in record.fits if record.scored is None else record.held_out:
+        found = _predicted(record, name)
+        for at in blocks(found.sizes["row"], 4 * len(PREDICTED)):
+            frame = found.isel(row=at).to_dataframe().reset_index()
+            yield frame.assign(method=name)[["method", "row", *PREDICTED]]
+
+
+def _predicted(record: Record, method: str) -> xr.Dataset:
+    """Held-out predictions if there are any, and otherwise those at the training rows. A row of a
+    test set that could not be scored is left blank."""
+    data, level = record.data, record.settings.level
+    if record.scored is None:
+        columns = Predictor(record.fits[method]).evaluate(
+            data.inputs, lambda prediction, _: describe(prediction, level), data.target_sd
+        )
+        return xr.Dataset(
+            {name: ("row", each) for name, each in columns.items()}, {"row": data.rows}
+        )
+    found = record.held_out[method][PREDICTED]
+    return (
+        found if record.settings.folds else found.reindex(row=np.arange(record.scored.table_rows))
+    )
+
+
+def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:
+    """Holds nothing that strict JSON refuses."""
+    fit = next(iter(record.fits.values()), None)
+    methods = {
+        each.name: {
+            **_finite(table.loc[[each.name]].to_dict("records")[0]),
+            "warnings": list(each.warnings),
+            "error": each.error or None,
+            "diagnostics": _finite(dict(each.fit.diagnostics) if each.fit else {}),
+        }
+        for each in record.outcomes
+    }
+    return {
+        "format": SUMMARY_FORMAT,
+        "rows": len(record.data),
+        "inputs": [column.name for column in record.data.schema.columns],
+        "target": record.data.schema.target,
+        "model": fit.model if fit else record.settings.model,
+        "noise": fit.noise if fit else record.settings.noise,
+        "likelihood": record.settings.likelihood,
+        "level": record.settings.level,
+        "reference": record.reference.method if record.reference else None,
+        "notes": list(record.notes),
+        "methods": methods,
+    }
+
+
+def _finite(values: dict[Any, Any]) -> dict[Any, Any]:
+    return {
+        name: None if isinstance(value, float) and not np.isfinite(value) else value
+        for name, value in values.items()
+    }

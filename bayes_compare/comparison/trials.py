@@ -1,0 +1,134 @@
+"""One method on one split of the rows, and its outcome gathered over all the splits."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial, reduce
+
+import numpy as np
+import xarray as xr
+
+from ..arrays import Array
+from ..data.dataset import Dataset
+from ..fits.export import allows_loo
+from ..fits.fit import Fit
+from ..fits.joint import correlation_gain
+from ..methods import Method
+from ..models.correlation import Correlation
+from ..problem.multi_target import fits_correlation, solve_together
+from ..problem.setup import Problem
+from .attempt import Attempt, attempt, attempted
+from .record import Outcome
+from .scores import mean_and_error, score
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """An attempt for each target, and what joins them."""
+
+    attempts: list[Attempt]
+    correlation: Correlation | None = None
+    gains: Array | None = None
+
+
+def trial(
+    method: Method,
+    problems: list[Problem],
+    unseen: Sequence[Dataset] | None,
+    correlation: str,
+    level: float,
+) -> Trial:
+    """Only the fits to all rows are kept."""
+    together, made = cache(partial(solve_together, problems, method, correlation)), []
+    joined = correlation != "none" and fits_correlation(method)
+    for n, problem in enumerate(problems):
+        scorer = None if unseen is None else partial(score, rows=unseen[n], level=level)
+        if not joined:
+            made.append(attempt(method, problem, scorer))
+        elif n and made[0].error:
+            made.append(made[0])
+        else:
+            own = attempted(
+                partial(lambda name: together().fits[name], problem.data.schema.target), scorer
+            )
+            made.append(replace(own, seconds=made[0].seconds) if n else own)
+    attempts = made if problems[0].label == "all" else [replace(each, fit=None) for each in made]
+    if not joined or any(each.error for each in made):
+        return Trial(attempts)
+    gains = None if unseen is None else correlation_gain(together(), *_shared_rows(unseen))
+    return Trial(attempts, together().noise_correlation, gains)
+
+
+def _shared_rows(datasets: Sequence[Dataset]) -> tuple[Array, Array]:
+    """The inputs and the targets of the rows that every target has."""
+    rows = reduce(np.intersect1d, [each.rows for each in datasets])
+    kept = [each.subset(np.isin(each.rows, rows)) for each in datasets]
+    return kept[0].inputs, np.column_stack([each.target for each in kept])
+
+
+class Tally:
+    """One method's attempts on one target: first that on all rows, and then each fold's.
+
+    Scores go straight to their place among the `scored` rows, so that they are held only once.
+    """
+
+    def __init__(self, method: Method, scored: Dataset | None) -> None:
+        self.method, self.rows = method, np.empty(0) if scored is None else scored.rows
+        self.attempts: list[Attempt] = []
+        self.scores: dict[str, Array] = {}
+
+    def add(self, made: Attempt) -> None:
+        self.attempts.append(replace(made, scores=None))
+        if made.scores is not None:
+            at = np.searchsorted(self.rows, made.scores["row"].values)
+            for name, values in made.scores.items():
+                self.scores.setdefault(name, np.empty(len(self.rows)))[at] = values
+
+    def outcome(self) -> Outcome:
+        whole, *folds = self.attempts
+        errors = Counter(each.error for each in folds if each.error)
+        error = whole.error or "; ".join(
+            f"In {n} of {len(folds)} folds: {e}" for e, n in errors.items()
+        )
+        notes = list(whole.fit.warnings) if whole.fit else []
+        if doubts := [each.doubt for each in folds if each.doubt]:
+            notes.append(
+                f"{len(doubts)} of the {len(folds)} fits behind the held-out scores could not be "
+                f"trusted. The first said: {doubts[0]}"
+            )
+        # Scores on some of the folds could not be paired with the other methods' scores.
+        scores = {} if error else {name: ("row", each) for name, each in self.scores.items()}
+        return Outcome(
+            self.method.name,
+            getattr(self.method, "explanation", ""),
+            whole.fit,
+            xr.Dataset(scores, {"row": self.rows}) if scores else None,
+            tuple(notes),
+            error,
+            whole.seconds - whole.compile_seconds,
+            sum(each.seconds for each in self.attempts),
+            len(doubts),
+            _loo(whole.fit) if whole.fit and allows_loo(whole.fit) else {},
+        )
+
+
+def _loo(fit: Fit) -> dict[str, float]:
+    """PSIS leave-one-out, as a cross-check on the folds."""
+    import arviz_stats
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # A high Pareto k is counted below.
+        try:
+            result = arviz_stats.loo(fit.to_datatree(), pointwise=True)
+        except ValueError:  # ArviZ cannot fit a tail to identical weights, as on noise-free data.
+            return {}
+    mean, error = mean_and_error(result.elpd_i.values)
+    unreliable = float((~(result.pareto_k.values <= 0.7)).sum())
+    rows = float(result.elpd_i.size)
+    return {
+        "log_density": mean,
+        "log_density_se": error,
+        "unreliable_rows": unreliable,
+        "rows": rows,
+    }

@@ -1,0 +1,184 @@
+"""Rows to predict at or to test on, read exactly as the training rows were."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Array
+from ..errors import InputError, unknown
+from .dataset import Dataset
+from .known import sd_cells, sd_values
+from .reading.cells import Cells
+from .schema import Column, Schema
+from .table import Table, as_table, matching
+from .text import counted, listed
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """`inputs` holds the `usable` rows only. The other arrays have an entry for every row."""
+
+    inputs: Array
+    usable: Array
+    extrapolated: Array
+    remarks: Array
+    # What went wrong or was assumed in reading, and which rows lie beyond the training rows.
+    notes: list[str]
+    reach: list[str]
+    # Of the usable rows, with NaN for one that is not known.
+    target_sd: Array | None = None
+    # The index that the rows came with.
+    index: pd.Index | None = None
+
+    @classmethod
+    def read(cls, table: Table, training: Dataset, target_sd: Any = None) -> "NewRows":
+        schema, table = training.schema, aligned(table, training.schema)
+        if target_sd is not None and not schema.target_sd:
+            raise InputError("target_sd applies only to a fit that was given one.")
+        if (
+            target_sd is None
+            and schema.target_sd
+            and (name := matching(schema.target_sd, table.names))
+        ):
+            target_sd = Cells(table, name)
+        known = sd_cells(target_sd, table)
+        remarks, notes, values = np.full(len(table), "", object), list(table.notes), []
+        for column in schema.columns:
+            cells = Cells(table, _found(table, column.name))
+            values.append(_values(cells, column))
+            notes += cells.notes
+            for remark, rows in _faults(cells, column, values[-1]).items():
+                remarks[rows] = remark
+                notes.append(f"No prediction for {table.where(rows)}: {remark}.")
+        usable = remarks == ""
+        inputs, beyond, names = schema.encode(values), np.zeros(len(table), bool), []
+        for n, (column, each) in enumerate(zip(schema.columns, values, strict=True)):
+            seen = schema.values(training.inputs, n)
+            outside = usable & ((each < seen.min()) | (each > seen.max()))
+            remarks[outside & ~beyond] = f"{column.name} is outside the training range"
+            beyond |= outside
+            names += [column.name] * bool(outside.any())
+        sds = None if known is None else sd_values(known, schema.target_unit)
+        if sds is not None and len(lacking := np.flatnonzero(usable & np.isnan(sds))):
+            remarks[lacking[~beyond[lacking]]] = f"{schema.target_sd} is taken as typical"
+            notes.append(
+                f"{schema.target_sd} is missing in {table.where(lacking)}, so a typical value is used."
+            )
+        reach = []
+        if names:
+            reach = [
+                f"Extrapolating in {listed(names)} for {table.where(np.flatnonzero(beyond))}. "
+                "No training row supports the error bars there."
+            ]
+        return cls(
+            inputs[usable],
+            usable,
+            beyond,
+            remarks,
+            notes,
+            reach,
+            None if sds is None else sds[usable],
+            table.frame.index if table.indexed else None,
+        )
+
+    def spread(self, values: Array) -> Array:
+        """From the usable rows to all, with NaN for the rest."""
+        spread = np.full(len(self.usable), np.nan)
+        spread[self.usable] = values
+        return spread
+
+
+def complete_inputs(x: Any, training: Dataset) -> Array:
+    """Encoded inputs, where no row may be left out."""
+    new = NewRows.read(as_table(x), training)
+    if not new.usable.all():
+        raise InputError(" ".join(new.notes))
+    return new.inputs
+
+
+def scored_rows(
+    table: Table, target: Cells | None, training: Dataset, target_sd: Any = None
+) -> Dataset:
+    """The rows that can be scored. Without `target`, the table has that column too."""
+    schema = training.schema
+    if target is None:
+        table = aligned(table, schema)
+        target = Cells(table, _found(table, schema.target))
+    new, y = NewRows.read(table, training, target_sd), target.numbers(schema.target_convention)
+    target.require_unit(schema.target_unit, "that of the training rows")
+    rows, notes = (
+        np.flatnonzero(new.usable & np.isfinite(y)),
+        [*new.notes, *target.notes, *new.reach],
+    )
+    if len(lacking := np.flatnonzero(np.isnan(y))):
+        notes.append(f"No score for {table.where(lacking)}: {schema.target} is missing.")
+    if schema.target_sd and new.target_sd is None:
+        notes.append(f"{schema.target_sd} is not given, so a typical value is used.")
+    if not len(rows):
+        raise InputError(" ".join(["The test set has no usable rows.", *notes]))
+    usable = np.flatnonzero(new.usable)
+    told = tuple(f"Test set: {each}" for each in notes)
+    return Dataset(
+        schema, new.inputs, y[usable], usable, len(table), True, told, new.target_sd
+    ).subset(np.isfinite(y[usable]))
+
+
+def aligned(table: Table, schema: Schema) -> Table:
+    """Columns are matched by name. Where either table has no names, they go by position.
+    The training table's codes for a missing value still hold."""
+    codes = (*table.reading.missing, *schema.missing)
+    table = replace(table, reading=replace(table.reading, missing=codes))
+    used, width = [column.name for column in schema.columns], len(table.names)
+    if table.named and (schema.named or all(matching(name, table.names) for name in used)):
+        return table
+    if table.source and schema.named and max(width, len(used)) > 1:
+        raise InputError(f"{table.source} has no header that names the inputs: {', '.join(used)}.")
+    inputs = [name for name in schema.given if name != schema.target]
+    for names in (schema.given, inputs, used):
+        if len(names) == width:
+            return replace(table, frame=table.frame.set_axis(names, axis=1), named=True)
+    raise InputError(
+        f"The fit was given {counted(len(inputs), 'input column')}, but these rows have {width}."
+    )
+
+
+def _found(table: Table, name: str) -> str:
+    if (found := matching(name, table.names)) is None:
+        raise InputError(
+            f"{table.source or 'The new table'} lacks a column. {unknown('column', name, table.names)}"
+        )
+    return found
+
+
+def _values(cells: Cells, column: Column) -> Array:
+    if column.kind == "date":
+        return cells.days(column.convention)
+    if not column.levels:
+        values = cells.numbers(column.convention)
+        cells.require_unit(column.unit, "that of the training rows")
+        return values
+    codes, words = pd.factorize(cells.words())
+    levels = [
+        matching(word, column.levels) or matching(word.removesuffix(".0"), column.levels)
+        for word in words
+    ]
+    return np.array([*(column.levels.index(each) if each else np.nan for each in levels), np.nan])[
+        codes
+    ]
+
+
+def _faults(cells: Cells, column: Column, values: Array) -> dict[str, Array]:
+    """The rows that cannot be predicted, by cause."""
+    rows = np.flatnonzero(np.isnan(values))
+    if not len(rows):
+        return {}
+    words = cells.words().to_numpy()[rows] if column.levels else np.full(len(rows), None)
+    causes = pd.Series(rows).groupby(pd.Series(words, dtype=object).fillna("")).groups
+    return {
+        f"{column.name} has the unseen category {word!r}"
+        if word
+        else f"{column.name} is missing": rows[at]
+        for word, at in causes.items()
+    }

@@ -1,0 +1,182 @@
+"""Turn a user's training table into a Dataset for each target."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from .choice import Choice
+from .dataset import MIN_ROWS, Dataset
+from .known import sd_cells, sd_values, with_input_sd
+from .limits import MAX_TARGETS, require_table_size
+from .reading.cells import Cells
+from .schema import Schema
+from .table import Table, as_table, matching
+from .text import counted, listed
+
+
+def prepare(x: Any, y: Any, scaled: bool = True) -> Dataset:
+    """For one target."""
+    return prepare_each(*paired(x, y, 1), scaled=scaled)[0]
+
+
+def prepare_table(table: Table, target: str, *columns: Sequence[str], **options: Any) -> Dataset:
+    """For one target, which the table holds too."""
+    return prepare_targets(table, [target], *columns, **options)[0]
+
+
+def prepare_targets(
+    table: Table,
+    targets: Sequence[str],
+    inputs: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    *,
+    target_sd: str | None = None,
+    **options: Any,
+) -> list[Dataset]:
+    targets, inputs, ignore, categories, known = (
+        [*dict.fromkeys(map(table.find, each))]
+        for each in (targets, inputs, ignore, categories, [target_sd] if target_sd else [])
+    )
+    if twice := [name for name in targets if name in (*inputs, *known)]:
+        raise InputError(f"The target {twice[0]!r} cannot also be an input or an sd.")
+    names = [name for name in inputs or table.names if name not in {*targets, *ignore, *known}]
+    cells = [Cells(table, name) for name in targets]
+    return prepare_each(
+        table,
+        cells,
+        names,
+        bool(inputs),
+        categories,
+        target_sd=Cells(table, known[0]) if known else None,
+        **options,
+    )
+
+
+def paired(x: Any, y: Any, count: int | None = None) -> tuple[Table, list[Cells]]:
+    """Inputs and targets given apart, as in Python. `count` is how many targets there must be."""
+    table, targets = as_table(x), as_table(y, "y")
+    if len(targets.names) != (count or len(targets.names) or 1):
+        raise InputError(
+            f"The target must be {counted(count or 1, 'column')}, not {len(targets.names)}."
+        )
+    if len(table) != len(targets):
+        raise InputError(
+            f"The inputs have {len(table):,} rows, but the target has {len(targets):,}."
+        )
+    table.require_same_order(targets, "the target")
+    return table, [Cells(targets, name) for name in targets.names]
+
+
+def in_order(targets: list[Cells], names: list[str]) -> list[Cells]:
+    """Several targets are matched by name if they have those names, and otherwise by position."""
+    given = {each.name: each for each in targets}
+    found = [matching(name, given) for name in names]
+    if len(names) > 1 and any(found) and not all(found):
+        raise InputError(f"The targets must be {listed(names)}, not {listed(given)}.")
+    return [given[name] for name in found if name] or targets
+
+
+def dropped(table: Table, missing: dict[str, Array]) -> list[str]:
+    """A note on the rows that lack a value in any of these columns."""
+    rows = np.flatnonzero(np.any(list(missing.values()), axis=0))
+    names = [f"{name} ({each.sum():,})" for name, each in missing.items() if each.any()]
+    if not len(rows):
+        return []
+    return [
+        f"Dropped {counted(len(rows), 'row')} with a missing value, in {listed(names)}: {table.where(rows)}."
+    ]
+
+
+def prepare_each(
+    table: Table,
+    targets: Sequence[Cells],
+    names: Sequence[str] | None = None,
+    asked: bool = False,
+    categories: Sequence[str] = (),
+    *,
+    scaled: bool = True,
+    target_sd: Any = None,
+    input_sd: Mapping[str, Any] | float | None = None,
+) -> list[Dataset]:
+    """A Dataset for each target, all with the same rows and inputs."""
+    names, known = table.names if names is None else names, sd_cells(target_sd, table)
+    if not isinstance(scaled, bool | np.bool_):
+        raise InputError(f"scale must be True or False, not {scaled!r}.")
+    if len(targets) > MAX_TARGETS:
+        raise InputError(f"There are {len(targets)} targets, and the limit is {MAX_TARGETS}.")
+    needed = {each.name: _target_values(each, table, names) for each in targets}
+    sds = None if known is None else sd_values(known, *(each.unit for each in targets))
+    missing = {name: np.isnan(each) for name, each in needed.items()}
+    if known is not None and sds is not None:
+        missing[known.name] = np.isnan(sds)
+    usable = ~np.any(list(missing.values()), axis=0)
+    if usable.sum() < MIN_ROWS:
+        raise InputError(
+            f"Too few rows: {usable.sum()} have a value of {listed(map(repr, missing))}, and an "
+            f"error bar needs at least {MIN_ROWS}."
+        )
+    choice = Choice(
+        [Cells(table, name) for name in names], usable, asked or len(names) == 1, categories
+    )
+    left_out = [f"{name} ({reason})" for name, reason in choice.left_out.items()]
+    remarks = [f"Left out {listed(left_out)}."] if left_out else []
+    if not choice.values:
+        raise InputError(
+            " ".join([f"There is no input to predict {targets[0].name!r} from.", *remarks])
+        )
+    columns, values = zip(*choice.columns(), strict=True)
+    shared = with_input_sd(
+        Schema(
+            columns,
+            "",
+            tuple(table.names),
+            table.named,
+            target_sd=known.name if known else "",
+            missing=tuple(table.reading.missing),
+        ),
+        input_sd,
+    )
+    require_table_size(len(table), len(shared.names), "With its categories encoded, the table")
+    read = [*targets, *(choice.cells[each.name] for each in columns)]
+    notes = (
+        *table.notes,
+        *(note for each in read for note in each.notes),
+        *remarks,
+        *dropped(table, choice.missing | missing),
+    )
+    rows, inputs, found = np.flatnonzero(choice.rows), shared.encode(values), []
+    for target in targets:
+        schema = replace(
+            shared, target=target.name, target_convention=target.convention, target_unit=target.unit
+        )
+        found.append(
+            Dataset(
+                schema,
+                inputs,
+                needed[target.name][rows],
+                rows,
+                len(table),
+                scaled,
+                notes,
+                None if sds is None else sds[rows],
+            )
+        )
+        found[-1].require_fittable()
+    return found
+
+
+def _target_values(target: Cells, table: Table, inputs: Sequence[str]) -> Array:
+    if target.table.named and target.name in inputs and table.frame[target.name].equals(target.raw):
+        raise InputError(f"The target {target.name!r} is also among the inputs. Drop it from them.")
+    if target.kind != "number":
+        example = str(target.raw[target.present()].iloc[0])[:40]
+        kind = "dates" if target.kind == "date" else "text"
+        raise InputError(
+            f"The target {target.name!r} holds {kind}, such as {example!r}. It must be numbers."
+        )
+    return target.numbers()

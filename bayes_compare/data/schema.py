@@ -1,0 +1,101 @@
+"""Which columns a fit uses, and how each becomes numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from .reading.dates import moment
+
+
+@dataclass(frozen=True)
+class Column:
+    """Each cell has one value: a `number`, a `date` in days since 1970, or the position of a
+    `category` among `levels`. The model sees a category as an indicator for each level but the
+    first. `convention` is the decimal mark or the order of dates that the training rows had.
+    `sd` is the error with which the user says that it was measured, and `unit` what its cells had."""
+
+    name: str
+    kind: str = "number"
+    levels: tuple[str, ...] = ()
+    convention: str = ""
+    sd: float = 0.0
+    unit: str = ""
+
+    @property
+    def names(self) -> list[str]:
+        """Of its encoded inputs."""
+        return [f"{self.name}={level}" for level in self.levels[1:]] or [self.name]
+
+    @property
+    def description(self) -> str:
+        kind = f"{len(self.levels)} categories" if self.levels else self.kind
+        return self.name if self.kind == "number" else f"{self.name} ({kind})"
+
+    def encode(self, values: Array) -> Array:
+        return values[:, None] == np.arange(1, len(self.levels)) if self.levels else values[:, None]
+
+    def decode(self, value: float) -> Any:
+        """As the user knows it."""
+        if self.levels:
+            return self.levels[round(value)]
+        return moment(value) if self.kind == "date" else value
+
+    def span(self, low: float, high: float) -> str:
+        """A range of values, in words."""
+        ends = [self.decode(low), self.decode(high)]
+        if self.kind == "number":
+            ends = [f"{end:.6g}" for end in ends]
+        elif self.kind == "date":
+            ends = [
+                str(end.date()) if high - low > 5 else str(end).removesuffix(" 00:00:00")
+                for end in ends
+            ]
+        return f"{self.name} is {' to '.join(dict.fromkeys(ends))}"
+
+
+@dataclass(frozen=True)
+class Schema:
+    """`given` lists all the columns of the training table, for matching new rows by position, and
+    `named` says whether the user had named them. `target_sd` names a column of each row's known error.
+    `missing` holds the user's own codes for a missing value."""
+
+    columns: tuple[Column, ...]
+    target: str
+    given: tuple[str, ...] = ()
+    named: bool = True
+    target_convention: str = ""
+    target_sd: str = ""
+    target_unit: str = ""
+    missing: tuple[str, ...] = ()
+
+    @cached_property
+    def names(self) -> list[str]:
+        """One name for each column of the encoded inputs."""
+        return [name for column in self.columns for name in column.names]
+
+    @cached_property
+    def places(self) -> list[slice]:
+        """Where each column lies among the encoded inputs."""
+        ends = np.cumsum([len(column.names) for column in self.columns])
+        return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+
+    def encode(self, values: Sequence[Array]) -> Array:
+        """(rows, encoded inputs), from the values of each column."""
+        inputs = np.empty((len(values[0]), len(self.names)), order="F")
+        for column, place, each in zip(self.columns, self.places, values, strict=True):
+            inputs[:, place] = column.encode(each)
+        return inputs
+
+    def values(self, inputs: Array, column: int) -> Array:
+        """One column's values, back from the encoded inputs."""
+        own, levels = inputs[:, self.places[column]], self.columns[column].levels
+        return own @ np.arange(1, len(levels)) if levels else own[:, 0]
+
+    def with_values(self, inputs: Array, column: int, values: Array) -> Array:
+        changed = inputs.copy()
+        changed[:, self.places[column]] = self.columns[column].encode(values)
+        return changed

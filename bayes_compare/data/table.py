@@ -1,0 +1,168 @@
+"""A user's table before any cell is interpreted, whether it came from a file or from Python."""
+
+import codecs
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Array
+from ..errors import InputError, require_count, unknown
+from .limits import require_table_size
+from .text import listed, tidy
+
+SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about a file, to settle what the file itself leaves open."""
+
+    sheet: str | None = None
+    header: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    missing: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name, choices in (
+            ("decimal", ("point", "comma")),
+            ("dates", ("dmy", "mdy", "ymd")),
+            ("separator", SEPARATORS),
+        ):
+            if (value := getattr(self, name)) is not None and value not in choices:
+                raise unknown(f"--{name}", value, choices)
+        if self.header is not None:
+            require_count("--header", self.header, 0)
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError as error:
+            raise InputError(
+                f"There is no encoding {self.encoding!r}. Try one such as cp1251."
+            ) from error
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The index of `frame` holds line numbers, or the labels that the user's rows had.
+
+    named, indexed: whether the user named the columns, and whether the rows came with an index.
+    separator: that of a text file, in which numbers are written by one convention throughout.
+    """
+
+    frame: pd.DataFrame
+    source: str = ""
+    named: bool = True
+    separator: str | None = None
+    reading: Reading = Reading()
+    notes: tuple[str, ...] = ()
+    indexed: bool = False
+
+    def __post_init__(self) -> None:
+        require_table_size(len(self), self.frame.shape[1], self.source or "The table")
+        if len(twice := self.frame.columns[self.frame.columns.duplicated()]):
+            raise InputError(f"Two columns are named {twice[0]!r}. Rename or remove one.")
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def names(self) -> list[str]:
+        return self.frame.columns.tolist()
+
+    @cached_property
+    def floats(self) -> dict[str, Array]:
+        """The columns of a table that holds only floats. pandas is slow to give them one by one."""
+        if set(self.frame.dtypes) != {np.dtype(float)}:
+            return {}
+        return dict(zip(self.names, self.frame.to_numpy().T, strict=True))
+
+    def find(self, name: str) -> str:
+        """The column that a user means: by name, or failing that by number from 1."""
+        if (found := matching(name, self.names)) is not None:
+            return found
+        if name.isdecimal() and 1 <= int(name) <= len(self.names):
+            return self.names[int(name) - 1]
+        error = unknown("column", name, self.names)
+        if self.source and not self.named:
+            error = InputError(
+                f"{error} No header was found; if there is one, give its line with --header."
+            )
+        elif any(not each.isascii() for each in self.names) and self.separator:
+            error = InputError(f"{error} If those names look garbled, give --encoding.")
+        raise error
+
+    def where(self, positions: Any) -> str:
+        """Rows in words that let the user find them."""
+        labels = [str(each) for each in self.frame.index[np.atleast_1d(positions)[:6]]]
+        if (count := np.size(positions)) > 6:
+            labels[5] = f"{count - 5:,} more"
+        noun = "row" if self.separator is None else "line"
+        return f"{noun}{'s' * (count > 1)} {listed(labels)}" + (
+            f" of {self.source}" if self.source else ""
+        )
+
+    def require_same_order(self, other: "Table", name: str) -> None:
+        """Rows are matched by position, which a pandas user may not expect."""
+        first, second = self.frame.index, other.frame.index
+        differ = self.indexed and other.indexed and not first.equals(second)
+        if differ and first.isin(second).all() and second.isin(first).all():
+            raise InputError(
+                f"The inputs and {name} have the same index in different orders. Sort them alike."
+            )
+
+    def advice(self, for_file: str, for_python: str) -> str:
+        return for_file if self.source else for_python
+
+
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", tidy(text)).casefold()
+
+
+def matching(text: str, known: Iterable[str]) -> str | None:
+    """Itself if known, or else the only one that differs from it in case or spacing alone."""
+    known = list(known)
+    if tidy(text) in known:
+        return tidy(text)
+    alike = [each for each in known if folded(each) == folded(text)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _by_column(array: Array) -> Array:
+    """Columns are read one at a time. Turning the array in small blocks keeps to the cache."""
+    turned = np.empty_like(array, order="F")
+    for start in range(0, len(array), 256):
+        turned[start : start + 256] = array[start : start + 256]
+    return turned
+
+
+def as_table(given: Any, stem: str = "x") -> Table:
+    """A DataFrame, a mapping of columns, a Series, or anything that NumPy takes for an array."""
+    if isinstance(given, Table):
+        return given
+    columns = given.values() if isinstance(given, Mapping) else [given]
+    indexed = any(isinstance(each, pd.DataFrame | pd.Series) for each in columns)
+    try:
+        if hasattr(given, "to_pandas"):
+            given = given.to_pandas()
+        if not isinstance(given, pd.DataFrame | pd.Series | pd.Index | pd.Categorical | Mapping):
+            given = np.atleast_1d(given)
+            require_table_size(len(given), given[:1].size, "The array")
+            given = _by_column(given) if given.ndim == 2 and given.dtype.kind == "f" else given
+        frame = pd.DataFrame(given, copy=False)
+    except InputError:
+        raise
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{stem} must be a vector or a table: {error}") from error
+    count = frame.shape[1]
+    named = list(frame.columns) != list(range(count))
+    default = [stem] if count == 1 else [f"{stem}{n + 1}" for n in range(count)]
+    frame = frame.copy(deep=False)
+    frame.columns = pd.Index([tidy(str(n)) for n in frame] if named else default)
+    return Table(frame, named=named, indexed=indexed)

@@ -1,0 +1,1 @@
+"""A fitted model: its posterior, its predictions, and what is derived from them."""

@@ -1,0 +1,78 @@
+"""Draws laid out as the DataTree that ArviZ reads."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+
+from ..arrays import Array, generator, spaced
+from .predictor import Predictor
+
+if TYPE_CHECKING:
+    from .fit import Fit
+
+MAX_EXPORTED_ROWS = 2000
+
+
+def allows_loo(fit: "Fit") -> bool:
+    """LOO is valid only for the true posterior: on an approximation that is too narrow, it scores
+    too well and its own diagnostic stays clean."""
+    return fit.fidelity != "approximate" and fit.parts[0].model.plain and not fit.joint
+
+
+def datatree(fit: "Fit", at: Array | None, count: int | None = None, seed: int = 0) -> xr.DataTree:
+    """At encoded inputs, or else at the training rows. `count` is the draws in each chain."""
+    sample_stats = fit.sample_stats if count is None else {}
+    shape = next((each.shape for each in sample_stats.values()), (4, count or 500))
+    observed = fit.data.subset(spaced(len(fit.data), MAX_EXPORTED_ROWS)) if at is None else None
+    inputs: Any = at if observed is None else observed.inputs
+    predictor, rng, total = Predictor(fit), generator(seed, "draws"), shape[0] * shape[1]
+    draws = predictor.draw(inputs, total, rng, ordered=bool(sample_stats))
+    if fit.likelihood == "gaussian":
+        noise = draws.noise_sd * rng.standard_normal(draws.noise_sd.shape)
+    else:
+        noise = predictor.evaluate(inputs, lambda p, _: {"": p.noise_draws(total, rng).T})[""].T
+    labels = {
+        "chain": np.arange(shape[0]),
+        "draw": np.arange(shape[1]),
+        "row": np.arange(len(inputs)) if observed is None else observed.rows,
+        "term": draws.terms,
+        "input": fit.data.schema.names,
+    }
+
+    def by_draw(values: Array, *dims: str) -> tuple[tuple[str, ...], Array]:
+        return ("chain", "draw", *dims), values.reshape(*shape, *values.shape[1:])
+
+    noise_sd = draws.noise_sd
+    new_targets = draws.function + noise
+    groups: dict[str, dict[str, Any]] = {
+        "posterior": {
+            "function": by_draw(draws.function, "row"),
+            "noise_sd": by_draw(noise_sd[:, 0])
+            if draws.constant_noise
+            else by_draw(noise_sd, "row"),
+        },
+        "predictions" if observed is None else "posterior_predictive": {
+            "y": by_draw(new_targets, "row")
+        },
+        "constant_data": {"x": (("row", "input"), inputs)},
+    }
+    if draws.terms:
+        groups["posterior"]["coefficient"] = by_draw(draws.coefficients, "term")
+    if sample_stats:
+        groups["sample_stats"] = {
+            name: by_draw(each.ravel()) for name, each in sample_stats.items()
+        }
+    if observed is not None:
+        groups["observed_data"] = {"y": ("row", observed.target)}
+        if allows_loo(fit):
+            z = (observed.target - draws.function) / noise_sd
+            log_likelihood = -(z**2 + np.log(2 * np.pi)) / 2 - np.log(noise_sd)
+            groups["log_likelihood"] = {"y": by_draw(log_likelihood, "row")}
+    datasets = {name: xr.Dataset(variables) for name, variables in groups.items()}
+    return xr.DataTree.from_dict(
+        {
+            name: each.assign_coords({dim: labels[str(dim)] for dim in each.dims})
+            for name, each in datasets.items()
+        }
+    )

@@ -1,0 +1,226 @@
+"""A fitted model as users hold it: its predictions, and whether to trust them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..arrays import Array, blocks
+from ..data.dataset import Dataset
+from ..data.new_rows import NewRows, complete_inputs, scored_rows
+from ..data.prepare import paired
+from ..data.table import as_table
+from ..errors import InputError, require_count, require_fraction, warn_of
+from ..models.model import Model
+from .coefficients import coefficient_table
+from .export import datatree
+from .posterior import Posterior
+from .predictor import Predictor
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One model, or one mode of a model, and its share of the predictions (1.53)."""
+
+    share: float
+    model: Model
+    posterior: Posterior
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """A model's evidence (1.49), for the target in the user's units."""
+
+    model: str
+    noise: str
+    weights: int
+    effective_parameters: float
+    log_evidence: float
+    log_prior: float = 0.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The result of one method on one set of rows.
+
+    warnings: what a reader should know before using the error bars.
+    trusted: false when the method's own checks say that its error bars are wrong.
+    diagnostics: numbers particular to the method, in the user's units.
+    """
+
+    data: Dataset
+    parts: tuple[Part, ...]
+    warnings: tuple[str, ...] = ()
+    trusted: bool = True
+    diagnostics: Mapping[str, float] = field(default_factory=dict)
+    # How the components relate to the true posterior. This decides which of ArviZ's tools apply.
+    fidelity: Literal["approximate", "sampled", "exact"] = "approximate"
+    # Per-draw statistics of a sampler, each of shape (chain, draw).
+    sample_stats: Mapping[str, Array] = field(default_factory=dict)
+    method: str = ""
+    ranked: tuple[Ranked, ...] = ()
+    # ln of the odds of varying against constant noise, if both were tried.
+    varying_log_odds: float | None = None
+    # For conformal intervals: the sorted errors of unseen rows, in units of their total sd.
+    conformity: Array | None = None
+    # Fitted together with other targets, whose rows it has learned from too.
+    joint: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        data: Dataset,
+        posterior: Posterior,
+        warnings: Sequence[str] = (),
+        *,
+        trusted: bool = True,
+        diagnostics: Mapping[str, float] | None = None,
+        **internal: Any,
+    ) -> "Fit":
+        """The fit that a method returns."""
+        for name, curve in (("weights", model.mean), ("noise_weights", model.noise)):
+            found, wanted = np.shape(getattr(posterior, name)), (len(posterior.weights), curve.size)
+            if found != wanted:
+                raise InputError(
+                    f"For {model.name} with {model.noise_name} noise, the posterior's {name} must have "
+                    f"the shape {wanted}, not {found}."
+                )
+        told = (warnings,) if isinstance(warnings, str) else tuple(warnings)
+        for name, value in (diagnostics or {}).items():
+            if not isinstance(value, Real):
+                raise InputError(f"The diagnostic {name!r} must be one number, not {value!r}.")
+        if not (
+            np.isfinite(posterior.weights).all() and np.isfinite(posterior.noise_weights).all()
+        ):
+            told, trusted = ("Some of its weights are not finite.", *told), False
+        parts = (Part(1.0, model, posterior),)
+        return cls(data, parts, told, trusted, diagnostics or {}, **internal)
+
+    @property
+    def model(self) -> str:
+        """The model's spec, or `average` when several are mixed."""
+        names = {part.model.name for part in self.parts}
+        return names.pop() if len(names) == 1 else "average"
+
+    @property
+    def noise(self) -> str:
+        """`constant`, the noise curve's spec, or `average` when several are mixed."""
+        names = {part.model.noise_name for part in self.parts}
+        return names.pop() if len(names) == 1 else "average"
+
+    @property
+    def likelihood(self) -> str:
+        """`gaussian`, `student` or `mixture`."""
+        return self.parts[0].model.likelihood
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Which rows and columns were left out and why, and how doubtful cells were read."""
+        return self.data.notes
+
+    def predict(self, x: Any, level: float = 0.95, *, target_sd: Any = None) -> xr.Dataset:
+        """mean, function_sd, noise_sd, total_sd, and the interval for a new target, by `row`.
+
+        `row` holds the index of a DataFrame or Series, and otherwise counts from 0. A row with a
+        missing value or an unseen category gets NaN. The coordinate `extrapolated` marks rows outside
+        the training range, and `note` says what is amiss with a row.
+
+        target_sd: for a fit that was given them, the new rows' own errors. By default, the root mean
+            square of the training rows'.
+        """
+        new = NewRows.read(as_table(x), self.data, target_sd)
+        warn_of(new.notes)
+        return Predictor(self).rows(new, level)
+
+    def log_density(self, x: Any, y: Any, *, target_sd: Any = None) -> Array:
+        """ln p(y | x) for each row, or NaN for a row that cannot be scored."""
+        table, (target,) = paired(x, y, 1)
+        new = scored_rows(table, target, self.data, target_sd)
+        found = Predictor(self).evaluate(
+            new.inputs, lambda p, at: {"": p.log_density(new.target[at])}, new.target_sd
+        )
+        densities = np.full(new.table_rows, np.nan)
+        densities[new.rows] = found[""]
+        warn_of(new.notes if len(new) < new.table_rows else ())
+        return densities
+
+    def covariance(self, x: Any, other: Any = None) -> Array:
+        """The posterior covariance V(x, x') of the function (3.22), between each row of `x` and
+        each row of `other`, or of `x` itself. Its diagonal is function_sd²."""
+        first = self._factor(x)
+        return first @ (first if other is None else self._factor(other)).T
+
+    def effective_kernel(self, x: Any) -> Array:
+        """(rows of `x`, training rows used): how much each training target moves the mean at x.
+
+        It is V(x, x_n) / noise variance at x_n (3.7). For `evidence` on a basis with constant noise
+        the mean is exactly this times the targets. Otherwise that holds only approximately.
+        """
+        predictor, first, inputs = Predictor(self), self._factor(x), self.data.inputs
+        covariance = np.hstack(
+            [first @ predictor.factor(inputs[at]).T for at in blocks(len(inputs), first.shape[1])]
+        )
+        return covariance / predictor.moments(inputs, self.data.target_sd)["noise_sd"] ** 2
+
+    def suggest(
+        self,
+        candidates: Any = None,
+        count: int = 1,
+        *,
+        rule: str = "average",
+        ranges: Mapping[str, tuple[Any, Any]] | None = None,
+    ) -> pd.DataFrame:
+        """The next inputs to measure, best first, each allowing for those before it.
+
+        candidates: rows to choose among, each at most once. Without them it searches `ranges`, by
+            input, which default to those of the training rows.
+        rule: where the function variance is largest beside the noise (`variance`; MacKay 1992), or
+            what most reduces its `average` over the candidates (Cohn 1994).
+        """
+        from .suggestions import suggest
+
+        return suggest(
+            self,
+            None if candidates is None else complete_inputs(candidates, self.data),
+            count,
+            rule,
+            ranges or {},
+        )
+
+    def coefficients(self, level: float = 0.95) -> pd.DataFrame:
+        """estimate, sd, lower and upper of each term of a linear or polynomial model.
+
+        `shrunk` marks a term that the prior or the penalty has moved by over half its sd. Its interval
+        can then miss the truth far more often than it claims; `ml:penalty=off` shrinks nothing.
+        """
+        require_fraction("level", level)
+        return coefficient_table(self, level)
+
+    def ranking(self) -> pd.DataFrame:
+        """The models that were considered, best first, with their posterior probabilities."""
+        table = pd.DataFrame(self.ranked, columns=list(Ranked.__annotations__))
+        scores = table["log_evidence"] + table["log_prior"]
+        odds = np.exp(scores - scores.max())
+        return table.assign(probability=odds / odds.sum())
+
+    def to_datatree(self, x: Any = None, *, draws: int | None = None, seed: int = 0) -> xr.DataTree:
+        """Draws for ArviZ, at the training rows (at most 2,000, evenly spaced) or at `x`.
+
+        A sampler's chains are kept unless `draws` is given. Otherwise there are four chains of
+        `draws` (500) independent draws.
+        """
+        if draws is not None:
+            require_count("draws", draws, 1)
+        return datatree(self, None if x is None else complete_inputs(x, self.data), draws, seed)
+
+    def __repr__(self) -> str:
+        head = f"<Fit {self.method}: {self.model}, {self.noise} noise, {len(self.data):,} rows>"
+        return "\n".join([head, *self.notes, *(f"warning: {text}" for text in self.warnings)])
+
+    def _factor(self, x: Any) -> Array:
+        return Predictor(self).factor(complete_inputs(x, self.data))

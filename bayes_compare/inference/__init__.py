@@ -1,0 +1,1 @@
+"""What methods share: the mode finder, Gaussian approximations, resampling and sampling."""

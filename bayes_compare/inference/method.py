@@ -1,0 +1,78 @@
+"""What a method is."""
+
+from dataclasses import dataclass, fields
+from typing import ClassVar, Protocol, runtime_checkable
+
+import numpy as np
+
+from ..data.dataset import Dataset
+from ..errors import InputError
+from ..fits.fit import Fit
+from ..models.model import Model
+from ..options import require_choices
+
+
+@runtime_checkable
+class Method(Protocol):
+    """Anything with a name that can fit a model. It draws random numbers from `rng` alone.
+
+    It may also have `explanation`, a sentence or two for the report, and `require(model)`, which
+    raises InputError for a model that it cannot fit. If it has `constant_noise_only` set, then the
+    noise `auto` stays constant for all methods that run beside it. `supports` lists the kinds of
+    model that it knows beyond the plain Gaussian one: `student`, `mixture` and `known` errors.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit: ...
+
+
+def require_support(method: Method, model: Model) -> None:
+    if not model.plain and model.kind not in getattr(method, "supports", ()):
+        wanted = (
+            "use known errors of the target or the inputs"
+            if model.kind == "known"
+            else f"fit the {model.kind} likelihood"
+        )
+        able = (
+            "bootstrap, hmc and ml"
+            if model.kind == "mixture"
+            else "evidence, map, bootstrap, hmc and ml"
+        )
+        raise InputError(f"The method {method.name} cannot {wanted}. Those that can are {able}.")
+    getattr(method, "require", lambda model: None)(model)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Builtin:
+    """A shipped method. Its fields are its options, and its name is the spec that rebuilds it."""
+
+    keyword: ClassVar[str]
+    explanation: ClassVar[str]
+    supports: ClassVar[tuple[str, ...]] = ()
+    # Options that apply only to the plain Gaussian likelihood.
+    plain_options: ClassVar[tuple[str, ...]] = ()
+
+    def __post_init__(self) -> None:
+        require_choices(self.keyword, self)
+
+    def require(self, model: Model) -> None:
+        for field in fields(self):
+            if (
+                not model.plain
+                and field.name in self.plain_options
+                and getattr(self, field.name) != field.default
+            ):
+                raise InputError(
+                    f"The option {field.name} of {self.keyword} needs Gaussian noise with no known errors."
+                )
+
+    @property
+    def name(self) -> str:
+        changed = [
+            f"{field.name}={str(getattr(self, field.name)).lower()}"
+            for field in fields(self)
+            if getattr(self, field.name) != field.default
+        ]
+        return ":".join([self.keyword, *changed])

@@ -1,0 +1,1 @@
+"""Markov chain Monte Carlo: the densities to sample, the samplers, and convergence checks."""

@@ -1,0 +1,87 @@
+"""Run Markov chains on a density, check that they converged, and retry once if they came near."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from ...arrays import Array
+from ...data.dataset import Dataset
+from ...fits.fit import Fit
+from ...fits.posterior import Posterior
+from ...models.model import Model
+from ..conjugate import full_fit
+from ..irls import dof_diagnostics
+from .convergence import MAX_DIVERGING_SHARE, judged
+
+if TYPE_CHECKING:
+    from .target import Target
+
+TUNE = 400
+# Chains with a higher R-hat are in different modes, and a longer run would not join them.
+_SEPARATE_MODES = 1.2
+
+
+class Options(Protocol):
+    """The sampler's settings, as the method `hmc` documents them."""
+
+    @property
+    def sampler(self) -> str: ...
+    @property
+    def chains(self) -> int: ...
+    @property
+    def draws(self) -> int: ...
+    @property
+    def tune(self) -> int | None: ...
+    @property
+    def target_accept(self) -> float | None: ...
+    @property
+    def max_depth(self) -> int | None: ...
+    @property
+    def retry(self) -> bool: ...
+
+
+def run_chains(
+    method: Options,
+    target: "Target",
+    read: Callable[[Array, dict[str, Array]], list[tuple[Fit, Array]]],
+    linear: bool,
+    rng: np.random.Generator,
+    importing: float = 0.0,
+) -> list[Fit]:
+    """Sample the target. `read` makes fits of the draws, each with the quantities to judge it by."""
+    from . import samplers
+
+    compile_seconds, accept = importing, method.target_accept or (0.85 if linear else 0.95)
+    depth = method.max_depth or (10 if linear else 7)
+    tune = method.tune or (100 if target.precisions_only else TUNE)
+    for stride in (1, 3)[: 1 + method.retry]:
+        sample = (
+            partial(samplers.nuts, depth=depth) if method.sampler == "nuts" else samplers.classic
+        )
+        seed = int(rng.integers(2**31))
+        trace = sample(target, method.chains, stride * method.draws, stride * tune, accept, seed)
+        compile_seconds += trace.compile_seconds
+        trace = trace.thinned(stride)
+        found = read(trace.positions, trace.stats)
+        hopeless = not all(fit.trusted for fit, _ in found)
+        fits = [judged(*each) for each in found]
+        hopeless |= max(fit.diagnostics["r_hat"] for fit in fits) > _SEPARATE_MODES
+        if hopeless or all(fit.trusted for fit in fits):
+            break
+        # Smaller steps cost a network dear, and only divergences call for them.
+        if linear or trace.stats["diverging"].mean() > MAX_DIVERGING_SHARE:
+            accept, depth = max(accept, 0.95 if linear else 0.97), method.max_depth or max(depth, 8)
+    return [
+        replace(fit, diagnostics={**fit.diagnostics, "compile_seconds": compile_seconds})
+        for fit in fits
+    ]
+
+
+def drawn(
+    model: Model, data: Dataset, posterior: Posterior, alphas: Array, stats: dict[str, Array]
+) -> Fit:
+    diagnostics = dof_diagnostics(posterior)
+    return full_fit(model, data, posterior, alphas, sample_stats=stats, diagnostics=diagnostics)

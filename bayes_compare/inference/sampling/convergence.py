@@ -1,0 +1,66 @@
+"""Whether a sampler converged. It is never judged on the weights, which are not identifiable."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Array, spaced
+from ...fits.fit import Fit
+from ...fits.predictor import Predictor
+
+# R-hat is the largest of up to 50, so the bound is a little above the 1.01 usual for one.
+MAX_R_HAT = 1.02
+MIN_EFFECTIVE_DRAWS = 400
+MAX_DIVERGING_SHARE = 0.005
+
+
+def mixing(values: Array) -> tuple[float, float]:
+    """The largest R-hat and the fewest effective draws, over (chain, draw, quantity)."""
+    from arviz_stats.base import array_stats
+
+    values = values[..., np.ptp(values, axis=(0, 1)) > 0]
+    if not values.size:
+        return np.inf, 0.0
+    axes = {"chain_axis": 0, "draw_axis": 1}
+    return float(array_stats.rhat(values, **axes).max()), float(
+        array_stats.ess(values, **axes).min()
+    )
+
+
+def probed(fit: Fit, rng: np.random.Generator) -> Array:
+    """(draws, quantities): the function and the noise at inputs spread over the rows."""
+    data, count = fit.data, fit.sample_stats["diverging"].size
+    probes = np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), 25)]
+    draws = Predictor(fit).draw(data.inputs[probes], count, rng, ordered=True)
+    return np.hstack([draws.function, draws.noise_sd[:, : 1 if draws.constant_noise else None]])
+
+
+def judged(fit: Fit, watched: Array) -> Fit:
+    """The fit with the diagnostics of the `watched` draws, and marked as untrusted if they fail."""
+    diverging = fit.sample_stats["diverging"]
+    r_hat, effective = mixing(watched.reshape(*diverging.shape, -1))
+    checks = {
+        f"R-hat is {r_hat:.3f} (limit {MAX_R_HAT})": r_hat <= MAX_R_HAT,
+        f"there are only {effective:.0f} effective draws (at least {MIN_EFFECTIVE_DRAWS} are "
+        "needed)": effective >= MIN_EFFECTIVE_DRAWS,
+        f"{diverging.sum()} of {diverging.size} trajectories diverged": diverging.mean()
+        <= MAX_DIVERGING_SHARE,
+    }
+    failed = [text for text, passed in checks.items() if not passed]
+    warning = (
+        f"The sampler did not converge: {'; '.join(failed)}. Run it for longer, as with "
+        f"hmc:draws={4 * diverging.shape[1]}. Divergences need a target_accept nearer 1, or a firmer prior."
+    )
+    trusted = fit.trusted and not failed
+    return replace(
+        fit,
+        warnings=(*fit.warnings, warning) if failed else fit.warnings,
+        trusted=trusted,
+        fidelity="sampled" if trusted else "approximate",
+        diagnostics={
+            **fit.diagnostics,
+            "r_hat": r_hat,
+            "effective_draws": effective,
+            "divergences": float(diverging.sum()),
+        },
+    )

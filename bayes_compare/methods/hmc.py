@@ -1,0 +1,95 @@
+"""Hamiltonian (hybrid) Monte Carlo over the weights and hyperparameters (section 1.6.7)."""
+
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..arrays import Array
+from ..data.dataset import Dataset
+from ..errors import require_count, require_fraction
+from ..fits.fit import Fit
+from ..inference.method import Builtin
+from ..inference.sampling.chains import drawn, run_chains
+from ..inference.sampling.convergence import probed
+from ..models.model import Model
+
+# Rows × weights², the work in one step of the collapsed form.
+_COLLAPSE_BELOW = 1e6
+
+
+@dataclass(frozen=True, kw_only=True)
+class HMC(Builtin):
+    """The full posterior, sampled from a PyMC model.
+
+    form: `collapsed` integrates out the weights on which the mean is linear, and draws them exactly
+        afterwards. `joint` samples everything, and so checks that integral. `auto` is collapsed
+        unless the noise varies under a large basis, where each step would cost too much.
+    sampler: `nuts`, or `classic` hybrid Monte Carlo with trajectories of a set length.
+    draws, tune: for each chain. Unless given, tune is 400, or 100 where only α and β are sampled.
+    target_accept: 0.85 for a basis and 0.95 for a network, unless given.
+    max_depth: a NUTS trajectory has at most 2^max_depth steps. Unless given, 10 for a basis. The
+        longest ones of a network or a mixture gain little, so it has 7, or 8 on a retry after divergences.
+    retry: if it does not converge but comes near, run once more for three times as long, keeping
+        every third draw. Steps are then smaller, for a network only if trajectories diverged.
+    """
+
+    form: Literal["auto", "collapsed", "joint"] = "auto"
+    sampler: Literal["nuts", "classic"] = "nuts"
+    chains: int = 4
+    draws: int = 500
+    tune: int | None = None
+    target_accept: float | None = None
+    max_depth: int | None = None
+    retry: bool = True
+
+    keyword = "hmc"
+    supports = ("student", "mixture", "known")
+    plain_options = ("form",)
+    explanation = (
+        "Draws the curve, the noise and the prior strength from their joint posterior by simulated "
+        "dynamics. It is the slowest method, and once converged its only error is sampling error."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_count("chains", self.chains, 2, 64)
+        require_count("draws", self.draws, 10, 100_000)
+        if self.tune is not None:
+            require_count("tune", self.tune, 10, 100_000)
+        if self.max_depth is not None:
+            require_count("max_depth", self.max_depth, 1, 20)
+        if self.target_accept is not None:
+            require_fraction("target_accept", self.target_accept)
+
+    def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
+        started = time.perf_counter()
+        # Importing PyMC takes seconds, so only a fit that samples pays for it.
+        from ..inference.sampling import conjugate as conjugate_targets
+        from ..inference.sampling import direct as mixture_target
+        from ..inference.sampling import general as general_target
+
+        importing = time.perf_counter() - started
+        if model.conjugate:
+            target = (
+                conjugate_targets.joint if self.form == "joint" else conjugate_targets.collapsed
+            )(model, data)
+        elif model.kind == "mixture":
+            target = mixture_target.mixture(model, data, rng)
+        else:
+            target = general_target.general(model, data, self._collapses(model, data), rng)
+
+        def read(positions: Array, stats: dict[str, Array]) -> list[tuple[Fit, Array]]:
+            fit = drawn(model, data, *target.read(positions, rng), stats)
+            return [(fit, positions if target.precisions_only else probed(fit, rng))]
+
+        (fit,) = run_chains(self, target, read, model.linear, rng, importing)
+        return fit
+
+    def _collapses(self, model: Model, data: Dataset) -> bool:
+        if model.likelihood == "student":
+            return False
+        if self.form != "auto":
+            return self.form == "collapsed"
+        return not model.mean.linear or len(data) * model.mean.size**2 < _COLLAPSE_BELOW

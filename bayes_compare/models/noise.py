@@ -1,0 +1,96 @@
+"""The curve for ln β(x), and the specs that choose it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..data.limits import MAX_NOISE_WEIGHTS
+from ..errors import InputError, unknown
+from .curves import Curve
+from .specs import FAMILIES, LINEAR, Spec, candidates
+
+CONSTANT = Spec("poly", 0)
+NOISE_CHOICES = {
+    "auto": "Constant or varying, whichever has the higher evidence",
+    "constant": "The same at every input",
+    "varying": "A smooth curve, its size chosen by evidence; or give any model spec, such as rbf:6",
+}
+# With fewer rows than this, `auto` does not look for a pattern in the noise.
+MIN_ROWS_TO_VARY = 20
+# A search gives each weight of a noise curve at least this many rows.
+_ROWS_PER_WEIGHT = 5
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseCurve(Curve):
+    """A curve that keeps its edge value outside the box of the training inputs, so that the noise
+    can neither overflow nor vanish out there.
+
+    `offset` is the prior mean of ln β. With it a basis is normalised (C.11), which gives ln β the
+    prior Normal(offset, 1/α_u) at every input (C.12).
+    """
+
+    curve: Curve
+    low: Array
+    high: Array
+    offset: float | None = None
+
+    @property
+    def linear(self) -> bool:
+        return self.curve.linear
+
+    @property
+    def size(self) -> int:
+        return self.curve.size
+
+    def features(self, x: Array) -> Array:
+        features = self.curve.features(np.clip(x, self.low, self.high))
+        if self.offset is None or not self.linear:
+            return features
+        return features / np.linalg.norm(features, axis=1, keepdims=True)
+
+    def forward(self, xp: Any, weights: Any, features: Any) -> Any:
+        return self.curve.forward(xp, weights, features) + (self.offset or 0.0)
+
+    def slopes(self, weights: Array, features: Array) -> Array:
+        return self.curve.slopes(weights, features)
+
+    def labels(self, grouping: str) -> Array:
+        return self.curve.labels(grouping)
+
+    def shape_only(self) -> Curve:
+        return self.curve.shape_only()
+
+    def level(self, value: float) -> Array:
+        return self.curve.level(value - (self.offset or 0.0))
+
+
+def noise_candidates(text: str, rows: int, inputs: int) -> list[Spec]:
+    name = text.partition(":")[0]
+    if text not in NOISE_CHOICES and name not in {*FAMILIES, "linear"}:
+        raise unknown("noise", text, [*NOISE_CHOICES, "linear", *FAMILIES])
+    if text == "constant" or (text == "auto" and rows < MIN_ROWS_TO_VARY):
+        return [CONSTANT]
+    if text in NOISE_CHOICES:
+        sizes = (3, 5, 8, 12) if inputs == 1 else (5, 15)
+        specs = [LINEAR, *(Spec("rbf", size) for size in sizes)]
+    else:
+        specs = candidates(text, rows, inputs)
+    if len(specs) > 1:
+        most = min(rows / _ROWS_PER_WEIGHT, 41)
+        small = [spec for spec in specs if spec.weights(inputs) <= most]
+        specs = small or [min(specs, key=lambda spec: spec.weights(inputs))]
+    if specs[0].weights(inputs) > MAX_NOISE_WEIGHTS:
+        raise InputError(
+            f"The noise curve {specs[0]} has more weights than the limit of {MAX_NOISE_WEIGHTS}."
+        )
+    return [CONSTANT, *specs] if text == "auto" else specs
+
+
+def place_noise(spec: Spec, x: Array, level: float | None, rng: np.random.Generator) -> Curve:
+    """`level` is the noise sd that the prior is centred on, if the user stated one."""
+    offset = None if level is None else -2 * float(np.log(level))
+    box = x[:1] if spec == CONSTANT else x
+    return NoiseCurve(spec.place(x, rng), box.min(axis=0), box.max(axis=0), offset)

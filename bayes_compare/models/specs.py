@@ -1,0 +1,130 @@
+"""Model specs such as `rbf:12`: parsing, the sizes to try, and placing the curve on the data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from math import comb
+
+import numpy as np
+
+from ..arrays import Array
+from ..data.limits import MAX_CELLS, MAX_WEIGHTS
+from ..errors import InputError, unknown
+from .curves import Bumps, Curve, Polynomial, Steps
+from .network import Network
+
+# A search stays below this, so that its time is predictable.
+MAX_SEARCHED_WEIGHTS = 350
+
+
+@dataclass(frozen=True)
+class Family:
+    usage: str
+    description: str
+    place: Callable[[int, Array, np.random.Generator], Curve]
+    weights: Callable[[int, int], int] = lambda size, inputs: size + 1
+    sizes_for_one: tuple[int, ...] = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 60, 100)
+    sizes_for_many: tuple[int, ...] = (5, 10, 20, 40, 80, 150, 300)
+    smallest: int = 1
+    # A search leaves half the rows to measure the noise. A network uses about half its weights.
+    rows_per_weight: int = 2
+    # Whether `auto` and `average` try it.
+    searched: bool = True
+
+
+FAMILIES = {
+    "poly": Family(
+        "poly:D",
+        "Polynomial of total degree D",
+        lambda degree, x, rng: Polynomial(x.shape[1], degree),
+        weights=lambda degree, inputs: comb(inputs + degree, inputs),
+        sizes_for_one=(1, 2, 3, 4, 5, 6, 7, 8),
+        sizes_for_many=(1, 2, 3, 4),
+        smallest=0,
+    ),
+    "rbf": Family("rbf:K", "K Gaussian bases", Bumps.place),
+    "sigmoid": Family("sigmoid:K", "K logistic bases", partial(Steps.place, "sigmoid")),
+    "tanh": Family("tanh:K", "K tanh bases", partial(Steps.place, "tanh")),
+    "mlp": Family(
+        "mlp:H",
+        "A network with H tanh units",
+        lambda hidden, x, rng: Network(x.shape[1], hidden),
+        weights=lambda hidden, inputs: 1 + hidden * (inputs + 2),
+        sizes_for_one=(2, 4, 8, 16, 32),
+        sizes_for_many=(2, 4, 8, 16, 32),
+        rows_per_weight=1,
+        searched=False,
+    ),
+}
+SEARCHES = {
+    "auto": "The family and size with the highest evidence",
+    "average": "The likely models, each weighted by its evidence",
+}
+
+
+@dataclass(frozen=True)
+class Spec:
+    """One family at one size."""
+
+    family: str
+    size: int
+
+    def __str__(self) -> str:
+        return "linear" if self == LINEAR else f"{self.family}:{self.size}"
+
+    def weights(self, inputs: int) -> int:
+        return FAMILIES[self.family].weights(self.size, inputs)
+
+    def place(self, x: Array, rng: np.random.Generator) -> Curve:
+        return FAMILIES[self.family].place(self.size, x, rng)
+
+
+LINEAR = Spec("poly", 1)
+
+
+def candidates(text: str, rows: int, inputs: int) -> list[Spec]:
+    """The models that a spec stands for: one, or the sizes worth ranking on this many rows."""
+    name, colon, number = str(text).strip().lower().partition(":")
+    if name not in {*FAMILIES, *SEARCHES, "linear"}:
+        raise unknown("model", name, [*SEARCHES, "linear", *FAMILIES])
+    if name not in FAMILIES and colon:
+        raise InputError(f"The model {name!r} takes no size, so {text!r} is not a model.")
+    if name in SEARCHES:
+        searched = [family for family, each in FAMILIES.items() if each.searched]
+        return [spec for family in searched for spec in _sizes(family, rows, inputs)]
+    if name != "linear" and not colon:
+        return _sizes(name, rows, inputs)
+    spec = LINEAR if name == "linear" else Spec(name, _size(name, number))
+    if spec.size > MAX_WEIGHTS or spec.weights(inputs) > MAX_WEIGHTS:
+        raise InputError(
+            f"{spec} on {inputs} input(s) has more weights than the limit of {MAX_WEIGHTS:,}. "
+            "Choose a smaller size or fewer inputs."
+        )
+    if rows * spec.weights(inputs) > MAX_CELLS:
+        raise InputError(
+            f"{spec} has {spec.weights(inputs):,} weights for {rows:,} rows, and the limit on their "
+            f"product is {MAX_CELLS:,}. Choose a smaller size."
+        )
+    return [spec]
+
+
+def _size(name: str, number: str) -> int:
+    family = FAMILIES[name]
+    if not number.strip().isdecimal() or len(number) > 100 or int(number) < family.smallest:
+        raise InputError(
+            f"The size in {family.usage} must be a whole number of at least {family.smallest}, "
+            f"not {number!r}."
+        )
+    return int(number)
+
+
+def _sizes(name: str, rows: int, inputs: int) -> list[Spec]:
+    """The smallest size, and every other that these rows can support."""
+    family = FAMILIES[name]
+    sizes = family.sizes_for_one if inputs == 1 else family.sizes_for_many
+    smallest, *others = (Spec(name, size) for size in sizes)
+    most = min(MAX_SEARCHED_WEIGHTS, rows // family.rows_per_weight + 1, MAX_CELLS // rows)
+    return [
+        *candidates(str(smallest), rows, inputs),
+        *(spec for spec in others if spec.weights(inputs) <= most),
+    ]

@@ -1,0 +1,171 @@
+"""Warnings that do not depend on which method was used."""
+
+import numpy as np
+from scipy.stats import chi2
+
+from ..arrays import Array, spaced
+from ..data.dataset import Dataset
+from ..fits.fit import Fit
+from ..fits.predictor import Predictor
+from ..models.model import Model
+
+
+def about_model(model: Model, data: Dataset) -> list[str]:
+    rows, found = len(data), []
+    rank = model.spectrum(data).rank if model.mean.linear else model.mean.size
+    if rank >= rows and not model.prior.noise_precision:
+        found.append(
+            f"With {model.mean.size} weights for {rows} rows the curve can pass through every "
+            "row, so the data cannot rule out zero noise. The split between noise and function "
+            "rests on the prior."
+        )
+    elif _fits_exactly(model, data) and not model_faults(model, data):
+        found.append("The model fits the data exactly. The error bars measure only rounding error.")
+    if _collinear(data.x[: 3 * data.x.shape[1]]) and _collinear(data.x):
+        found.append(
+            "Some inputs are constant or exact combinations of others. Predictions at rows like "
+            "these are sound, but the data cannot tell those inputs' effects apart."
+        )
+    if gap := _gap(data):
+        found.append(
+            f"There are no rows where {gap}. Error bars there rest on the model alone, can be far "
+            f"too narrow, and are not tested by held-out rows."
+        )
+    if (repeats := _repeats(data)) > rows / 10:
+        found.append(
+            f"{repeats:,} of {rows:,} rows repeat another row exactly. If they are copies and not fresh "
+            "measurements, the function sd is too small and held-out scores are too good."
+        )
+    if (bound := _pile(data.target)) is not None:
+        found.append(
+            f"{np.sum(data.target == bound):,} of {rows:,} rows have exactly the target's extreme value, "
+            f"{bound:g}. If that is a floor or a ceiling, the model does not know of it, and error bars "
+            "near it are wrong."
+        )
+    if not model.constant_noise and rows < 4 * model.noise.size:
+        found.append(
+            f"{rows} rows are few for a noise curve with {model.noise.size} weights. Where it dips, "
+            "that may be luck, and the error bars there would be too narrow."
+        )
+    return found
+
+
+def model_faults(model: Model, data: Dataset) -> list[str]:
+    if not _fits_exactly(model, data) or model.spectrum(data).rank < len(data) - _repeats(data):
+        return []
+    return [
+        "The curve passes through every distinct row, and takes their copies as proof that there is "
+        "no noise. Remove the copies."
+    ]
+
+
+def _fits_exactly(model: Model, data: Dataset) -> bool:
+    """Although it has fewer weights than there are rows."""
+    if not model.mean.linear:
+        return False
+    spectrum = model.spectrum(data)
+    return spectrum.rank < len(data) and spectrum.leftover < 1e-20 * len(data) * data.y.var()
+
+
+def _pile(target: Array) -> float | None:
+    """The least or the greatest value, if far more rows have it than any value between."""
+    ends = target.min(), target.max()
+    count, bound = max((np.count_nonzero(target == each), float(each)) for each in ends)
+    if count < max(5, len(target) / 20):
+        return None
+    between = np.unique(target, return_counts=True)[1][1:-1]
+    return bound if count > 4 * between.max(initial=0) else None
+
+
+def _collinear(x: Array) -> bool:
+    return bool(
+        len(x) > x.shape[1] > np.linalg.matrix_rank(np.cov(x.T), rtol=1e-12, hermitian=True)
+    )
+
+
+def _gap(data: Dataset) -> str:
+    """With one input, a stretch without rows that is too wide to be chance."""
+    values = np.unique(data.inputs[:, 0]) if data.inputs.shape[1] == 1 else np.empty(0)
+    if len(values) < 12 or (widths := np.diff(values) / np.ptp(values)).max() < max(
+        0.2, 10 / len(values)
+    ):
+        return ""
+    return data.schema.columns[0].span(*values[np.argmax(widths) :][:2])
+
+
+def about_spread(fit: Fit) -> list[str]:
+    """An unpenalised or resampled curve can swing wildly between the rows."""
+    inputs = fit.data.inputs
+    if inputs.shape[1] > 1:
+        return []
+    widest = (
+        Predictor(fit)
+        .moments(np.linspace(inputs.min(), inputs.max(), 25)[:, None])["function_sd"]
+        .max()
+    )
+    if widest < 2 * fit.data.target.std() or fit.data.schema.columns[0].levels:
+        return []
+    return [
+        f"Between the rows the curve is all but undetermined: its sd reaches {widest:.2g}. Use a "
+        "smaller model, or a scale on which the input is evenly spread, such as its logarithm."
+    ]
+
+
+def about_known_errors(fit: Fit, effective_parameters: float) -> list[str]:
+    """Extra scatter is inferred, but nothing can make stated errors smaller."""
+    if fit.data.target_sd is None:
+        return []
+    data = fit.data.subset(spaced(len(fit.data), 1000))
+    at = Predictor(fit).moments(data.inputs, data.target_sd)
+    squares = np.sum(((data.target - at["mean"]) / at["noise_sd"]) ** 2)
+    spare = len(data) * (1 - effective_parameters / len(fit.data))
+    if spare < 1 or squares > spare / 2 or chi2.cdf(squares, spare) > 1e-3:
+        return []
+    return [
+        f"The rows scatter only {np.sqrt(squares / spare):.2g} times as much as their stated errors. "
+        "Either those are too large, or the rows share them. Resampling sees only the scatter, so the "
+        "bootstrap's function sd leaves them out."
+    ]
+
+
+def _repeats(data: Dataset) -> int:
+    """Rows equal to an earlier one, found by a random projection."""
+    if len(np.unique(data.y)) == len(data):
+        return 0
+    direction = np.random.default_rng(0).standard_normal(data.x.shape[1])
+    return len(data) - len(np.unique(np.einsum("ij,j->i", data.x, direction) + data.y))
+
+
+def noise_faults(fit: Fit) -> list[str]:
+    """A noise curve can dive towards zero at rows that the mean passes through (section 4.3)."""
+    if all(part.model.constant_noise for part in fit.parts):
+        return []
+    rows = spaced(len(fit.data), 1000)
+    at = Predictor(fit).moments(fit.data.inputs[rows])
+    noise, typical = at["noise_sd"], np.sqrt(np.mean(at["noise_sd"] ** 2))
+    if typical > 10 * fit.data.target.std() and not fit.parts[0].model.prior.noise_level:
+        return [
+            f"The noise curve is so ill-determined that its sd reaches {noise.max():.2g}, far above "
+            "the spread of the target. Use a simpler noise curve."
+        ]
+    # A row says nothing about the noise if the doubt about the curve there is as large.
+    spare = 1 - np.minimum(at["function_sd"] / noise, 1) ** 2
+    dips = noise.min() < 0.1 * typical and spare[noise < 3 * noise.min()].sum() < 2
+    # Rows that share one value, as at a floor, draw the noise down without limit.
+    tied = fit.data.target[rows][noise < 1e-3 * typical]
+    dips |= len(np.unique(tied)) < len(tied) / 2
+    if not dips and spare.mean() > 0.15:
+        return []
+    return [
+        f"The noise collapsed, to an sd as low as {noise.min():.2g}, at rows that the curve passes "
+        "almost exactly through. Error bars near them are too narrow. Use a simpler noise curve."
+    ]
+
+
+def about_forced_noise(log_odds: float | None) -> list[str]:
+    if log_odds is None or log_odds < 3:
+        return []
+    return [
+        "The noise was held constant, but the data say that it varies. The error bars are too "
+        "narrow at some inputs and too wide at others."
+    ]

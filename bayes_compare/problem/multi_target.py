@@ -1,0 +1,63 @@
+"""Solve the problems of several targets, together where the method can fit their correlation."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..arrays import generator
+from ..errors import InputError, unknown
+from ..fits.joint import JointFit
+from ..inference import correlated
+from ..methods import HMC, ML, Method
+from ..models.correlation import CORRELATIONS, place_correlation
+from .setup import Problem
+
+
+def correlation_for(asked: str, problems: Sequence[Problem], methods: Sequence[Method]) -> str:
+    """`auto` is `constant` wherever that can be fitted, and otherwise `none`."""
+    if asked not in ("auto", *CORRELATIONS):
+        raise unknown("correlation", asked, ("auto", *CORRELATIONS))
+    able = (
+        len(problems) > 1
+        and any(map(fits_correlation, methods))
+        and all(len(each.models) == 1 and each.models[0].plain for each in problems)
+    )
+    if asked == "auto":
+        return "constant" if able else "none"
+    if asked != "none" and not able:
+        raise InputError(
+            "Correlated noise needs several targets, the method ml or hmc, Gaussian noise with "
+            "no known errors, and a model other than average."
+        )
+    return asked
+
+
+def fits_correlation(method: Method) -> bool:
+    return isinstance(method, HMC) or (isinstance(method, ML) and method.noise_fit == "joint")
+
+
+def solve_together(problems: Sequence[Problem], method: Method, correlation: str) -> JointFit:
+    """A method that cannot fit the correlation takes the targets one by one."""
+    first, names = problems[0], [each.data.schema.target for each in problems]
+    if correlation == "none" or not fits_correlation(method):
+        return JointFit(
+            {name: each.solve(method) for name, each in zip(names, problems, strict=True)}
+        )
+    rng = generator(first.seed, first.label, method.name, "together")
+    curve, models = (
+        place_correlation(correlation, first.data.x, rng),
+        [each.models[0] for each in problems],
+    )
+    if isinstance(method, HMC):
+        from ..inference.sampling.correlated import sample
+
+        fits, found = sample(method, models, [each.data for each in problems], curve, rng)
+    else:
+        apart = [
+            method.fit(model, each.data, rng) for model, each in zip(models, problems, strict=True)
+        ]
+        fits, found = correlated.maximum_likelihood(apart, curve, rng)
+    fits = [
+        each.finished(replace(fit, joint=True), method)
+        for each, fit in zip(problems, fits, strict=True)
+    ]
+    return JointFit(dict(zip(names, fits, strict=True)), found)

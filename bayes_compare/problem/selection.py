@@ -1,0 +1,195 @@
+"""Rank models by their evidence (1.49), over the mean curve and the noise curve."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array, generator
+from ..data.dataset import Dataset
+from ..data.limits import MAX_WEIGHTS
+from ..errors import InputError
+from ..fits.fit import Ranked
+from ..inference.mode import Solution
+from ..inference.objective import Curves
+from ..inference.starts import find_mode, settle, with_noise_of
+from ..models.branches import Branches
+from ..models.model import Model
+from ..models.noise import CONSTANT, noise_candidates, place_noise
+from ..models.precisions import Precisions
+from ..models.prior import Prior
+from ..models.specs import Spec
+from ..models.spectrum import Spectrum
+
+# Varying noise that trails constant noise by more than this many nats is not pursued further.
+_HOPELESS = 2.0
+# A network this many nats behind a smaller one is too large, and not merely badly trained.
+_PAST_PEAK = 5.0
+# Enough to rank models, since the evidence is flat at its peak.
+_TOLERANCE = 3e-3
+# A change in the noise that so many rows cannot show is too small to move an error bar.
+_SCREENED_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    model: Model
+    entry: Ranked
+    beta: Array | None = None
+
+    @property
+    def score(self) -> float:
+        return self.entry.log_evidence + self.entry.log_prior
+
+
+class Search:
+    """Tries pairs of curves on one set of rows, each pair once."""
+
+    def __init__(
+        self, data: Dataset, prior: Prior, seed: int, label: str, likelihood: str = "gaussian"
+    ) -> None:
+        self.data, self.seed, self.label, self.likelihood = data, seed, label, likelihood
+        self.stated, self.prior = prior, prior.scaled(data.scaling.target_scale)
+        self.tried: dict[tuple[Spec, Spec], Candidate] = {}
+        self.trained: dict[str, Solution] = {}
+
+    def place(self, mean: Spec, noise: Spec) -> Model:
+        x, names = self.data.x, (self.seed, self.label)
+        return Model(
+            str(mean),
+            mean.place(x, generator(*names, "centres")),
+            "constant" if noise == CONSTANT else str(noise),
+            place_noise(noise, x, self.prior.noise_level, generator(*names, "noise centres")),
+            self.prior,
+            self.likelihood,
+            self.data.target_sd is not None,
+            self.data.input_sd,
+        )
+
+    def mixture(self, mean: Spec, count: int) -> Candidate:
+        """Its evidence is not known."""
+        model = self.place(mean, CONSTANT)
+        curve, name = Branches(model.mean, count), f"mixture:{count}"
+        if curve.size > MAX_WEIGHTS:
+            raise InputError(
+                f"{mean} with {count} branches has more weights than the limit of {MAX_WEIGHTS:,}."
+            )
+        return Candidate(
+            replace(model, mean=curve, noise_name=name),
+            Ranked(model.name, name, curve.size, np.nan, 0.0),
+        )
+
+    def choose(
+        self, means: list[Spec], noises: list[Spec], test_noise: bool
+    ) -> tuple[list[Candidate], float | None]:
+        """The ranking, and ln of the odds that the noise varies. With `test_noise`, those odds are
+        found although `noises` holds only constant noise."""
+        rivals = noise_candidates("auto", *self.data.x.shape) if test_noise else noises
+        if len(self.data) > _SCREENED_ROWS and CONSTANT in rivals and len(rivals) > 1:
+            rows = generator(self.seed, self.label, "screen").choice(
+                len(self.data), _SCREENED_ROWS, False
+            )
+            sample = Search(
+                self.data.subset(rows), self.stated, self.seed, self.label, self.likelihood
+            )
+            log_odds = _log_odds_of_varying(sample.ranking(means, rivals))
+            if test_noise or (log_odds is not None and log_odds < 0):
+                return self.ranking(means, [CONSTANT]), log_odds
+        ranking = self.ranking(means, noises)
+        return ranking, _log_odds_of_varying(self.ranking(means, rivals) if test_noise else ranking)
+
+    def ranking(self, means: list[Spec], noises: list[Spec]) -> list[Candidate]:
+        """Best first. Every mean is tried with constant noise. Varying noise costs far more, so
+        there the search takes one curve at a time."""
+        varying = [noise for noise in noises if noise != CONSTANT]
+        mean = means[0]
+        if CONSTANT in noises or len(means) > 1:
+            mean = self._steady(means)
+        if varying and not (CONSTANT in noises and self._no_noise_to_model(mean)):
+            _, noise = pair = self._best([(mean, each) for each in varying], len(varying))
+            hopeful = CONSTANT not in noises or (
+                self.tried[pair].score > self.tried[mean, CONSTANT].score - _HOPELESS
+            )
+            if hopeful and len(means) > 1 and not self.trained:
+                promising = [mean, *self._reweighted(means, self.tried[pair].beta)[:3]]
+                mean = self._best([(each, noise) for each in promising], len(varying))[0]
+                self._best([(mean, each) for each in varying], len(varying))
+        found = [each for (_, noise), each in self.tried.items() if noise in noises]
+        return sorted(found, key=lambda each: -each.score)
+
+    def _steady(self, means: list[Spec]) -> Spec:
+        """The best mean under constant noise. Networks grow only until the evidence falls."""
+        pairs = []
+        for mean in means:
+            pairs.append((mean, CONSTANT))
+            best = self._best(pairs, 1)
+            if self.trained and self.tried[pairs[-1]].score < self.tried[best].score - _PAST_PEAK:
+                break
+        return best[0]
+
+    def _best(self, pairs: list[tuple[Spec, Spec]], rivals: int) -> tuple[Spec, Spec]:
+        """Constant and varying noise are equally likely beforehand, so the `rivals` varying
+        curves share one half between them."""
+        for pair in pairs:
+            if pair not in self.tried:
+                self.tried[pair] = self._assess(self.place(*pair), -float(np.log(rivals)))
+        return max(pairs, key=lambda pair: self.tried[pair].score)
+
+    def _assess(self, model: Model, log_prior: float) -> Candidate:
+        data, beta = self.data, None
+        if model.conjugate:
+            precisions = model.precisions(data)
+            peak = precisions.peak
+            gamma = precisions.spectrum.effective_parameters(*peak)
+            log_evidence = precisions.log_model_evidence(*peak)
+        else:
+            solution = self._solve(model)
+            gamma, beta = solution.mean.leverage.sum(), solution.mean.beta
+            log_evidence = solution.log_evidence(model) + model.mean.log_symmetries
+        log_evidence -= (len(data) - model.groups.flat) * np.log(data.scaling.target_scale)
+        entry = Ranked(
+            model.name,
+            model.noise_name,
+            model.mean.size,
+            float(gamma),
+            float(log_evidence),
+            log_prior,
+        )
+        return Candidate(model, entry, beta)
+
+    def _solve(self, model: Model) -> Solution:
+        rng = generator(self.seed, self.label, model.name)
+        if model.mean.linear:
+            return find_mode(model, self.data, rng, _TOLERANCE)
+        # Noise curves are ranked on one tangent of the trained network, or else whichever had the
+        # luckier training would win.
+        if model.name not in self.trained:
+            self.trained[model.name] = find_mode(model.with_constant_noise(), self.data, rng)
+        trained = self.trained[model.name]
+        tangent = Curves(model, self.data).linearised(trained.mean)
+        return settle(tangent, with_noise_of(model, trained), _TOLERANCE, passes=15)
+
+    def _no_noise_to_model(self, mean: Spec) -> bool:
+        """The residuals are rounding error, or there are next to none."""
+        model = self.tried[mean, CONSTANT].model
+        return (
+            model.mean.linear
+            and model.spectrum(self.data).leftover < 1e-20 * len(self.data) * self.data.y.var()
+        )
+
+    def _reweighted(self, means: list[Spec], beta: Array | None) -> list[Spec]:
+        """Best first, with the shape of the noise held fixed."""
+        assert beta is not None
+
+        def evidence(mean: Spec) -> float:
+            design = self.place(mean, CONSTANT).mean.features(self.data.x)
+            spectrum = Spectrum.of_design(design, self.data.y, beta, self.prior.shared_intercept)
+            precisions = Precisions(spectrum, self.prior)
+            return precisions.log_model_evidence(*precisions.peak)
+
+        return sorted(means, key=evidence, reverse=True)
+
+
+def _log_odds_of_varying(ranking: list[Candidate]) -> float | None:
+    """The best varying model against the best constant one, if both kinds were tried."""
+    best = {each.model.constant_noise: each.score for each in reversed(ranking)}
+    return best[False] - best[True] if len(best) == 2 else None

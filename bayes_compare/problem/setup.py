@@ -1,0 +1,173 @@
+"""Set up the one problem that all methods solve on a set of rows, and solve it by a method.
+
+Everything chosen from data is chosen here, from these rows alone: scaling, centres and size.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from ..arrays import generator
+from ..data.dataset import Dataset
+from ..errors import InputError, require_count
+from ..fits.averaging import mixed
+from ..fits.fit import Fit, Ranked
+from ..inference.method import Method, require_support
+from ..models.likelihoods import parse_likelihood
+from ..models.model import Model
+from ..models.noise import CONSTANT, noise_candidates
+from ..models.prior import Prior
+from ..models.specs import candidates
+from .cautions import (
+    about_forced_noise,
+    about_known_errors,
+    about_model,
+    about_spread,
+    model_faults,
+    noise_faults,
+)
+from .selection import Search
+
+# An average keeps the likeliest models up to this much probability, or this many.
+_AVERAGED_MASS = 0.99
+_AVERAGED_MOST = 10
+_MIXTURE_MODEL = "mlp:8"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The user's choices, before they meet any rows."""
+
+    model: str
+    noise: str
+    prior: Prior
+    seed: int
+    likelihood: str = "gaussian"
+
+    def __post_init__(self) -> None:
+        require_count("seed", self.seed, 0)
+        if not isinstance(self.prior, Prior):
+            raise InputError(f"prior must be a bayes_compare.Prior, not {self.prior!r}.")
+        for name in ("model", "noise", "likelihood"):
+            object.__setattr__(self, name, str(getattr(self, name)).strip().lower())
+        if parse_likelihood(self.likelihood)[0] == "mixture":
+            if self.noise != "auto" or self.prior != Prior():
+                raise InputError(
+                    "A mixture has its own noise and prior, so leave both as they are."
+                )
+            if self.model in ("auto", "mlp"):
+                object.__setattr__(self, "model", _MIXTURE_MODEL)
+
+    @property
+    def has_network(self) -> bool:
+        return "mlp" in {each.partition(":")[0] for each in (self.model, self.noise)}
+
+    def suited_to(self, methods: Sequence[Method]) -> "Recipe":
+        """`auto` chooses among the noise models that all the methods can fit."""
+        limited = any(getattr(method, "constant_noise_only", False) for method in methods)
+        return (
+            replace(self, noise="constant")
+            if limited and (self.noise, self.likelihood) == ("auto", "gaussian")
+            else self
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    data: Dataset
+    models: tuple[Model, ...]
+    shares: tuple[float, ...]
+    ranked: tuple[Ranked, ...]
+    varying_log_odds: float | None
+    warnings: tuple[str, ...]
+    seed: int
+    label: str
+    # Why no method can be trusted here.
+    faults: tuple[str, ...] = ()
+
+    def require(self, method: Method) -> None:
+        """Raise InputError if the method cannot fit these models."""
+        for model in self.models:
+            require_support(method, model)
+
+    def solve(self, method: Method) -> Fit:
+        self.require(method)
+        rng = generator(self.seed, self.label, method.name)
+        fits = [method.fit(model, self.data, rng) for model in self.models]
+        if not isinstance(fits[0], Fit):
+            raise InputError(
+                f"The method {method.name!r} must return Fit.of(...), not {fits[0]!r}."
+            )
+        return self.finished(
+            fits[0] if len(fits) == 1 else mixed(fits, self.shares, "models"), method
+        )
+
+    def finished(self, fit: Fit, method: Method) -> Fit:
+        """With what holds whichever method made it."""
+        faults = (*self.faults, *noise_faults(fit))
+        scatter = about_known_errors(fit, self.ranked[0].effective_parameters)
+        return replace(
+            fit,
+            warnings=(
+                *faults,
+                *fit.warnings,
+                *about_spread(fit),
+                *scatter,
+                *self.warnings,
+            ),
+            trusted=fit.trusted and not faults,
+            method=method.name,
+            ranked=self.ranked,
+            varying_log_odds=self.varying_log_odds,
+        )
+
+
+def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool = False) -> Problem:
+    """`label` names these rows, and with the seed it decides every random choice on them.
+
+    test_noise: if the noise is held constant, still find out whether the data say that it varies.
+    """
+    data.require_fittable()
+    means, noises = (
+        candidates(recipe.model, *data.x.shape),
+        noise_candidates(recipe.noise, *data.x.shape),
+    )
+    likelihood, branches = parse_likelihood(recipe.likelihood)
+    if data.target_sd is not None or data.input_sd is not None:
+        if likelihood != "gaussian":
+            raise InputError(
+                "Known errors of the target or the inputs need the gaussian likelihood."
+            )
+        noises, test_noise = [CONSTANT] if CONSTANT in noises else noises, False
+    if recipe.prior.noise_precision:
+        if CONSTANT not in noises:
+            raise InputError(
+                "noise_precision fixes one noise level, so the noise cannot also vary."
+            )
+        noises, test_noise = [CONSTANT], False
+    search = Search(data, recipe.prior, recipe.seed, label, likelihood)
+    if branches > 1 and len(means) > 1:
+        raise InputError(
+            f"A mixture needs a model with a size, such as mlp:8, not {recipe.model!r}."
+        )
+    forced = test_noise and noises == [CONSTANT]
+    if branches > 1:
+        ranking, log_odds = [search.mixture(means[0], branches)], None
+    else:
+        ranking, log_odds = search.choose(means, noises, forced)
+    shares = softmax([each.score for each in ranking])
+    enough = int(np.searchsorted(np.cumsum(shares), _AVERAGED_MASS)) + 1
+    count = min(enough, _AVERAGED_MOST) if recipe.model == "average" else 1
+    return Problem(
+        data,
+        tuple(each.model for each in ranking[:count]),
+        tuple(shares[:count] / shares[:count].sum()),
+        tuple(each.entry for each in ranking),
+        log_odds,
+        (*about_model(ranking[0].model, data), *about_forced_noise(log_odds if forced else None)),
+        recipe.seed,
+        label,
+        tuple(model_faults(ranking[0].model, data)),
+    )

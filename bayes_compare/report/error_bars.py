@@ -1,0 +1,176 @@
+"""The sections that show the error bars themselves."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..comparison.agreement import REACH
+from ..comparison.verdict import AGREE
+from ..data.text import number, percent, with_error
+from ..fits.predictor import Predictor
+from . import arviz_figures as az
+from .blocks import Block, Figure, Table
+from .scatter import against_observed, residuals, scatter_rows
+from .view import View
+
+
+def bands(view: View) -> Iterator[Block]:
+    level, names = percent(view.level), view.record.data.schema.columns
+    caption = (
+        f"The dark band is the {level} interval for the curve itself. The light band adds the noise, "
+        f"and should hold {level} of new measurements. Grey marks the stretches beyond the data."
+    )
+    if len(names) > 1:
+        yield _relevance(view)
+        caption += (
+            " Other inputs are held as in the row nearest their medians, so the bands widen as "
+            "the slice leaves the mixes that the data contain. Ticks "
+            "show where this input was measured."
+        )
+    for index, each in enumerate(view.slices):
+        panels = [each.panel(method, view.colours[method]) for method in each.curves]
+        yield Figure(panels, f"The same along {each.name}." if index else caption)
+
+
+def density(view: View) -> Iterator[Block]:
+    fits = [
+        name
+        for name, fit in view.record.fits.items()
+        if fit.likelihood == "mixture" and fit.conformity is None
+    ]
+    if fits:
+        yield Figure(
+            [view.slices[0].density(name, view.colours[name]) for name in fits],
+            "The predicted density of a new measurement: darker is likelier, on each input's own "
+            "scale. Where it splits, "
+            "the mean and the central interval describe a value that is seldom seen.",
+        )
+
+
+def _relevance(view: View) -> Table:
+    table = view.analysis.input_table().head(12)
+    caption = (
+        "The inputs that matter most: how far the fitted mean moves, as a standard deviation, "
+        "when one input is shuffled among the rows. Correlated inputs can overstate each other."
+    )
+    if "precision" in table:
+        caption += " A high prior precision means that the fit has switched that input off."
+    return Table(
+        ["input", f"effect on {view.target}", "prior precision"][: table.shape[1] + 1],
+        [[str(name), *(number(each, 2) for each in row)] for name, row in table.iterrows()],
+        caption,
+    )
+
+
+def predictions(view: View) -> Iterator[Block]:
+    if len(view.record.data.schema.columns) == 1:
+        return
+    rows = scatter_rows(view.record)
+    kind = "Held-out rows" if view.record.held_out else "Training rows, which flatter a fit"
+    yield Figure(
+        against_observed(rows, view.target, view.colours),
+        f"{kind}. Points should scatter evenly about the diagonal.",
+    )
+    yield Figure(
+        residuals(rows, view.target, view.colours),
+        "Each error in units of its own error bar. About 19 in 20 should lie between the dotted "
+        "lines all the way across. A fan means that the noise changes; a bend, that the curve is wrong.",
+    )
+
+
+def split(view: View) -> Iterator[Block]:
+    table = view.analysis.table.loc[list(view.record.fits)]
+    yield Table(
+        ["method", "noise sd", "function sd", "total sd", "noise share"],
+        [
+            [
+                str(name),
+                *map(number, (row.noise_sd, row.function_sd, row.total_sd)),
+                f"{(row.noise_sd / row.total_sd) ** 2:.1%}",
+            ]
+            for name, row in table.iterrows()
+        ],
+        f"Root mean squares over the training rows, in the units of {view.target}. "
+        "Total² = noise² + function², and the share is of that variance.",
+    )
+    yield Figure(
+        [view.slices[0].sd_lines(each, view.colours) for each in ("function_sd", "total_sd")],
+        "Doubt about the curve should grow where rows are scarce. A line that stays low in a gap or "
+        "beyond the data claims knowledge that no row supports.",
+    )
+
+
+def curve(view: View) -> Iterator[Block]:
+    yield Figure(
+        [
+            az.forest(
+                az.one_value(view.trees, "function", row),
+                view.level,
+                view.colours,
+                f"curve of {view.target}",
+                view.landmark(row),
+            )
+            for row in range(len(view.landmarks))
+        ],
+        f"The curve's value without noise, with its {percent(view.level)} interval, at a few values "
+        "of one input. Compare lengths within a panel: each has its own scale.",
+    )
+    table, reference = view.analysis.agreement, view.record.reference
+    if table is None or reference is None:
+        return
+    ratios = ["function_sd_ratio", "noise_sd_ratio"]
+    regions = list(table.index.unique("region"))
+    header, cells = ["method"], []
+    for region in regions:
+        header += [f"function sd, {region}", f"noise sd, {region}", f"distance, {region}"]
+    flagged = set()
+    for index, method in enumerate(table.index.unique("method")):
+        cells.append([method])
+        for region in regions:
+            row = table.loc[region].loc[method]
+            for name in ratios:
+                if not 1 / AGREE <= row[name] <= AGREE:
+                    flagged.add((index, len(cells[-1])))
+                cells[-1].append(f"×{number(row[name], 3 if row[name] >= 1 else 2)}")
+            cells[-1].append(f"{row.distance:.3f}".replace("nan", "–"))
+    yield Table(
+        header,
+        cells,
+        f"Against the reference, {reference.method}: this model's true posterior, which is only as "
+        f"good as the model. Ratios off by more than {AGREE - 1:.0%} are marked. The distance is the "
+        "most that the two disagree on any probability of the form P(target < t), averaged over "
+        f"inputs. “Beyond” reaches {REACH:.0%} of an input's range past its ends.",
+        frozenset(flagged),
+    )
+
+
+def coefficients(view: View) -> Iterator[Block]:
+    fits = {name: fit for name, fit in view.record.fits.items() if Predictor(fit).terms()[0]}
+    if not fits:
+        return
+    tables = [fit.coefficients(view.level) for fit in fits.values()]
+    count = len(tables[0])
+    shrunk = frozenset(
+        (int(row), place + 1)
+        for place, each in enumerate(tables)
+        for row in np.flatnonzero(each.shrunk.iloc[:40])
+    )
+    yield Table(
+        ["term", *fits],
+        [
+            [term, *(with_error(*each[["estimate", "sd"]].iloc[row]) for each in tables)]
+            for row, term in enumerate(tables[0].index[:40])
+        ],
+        "Estimate ± one sd, in the table's own units."
+        + (
+            " The prior or the penalty has moved each marked estimate by over half its sd. That helps "
+            "predictions, but the true value can lie well outside its error bar. To measure one "
+            "input's effect, use the method ml:penalty=off."
+            if shrunk
+            else ""
+        )
+        + (
+            f" These are the first 40 of {count}; Fit.coefficients() has all." if count > 40 else ""
+        ),
+        shrunk,
+    )

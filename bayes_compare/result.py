@@ -1,0 +1,260 @@
+"""A comparison as users hold it."""
+
+import html
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from .comparison import tables
+from .comparison.analysis import Analysis
+from .comparison.correlations import correlation_table, joint_findings
+from .comparison.findings import findings
+from .comparison.record import JointRecord, Record
+from .comparison.scores import PROPER, differences
+from .data.text import csv_text
+from .errors import InputError, unknown
+from .fits.fit import Fit
+from .fits.joint import JointFit
+from .storage import results as storage
+from .storage.files import Content, write_files
+
+REPORT = "report.html"
+# Each file that `save` writes, and bytes that tell it from a file of the user's with that name.
+MARKS = {
+    storage.RESULTS: b"bayes-compare",
+    REPORT: b'content="bayes-compare"',
+    "summary.json": b'"methods": {',
+    "predictions.csv": b"method,row,mean,function_sd,",
+}
+
+
+class Comparison:
+    """Several methods on one problem, from `compare` or `load`."""
+
+    def __init__(self, record: Record) -> None:
+        self._record, self._analysis = record, Analysis(record)
+
+    @property
+    def fits(self) -> dict[str, Fit]:
+        """Each method's fit to all rows."""
+        return self._record.fits
+
+    @property
+    def held_out(self) -> dict[str, xr.Dataset]:
+        """Each method's held-out predictions and scores, by `row`."""
+        return self._record.held_out
+
+    @property
+    def reference(self) -> Fit | None:
+        """The true posterior on all rows, if a method could compute it."""
+        return self._record.reference
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Which rows and columns were left out and why, and how doubtful cells were read."""
+        return self._record.notes
+
+    @property
+    def warnings(self) -> dict[str, tuple[str, ...]]:
+        """Each method's warnings, about its fit to all rows and about its folds."""
+        return {each.name: each.warnings for each in self._record.outcomes}
+
+    @property
+    def errors(self) -> dict[str, str]:
+        """Why each method that failed did so."""
+        return {each.name: each.error for each in self._record.outcomes if each.error}
+
+    def table(self) -> pd.DataFrame:
+        """One row per method: typical error bars, and held-out scores with standard errors."""
+        return self._analysis.table.copy()
+
+    def findings(self) -> list[str]:
+        """What the comparison shows, in plain sentences."""
+        return [f"{each.headline} {each.detail}".strip() for each in findings(self._analysis)]
+
+    def differences(self, score: str = "log_density") -> pd.DataFrame:
+        """Each method's held-out score less the best method's, paired by row; best first."""
+        if score not in PROPER:
+            raise unknown("score", score, PROPER)
+        self._require_held_out()
+        return differences(self.held_out, score)
+
+    def coverage_by_region(self, input: str | None = None) -> pd.DataFrame:
+        """Held-out coverage in each quarter of an input, or at each of its categories. By default,
+        the input that matters most."""
+        self._require_held_out()
+        columns = self._record.data.schema.columns
+        names = [each.name for each in columns]
+        if input is not None and input not in names:
+            raise unknown("input", input, names)
+        column = self._analysis.ranked_inputs[0] if input is None else names.index(input)
+        table = pd.DataFrame(self._analysis.regions(column))
+        for end in ("low", "high"):
+            table = table.rename(index=columns[column].decode, level=end)
+        return table
+
+    def agreement(self) -> pd.DataFrame:
+        """Each method's error bars against the reference's, inside the data and beyond it."""
+        if self._analysis.agreement is None:
+            raise InputError(
+                "That needs a reference (exact, or a converged hmc) and another method."
+            )
+        return self._analysis.agreement.copy()
+
+    def relevance(self) -> pd.DataFrame:
+        """The inputs, most relevant first. `effect` is how far the fitted mean moves when an input
+        is shuffled. With an α for each input, `precision` is that α: high means irrelevant."""
+        return self._analysis.input_table()
+
+    def sensitivity(self) -> pd.DataFrame:
+        """How each fit moved under a narrower and a wider hyperprior."""
+        if not self._record.shifts:
+            raise InputError("That needs a comparison with sensitivity=True.")
+        return pd.DataFrame(self._record.shifts).set_index(["prior", "method"])
+
+    def to_html(self) -> str:
+        """The report, as one self-contained page."""
+        from .report.page import render
+
+        return render(self._analysis)
+
+    def save(self, directory: str | Path) -> None:
+        """Write results.nc, summary.json, predictions.csv and report.html."""
+        summary = tables.summary(self._record, self._analysis.table)
+        predictions = tables.predictions(self._record)
+        _save(self._record, summary, predictions, self.to_html(), directory)
+
+    def __repr__(self) -> str:
+        shown = ["status", "noise_sd", "function_sd", "log_density", "coverage", "rmse"]
+        return f"<Comparison on {len(self._record.data):,} rows>\n{self._analysis.table[shown]}"
+
+    def _repr_html_(self) -> str:
+        return _framed(self.to_html())
+
+    def _require_held_out(self) -> None:
+        if not self.held_out:
+            raise InputError("No rows were held out. Compare with folds or a test set.")
+
+
+class JointComparison:
+    """Several methods on several targets."""
+
+    def __init__(self, record: JointRecord) -> None:
+        self._record = record
+        self._targets = {each.data.schema.target: Comparison(each) for each in record.records}
+        self._analyses = [each._analysis for each in self._targets.values()]
+
+    @property
+    def targets(self) -> dict[str, Comparison]:
+        """Each target's own comparison, by name."""
+        return dict(self._targets)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """As for one target."""
+        return self._record.notes
+
+    @property
+    def warnings(self) -> dict[str, tuple[str, ...]]:
+        """As for one target. Each starts with its target's name."""
+        found: dict[str, tuple[str, ...]] = {}
+        for name, each in self._targets.items():
+            for method, texts in each.warnings.items():
+                found[method] = (*found.get(method, ()), *(f"{name}: {text}" for text in texts))
+        return found
+
+    @property
+    def errors(self) -> dict[str, str]:
+        """Why each method that failed on any target did so."""
+        found: dict[str, str] = {}
+        for name, each in self._targets.items():
+            for method, error in each.errors.items():
+                found[method] = f"{found.get(method, '')} {name}: {error}".strip()
+        return found
+
+    @property
+    def fits(self) -> dict[str, JointFit]:
+        """Each method's fit to all rows."""
+        return {
+            method: JointFit(
+                {name: each.fits[method] for name, each in self.targets.items()},
+                self._record.noise_correlations.get(method),
+            )
+            for method in self._record.records[0].fits
+            if all(method in each.fits for each in self.targets.values())
+        }
+
+    def table(self) -> pd.DataFrame:
+        """One row for each target and method."""
+        return pd.concat(
+            {name: each.table() for name, each in self.targets.items()}, names=["target"]
+        )
+
+    def correlations(self) -> pd.DataFrame:
+        """By method and pair of targets: the mean correlation of the noise, its sd and its range."""
+        return correlation_table(self._record)
+
+    def findings(self) -> list[str]:
+        """The correlation, and each target's verdict and warnings."""
+        return [
+            f"{each.headline} {each.detail}".strip()
+            for each in joint_findings(self._record, self._analyses)
+        ]
+
+    def to_html(self) -> str:
+        from .report.joint import render
+
+        return render(self._record, self._analyses)
+
+    def save(self, directory: str | Path) -> None:
+        """The files of a single target, with a `target` column and a `targets` key."""
+        own = {
+            name: tables.summary(each._record, each.table()) for name, each in self.targets.items()
+        }
+        shared = {key: next(iter(own.values()))[key] for key in ("format", "rows", "inputs")}
+        summary = shared | {
+            "targets": own,
+            "correlations": self.correlations().reset_index().to_dict("records"),
+        }
+        predictions = (
+            piece.assign(target=each.data.schema.target)
+            for each in self._record.records
+            for piece in tables.predictions(each)
+        )
+        _save(self._record, summary, predictions, self.to_html(), directory)
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name}: {each!r}" for name, each in self.targets.items())
+
+    def _repr_html_(self) -> str:
+        return _framed(self.to_html())
+
+
+def as_result(record: JointRecord) -> Comparison | JointComparison:
+    return JointComparison(record) if len(record.records) > 1 else Comparison(record.records[0])
+
+
+def _save(
+    record: Record | JointRecord,
+    summary: dict[str, Any],
+    predictions: Iterable[pd.DataFrame],
+    page: str,
+    directory: str | Path,
+) -> None:
+    files: dict[str, Content] = {
+        storage.RESULTS: storage.encoded(record),
+        "summary.json": json.dumps(summary, indent=2, allow_nan=False) + "\n",
+        "predictions.csv": (csv_text(each, header=not n) for n, each in enumerate(predictions)),
+        REPORT: page,
+    }
+    write_files(Path(directory), files, MARKS)
+
+
+def _framed(page: str) -> str:
+    """A frame keeps the report's styles out of a notebook."""
+    style = "width:100%;height:45rem;border:1px solid #ccc"
+    return f'<iframe title="bayes-compare report" style="{style}" srcdoc="{html.escape(page)}"></iframe>'

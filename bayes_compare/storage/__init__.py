@@ -1,0 +1,1 @@
+"""Saved results: a reader for each format, and the writer."""

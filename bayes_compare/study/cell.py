@@ -1,0 +1,152 @@
+"""One cell of a comparison study: every method on one data set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Array, generator
+from ..comparison.agreement import against, probes
+from ..comparison.attempt import Attempt, attempt, reason, reference
+from ..data.dataset import Dataset
+from ..data.schema import Column, Schema
+from ..errors import InputError
+from ..fits.fit import Fit
+from ..fits.predictor import Predictor
+from ..methods import Method, resolve
+from ..problem.setup import Problem, Recipe, set_up
+from .contract import Tables
+from .custom import Custom
+from .simulations import SIMULATIONS
+
+_TEST_ROWS = 200
+_PROBES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """`source` is a shipped simulation's name, a user's simulation, or a table to draw rows from."""
+
+    problem: str
+    source: str | Custom | Dataset
+    size: int
+    replicate: int
+    recipe: Recipe
+    methods: tuple[str | Custom, ...]
+    level: float
+    scale: bool
+
+    def sample(self) -> "Sample":
+        """The same rows for every model, so that models can be compared in pairs."""
+        rng = generator(self.recipe.seed, self.problem, self.size, self.replicate)
+        if isinstance(self.source, Dataset):
+            order = rng.permutation(len(self.source))
+            test = self.source.subset(order[self.size :][:1000])
+            return Sample(self.source.subset(order[: self.size]), test.inputs, test.target)
+        simulation = (
+            SIMULATIONS[self.source] if isinstance(self.source, str) else self.source.load()
+        )
+        x, y, _, noise_sd = simulation.sample(rng, self.size)
+        schema = Schema(tuple(Column(f"x{n + 1}") for n in range(x.shape[1])), "y")
+        data = Dataset(schema, x, y, np.arange(len(y)), len(y), self.scale)
+        inputs, targets, truth, _ = simulation.sample(rng, _TEST_ROWS, test=True)
+        return Sample(data, inputs, targets, truth, noise_sd)
+
+    def resolved(self) -> list[Method]:
+        return [resolve(each if isinstance(each, str) else each.load()) for each in self.methods]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Training rows; test rows with the true function there; the true noise at the training rows."""
+
+    data: Dataset
+    inputs: Array
+    targets: Array
+    truth: Array | None = None
+    noise_sd: Array | None = None
+
+
+def run_cell(cell: Cell) -> Tables:
+    methods, problem = cell.resolved(), None
+    try:
+        sample = cell.sample()
+        problem = set_up(sample.data, cell.recipe, f"{cell.problem} {cell.size} {cell.replicate}")
+    except Exception as error:
+        attempts = {
+            each.name: Attempt(error=f"Before fitting: {reason(error)}") for each in methods
+        }
+    else:
+        attempts = {
+            each.name: attempt(each, problem, lambda fit: _scores(fit, sample, cell.level))
+            for each in methods
+            if _applies(each, problem)
+        }
+    agreement = _agreement(problem, attempts, sample) if problem else {}
+    rows = []
+    for name in (each.name for each in methods):
+        made = attempts.get(name)
+        rows.append(
+            {
+                "problem": cell.problem,
+                "size": cell.size,
+                "model": cell.recipe.model,
+                "noise": cell.recipe.noise,
+                "replicate": cell.replicate,
+                "method": name,
+                "status": _status(made),
+                "message": made.error or made.doubt if made else "",
+                "chosen_model": problem.ranked[0].model if problem else "",
+                "chosen_noise": problem.ranked[0].noise if problem else "",
+                **(made.scores or {} if made else {}),
+                **agreement.get(name, {}),
+                "seconds": made.seconds - made.compile_seconds if made else np.nan,
+            }
+        )
+    return {"fits": pd.DataFrame(rows)}
+
+
+def _status(made: Attempt | None) -> str:
+    if made is None:
+        return "inapplicable"
+    return "failed" if made.error else "untrusted" if made.doubt else "ok"
+
+
+def _applies(method: Method, problem: Problem) -> bool:
+    try:
+        problem.require(method)
+    except InputError:
+        return False
+    return True
+
+
+def _scores(fit: Fit, sample: Sample, level: float) -> dict[str, float]:
+    found = Predictor(fit).prediction(sample.inputs)
+    scores = {
+        "coverage": np.mean(found.covers(sample.targets, level)),
+        "log_density": np.mean(found.log_density(sample.targets)),
+        "rmse": np.sqrt(np.mean((found.mean - sample.targets) ** 2)),
+    }
+    if sample.truth is not None and sample.noise_sd is not None:
+        variance = np.mean(Predictor(fit).moments(sample.data.inputs[:500])["noise_sd"] ** 2)
+        scores["noise_ratio"] = np.sqrt(variance / np.mean(sample.noise_sd[:500] ** 2))
+        scores["function_coverage"] = np.mean(found.without_noise().covers(sample.truth, level))
+    return scores
+
+
+def _agreement(
+    problem: Problem, attempts: dict[str, Attempt], sample: Sample
+) -> dict[str, dict[str, float]]:
+    """At some of the test rows, and for the function sd also beyond the training rows."""
+    fits = {name: each.fit for name, each in attempts.items() if each.fit}
+    if (truth := reference(problem, fits.values())) is None:
+        return {}
+    inputs, beyond = sample.inputs[:_PROBES], probes(sample.data, _PROBES).get("beyond")
+    expected, table = Predictor(truth).prediction(inputs), {}
+    for name, fit in fits.items():
+        found = against(expected if fit is truth else Predictor(fit).prediction(inputs), expected)
+        table[name] = {each: found[each] for each in ("distance", "function_sd_ratio")}
+        if beyond is not None:
+            own, true = (Predictor(each).prediction(beyond).function_sd for each in (fit, truth))
+            table[name]["beyond_sd_ratio"] = float(np.median(own / np.maximum(true, 1e-300)))
+    return table

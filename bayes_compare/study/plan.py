@@ -1,0 +1,215 @@
+"""A study file, checked in full before any work starts."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from ..comparison.attempt import reason
+from ..data.bundled import BUNDLED
+from ..data.dataset import MIN_ROWS, Dataset
+from ..data.limits import MAX_CELLS_IN_STUDY, MAX_ROWS
+from ..data.prepare import prepare_table
+from ..data.reading.files import read_table
+from ..data.table import Reading
+from ..errors import InputError, unknown
+from ..inference.method import require_support
+from ..models.likelihoods import parse_likelihood
+from ..models.noise import CONSTANT, noise_candidates
+from ..models.prior import parse_prior
+from ..models.specs import candidates
+from ..options import DEFAULT_METHODS
+from ..problem.selection import Search
+from ..problem.setup import Recipe
+from .cell import Cell
+from .custom import Custom, named_by
+from .simulations import SIMULATIONS, Simulation
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
+Sizes = Annotated[
+    list[Annotated[int, Field(ge=MIN_ROWS, le=MAX_ROWS)]],
+    BeforeValidator(_listed),
+    Field(min_length=1),
+]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Entry(_Strict):
+    """One problem. Its sizes, models, noises, prior and likelihood replace the study's."""
+
+    source: str
+    name: str | None = None
+    sizes: Sizes | None = None
+    models: Names | None = None
+    noises: Names | None = None
+    prior: str | None = None
+    likelihood: str | None = None
+    target: str | None = None
+    inputs: list[str] = []
+    ignore: list[str] = []
+    categories: list[str] = []
+    sheet: str | None = None
+    header: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    missing: list[str] = []
+
+    @property
+    def label(self) -> str:
+        return self.name or (
+            self.source.rpartition(":")[2] if ".py:" in self.source else Path(self.source).stem
+        )
+
+
+Source = Annotated[
+    Entry, BeforeValidator(lambda value: {"source": value} if isinstance(value, str) else value)
+]
+
+
+class Plan(_Strict):
+    title: str = "A comparison study"
+    question: str = "Where can each method's error bars be trusted?"
+    problems: Annotated[list[Source], BeforeValidator(_listed), Field(min_length=1)]
+    sizes: Sizes | None = None
+    models: Names = ["auto"]
+    noises: Names = ["auto"]
+    methods: Names = list(DEFAULT_METHODS)
+    replicates: int = Field(20, ge=1)
+    prior: str = ""
+    likelihood: str = "gaussian"
+    scale: bool = True
+    level: float = Field(0.95, gt=0, lt=1)
+    seed: int = Field(0, ge=0)
+    quick: dict[str, Any] = {}
+
+
+def read_plan(given: Path | Mapping[str, Any], quick: bool) -> Plan:
+    """With `quick`, at most two replicates, and whatever the file's [quick] table replaces."""
+    try:
+        raw = tomllib.loads(given.read_text("utf-8-sig")) if isinstance(given, Path) else given
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {given} as TOML in UTF-8: {error}") from error
+    plan = _validated(raw)
+    short = _validated({**raw, "replicates": min(plan.replicates, 2), **plan.quick})
+    return short if quick else plan
+
+
+def _validated(raw: Mapping[str, Any]) -> Plan:
+    try:
+        return Plan.model_validate(raw)
+    except ValidationError as error:
+        faults = []
+        for each in error.errors():
+            place = " ".join(
+                str(part + 1 if isinstance(part, int) else part) for part in each["loc"]
+            )
+            known = (Plan if len(each["loc"]) == 1 else Entry).model_fields
+            extra = each["type"] == "extra_forbidden"
+            faults.append(
+                str(unknown("setting", str(each["loc"][-1]), known))
+                if extra
+                else f"{place}: {each['msg']}."
+            )
+        raise InputError(f"In the study: {' '.join(faults)}") from None
+
+
+def cells(plan: Plan, folder: Path) -> tuple[list[Cell], dict[str, str]]:
+    """Every cell, and a description of each problem. Files are looked for in `folder`."""
+    methods = tuple(named_by(each, folder) or each for each in plan.methods)
+    found: list[Cell] = []
+    descriptions: dict[str, str] = {}
+    for entry in plan.problems:
+        if entry.label in descriptions:
+            raise InputError(f"Two problems are called {entry.label!r}. Give one a `name`.")
+        with _naming(entry.label):
+            source, descriptions[entry.label] = _source(entry, folder, plan.scale)
+            prior = parse_prior(plan.prior if entry.prior is None else entry.prior)
+            grid = (
+                _sizes(entry.sizes or plan.sizes, source),
+                entry.models or plan.models,
+                entry.noises or plan.noises,
+            )
+            for size, model, noise in dict.fromkeys(product(*grid)):
+                if len(found) + plan.replicates > MAX_CELLS_IN_STUDY:
+                    raise InputError(
+                        f"The study has more cells than the limit of {MAX_CELLS_IN_STUDY:,}."
+                    )
+                recipe = Recipe(model, noise, prior, plan.seed, entry.likelihood or plan.likelihood)
+                found += [
+                    Cell(entry.label, source, size, n, recipe, methods, plan.level, plan.scale)
+                    for n in range(plan.replicates)
+                ]
+                _rehearse(found[-1])
+    return found, descriptions
+
+
+@contextmanager
+def _naming(problem: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"For the problem {problem!r}: {error}") from error
+
+
+def _source(entry: Entry, folder: Path, scale: bool) -> tuple[str | Custom | Dataset, str]:
+    if entry.source in SIMULATIONS:
+        return entry.source, SIMULATIONS[entry.source].description
+    if custom := named_by(entry.source, folder):
+        if not isinstance(simulation := custom.load(), Simulation):
+            raise InputError(f"{entry.source} must be a bayes_compare.Simulation.")
+        return custom, simulation.description or f"Simulated by {entry.source}"
+    bundled = BUNDLED.get(entry.source)
+    if not bundled and not Path(entry.source).suffix and not (folder / entry.source).exists():
+        raise unknown("problem", entry.source, [*SIMULATIONS, *BUNDLED])
+    if not (target := entry.target or (bundled and bundled.target)):
+        raise InputError("A table needs a `target`.")
+    reading = Reading(**{name: getattr(entry, name) for name in Reading.__annotations__})
+    table = read_table(bundled.path if bundled else folder / entry.source, [target], reading)
+    data = prepare_table(table, target, entry.inputs, entry.ignore, entry.categories, scaled=scale)
+    origin = bundled.credit if bundled else entry.source
+    return data, " ".join(
+        [f"Random splits of {len(data):,} rows of {data.schema.target} ({origin}).", *data.notes]
+    )
+
+
+def _sizes(sizes: list[int] | None, source: str | Custom | Dataset) -> list[int]:
+    if not isinstance(source, Dataset):
+        return sizes or [100]
+    if max(sizes or [0]) >= len(source):
+        raise InputError(
+            f"A size of {max(sizes or [0])} leaves none of its {len(source)} rows to test on."
+        )
+    return sizes or [max(len(source) * 4 // 5, MIN_ROWS)]
+
+
+def _rehearse(cell: Cell) -> None:
+    """Everything short of fitting, on the simplest model that a search could choose."""
+    methods = cell.resolved()
+    if len({each.name for each in methods}) < len(methods):
+        raise InputError("Give each method only once.")
+    try:
+        data = cell.sample().data
+    except Exception as error:
+        raise InputError(f"Simulating it failed: {reason(error)}") from error
+    mean = candidates(cell.recipe.model, *data.x.shape)[0]
+    noises = noise_candidates(cell.recipe.noise, *data.x.shape)
+    model = Search(
+        data, cell.recipe.prior, 0, "", parse_likelihood(cell.recipe.likelihood)[0]
+    ).place(mean, CONSTANT if CONSTANT in noises else noises[0])
+    model.groups  # noqa: B018  Raises if the prior's groups do not suit this curve.
+    for method in methods:
+        require_support(method, model)

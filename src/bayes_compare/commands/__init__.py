@@ -1,1 +1,0 @@
-"""What each command does and says. Each returns its exit status."""

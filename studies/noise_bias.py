@@ -1,0 +1,315 @@
+"""The thesis's figures 4.1, 4.3 and 4.6, with every method."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+from bayes_compare.api import fit
+from bayes_compare.arrays import generator
+from bayes_compare.comparison.scores import mean_and_error
+from bayes_compare.data.text import number, with_error
+from bayes_compare.models.prior import Prior
+from bayes_compare.report.blocks import Block, Figure, Image, Table, Text
+from bayes_compare.report.drawing import colours, new_axes
+from bayes_compare.study.charts import finished, lines
+from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
+from bayes_compare.study.summary import median
+
+from .claims import near
+
+_METHODS = ("evidence", "map", "bootstrap", "hmc", "ml")
+_EXPERIMENT = ("evidence:plug_in", *_METHODS)
+_VARIANCE = 0.05
+
+
+def study(quick: bool) -> Study:
+    return Study(
+        "The bias in an estimate of the noise",
+        "Which methods underestimate the noise on few rows, and what does it cost to hold the "
+        "noise constant? (Thesis, chapter 4.)",
+        [
+            *(Task(two_noise_models, (n,)) for n in range(1 if quick else 20)),
+            *(Task(five_values, (n,)) for n in range(1 if quick else 20)),
+            *(Task(experiment_1, (n,)) for n in range(3 if quick else 100)),
+        ],
+        conclude,
+    )
+
+
+def two_noise_models(replicate: int) -> Tables:
+    """Figure 4.1. Coverage is computed from the true distribution, and weighted by density."""
+    rng, curves, scores = generator(0, "figure 4.1", replicate), [], []
+    x, grid = rng.standard_normal(100), np.linspace(-2.5, 2.5, 51)
+    y, truth = (
+        rng.normal(np.sin(x), np.sqrt(0.05 + 0.2 * x**2)),
+        norm(np.sin(grid), np.sqrt(0.05 + 0.2 * grid**2)),
+    )
+    for method in _METHODS:
+        for noise in ("constant", "rbf:5"):
+            at = fit(x, y, method, "rbf:5", noise, replicate).predict(grid)
+            covered, labels = (
+                truth.cdf(at.upper) - truth.cdf(at.lower),
+                {"method": method, "noise": noise},
+            )
+            sparse = np.average(covered, weights=norm.pdf(grid) * (np.abs(grid) > 1.5))
+            scores.append({**labels, "replicate": replicate, "sparse_coverage": sparse})
+            curves.append(
+                pd.DataFrame({**labels, "x": grid, "mean": at["mean"], "sd": at.total_sd})
+            )
+    example = {"bands": pd.concat(curves), "band_rows": pd.DataFrame({"x": x, "y": y})}
+    return {"coverage": pd.DataFrame(scores), **({} if replicate else example)}
+
+
+def five_values(batch: int) -> Tables:
+    """Figure 4.3: the variance of five values with an unknown mean. `exact` stands for `hmc`."""
+    rows = [
+        {
+            "method": method,
+            "mean": y.mean(),
+            "squares": 5 * y.var(),
+            "ratio": fit(np.arange(5), y, method, "poly:0", "constant").predict([0]).noise_sd.item()
+            ** 2
+            / _VARIANCE,
+        }
+        for y in generator(0, "figure 4.3", batch).normal(0, np.sqrt(_VARIANCE), (50, 5))
+        for method in ("evidence", "map", "bootstrap", "exact", "ml")
+    ]
+    return {"five_values": pd.DataFrame(rows)}
+
+
+def experiment_1(subset: int) -> Tables:
+    """Figure 4.6: train on ten of 1,000 rows, and test on the rest."""
+    rng, grid = generator(0, "experiment 1"), np.linspace(-2, 2, 21)
+    x = rng.standard_normal(1000)
+    variance, own = 0.05 + 0.05 * x**2, np.arange(1000) // 10 == subset
+    y = rng.normal(np.sin(0.35 * np.pi * x), np.sqrt(variance))
+    prior, curves, scores = (
+        Prior(weight_precision=0.1, noise_weight_precision=0.1, shared_intercept=True),
+        [],
+        [],
+    )
+    for method in _EXPERIMENT:
+        fitted = fit(x[own], y[own], method, "rbf:4", "rbf:4", subset, prior=prior, scale=False)
+        at, labels = fitted.predict(grid), {"method": method, "subset": subset}
+        curves.append(
+            pd.DataFrame(
+                {**labels, "x": grid, "mean": at["mean"], "noise_variance": at.noise_sd**2}
+            )
+        )
+        scores.append(
+            {
+                **labels,
+                "estimated": float(np.mean(fitted.predict(x[own]).noise_sd ** 2)),
+                "true": variance[own].mean(),
+                "log_density": fitted.log_density(x[~own], y[~own]).mean(),
+                "trusted": fitted.trusted,
+            }
+        )
+    return {"experiment": pd.DataFrame(scores), "experiment_curves": pd.concat(curves)}
+
+
+def _experiment_scores(tables: Tables) -> pd.DataFrame:
+    groups = tables["experiment"].groupby("method", sort=False)
+    return pd.DataFrame(
+        [
+            (
+                *mean_and_error(each.estimated / each.true.mean()),
+                *median(each.estimated / each.true),
+                each.log_density.mean(),
+                *median(each.log_density),
+                1 - each.trusted.mean(),
+            )
+            for _, each in groups
+        ],
+        [name for name, _ in groups],
+        ["ratio", "ratio_se", "typical", "typical_se", "mean", "median", "median_se", "doubted"],
+    )
+
+
+def _claims(tables: Tables) -> Iterator[Claim]:
+    scores = _experiment_scores(tables)
+    bayes, ml = scores.loc["evidence:plug_in"], scores.loc["ml"]
+    yield near("Experiment 1: the evidence's noise variance over the true one", 1, bayes.ratio, 0.2)
+    yield Claim(
+        "Experiment 1: that of penalised ml is below 0.7",
+        "systematically low",
+        with_error(ml.ratio, ml.ratio_se),
+        ml.ratio < 0.7,
+    )
+    yield near("Experiment 1: the evidence's mean test log density", -9.5, bayes["mean"], 2)
+    yield near(
+        "Experiment 1: that of ml without extreme values (we take the median)",
+        -17.5,
+        ml["median"],
+        4,
+    )
+    yield Claim(
+        "Experiment 1: the evidence has the higher test log density (medians)",
+        "−9.5 against −17.5",
+        f"{number(bayes['median'])} against {number(ml['median'])}",
+        bayes["median"] > ml["median"],
+    )
+    ratios = tables["five_values"].groupby("method").ratio
+    for method, expected, equation in (("ml", 0.8, "(4.11)"), ("evidence", 1, "(4.13)")):
+        mean, error = mean_and_error(ratios.get_group(method).to_numpy())
+        yield Claim(
+            f"Figure 4.3, {equation}: {method}'s variance of five values over the true one, within 3 errors",
+            str(expected),
+            with_error(mean, error),
+            abs(mean - expected) < 3 * error,
+        )
+    covered = tables["coverage"].pivot_table("sparse_coverage", "method", "noise", sort=False)
+    for method, row in covered.iterrows():
+        yield Claim(
+            f"Figure 4.1, {method}: where rows are sparse, constant noise covers under 90% and "
+            f"varying noise covers more",
+            "constant noise is overconfident",
+            f"{row['constant']:.0%} and {row['rbf:5']:.0%}",
+            row["constant"] < min(0.9, row["rbf:5"]),
+        )
+
+
+def _bands(tables: Tables) -> Iterator[Image]:
+    points = tables["band_rows"]
+    for (method, noise), rows in tables["bands"].groupby(["method", "noise"], sort=False):
+        axes, colour = (
+            new_axes("x", "y", f"{method}, {noise} noise"),
+            colours(_METHODS)[str(method)],
+        )
+        axes.fill_between(
+            rows.x, rows["mean"] - rows.sd, rows["mean"] + rows.sd, color=colour, alpha=0.25, lw=0
+        )
+        axes.plot(rows.x, rows["mean"], color=colour)
+        axes.plot(points.x, points.y, "k.", ms=3)
+        yield finished(axes, xlim=(-2.6, 2.6), ylim=(-3.5, 3.5))
+
+
+def _likelihoods(tables: Tables) -> list[Image]:
+    """For the first sample of five."""
+    first = tables["five_values"].iloc[0]
+    means, variances = (
+        first["mean"] + np.linspace(-1, 1, 60) * np.sqrt(first.squares / 3),
+        np.linspace(0.02, 1.2, 80) * first.squares,
+    )
+    joint = variances[:, None] ** -2.5 * np.exp(
+        -(first.squares + 5 * (means - first["mean"]) ** 2) / 2 / variances[:, None]
+    )
+    contours, curves = (
+        new_axes("mean", "variance", "The likelihood of five values"),
+        new_axes("variance", "likelihood over its peak"),
+    )
+    contours.contour(means, variances, joint, 6, colors="k", linewidths=0.8)
+    for method, label, count in (
+        ("ml", "at the best mean", 5),
+        ("evidence", "with the mean integrated out", 4),
+    ):
+        curve = variances ** (-count / 2) * np.exp(-first.squares / 2 / variances)
+        curves.plot(variances, curve / curve.max(), color=colours(_METHODS)[method], label=label)
+    return [finished(contours), finished(curves)]
+
+
+def _experiment(tables: Tables) -> Iterator[Block]:
+    groups, panels = (
+        tables["experiment_curves"].groupby(["method", "x"], sort=False, as_index=False),
+        [],
+    )
+    for column, combine, title in (
+        ("mean", "mean", "Mean over subsets"),
+        ("noise_variance", "mean", "Mean over subsets"),
+        ("noise_variance", "median", "Median over subsets"),
+    ):
+        rows = groups[[column]].agg(combine)
+        axes, x = (
+            lines(rows, "x", column, "method", title=title, log="y" * (column != "mean")),
+            rows.x.unique(),
+        )
+        axes.plot(
+            x,
+            np.sin(0.35 * np.pi * x) if column == "mean" else 0.05 + 0.05 * x**2,
+            "k",
+            lw=2.5,
+            alpha=0.4,
+            label="truth",
+        )
+        panels.append(finished(axes, ylabel=column.replace("_", " ")))
+    yield Figure(
+        panels, "After figure 4.6. The methods agree on the curve, and differ on the noise."
+    )
+    yield Table(
+        [
+            "method",
+            "noise variance over true, mean",
+            "the same, median",
+            "test log density, mean",
+            "the same, median",
+            "doubted",
+        ],
+        [
+            [
+                str(name),
+                with_error(row.ratio, row.ratio_se),
+                with_error(row.typical, row.typical_se),
+                number(row["mean"]),
+                with_error(row["median"], row.median_se),
+                f"{row.doubted:.0%}",
+            ]
+            for name, row in _experiment_scores(tables).iterrows()
+        ],
+        "At the training inputs, and on the other 990 rows. Every fit counts, also one that "
+        "marked itself as not to be trusted.",
+    )
+    yield Text(
+        "The thesis's method is evidence:plug_in. A method that integrates over the noise curve "
+        "reports the posterior mean of "
+        "the variance, which on ten rows under a vague prior lies far above its peak. We hold "
+        "the noise at its edge value "
+        "beyond the training rows, where the thesis lets it run on, so test log densities differ."
+    )
+
+
+def conclude(tables: Tables) -> Conclusion:
+    scores, ratios = (
+        _experiment_scores(tables),
+        tables["five_values"].groupby("method", sort=False).ratio,
+    )
+    covered = tables["coverage"].groupby("noise").sparse_coverage.mean()
+    return Conclusion(
+        [
+            f"On ten rows, penalised maximum likelihood finds {scores.ratio['ml']:.0%} of the "
+            f"noise variance, and the thesis's "
+            f"evidence method {scores.ratio['evidence:plug_in']:.0%}. The best test log density "
+            f"is that of {scores['median'].idxmax()}.",
+            f"Where rows are sparse and noisy, 95% intervals cover {covered['constant']:.0%} with "
+            f"constant noise and "
+            f"{covered['rbf:5']:.0%} with varying noise, on average over the methods.",
+        ],
+        list(_claims(tables)),
+        {
+            "Experiment 1": list(_experiment(tables)),
+            "The variance of five values": [
+                Figure(
+                    _likelihoods(tables),
+                    "After figure 4.3. The contours widen upwards, so integrating out the mean "
+                    "moves the peak to a larger variance.",
+                ),
+                Table(
+                    ["method", "estimated over true variance"],
+                    [
+                        [str(name), with_error(*mean_and_error(each.to_numpy()))]
+                        for name, each in ratios
+                    ],
+                    "Means over many samples. exact, like hmc, gives the posterior mean, which "
+                    "divides by N − 3 and not by N − 1.",
+                ),
+            ],
+            "Constant and varying noise": [
+                Figure(
+                    list(_bands(tables)),
+                    "After figure 4.1: ± one total sd, where the true variance is 0.05 + 0.2x². "
+                    "Look at the two ends.",
+                )
+            ],
+        },
+    )
