@@ -3,6 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 # For example: make test PIP_FLAGS="-c .ci/constraints.txt"
 PIP_FLAGS ?=
+# A worker that runs out of tests takes some of the other's.
+WORKERS ?= -n 2 --dist worksteal
 BIN := $(VENV)/bin
 
 .PHONY: demo test test-slow lint bench reports
@@ -11,10 +13,10 @@ demo: $(VENV)/.installed
 	$(BIN)/bayes-compare run motorcycle --out demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest $(WORKERS)
 
 test-slow: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 -m slow
+	$(BIN)/pytest $(WORKERS) -m slow
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -16,6 +16,25 @@ from helpers import wave
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
+# A browser, and a build of the lessons.
+SLOW_FIXTURES = {"browser", "built"}
+
+
+def is_hmc(value):
+    return isinstance(value, bc.HMC) or (isinstance(value, str) and value.split(":")[0] == "hmc")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark as slow each test that uses a slow fixture, and the hmc case of a parametrised test.
+
+    The fast tier still samples a conjugate model, in the `comparison` fixture.
+    """
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if SLOW_FIXTURES.intersection(item.fixturenames) or any(map(is_hmc, parameters)):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session")
 def comparison():

@@ -109,6 +109,7 @@ def test_loo_appears_only_for_the_true_posterior_and_matches_refitting(compariso
     )
 
 
+@pytest.mark.slow
 def test_results_depend_neither_on_jobs_nor_on_the_other_methods(comparison):
     other = bc.compare(
         *wave(60), model="poly:5", noise="constant", methods="hmc,bootstrap", folds=3, jobs=2

@@ -58,6 +58,7 @@ def test_a_fault_while_writing_changes_nothing(cli, earlier, monkeypatch, fault,
     assert contents("o") == earlier
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_stopping_a_sampler_changes_nothing(earlier, number):
     words = [*QUICK, "--methods", "hmc:draws=100000:chains=64", "--out", "o"]
@@ -92,7 +93,7 @@ def test_stopping_a_sampler_changes_nothing(earlier, number):
     ],
 )
 def test_an_unusable_folder_is_found_before_fitting(cli, monkeypatch, name, out, message):
-    monkeypatch.delattr("bayes_compare.commands.comparing.compare")
+    monkeypatch.delattr("bayes_compare.cli.comparing.compare")
     Path(name).write_text("mine")
     done = cli(*QUICK, "--out", out)
     assert (done.exit_code, message in done.stderr) == (2, True)

@@ -47,6 +47,7 @@ def test_extra_scatter_is_inferred_and_each_row_keeps_its_own_error(method):
     assert (wide - bare, typical - bare) == pytest.approx((9, np.mean(sd**2)))
 
 
+@pytest.mark.slow
 def test_hmc_matches_quadrature_when_there_may_be_no_extra_scatter():
     x, y, sd = measured(0, 20)
     y, scatter = y - 2 * x, np.linspace(0.001, 3, 2000)[:, None]

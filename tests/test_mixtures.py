@@ -73,6 +73,7 @@ def test_the_report_draws_the_density_and_the_result_loads(result, browser, tmp_
     assert bc.load(tmp_path).fits["ml"].predict([0.5]).identical(result.fits["ml"].predict([0.5]))
 
 
+@pytest.mark.slow
 def test_hmc_converges_on_two_lines():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, 150)

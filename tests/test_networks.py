@@ -215,6 +215,7 @@ def test_only_a_long_run_gets_a_time_estimate(monkeypatch):
     assert long.startswith("This may take about")
 
 
+@pytest.mark.slow
 def test_the_pytensor_density_is_the_numpy_one():
     """In the weights and log precisions, up to a constant. The Jacobian of the map from positions
     is found by differences."""
@@ -252,6 +253,7 @@ def test_the_pytensor_density_is_the_numpy_one():
     assert np.ptp(gaps) < 1e-5
 
 
+@pytest.mark.slow
 def test_the_collapsed_density_is_the_marginal_likelihood_and_has_its_gradient():
     """The output weights are integrated out here by the dense Gaussian over all the targets. A wide
     prior stands in for the intercept's flat one."""
@@ -289,6 +291,7 @@ def test_the_collapsed_density_is_the_marginal_likelihood_and_has_its_gradient()
         np.testing.assert_allclose(density(each)[1], expected, rtol=1e-5, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_collapsed_gradient_holds_with_little_noise():
     from bayes_compare.inference.sampling.general import general
     from bayes_compare.inference.sampling.samplers import log_density
@@ -300,6 +303,7 @@ def test_the_collapsed_gradient_holds_with_little_noise():
     assert np.abs(density(position)[1] - expected).max() < 0.01 * np.abs(expected).max()
 
 
+@pytest.mark.slow
 def test_hmc_on_a_network_holds_out_one_fifth_and_is_the_reference_only_if_converged():
     x, y = wave(60)
     options = {"model": "mlp:2", "noise": "constant"}

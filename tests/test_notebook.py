@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 PATH = Path(__file__).parents[1] / "examples" / "dataframe-to-arviz.ipynb"
@@ -16,6 +17,7 @@ def test_the_notebook_is_valid_and_stored_without_outputs():
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
 
 
+@pytest.mark.slow
 def test_the_notebook_goes_from_a_dataframe_to_arviz(tmp_path, monkeypatch):
     # The kernel is started as `python`, which must be this environment's.
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

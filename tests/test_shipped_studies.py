@@ -40,6 +40,7 @@ def test_a_quick_run(name, browser, tmp_path):
         assert set(result.claims.holds[result.claims.claim.str.contains(CERTAIN[name])]) == {True}
 
 
+@pytest.mark.slow
 def test_oil_flow_takes_a_folder(cli):
     for seed, name in enumerate(("train.csv", "test.csv")):
         pipeline.simulate(np.random.default_rng(seed), 150).assign(water_fraction=0.1).to_csv(name)

@@ -77,6 +77,7 @@ def test_a_prediction_is_a_t(dof, members):
     assert found.predict([0]).noise_sd == pytest.approx(student(dof).std())
 
 
+@pytest.mark.slow
 def test_hmc_matches_quadrature():
     y = heavy_line(15)[1] - 2 * heavy_line(15)[0]
     axes = np.arange(0, 2, 0.02), np.arange(-1.5, 4.5, 0.1), np.arange(-5, 5, 0.25)

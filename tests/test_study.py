@@ -71,6 +71,7 @@ def wait_for(condition, process):
         time.sleep(0.05)
 
 
+@pytest.mark.slow
 def test_bias_spread_and_coverage_match_the_theory_of_least_squares():
     plan = {
         "problems": "mine.py:line",
@@ -201,6 +202,7 @@ def test_only_new_or_changed_cells_are_run(monkeypatch):
     assert runs() == 3
 
 
+@pytest.mark.slow
 def test_a_killed_study_resumes_with_the_same_numbers():
     Path("s.toml").write_text(
         'problems = "smooth"\nmodels = "linear"\nmethods = "mine.py:slow"\nreplicates = 8'
@@ -220,6 +222,7 @@ def test_a_killed_study_resumes_with_the_same_numbers():
     )
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_serial_numbers_and_survives_losing_a_worker(tmp_path):
     """The workers share one cold compile cache, and cannot see the user's files."""
     from distributed import Client

@@ -146,6 +146,7 @@ def test_map_is_the_joint_mode_with_both_precisions_integrated_out():
     np.testing.assert_allclose(found.noise_sd**2, log_normal_mean, rtol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["collapsed", "joint"])
 def test_hmc_and_the_model_evidence_match_quadrature(form):
     """A line with a linear noise curve. α_u integrates to a Student's t, which leaves a 3-d grid."""
@@ -192,6 +193,7 @@ def test_every_method_recovers_a_known_noise_curve(method):
     assert fit.to_datatree(new)["posterior"]["noise_sd"].dims == ("chain", "draw", "row")
 
 
+@pytest.mark.slow
 def test_experiment_1_of_the_thesis():
     """100 data sets of 10 rows: estimated over true noise variance at the training inputs."""
     rng, ratios = np.random.default_rng(0), {"evidence:plug_in": [], "ml": []}
@@ -208,6 +210,7 @@ def test_experiment_1_of_the_thesis():
     assert ml < 0.7
 
 
+@pytest.mark.slow
 def test_held_out_scores_on_the_motorcycle_data():
     x, y = bc.dataset("motorcycle")
     result = bc.compare(x, y, methods="evidence,hmc", folds=np.arange(133) % 10)
