@@ -65,6 +65,13 @@ class Dataset:
         means, sds = np.array([_mean_and_sd(each) for each in self.inputs.T]).T
         return Scaling(means, sds, float(self.target.mean()), float(self.target.std()))
 
+    def with_scaling(self, scaling: Scaling) -> "Dataset":
+        """The same rows under a given scaling, such as a saved fit's. A subset computes its own."""
+        data = replace(self)
+        # Into the property's cache and not a field, so that `replace` does not pass it on.
+        vars(data)["scaling"] = scaling
+        return data
+
     @cached_property
     def x(self) -> Array:
         return self.scaling.inputs(self.inputs)
