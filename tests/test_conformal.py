@@ -21,6 +21,47 @@ def test_the_interval_is_the_rank_of_leave_one_out_errors():
     assert (found.upper - found["mean"]) / found.total_sd == pytest.approx(np.sort(errors)[35])
 
 
+class Level:
+    """Predicts the mean of its rows plus an offset that depends on the model, with unit noise."""
+
+    name = "level"
+
+    def fit(self, model, data, rng):
+        weights = model.mean.level(data.y.mean() + model.mean.size / 4)
+        return bc.Fit.of(model, data, bc.Posterior(weights[None], model.noise.level(0.0)[None]))
+
+
+def test_under_an_average_the_errors_are_those_of_the_averaged_predictor():
+    x, y = wave(24)
+    fit = bc.fit(x, y, bc.Conformal(base=Level(), folds=24), "average", "constant")
+    shares = np.array([part.share for part in fit.parts])
+    offsets = np.array([part.model.mean.size / 4 for part in fit.parts])
+    assert np.ptp(offsets) > 0
+    total_sd = np.sqrt(1 + shares @ (offsets - shares @ offsets) ** 2)
+    scaled = (y - y.mean()) / y.std()
+    others = (scaled.sum() - scaled) / 23
+    errors = np.sort(np.abs(scaled - others - shares @ offsets)) / total_sd
+    found = fit.predict([0.0], 0.8)
+    assert (found.upper - found["mean"]).item() == pytest.approx(errors[19] * total_sd * y.std())
+    np.testing.assert_allclose(fit.conformity, errors)
+
+
+def test_an_average_of_separately_calibrated_fits_says_that_it_is_not_calibrated():
+    class Wrapper:
+        name = "wrapper"
+        fit = bc.Conformal(folds=2).fit
+
+    fit = bc.fit(*wave(24), Wrapper(), "average", "constant")
+    assert fit.conformity is None
+    assert any("not conformal" in text for text in fit.warnings)
+
+
+@pytest.mark.parametrize("base", ["conformal", "Conformal:folds=3", bc.Conformal()])
+def test_it_cannot_be_its_own_base(base):
+    with pytest.raises(bc.InputError, match="must be another method"):
+        bc.Conformal(base=base)
+
+
 def test_it_repairs_an_overconfident_method():
     covered = {"ml": [], "conformal:base=ml": []}
     for seed in range(40):

@@ -13,9 +13,8 @@ from .. import __version__
 from ..arrays import Array
 from ..data.dataset import Dataset
 from ..errors import InputError, require_count, require_fraction
-from ..fits.prediction import require_conformal_rows
 from ..inference.threads import one_thread
-from ..methods import HMC, Conformal, Method
+from ..methods import HMC, Method
 from ..models.correlation import Correlation
 from ..models.specs import SEARCHES
 from ..problem.multi_target import correlation_for
@@ -57,8 +56,10 @@ def run(
     if tests is not None and folds is not None:
         raise InputError("Give either folds or a test set, not both.")
     masks = [] if tests else _masks(datasets, recipe, methods, folds)
-    if any(isinstance(method, Conformal) for method in methods):
-        require_conformal_rows(len(datasets[0]) - max(map(np.sum, masks), default=0), level)
+    fewest_rows = len(datasets[0]) - max(map(np.sum, masks), default=0)
+    for method in methods:
+        if hasattr(method, "require_rows"):
+            method.require_rows(fewest_rows, level)
     settings = Settings(
         **vars(recipe), scale=datasets[0].scaled, level=level, folds=len(masks), **others
     )

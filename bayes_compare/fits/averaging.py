@@ -24,6 +24,11 @@ def mixed(fits: Sequence[Fit], shares: Sequence[float], noun: str) -> Fit:
         for text in fit.warnings:
             alike.setdefault(re.sub(r"[\d.]+", "", text), []).append(text)
     warnings = [f"In {len(texts)} of {len(fits)} {noun}: {texts[0]}" for texts in alike.values()]
+    if any(fit.conformity is not None for fit in fits):
+        warnings.append(
+            f"The intervals are not conformal: the {noun} were calibrated one by one, which does "
+            "not calibrate their average. Use bc.Conformal(base=...) as the outermost method."
+        )
     shared = [name for name in fits[0].diagnostics if all(name in fit.diagnostics for fit in fits)]
     combine = {
         "r_hat": np.max,
@@ -43,5 +48,4 @@ def mixed(fits: Sequence[Fit], shares: Sequence[float], noun: str) -> Fit:
         trusted=bool(np.dot(shares, [fit.trusted for fit in fits]) >= 0.75),
         diagnostics=diagnostics | {noun: float(len(fits))},
         fidelity=fits[0].fidelity if len(fidelities) == 1 else "approximate",
-        conformity=fits[0].conformity,
     )

@@ -1,5 +1,6 @@
 """What a method is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import ClassVar, Protocol, runtime_checkable
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..errors import InputError
+from ..fits.averaging import mixed
 from ..fits.fit import Fit
 from ..models.model import Model
 from ..options import require_choices
@@ -20,12 +22,34 @@ class Method(Protocol):
     raises InputError for a model that it cannot fit. If it has `constant_noise_only` set, then the
     noise `auto` stays constant for all methods that run beside it. `supports` lists the kinds of
     model that it knows beyond the plain Gaussian one: `student`, `mixture` and `known` errors.
+
+    `require_rows(rows, level)` raises InputError if a comparison's smallest training set is too small.
+    `fit_average(models, shares, data, rng)` fits an average of several models as a whole. Without it
+    each model is fitted alone, and the fits are mixed.
     """
 
     @property
     def name(self) -> str: ...
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit: ...
+
+
+def fit_models(
+    method: Method,
+    models: Sequence[Model],
+    shares: Sequence[float],
+    data: Dataset,
+    rng: np.random.Generator,
+) -> Fit:
+    """The method's fit of one model, or of the average of several with these shares."""
+    if len(models) > 1 and hasattr(method, "fit_average"):
+        fits = [method.fit_average(models, shares, data, rng)]
+    else:
+        fits = [method.fit(model, data, rng) for model in models]
+    for fit in fits:
+        if not isinstance(fit, Fit):
+            raise InputError(f"The method {method.name!r} must return Fit.of(...), not {fit!r}.")
+    return fits[0] if len(fits) == 1 else mixed(fits, shares, "models")
 
 
 def require_support(method: Method, model: Model) -> None:

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..errors import InputError, unknown
 from ..inference.method import Builtin, Method
-from ..options import parse_options
 from .bootstrap import Bootstrap
 from .conformal import Conformal
 from .evidence import Evidence
@@ -13,6 +11,7 @@ from .exact import Exact
 from .hmc import HMC
 from .map import MAP
 from .ml import ML
+from .registry import BASE_METHODS, resolve_among
 
 __all__ = [
     "HMC",
@@ -28,25 +27,12 @@ __all__ = [
     "resolve_all",
 ]
 
-METHODS: dict[str, type[Builtin]] = {
-    method.keyword: method for method in (Evidence, MAP, Bootstrap, HMC, ML, Exact, Conformal)
-}
+METHODS: dict[str, type[Builtin]] = {**BASE_METHODS, Conformal.keyword: Conformal}
 
 
 def resolve(method: Any) -> Method:
     """The method that a spec names. An object with `name` and `fit` is returned as it is."""
-    if not isinstance(method, str):
-        if isinstance(method, type) or not isinstance(method, Method):
-            raise InputError(
-                f"{method!r} is not a method. Give a name such as 'evidence', or an object with "
-                "a `name` and a `fit(model, data, rng)`."
-            )
-        return method
-    keyword, *settings = (piece.strip() for piece in method.lower().split(":"))
-    if keyword not in METHODS:
-        raise unknown("method", keyword, METHODS)
-    kind = METHODS[keyword]
-    return kind(**parse_options(keyword, settings, kind))  # type: ignore[return-value]
+    return resolve_among(method, METHODS)
 
 
 def resolve_all(methods: str | Method | Sequence[str | Method]) -> list[Method]:

@@ -1,5 +1,6 @@
 """Conformal intervals: another method's error bars, stretched until they cover unseen rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 from ..data.dataset import MIN_ROWS, Dataset
 from ..errors import InputError, require_count
 from ..fits.fit import Fit
+from ..fits.prediction import require_conformal_rows
 from ..fits.predictor import Predictor
-from ..inference.method import Builtin, Method, require_support
+from ..inference.method import Builtin, Method, fit_models, require_support
 from ..models.model import Model
+from .registry import BASE_METHODS, resolve_among
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,9 +46,7 @@ class Conformal(Builtin):
 
     @property
     def _base(self) -> Any:
-        from . import resolve
-
-        return resolve(self.base)
+        return resolve_among(self.base, {**BASE_METHODS, self.keyword: Conformal})
 
     @property
     def name(self) -> str:
@@ -62,12 +63,26 @@ class Conformal(Builtin):
     def require(self, model: Model) -> None:
         require_support(self._base, model)
 
+    def require_rows(self, rows: int, level: float) -> None:
+        """Raise InputError if this many training rows are too few for an interval at this level."""
+        require_conformal_rows(rows, level)
+
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
+        return self.fit_average([model], [1.0], data, rng)
+
+    def fit_average(
+        self,
+        models: Sequence[Model],
+        shares: Sequence[float],
+        data: Dataset,
+        rng: np.random.Generator,
+    ) -> Fit:
+        """The base method's average over the models, calibrated on that average's own errors."""
         if len(data) < 2 * MIN_ROWS - 1:
             raise InputError(
                 f"Conformal intervals need at least {2 * MIN_ROWS - 1} rows, and 19 at the level 0.95."
             )
-        # The model lives in the scaled units of all rows, so the folds must keep those.
+        # The models live in the scaled units of all rows, so the folds must keep those.
         known = None if data.target_sd is None else data.target_sd / data.scaling.target_scale
         columns = tuple(
             replace(each, sd=each.sd / data.scaling.input_scale[at][0])
@@ -84,8 +99,8 @@ class Conformal(Builtin):
         labels, errors = rng.permutation(len(data)) % self.folds, []
         for label in np.unique(labels):
             unseen = scaled.subset(labels == label)
-            fit = self._base.fit(model, scaled.subset(labels != label), rng)
+            fit = fit_models(self._base, models, shares, scaled.subset(labels != label), rng)
             found = Predictor(fit).moments(unseen.inputs, unseen.target_sd)
             errors.append(np.abs(unseen.target - found["mean"]) / found["total_sd"])
-        whole = self._base.fit(model, data, rng)
+        whole = fit_models(self._base, models, shares, data, rng)
         return replace(whole, conformity=np.sort(np.concatenate(errors)), fidelity="approximate")

@@ -12,9 +12,8 @@ from scipy.special import softmax
 from ..arrays import generator
 from ..data.dataset import Dataset
 from ..errors import InputError, require_count
-from ..fits.averaging import mixed
 from ..fits.fit import Fit, Ranked
-from ..inference.method import Method, require_support
+from ..inference.method import Method, fit_models, require_support
 from ..models.likelihoods import parse_likelihood
 from ..models.model import Model
 from ..models.noise import CONSTANT, noise_candidates
@@ -95,14 +94,7 @@ class Problem:
     def solve(self, method: Method) -> Fit:
         self.require(method)
         rng = generator(self.seed, self.label, method.name)
-        fits = [method.fit(model, self.data, rng) for model in self.models]
-        if not isinstance(fits[0], Fit):
-            raise InputError(
-                f"The method {method.name!r} must return Fit.of(...), not {fits[0]!r}."
-            )
-        return self.finished(
-            fits[0] if len(fits) == 1 else mixed(fits, self.shares, "models"), method
-        )
+        return self.finished(fit_models(method, self.models, self.shares, self.data, rng), method)
 
     def finished(self, fit: Fit, method: Method) -> Fit:
         """With what holds whichever method made it."""

@@ -1,0 +1,37 @@
+"""The methods that stand alone, and specs such as `bootstrap:resampling=wild` that name a method.
+
+A method that wraps another takes its base from here, and is itself listed in the package's METHODS.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import InputError, unknown
+from ..inference.method import Builtin, Method
+from ..options import parse_options
+from .bootstrap import Bootstrap
+from .evidence import Evidence
+from .exact import Exact
+from .hmc import HMC
+from .map import MAP
+from .ml import ML
+
+BASE_METHODS: dict[str, type[Builtin]] = {
+    method.keyword: method for method in (Evidence, MAP, Bootstrap, HMC, ML, Exact)
+}
+
+
+def resolve_among(method: Any, known: Mapping[str, type[Builtin]]) -> Method:
+    """The one of `known` that a spec names. An object with `name` and `fit` is returned as it is."""
+    if not isinstance(method, str):
+        if isinstance(method, type) or not isinstance(method, Method):
+            raise InputError(
+                f"{method!r} is not a method. Give a name such as 'evidence', or an object with "
+                "a `name` and a `fit(model, data, rng)`."
+            )
+        return method
+    keyword, *settings = (piece.strip() for piece in method.lower().split(":"))
+    if keyword not in known:
+        raise unknown("method", keyword, known)
+    kind = known[keyword]
+    return kind(**parse_options(keyword, settings, kind))  # type: ignore[return-value]
