@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -64,7 +65,7 @@ class Analysis:
         )
         keys = [[f"input_precision[{name}]" for name in each.names] for each in columns]
         for fit in self.record.fits.values():
-            if keys[0][0] in fit.diagnostics and "precision" not in table:
+            if "precision" not in table and all(key in fit.diagnostics for key in chain(*keys)):
                 table["precision"] = [min(fit.diagnostics[key] for key in each) for each in keys]
         return table.iloc[self.ranked_inputs]
 

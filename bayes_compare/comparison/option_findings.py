@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import spaced
 from ..data.text import counted, listed, number
+from ..fits.fit import Fit
 from ..fits.predictor import Predictor
 from .analysis import Analysis
 from .tails import heavy_tail_gain, outlying
@@ -32,10 +33,7 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
             for n in rows[:8]
         ]
         named += [f"{len(rows) - 8:,} more"] if len(rows) > 8 else []
-        shape = (
-            f"The t has about {number(lead.diagnostics['degrees_of_freedom'], 2)} degrees of freedom "
-            f"({lead.method}); 30 or more is near Gaussian."
-        )
+        shape = _degrees_of_freedom(lead)
         if named:
             detail = (
                 f"Counting from 0: {listed(named)}. Outliers barely move the curve, but the noise sd "
@@ -61,6 +59,19 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
                 f"outliers, they pull the curve and widen every interval: try the likelihood “student”.",
                 "warning",
             )
+
+
+def _degrees_of_freedom(fit: Fit) -> str:
+    """A sentence on how heavy the tails of a fit's Student's t are."""
+    medians = [
+        np.median(each.posterior.dof) for each in fit.parts if each.posterior.dof is not None
+    ]
+    if not medians:
+        return f"The method {fit.method} gave no degrees of freedom, so its noise is Gaussian."
+    return (
+        f"The t has about {number(float(np.median(medians)), 2)} degrees of freedom "
+        f"({fit.method}); 30 or more is near Gaussian."
+    )
 
 
 def known_errors(analysis: Analysis) -> Iterator[Finding]:

@@ -99,6 +99,8 @@ class Tally:
             )
         # Scores on some of the folds could not be paired with the other methods' scores.
         scores = {} if error else {name: ("row", each) for name, each in self.scores.items()}
+        # A user's method may mean something else by the diagnostic `compile_seconds`.
+        compiling = whole.compile_seconds if 0 <= whole.compile_seconds <= whole.seconds else 0.0
         return Outcome(
             self.method.name,
             getattr(self.method, "explanation", ""),
@@ -106,7 +108,7 @@ class Tally:
             xr.Dataset(scores, {"row": self.rows}) if scores else None,
             tuple(notes),
             error,
-            whole.seconds - whole.compile_seconds,
+            whole.seconds - compiling,
             sum(each.seconds for each in self.attempts),
             len(doubts),
             _loo(whole.fit) if whole.fit and allows_loo(whole.fit) else {},

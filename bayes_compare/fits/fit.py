@@ -91,15 +91,18 @@ class Fit:
                     f"the shape {wanted}, not {found}."
                 )
         told = (warnings,) if isinstance(warnings, str) else tuple(warnings)
+        numbers: dict[str, float] = {}
         for name, value in (diagnostics or {}).items():
             if not isinstance(value, Real):
                 raise InputError(f"The diagnostic {name!r} must be one number, not {value!r}.")
+            # As types that JSON can hold.
+            numbers[str(name)] = value if isinstance(value, int) else float(value)
         if not (
             np.isfinite(posterior.weights).all() and np.isfinite(posterior.noise_weights).all()
         ):
             told, trusted = ("Some of its weights are not finite.", *told), False
         parts = (Part(1.0, model, posterior),)
-        return cls(data, parts, told, trusted, diagnostics or {}, **internal)
+        return cls(data, parts, told, trusted, numbers, **internal)
 
     @property
     def model(self) -> str:

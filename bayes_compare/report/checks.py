@@ -147,7 +147,8 @@ def sensitivity(view: View) -> Iterator[Block]:
 
 
 def sampler(view: View) -> Iterator[Block]:
-    fits = {name: fit for name, fit in view.record.fits.items() if "r_hat" in fit.diagnostics}
+    needed = {"r_hat", "effective_draws", "divergences"}
+    fits = {name: fit for name, fit in view.record.fits.items() if needed <= set(fit.diagnostics)}
     if fits:
         yield Table(
             ["method", "largest R-hat", "fewest effective draws", "divergences", "converged"],
