@@ -6,6 +6,7 @@ import json
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,18 +18,18 @@ from ..inference.threads import one_thread
 from ..storage.files import write_files
 from .contract import Tables, Task
 
-# Parts of the package that only read or show results.
-_PRESENTATION = {
+# Parts of the package that no task runs. A cell's key holds the arguments that they pass to it.
+_PRESENTATION = (
+    "cli",
     "report",
-    "studies",
-    "cli.py",
-    "commands",
-    "page.py",
-    "runner.py",
-    "sections.py",
-    "summary.py",
-    "charts.py",
-}
+    "studies/lessons",
+    "study/charts.py",
+    "study/gallery.py",
+    "study/page.py",
+    "study/runner.py",
+    "study/sections.py",
+    "study/summary.py",
+)
 # The number of BLAS threads is set for a whole process, so a process runs one task at a time.
 _lock = threading.Lock()
 
@@ -62,14 +63,19 @@ def execute(
 
 @cache
 def _fingerprint() -> str:
-    """Of the code that computes results, so that no other version's are taken for this one's."""
-    root = Path(__file__).parents[1]
-    files = (
-        each for each in root.rglob("*.py") if not _PRESENTATION & set(each.relative_to(root).parts)
-    )
-    return hashlib.sha256(
-        "".join(sorted(each.read_text("utf-8") for each in files)).encode()
-    ).hexdigest()
+    """A hash of the code and bundled data that results are computed from.
+
+    It covers all shipped studies, since they import from one another. It is the same for a wheel,
+    where they lie inside the package's folder, as for an editable install, where they lie beside it.
+    """
+    studies = Path(inspect.getfile(import_module("bayes_compare.studies"))).parent
+    texts = {}
+    for prefix, folder in (("", Path(__file__).parents[1]), ("studies", studies)):
+        for file in (*folder.rglob("*.py"), *folder.rglob("sets/*.csv")):
+            name = prefix / file.relative_to(folder)
+            if not any(map(name.is_relative_to, _PRESENTATION)):
+                texts[name.as_posix()] = file.read_text("utf-8")
+    return hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest()
 
 
 @cache
