@@ -1,8 +1,10 @@
 """What a program may rely on. Lines can be added to interface.txt, but never changed or removed."""
 
 import inspect
+import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.main import get_command
 
@@ -11,6 +13,10 @@ from bayes_compare.cli import app
 from bayes_compare.sklearn import Regressor
 
 HERE = Path(__file__).parent
+
+
+def shown(default):
+    return repr(default.as_posix() if isinstance(default, Path) else default)
 
 
 def arguments(name, function):
@@ -22,6 +28,8 @@ def arguments(name, function):
         place = "" if each.kind == each.KEYWORD_ONLY else f" at {position}"
         if each.kind != each.VAR_KEYWORD:
             yield f"{name}({each.name}{'=' * (each.default is not each.empty)}{place})"
+        if each.default is not each.empty:
+            yield f"{name}({each.name}) defaults to {shown(each.default)}"
 
 
 def members(kind):
@@ -47,12 +55,35 @@ def offered():
             for flag in (*each.opts, *each.secondary_opts):
                 word = flag if flag.startswith("-") else f"{flag.upper()} at {position}"
                 yield f"bayes-compare {name} {word}"
+            if not each.required:
+                yield f"bayes-compare {name} {each.opts[0]} defaults to {shown(each.default)}"
 
 
 def test_the_released_interface_is_still_offered():
     released = set((HERE / "interface.txt").read_text().splitlines())
     assert len(released) > 200
     assert released - set(offered()) == set()
+
+
+def test_every_released_option_has_its_default_pinned():
+    text = (HERE / "interface.txt").read_text()
+    options = {f"{each})" for each in re.findall(r"^([\w.]+\(\w+)=", text, re.MULTILINE)}
+    flags = {each.split(" defaults to ")[0] for each in offered() if " defaults to " in each}
+    unpinned = {
+        each
+        for each in options | (flags & set(text.splitlines()))
+        if f"\n{each} defaults to " not in text
+    }
+    # These default to functions, which the next test pins by what they return.
+    assert unpinned == {"Simulation(inputs)", "Simulation(errors)"}
+
+
+def test_a_simulation_defaults_to_uniform_inputs_and_gaussian_errors():
+    simulation, seeded = bc.Simulation(function=np.sin, noise_sd=1), np.random.default_rng
+    np.testing.assert_array_equal(
+        np.ravel(simulation.inputs(seeded(0), 5)), seeded(0).uniform(-3, 3, 5)
+    )
+    np.testing.assert_array_equal(simulation.errors(seeded(0), 5), seeded(0).standard_normal(5))
 
 
 @pytest.mark.parametrize("kind", [bc.Fit, bc.JointFit, bc.Comparison, bc.JointComparison])
