@@ -42,7 +42,9 @@ def test_a_floor_is_named_and_noise_that_dives_at_it_is_not_trusted(seed):
     x = rng.uniform(0, 10, 60)
     fit = bc.fit(x, np.maximum(0, x - 5 + rng.normal(0, 0.5, 60)).round(2))
     assert warns(fit, "a floor or a ceiling")
-    assert not fit.trusted or fit.predict(x).total_sd.min() > 1e-4
+    assert fit.predict(x).total_sd.min() < 1e-3
+    assert not fit.trusted
+    assert warns(fit, "Use a simpler noise curve")
 
 
 def test_counts_with_many_zeros_are_no_floor():

@@ -79,7 +79,7 @@ def test_stopping_a_sampler_changes_nothing(earlier, number):
             assert "Traceback" not in process.communicate(timeout=120)[1]
         finally:
             process.kill()
-    assert process.returncode in (130, -signal.SIGKILL if number == signal.SIGKILL else 130)
+    assert process.returncode == (-signal.SIGKILL if number == signal.SIGKILL else 130)
     assert contents("o") == earlier
 
 

@@ -2,10 +2,14 @@
 
 import os
 import sys
+from base64 import b64decode
+from io import BytesIO
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pytest
+from matplotlib.image import imread
 from nbclient import NotebookClient
 
 PATH = Path(__file__).parents[1] / "examples" / "dataframe-to-arviz.ipynb"
@@ -36,5 +40,7 @@ def test_the_notebook_goes_from_a_dataframe_to_arviz(tmp_path, monkeypatch):
     assert "Error bars for stopping_m" in shown("report", "text/html")
     assert "r_hat" in shown("summary", "text/plain")
     for cell in ("bands", "forest", "trace"):
-        assert shown(cell, "image/png")
-    assert (tmp_path / "braking" / "report.html").exists()
+        pixels = imread(BytesIO(b64decode(shown(cell, "image/png"))))[..., :3]
+        # Empty axes are black, white and grey.
+        assert np.mean(np.ptp(pixels, axis=-1) > 0.1) > 0.001, cell
+    assert "Error bars for stopping_m" in (tmp_path / "braking/report.html").read_text("utf-8")

@@ -1,28 +1,66 @@
 """Each shipped study runs quickly, and what it rests on is right."""
 
+import tomllib
+
 import numpy as np
 import pandas as pd
 import pytest
-from bayes_compare.studies import STUDIES, pipeline
+from bayes_compare.studies import STUDIES, laplace_versus_hmc, pipeline
 from bayes_compare.studies.input_density import analytic_hessian
 from scipy.stats import norm, qmc
 
 import bayes_compare as bc
 from bayes_compare.models.curves import Bumps
+from bayes_compare.study.runner import from_plan
 from helpers import gaussian_design, opened, wave
 
-# Claims that even a quick run must bear out: theorems, and numbers that need no replicates.
-CERTAIN = {
-    "olympic-polynomials": "maximum likelihood|model error",
-    "error-bar-bounds": r"^\(3\.|Figure 3\.[12]|3\.3e",
-    "input-density": r"^\(3\.|Figure 3\.[68]|1 input",
-    "hessians": "Weyl|trace is within",
-    "optimise-or-integrate": "both are within",
-    "known-errors": "input errors",
-    "correlated-targets": "constant",
-    "two-branches": "beats",
-    "sampler-calibration": "of exact|of hmc",
+# Claims that even a quick run must bear out: a pattern, and the number of claims that it names.
+HOLD = {
+    # Theorems, and numbers that need no replicates.
+    "olympic-polynomials": {"maximum likelihood|model error": 38},
+    "error-bar-bounds": {r"^\(3\.": 4, r"Figure 3\.[12]|3\.3e": 3},
+    "input-density": {r"^\(3\.": 2, r"Figure 3\.[68]": 5, "1 input": 1},
+    "hessians": {"Weyl|trace is within": 2},
+    "sampler-calibration": {"of exact|of hmc": 3},
+    # The rank of a held-out error is uniform, however bad the model is.
+    "conformal-coverage": {"^(?:too many weights|outliers): the intervals of conformal": 4},
+    # With many rows for each weight, the likelihood decides.
+    "optimise-or-integrate": {"both are within": 2, "improper prior.*map collapses": 1},
+    "prior-sensitivity": {"on (?:40|150) rows": 6},
+    "known-errors": {"input errors": 4, "weighted least squares": 10, "the extra scatter": 5},
+    "correlated-targets": {"constant": 1},
+    # The true posterior of a model that can fit the curve.
+    "which-error-bar": {"^smooth: the intervals of (?:exact|hmc)": 2},
+    # Effects that are several times the scatter between data sets.
+    "noise-bias": {r"Figure 4\.1": 5, r"Figure 4\.3": 2, "higher test log density": 1},
+    "oil-flow": {"full re-estimation: the log density gains": 1},
+    "student-noise": {"with outliers": 5},
+    "two-branches": {"beats": 2},
+    "where-to-measure": {"At 20 rows": 2},
+    # Its quick chains are too short for a reference. A test below gives it longer ones.
+    "laplace-versus-hmc": {},
 }
+# Claims that it must refute, so that a verdict which is always true does not pass.
+FAIL = {
+    # New rows beyond the data are not exchangeable with the training rows.
+    "conformal-coverage": {"^extrapolation": 4},
+    # Maximum likelihood underestimates the noise on 15 rows.
+    "which-error-bar": {"^smooth: the intervals of ml": 1},
+    # The thesis's two determinants are not reciprocals.
+    "hessians": {"as printed": 1},
+    # 100 draws cannot be worth 400.
+    "laplace-versus-hmc": {"hmc converges": 1},
+}
+
+
+def verdicts(claims, pattern):
+    return list(claims.holds[claims.claim.str.contains(pattern)])
+
+
+def assert_claims(name, claims):
+    for expected, verdict in ((HOLD[name], True), (FAIL.get(name, {}), False)):
+        for pattern, count in expected.items():
+            assert verdicts(claims, pattern) == [verdict] * count, pattern
 
 
 @pytest.mark.parametrize("name", STUDIES)
@@ -32,12 +70,26 @@ def test_a_quick_run(name, browser, tmp_path):
     assert result.question in page.locator("header").inner_text()
     assert "Draw no conclusions" in page.locator("#findings").inner_text()
     assert " nan" not in page.inner_text("body")
-    assert page.locator("table").count()
+    tables = " ".join(page.locator("table").all_text_contents()).replace("−", "-")
+    assert [claim for claim in result.claims.claim if claim.replace("−", "-") not in tables] == []
     pd.testing.assert_series_equal(pd.read_csv(tmp_path / "claims.csv").holds, result.claims.holds)
     if "fits" in result.tables:
         assert "failed" not in set(result.tables["fits"].status)
-    if name in CERTAIN:
-        assert set(result.claims.holds[result.claims.claim.str.contains(CERTAIN[name])]) == {True}
+    assert_claims(name, result.claims)
+
+
+@pytest.mark.slow
+def test_with_many_rows_a_small_network_has_the_error_bars_of_hmc(tmp_path, monkeypatch):
+    """100 rows determine seven weights well enough for their posterior to be near Gaussian."""
+
+    def smaller(path, quick):
+        changes = {"sizes": [100], "models": ["mlp:2"], "replicates": 1}
+        return from_plan(tomllib.loads(path.read_text("utf-8")) | changes, quick)
+
+    monkeypatch.setattr(laplace_versus_hmc, "from_plan", smaller)
+    claims = bc.run_study("laplace-versus-hmc", tmp_path, jobs=1).claims
+    assert verdicts(claims, "hmc converges") == [True]
+    assert verdicts(claims, "inside the data") == [True] * 3
 
 
 @pytest.mark.slow

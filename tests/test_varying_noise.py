@@ -248,14 +248,29 @@ def test_a_method_that_needs_constant_noise_says_so():
         bc.compare(*fan(40), noise="varying", methods="exact")
 
 
-@pytest.mark.parametrize("method", [*METHODS, "ml:penalty=off"])
-def test_with_25_rows_the_noise_does_not_collapse_unannounced(method):
+def overfitted(method, seed):
+    """A fit with 17 or 22 weights to 25 rows, and its least noise sd over the true one."""
+    x, y = wave(25, seed)
+    fit = bc.fit(x, y, method, "rbf:10", "rbf:5" if seed % 2 else "rbf:10")
+    return fit, fit.predict(x).noise_sd.min().item() / 0.3
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_with_25_rows_a_prior_keeps_the_noise_from_collapsing(method):
     for seed in range(2 if method == "hmc" else 12):
-        x, y = wave(25, seed)
-        fit = bc.fit(x, y, method, "rbf:10", "rbf:5" if seed % 2 else "rbf:10")
-        noise = fit.predict(x).noise_sd.min()
-        assert noise > 0.3 / 4 or fit.warnings
-        assert noise > 0.3 / 30 or not fit.trusted
+        fit, least = overfitted(method, seed)
+        assert least > 1 / 4, seed
+        assert not any("noise collapsed" in each for each in fit.warnings), seed
+
+
+def test_with_25_rows_and_no_penalty_the_noise_collapses_and_the_fit_says_so():
+    fits = [overfitted("ml:penalty=off", seed) for seed in range(12)]
+    assert all("The curve spends 11 of" in " ".join(fit.warnings) for fit, _ in fits)
+    collapsed = [fit for fit, least in fits if least < 1 / 10]
+    assert len(collapsed) >= 9
+    for fit in collapsed:
+        assert not fit.trusted
+        assert "Use a simpler noise curve" in " ".join(fit.warnings)
 
 
 @pytest.mark.parametrize("method", METHODS)
