@@ -5,6 +5,7 @@ VENV ?= .venv
 PIP_FLAGS ?=
 # A worker that runs out of tests takes some of the other's.
 WORKERS ?= -n 2 --dist worksteal
+SLOW ?= slow
 BIN := $(VENV)/bin
 
 .PHONY: demo test test-slow lint bench reports
@@ -16,7 +17,7 @@ test: $(VENV)/.installed-dev
 	$(BIN)/pytest $(WORKERS)
 
 test-slow: $(VENV)/.installed-dev
-	$(BIN)/pytest $(WORKERS) -m slow
+	$(BIN)/pytest $(WORKERS) -m "$(SLOW)"
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -8,6 +8,9 @@ import bayes_compare as bc
 from helpers import fan_sd, wave
 
 MAIN = ["evidence", "map", "bootstrap", "hmc"]
+IN_BULK = [
+    pytest.param(each, marks=() if each == "hmc" else pytest.mark.one_stack) for each in MAIN
+]
 
 
 def coverage(method, model, noise, sets, sd=lambda x: 0.3 + 0 * x):
@@ -28,7 +31,7 @@ def test_intervals_cover_93_to_97_percent(method):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", MAIN)
+@pytest.mark.parametrize("method", IN_BULK)
 @pytest.mark.parametrize("model", ["poly:5", "rbf:8", "auto"])
 def test_intervals_cover_93_to_97_percent_over_many_sets(method, model):
     share = coverage(method, model, "auto", 200)
@@ -37,7 +40,7 @@ def test_intervals_cover_93_to_97_percent_over_many_sets(method, model):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", MAIN)
+@pytest.mark.parametrize("method", IN_BULK)
 def test_intervals_cover_varying_noise(method):
     share = coverage(method, "auto", "auto", 100, fan_sd)
     print(f"coverage, varying noise, auto, {method}: {share:.3f}")
@@ -45,6 +48,7 @@ def test_intervals_cover_varying_noise(method):
 
 
 @pytest.mark.slow
+@pytest.mark.one_stack
 @pytest.mark.parametrize("rows", [30, 100, 500])
 def test_auto_stays_constant_over_many_sets(rows):
     constant = sum(bc.fit(*wave(rows, seed)).noise == "constant" for seed in range(200))

@@ -20,6 +20,7 @@ from bayes_compare.report.blocks import Table
 from helpers import differences, gaussian_design, wave
 
 each_page = pytest.mark.parametrize("name", course.PAGES)
+SAMPLED = {"monte_carlo", "networks"}
 SHOWN = """explorer => {
     const frames = [...explorer.querySelectorAll(".panels")];
     const visible = frames.filter(frame => frame.checkVisibility());
@@ -254,7 +255,13 @@ def test_the_drawn_network_cost_is_least_at_the_mode_and_its_tangent_is_the_fit(
 
 
 @pytest.mark.slow
-@each_page
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(page, marks=() if module in SAMPLED else pytest.mark.one_stack)
+        for page, module in course.PAGES.items()
+    ],
+)
 def test_the_full_build_holds_its_claims_and_stays_small(name):
     lesson = course.compute(name, quick=False)
     assert not failed(lesson)

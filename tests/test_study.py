@@ -1,7 +1,6 @@
 """The study runner: its numbers, its files, and what happens when things go wrong."""
 
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -72,6 +71,7 @@ def wait_for(condition, process):
 
 
 @pytest.mark.slow
+@pytest.mark.one_stack
 def test_bias_spread_and_coverage_match_the_theory_of_least_squares():
     plan = {
         "problems": "mine.py:line",
@@ -203,6 +203,7 @@ def test_only_new_or_changed_cells_are_run(monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.one_stack
 def test_a_killed_study_resumes_with_the_same_numbers():
     Path("s.toml").write_text(
         'problems = "smooth"\nmodels = "linear"\nmethods = "mine.py:slow"\nreplicates = 8'
@@ -227,7 +228,7 @@ def test_a_cluster_gives_the_serial_numbers_and_survives_losing_a_worker(tmp_pat
     """The workers share one cold compile cache, and cannot see the user's files."""
     from distributed import Client
 
-    dask = shutil.which("dask", path=Path(sys.executable).parent)
+    dask = (sys.executable, "-m", "dask")
     away = tmp_path / "away"
     away.mkdir()
     Path("s.toml").write_text(
@@ -252,9 +253,11 @@ def test_a_cluster_gives_the_serial_numbers_and_survives_losing_a_worker(tmp_pat
             "--scheduler-file",
             "s.json",
         )
-        scheduler = start(dask, "scheduler", "--port", "0", *local)
+        scheduler = start(*dask, "scheduler", "--port", "0", *local)
         wait_for((away / "s.json").exists, scheduler)
-        workers = [start(dask, "worker", "--no-nanny", "--nthreads", "1", *local) for _ in range(2)]
+        workers = [
+            start(*dask, "worker", "--no-nanny", "--nthreads", "1", *local) for _ in range(2)
+        ]
         client = stack.enter_context(
             Client(scheduler_file=str(away / "s.json"), set_as_default=False)
         )

@@ -194,6 +194,7 @@ def test_every_method_recovers_a_known_noise_curve(method):
 
 
 @pytest.mark.slow
+@pytest.mark.one_stack
 def test_experiment_1_of_the_thesis():
     """100 data sets of 10 rows: estimated over true noise variance at the training inputs."""
     rng, ratios = np.random.default_rng(0), {"evidence:plug_in": [], "ml": []}
