@@ -63,11 +63,12 @@ def input_errors(quick: bool) -> Tables:
     import pymc as pm
 
     from bayes_compare.inference.sampling.samplers import quiet
+    from bayes_compare.models.isolation import isolated_model
 
     rng, grid = generator(0, "input errors"), np.linspace(-1.8, 1.8, 13)
     x = rng.uniform(-2, 2, 200)
     y = rng.normal(np.polyval([0.5, 0, -1, 0], rng.normal(x, _INPUT_SD)), _SCATTER)
-    with quiet(), pm.Model():
+    with quiet(), isolated_model():
         true = x + _INPUT_SD * pm.Normal("offset", shape=len(x))
         w, scatter = pm.Normal("w", 0, 10, shape=4), pm.HalfNormal("scatter", 1)
         pm.Normal("y", ((w[0] * true + w[1]) * true + w[2]) * true + w[3], scatter, observed=y)

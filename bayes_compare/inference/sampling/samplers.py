@@ -1,4 +1,9 @@
-"""Run NUTS (by nutpie) or classic hybrid Monte Carlo (by PyMC) on a target."""
+"""Run NUTS (by nutpie) or classic hybrid Monte Carlo (by PyMC) on a target.
+
+For speed, NUTS uses parts of PyTensor and nutpie that neither promises to keep. If one is missing
+or has changed, a slower public interface takes its place: the compiled function's own call for
+PyTensor's, and PyMC's NUTS for nutpie's.
+"""
 
 import ctypes
 import itertools
@@ -7,25 +12,27 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-import nutpie
 import pyarrow
 import pymc as pm
 import pytensor
-from nutpie.compiled_pyfunc import from_pyfunc
 
 from ...arrays import Array
+from ...models.isolation import isolated_model
 from .target import Target
+
+Density = Callable[[Array], tuple[Any, Array]]
 
 _STATISTICS = ("diverging", "energy")
 # For each density, its model and compiled function. PyTensor also keeps the machine code on disk,
 # which `nutpie.compile_pymc_model` does not: that would cost half a minute in every process.
 _compiled: dict[tuple[Any, ...], tuple[pm.Model, Any]] = {}
-# A compiled function holds its data, so it serves one fit at a time.
+# One fit at a time: a compiled function holds its data, and PyTensor's settings are global.
 _lock = threading.Lock()
 
 
@@ -47,45 +54,105 @@ def nuts(
 ) -> Trace:
     with _lock, quiet():
         started = time.perf_counter()
-        density = log_density(target)
+        callbacks = _Callbacks(target, log_density(target))
         compile_seconds = time.perf_counter() - started
-        # A blocking call would swallow Ctrl-C and return a short trace.
-        sampler = nutpie.sample(
-            from_pyfunc(
-                target.size,
-                lambda: density,
-                lambda *seeds: _recorder(tune + draws),
-                [np.dtype(float)],
-                [(target.size,)],
-                ["position"],
-                make_initial_point_fn=lambda seed: target.start(np.random.default_rng(seed)),
-            ),
-            chains=chains,
-            cores=1,
-            draws=draws,
-            tune=tune,
-            target_accept=accept,
-            maxdepth=depth,
-            seed=seed,
-            save_warmup=False,
-            progress_bar=False,
-            blocking=False,
-            return_raw_trace=True,
-        )
         try:
-            result = sampler.wait()
-        except BaseException:
-            sampler.cancel()
-            raise
+            trace = _by_nutpie(callbacks, chains, draws, tune, accept, seed, depth)
+        except Exception:
+            logging.getLogger(__name__).info("nutpie failed, so PyMC samples.", exc_info=True)
+            trace = None
+    if callbacks.error:
+        raise callbacks.error
+    if trace is None:
+        step = partial(pm.NUTS, target_accept=accept, max_treedepth=depth)
+        trace = _by_pymc(target, step, chains, draws, tune, seed)
+    return replace(trace, compile_seconds=compile_seconds + trace.compile_seconds)
+
+
+def classic(target: Target, chains: int, draws: int, tune: int, accept: float, seed: int) -> Trace:
+    # Targets have about unit scale, where a quarter of an orbit is π/2 long.
+    step = partial(pm.HamiltonianMC, path_length=2.0, target_accept=accept)
+    return _by_pymc(target, step, chains, draws, tune, seed)
+
+
+@dataclass
+class _Callbacks:
+    """The density and the starting points, which nutpie asks for from a thread of its own.
+
+    When one chain fails, nutpie leaves the others running, and they crash Python as it exits. So
+    an exception is kept in `error`, and the chains run out on a standard normal.
+    """
+
+    target: Target
+    log_density: Density
+    error: Exception | None = None
+
+    def density(self, position: Array) -> tuple[float, Array]:
+        if self.error is None:
+            try:
+                value, gradient = self.log_density(position)
+                return float(value), gradient
+            except Exception as error:
+                self.error = error
+        return -float(position @ position) / 2, -position
+
+    def start(self, seed: int) -> Array:
+        rng = np.random.default_rng(seed)
+        try:
+            for _ in range(100):
+                position = self.target.start(rng)
+                if np.isfinite(np.append(*self.density(position))).all():
+                    return position
+            raise FloatingPointError("The log density is not finite at any starting point.")
+        except Exception as error:
+            self.error = error
+            return np.ones(self.target.size)
+
+
+def _by_nutpie(
+    callbacks: _Callbacks, chains: int, draws: int, tune: int, accept: float, seed: int, depth: int
+) -> Trace:
+    import nutpie
+    from nutpie.compiled_pyfunc import from_pyfunc
+
+    size = callbacks.target.size
+    # A blocking call would swallow Ctrl-C and return a short trace.
+    sampler = nutpie.sample(
+        from_pyfunc(
+            size,
+            lambda: callbacks.density,
+            lambda *seeds: _recorder(tune + draws),
+            [np.dtype(float)],
+            [(size,)],
+            ["position"],
+            make_initial_point_fn=callbacks.start,
+        ),
+        chains=chains,
+        cores=1,
+        draws=draws,
+        tune=tune,
+        target_accept=accept,
+        maxdepth=depth,
+        seed=seed,
+        save_warmup=False,
+        progress_bar=False,
+        blocking=False,
+        return_raw_trace=True,
+    )
+    try:
+        result = sampler.wait()
+    except BaseException:
+        sampler.cancel()
+        raise
     # Arrow batches, one for each chain, with the tuning steps first.
     values, stats = (
         [pyarrow.record_batch(each)[tune:] for each in part] for part in result.get_arrow_trace()
     )
     positions = np.concatenate([each["position"].flatten() for each in values])
     return Trace(
-        positions.reshape(chains * draws, target.size),
+        positions.reshape(chains * draws, size),
         {name: np.array([np.asarray(each[name]) for each in stats]) for name in _STATISTICS},
-        compile_seconds,
+        0.0,
     )
 
 
@@ -95,34 +162,47 @@ def _recorder(steps: int) -> Callable[[Array], dict[str, Array]]:
     It calls from a thread of its own, for which Python would build and destroy a thread state at
     every gradient. That is half the cost of a small model, so one state is held for the chain.
     """
+    try:
+        hold, release = ctypes.pythonapi.PyGILState_Ensure, ctypes.pythonapi.PyGILState_Release
+    except AttributeError:
+        return lambda position: {"position": position}
     counter, held = itertools.count(1), {}
 
     def record(position: Array) -> dict[str, Array]:
         step, thread = next(counter), threading.get_ident()
         if step == 1:
-            held[thread] = ctypes.pythonapi.PyGILState_Ensure()
+            held[thread] = hold()
         elif step == steps and thread in held:
-            ctypes.pythonapi.PyGILState_Release(held.pop(thread))
+            release(held.pop(thread))
         return {"position": position}
 
     return record
 
 
-def log_density(target: Target) -> Callable[[Array], tuple[float, Array]]:
-    """Takes a position to the model's log density and gradient, until the next call."""
+def log_density(target: Target) -> Density:
+    """The target's log density and its gradient, as a function of the position.
+
+    Targets of one layout share a compiled function, so it is valid until the next call of this one.
+    """
     key = (target.build, *target.layout)
-    if key not in _compiled:
-        _compiled[key] = _compile(target)
-    model, function = _compiled[key]
-    pm.set_data(target.values, model=model)
-    # As nutpie does, call the machine code itself. PyTensor's wrapper costs as much as a small model.
-    code, data = function.vm.jit_fn, [each.storage[0] for each in function.input_storage[1:]]
+    with isolated_model():
+        if key not in _compiled:
+            _compiled[key] = _compile(target)
+        model, function = _compiled[key]
+        pm.set_data(target.values, model=model)
+    code, data = _unwrapped(function, np.full(target.size, 0.1))
+    return lambda position: code(position, *data)
 
-    def density(position: Array) -> tuple[float, Array]:
-        value, gradient = code(position, *data)
-        return float(value), gradient
 
-    return density
+def _unwrapped(function: Any, position: Array) -> tuple[Any, list[Array]]:
+    """A PyTensor function's machine code and data, if they give its result at this position; or
+    else the function itself, whose wrapper costs as much as a small model."""
+    expected = np.append(*function(position))
+    with suppress(Exception):
+        code, data = function.vm.jit_fn, [each.storage[0] for each in function.input_storage[1:]]
+        if np.array_equal(np.append(*code(position, *data)), expected, equal_nan=True):
+            return code, data
+    return function, []
 
 
 def _compile(target: Target) -> tuple[pm.Model, Any]:
@@ -137,11 +217,12 @@ def _compile(target: Target) -> tuple[pm.Model, Any]:
     return model, function
 
 
-def classic(target: Target, chains: int, draws: int, tune: int, accept: float, seed: int) -> Trace:
+def _by_pymc(
+    target: Target, make_step: Callable[[], Any], chains: int, draws: int, tune: int, seed: int
+) -> Trace:
     started, rng = time.perf_counter(), np.random.default_rng(seed)
-    with quiet(), target.model():
-        # Targets have about unit scale, where a quarter of an orbit is π/2 long.
-        step = pm.HamiltonianMC(path_length=2.0, target_accept=accept)
+    with _lock, quiet(), isolated_model(), target.model():
+        step = make_step()
         compile_seconds = time.perf_counter() - started
         result = pm.sample(
             draws,

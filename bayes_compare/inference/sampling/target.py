@@ -1,8 +1,8 @@
 """What the PyMC models of `hmc` share.
 
 Each has one free vector, `position`, in which the posterior is close to a standard normal. The
-evidence solution sets that change of variables; it affects the speed and not the answer. All
-numbers enter as `pm.Data`, so one compilation serves every fold and every size of basis.
+evidence solution or a quadrature sets that change of variables, which leaves the posterior as it is.
+All numbers enter as `pm.Data`, so one compilation serves every fold and every size of basis.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,6 +15,7 @@ import pytensor.tensor as pt
 
 from ...arrays import Array
 from ...fits.posterior import Posterior
+from ...models.isolation import isolated_model
 from ...models.prior import Hyperprior
 from ...models.spectrum import Spectrum
 
@@ -44,7 +45,7 @@ class Target:
         return arrays | {"size": np.array(self.size)}
 
     def model(self) -> pm.Model:
-        with pm.Model(check_bounds=False) as model:
+        with isolated_model(check_bounds=False) as model:
             data = {name: pm.Data(name, each) for name, each in self.values.items()}
             self.build(pm.Flat("position", shape=(data["size"],)), data, *self.layout)
         return model

@@ -1,0 +1,141 @@
+"""The samplers beside a user's own PyMC code, when the density fails, and when libraries change."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import nutpie
+import pymc as pm
+import pytest
+
+import bayes_compare as bc
+from bayes_compare.inference.sampling import samplers
+from helpers import wave
+
+pytestmark = pytest.mark.slow
+
+NEW = np.array([-2.5, 0.0, 1.0, 3.6])
+
+
+def fitted(method="hmc"):
+    return bc.fit(*wave(18), method, "rbf:8", "constant")
+
+
+def run_python(code, **environment):
+    """The output of a new process, which must end cleanly."""
+    tests = Path(__file__).parent
+    environment["PYTHONPATH"] = os.pathsep.join([str(tests), str(tests.parent)])
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+@pytest.mark.parametrize("sampler", ["nuts", "classic"])
+def test_a_users_open_model_is_left_alone(sampler, monkeypatch):
+    monkeypatch.setattr(samplers, "_compiled", {})
+    method = bc.HMC(sampler=sampler, draws=50, retry=False)
+    with pm.Model("theirs") as model:
+        pm.Normal("position")
+        inside = fitted(method)
+        assert pm.modelcontext(None) is model
+    assert list(model.named_vars) == ["theirs::position"]
+    assert inside.predict(NEW).equals(fitted(method).predict(NEW))
+
+
+def test_single_precision_gives_the_same_answer_and_stays_set():
+    methods = [f"hmc:sampler={each}:draws=50:retry=false" for each in ("nuts", "classic")]
+    *found, setting = run_python(
+        "import pytensor, test_samplers as t\n"
+        f"for each in {methods}: print(*t.fitted(each).predict(t.NEW).total_sd.values)\n"
+        "print(pytensor.config.floatX, pytensor.config.warn_float64)",
+        PYTENSOR_FLAGS=f"{os.environ.get('PYTENSOR_FLAGS', '')},floatX=float32,warn_float64=raise",
+    )
+    assert setting == "float32 raise"
+    expected = [fitted(each).predict(NEW).total_sd for each in methods]
+    np.testing.assert_allclose(np.loadtxt(found), expected, rtol=1e-10)
+
+
+FAILING_DENSITIES = """
+import itertools
+from test_samplers import fitted, np, samplers
+
+def failing_after(count):
+    calls = itertools.count()
+    return lambda at: (-float(at @ at) / 2, -at) if next(calls) < count else 1 / 0
+
+for density in (failing_after(500), lambda at: (np.nan, at), failing_after(0)):
+    samplers.log_density = lambda target: density
+    try:
+        fitted()
+    except ArithmeticError as error:
+        print(type(error).__name__)
+"""
+
+
+def test_a_failing_density_raises_and_python_exits_cleanly():
+    expected = ["ZeroDivisionError", "FloatingPointError", "ZeroDivisionError"]
+    assert run_python(FAILING_DENSITIES) == expected
+
+
+def test_the_fast_route_is_taken(monkeypatch):
+    fitted()
+    monkeypatch.delattr(pm, "sample")
+    assert fitted().trusted
+    _, function = next(each for key, each in samplers._compiled.items() if "collapsed" in str(key))
+    assert samplers._unwrapped(function, np.zeros(2))[0] is not function
+
+
+def change_pytensor(monkeypatch, **private):
+    """Each compiled function keeps its public call, and has only these other attributes."""
+
+    def compiled(target, compile=samplers._compile):
+        model, function = compile(target)
+
+        def public(position):
+            return function(position)
+
+        vars(public).update(private)
+        return model, public
+
+    monkeypatch.setattr(samplers, "_compiled", {})
+    monkeypatch.setattr(samplers, "_compile", compiled)
+
+
+def change_nutpie(monkeypatch, **options):
+    sample = nutpie.sample
+    monkeypatch.setattr(nutpie, "sample", lambda model, **given: sample(model, **given | options))
+
+
+CHANGES = {
+    "no jit_fn": change_pytensor,
+    "another jit_fn": lambda patch: change_pytensor(
+        patch, vm=SimpleNamespace(jit_fn=lambda at: (-at @ at * 8, -16 * at)), input_storage=[]
+    ),
+    "no compiled_pyfunc": lambda patch: patch.setitem(sys.modules, "nutpie.compiled_pyfunc", None),
+    "an unknown keyword": lambda patch: change_nutpie(patch, return_raw=True),
+    "no get_arrow_trace": lambda patch: change_nutpie(patch, return_raw_trace=False),
+    "a trace of another length": lambda patch: change_nutpie(patch, tune=20),
+    "no thread state": lambda patch: patch.setattr(
+        samplers, "ctypes", SimpleNamespace(pythonapi=object())
+    ),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_the_answer_holds_when_a_private_interface_changes(change, monkeypatch):
+    CHANGES[change](monkeypatch)
+    fit = fitted()
+    assert fit.trusted, fit.warnings
+    found, exact = fit.predict(NEW), fitted("exact").predict(NEW)
+    assert (abs(found["mean"] - exact["mean"]) < 0.1 * exact.function_sd).all()
+    for name in ("function_sd", "noise_sd"):
+        np.testing.assert_allclose(found[name], exact[name], rtol=0.04)
