@@ -21,8 +21,8 @@ def test_matches_a_plain_grid_over_both_precisions(rows, bases):
             log_mass += stats.gamma.logpdf(beta, 1, scale=20) + np.log(beta)
             covariance = np.linalg.inv(beta * design.T @ design + alpha * np.eye(bases + 1))
             mean = at @ covariance @ design.T @ y * beta
-            nodes.append((log_mass, mean, function_variance(at, covariance), 1 / beta))
-    log_mass, means, variances, noise = map(np.array, zip(*nodes, strict=True))
+            nodes.append((log_mass, mean, function_variance(at, covariance), 1 / beta, alpha))
+    log_mass, means, variances, noise, alphas = map(np.array, zip(*nodes, strict=True))
     mass, sds = softmax(log_mass), np.sqrt(variances + noise[:, None])
     prior = bc.Prior(shared_intercept=True, noise_shape=1, noise_rate=0.05)
     fit = bc.fit(x, y, "exact", f"rbf:{bases}", "constant", prior=prior, scale=False)
@@ -30,6 +30,10 @@ def test_matches_a_plain_grid_over_both_precisions(rows, bases):
     np.testing.assert_allclose(found["mean"], mean, atol=1e-4)
     np.testing.assert_allclose(
         found.function_sd**2, mass @ (variances + (means - mean) ** 2), rtol=1e-3
+    )
+    posterior = fit.parts[0].posterior
+    assert posterior.mass @ np.log(posterior.weight_precisions) == pytest.approx(
+        [mass @ np.log(alphas)], abs=1e-3
     )
     np.testing.assert_allclose(found.noise_sd**2, mass @ noise, rtol=1e-3)
     np.testing.assert_allclose(

@@ -1,6 +1,9 @@
+from itertools import product
+
 import arviz_stats
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 import bayes_compare as bc
 from bayes_compare.inference.sampling.convergence import mixing
@@ -63,3 +66,83 @@ def test_mixing_reports_the_worst_quantity():
     assert mixing(values) == (pytest.approx(1, abs=0.01), pytest.approx(2000, rel=0.15))
     values[0, :, 2] += 3
     assert mixing(values)[0] > 1.3
+
+
+def sd_error(fit, exact, x):
+    """The largest relative error in the function sd or the noise sd, across the inputs' range."""
+    found, truth = (each.predict(np.linspace(x.min(), x.max(), 41)) for each in (fit, exact))
+    return max(abs(found[name] / truth[name] - 1).max() for name in ("function_sd", "noise_sd"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["collapsed", "joint"])
+@pytest.mark.parametrize("seed", [4, 5])
+def test_finds_a_second_mode_of_the_precisions(form, seed):
+    x, y = wave(10, seed)
+    exact = bc.fit(x, y, "exact", "rbf:14", "constant")
+    fit = bc.fit(x, y, bc.HMC(form=form), "rbf:14", "constant", seed)
+    assert fit.trusted, fit.warnings
+    assert sd_error(fit, exact, x) < 0.1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["collapsed", "joint"])
+def test_a_wrong_quantile_map_leaves_the_posterior_as_it_was(form, monkeypatch):
+    from bayes_compare.inference.sampling import conjugate
+
+    monkeypatch.setattr(conjugate, "softmax", lambda logs: softmax(logs / 2))
+    x, y = wave(18)
+    fit = bc.fit(x, y, bc.HMC(form=form, draws=1000), "rbf:8", "constant")
+    assert_same_alpha(fit, bc.fit(x, y, "exact", "rbf:8", "constant"))
+
+
+def assert_same_alpha(fit, exact):
+    """The mean and sd of ln α."""
+    found, truth = (each.parts[0].posterior for each in (fit, exact))
+    assert found.weight_precisions.shape == (len(found.weights), 1)
+    logs, nodes = np.log(found.weight_precisions), np.log(truth.weight_precisions[:, 0])
+    sd = np.sqrt(np.cov(nodes, aweights=truth.mass, ddof=0))
+    assert logs.mean() == pytest.approx(truth.mass @ nodes, abs=0.12 * sd)
+    assert logs.std() == pytest.approx(sd, rel=0.1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["collapsed", "joint"])
+def test_chains_that_mix_but_miss_a_region_are_not_trusted(form, monkeypatch):
+    """The draws are those of a posterior whose upper half of α/β is missing."""
+    from bayes_compare.inference.sampling import samplers
+
+    def halved(*arguments, nuts=samplers.nuts, **options):
+        trace = nuts(*arguments, **options)
+        trace.positions[:, 0] = -abs(trace.positions[:, 0])
+        return trace
+
+    monkeypatch.setattr(samplers, "nuts", halved)
+    fit = bc.fit(*wave(10, 5), bc.HMC(form=form, draws=2000), "rbf:14", "constant")
+    assert not fit.trusted
+    assert "--methods exact" in fit.warnings[0]
+    assert "log_likelihood" not in fit.to_datatree()
+
+
+def test_rounding_error_in_a_perfect_fit_is_no_alarm():
+    x = np.arange(20.0)
+    assert bc.fit(x, 2 * x, "hmc", "linear", "constant").trusted
+
+
+SMALL = [(6, "rbf:4"), (8, "poly:5"), (10, "rbf:8"), (10, "rbf:9"), (10, "rbf:14"), (15, "rbf:20")]
+ORDINARY = [(20, "rbf:6"), (30, "poly:3"), (60, "rbf:10"), (200, "rbf:20")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["collapsed", "joint"])
+@pytest.mark.parametrize(("cases", "seeds", "alarms"), [(SMALL, 20, 6), (ORDINARY, 15, 1)])
+def test_over_simulated_data_a_trusted_fit_is_right_and_alarms_are_rare(form, cases, seeds, alarms):
+    errors = []
+    for (rows, model), seed in product(cases, range(seeds)):
+        x, y = wave(rows, seed)
+        fit = bc.fit(x, y, bc.HMC(form=form), model, "constant", seed)
+        if fit.trusted:
+            errors.append(sd_error(fit, bc.fit(x, y, "exact", model, "constant"), x))
+    assert len(errors) >= len(cases) * seeds - alarms
+    # The fit checks itself to 10%, at other inputs than these.
+    assert max(errors) < 0.11

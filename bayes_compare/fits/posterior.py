@@ -38,6 +38,7 @@ class Posterior:
         noise is known.
     centre: (components,). Shift all components so that their mean is this blend of them.
     dof: (components,), for Student's t noise.
+    weight_precisions: (components, number of precisions), the α of each, if the method keeps them.
     """
 
     weights: Array
@@ -50,6 +51,7 @@ class Posterior:
     plug_in: bool = False
     centre: Array | None = None
     dof: Array | None = None
+    weight_precisions: Array | None = None
 
     def __post_init__(self) -> None:
         # One memory order, so that a fit and its saved copy round alike.

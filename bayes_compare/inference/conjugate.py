@@ -3,14 +3,18 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import gammainccinv, gammaincinv, softmax
 
 from ..arrays import Array
 from ..data.dataset import Dataset
 from ..fits.fit import Fit
 from ..fits.posterior import Posterior
 from ..models.model import Model
+from ..models.precisions import Precisions
 from ..models.spectrum import Spectrum
 
+# Nodes this many nats below the peak are left out.
+_DEPTH = 20.0
 _IMPROPER = (
     "The posterior is improper: under the prior 1/α, weights of exactly zero keep a share of "
     "the probability that only the numerical limits bound. Use the default prior."
@@ -27,6 +31,7 @@ def conditional_gaussians(
         mass=mass,
         axes=spectrum.axes,
         spread=spectrum.curvature(alpha, beta) ** -0.5,
+        weight_precisions=alpha[:, None] if spectrum.penalised.any() else None,
     )
 
 
@@ -35,3 +40,41 @@ def full_fit(model: Model, data: Dataset, posterior: Posterior, alpha: Array, **
     end towards α = ∞, and weak data let it go there."""
     proper = bool(posterior.shares @ (alpha > 1e20) < 1e-3)
     return Fit.of(model, data, posterior, [] if proper else [_IMPROPER], trusted=proper, **rest)
+
+
+def quadrature_nodes(precisions: Precisions) -> tuple[Array, Array, Array]:
+    """α, β and the posterior probability at each node of a grid over ln(α/β) and ln β."""
+    alpha, beta = precisions.best_at(_log_ratios(precisions))
+    if precisions.prior.weight_precision is None and precisions.prior.noise_precision is None:
+        factors = _beta_factors(precisions.beta_shape)
+        alpha, beta = np.outer(alpha, factors).ravel(), np.outer(beta, factors).ravel()
+    log_mass = precisions.log_posterior(alpha, beta)
+    keep = _matters(log_mass, beta)
+    return alpha[keep], beta[keep], softmax(log_mass[keep])
+
+
+def _matters(log_mass: Array, beta: Array) -> Array:
+    """Nodes that count towards the probability or towards the mean noise variance."""
+    for_variance = log_mass - np.log(beta)
+    return (log_mass > log_mass.max() - _DEPTH) | (for_variance > for_variance.max() - _DEPTH)
+
+
+def _log_ratios(precisions: Precisions) -> Array:
+    """Even steps in ln(α/β), refined until at least 24 span the part of the posterior that matters."""
+    grid = precisions.log_ratios()
+    while len(grid) > 1:
+        alpha, beta = precisions.best_at(grid)
+        inside = np.flatnonzero(_matters(precisions.log_posterior(alpha, beta), beta))
+        if inside[-1] - inside[0] >= 24:
+            break
+        grid = np.linspace(
+            grid[max(inside[0] - 1, 0)], grid[min(inside[-1] + 1, len(grid) - 1)], 40
+        )
+    return grid
+
+
+def _beta_factors(shape: float) -> Array:
+    """Even steps in ln β across its Gamma posterior, as multiples of the most probable β."""
+    tail = np.exp(-_DEPTH)
+    low, high = gammaincinv(shape - 1, tail), gammainccinv(shape, tail)
+    return np.exp(np.arange(np.log(low), np.log(high), 0.7 / np.sqrt(shape))) / shape

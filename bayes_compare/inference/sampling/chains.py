@@ -14,7 +14,7 @@ from ...fits.posterior import Posterior
 from ...models.model import Model
 from ..conjugate import full_fit
 from ..irls import dof_diagnostics
-from .convergence import MAX_DIVERGING_SHARE, judged
+from .convergence import MAX_DIVERGING_SHARE, judged, with_quadrature_check
 
 if TYPE_CHECKING:
     from .target import Target
@@ -68,6 +68,8 @@ def run_chains(
         found = read(trace.positions, trace.stats)
         hopeless = not all(fit.trusted for fit, _ in found)
         fits = [judged(*each) for each in found]
+        if target.exact is not None:
+            fits = [with_quadrature_check(fit, target.exact) for fit in fits]
         hopeless |= max(fit.diagnostics["r_hat"] for fit in fits) > _SEPARATE_MODES
         if hopeless or all(fit.trusted for fit in fits):
             break

@@ -6,12 +6,14 @@ import numpy as np
 
 from ...arrays import Array, spaced
 from ...fits.fit import Fit
+from ...fits.posterior import Posterior
 from ...fits.predictor import Predictor
 
 # R-hat is the largest of up to 50, so the bound is a little above the 1.01 usual for one.
 MAX_R_HAT = 1.02
 MIN_EFFECTIVE_DRAWS = 400
 MAX_DIVERGING_SHARE = 0.005
+MAX_SD_ERROR = 0.1
 
 
 def mixing(values: Array) -> tuple[float, float]:
@@ -64,3 +66,26 @@ def judged(fit: Fit, watched: Array) -> Fit:
             "divergences": float(diverging.sum()),
         },
     )
+
+
+def with_quadrature_check(fit: Fit, exact: Posterior) -> Fit:
+    """Mark a sampled fit as untrusted if its function sd or noise sd is far from the exact one.
+
+    R-hat cannot see a region that every chain misses, and one of little probability can hold much
+    of a variance. The curve is least sure between rows, so inputs are spread evenly there too.
+    """
+    (part,), x = fit.parts, fit.data.x
+    rows = x[np.argsort(x[:, 0], kind="stable")[spaced(len(x), 12)]]
+    probes = np.vstack([rows, np.linspace(rows[0], rows[-1], 24)])
+    predictions = (each.predict(part.model, probes) for each in (part.posterior, exact))
+    found, truth = (np.append(each.function_sd, each.noise_sd) for each in predictions)
+    rounding = 1e-11 * np.abs(fit.data.y).max()
+    error = np.max(np.abs(found - truth) / np.maximum(truth, rounding))
+    if error <= MAX_SD_ERROR:
+        return fit
+    warning = (
+        f"The sampler's function sd or noise sd is off by {error:.0%} from the exact one (limit "
+        f"{MAX_SD_ERROR:.0%}): it has too few draws of rare values of α and β that matter to the "
+        'error bars. Use the method exact, as with --methods exact or method="exact".'
+    )
+    return replace(fit, warnings=(*fit.warnings, warning), trusted=False, fidelity="approximate")

@@ -28,6 +28,7 @@ class Target:
     `read` turns sampled positions into a posterior, and gives the largest α in each draw.
 
     precisions_only: all else is then drawn exactly, so the position itself shows how the chains mix.
+    exact: the posterior by quadrature, where there is one, to check the draws against.
     """
 
     build: Callable[..., None]
@@ -37,6 +38,7 @@ class Target:
     layout: tuple[Any, ...] = ()
     first: Callable[[np.random.Generator], Array] | None = None
     precisions_only: bool = False
+    exact: Posterior | None = None
 
     @property
     def values(self) -> Data:
