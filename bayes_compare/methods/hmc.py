@@ -28,7 +28,7 @@ class HMC(Builtin):
         unless the noise varies under a large basis, where each step would cost too much.
     sampler: `nuts`, or `classic` hybrid Monte Carlo with trajectories of a set length.
     draws, tune: for each chain. Unless given, tune is 400, or 100 where only α and β are sampled.
-    target_accept: 0.85 for a basis and 0.95 for a network, unless given.
+    target_accept: unless given, 0.85 for a basis (0.75 if only α and β are sampled), 0.95 for a network.
     max_depth: a NUTS trajectory has at most 2^max_depth steps. Unless given, 10 for a basis. The
         longest ones of a network or a mixture gain little, so it has 7, or 8 on a retry after divergences.
     retry: if it does not converge but comes near, run once more for three times as long, keeping

@@ -54,7 +54,8 @@ def run_chains(
     """Sample the target. `read` makes fits of the draws, each with the quantities to judge it by."""
     from . import samplers
 
-    compile_seconds, accept = importing, method.target_accept or (0.85 if linear else 0.95)
+    compile_seconds = importing
+    accept = method.target_accept or (0.75 if target.precisions_only else 0.85 if linear else 0.95)
     depth = method.max_depth or (10 if linear else 7)
     tune = method.tune or (100 if target.precisions_only else TUNE)
     for stride in (1, 3)[: 1 + method.retry]:
