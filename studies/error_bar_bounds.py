@@ -8,7 +8,7 @@ import pandas as pd
 from bayes_compare.api import fit
 from bayes_compare.arrays import Array, generator
 from bayes_compare.data.text import number
-from bayes_compare.models.curves import Bumps
+from bayes_compare.models.curves.bases import GaussianBasis
 from bayes_compare.models.prior import Prior
 from bayes_compare.models.specs import Spec
 from bayes_compare.models.spectrum import Spectrum
@@ -38,13 +38,13 @@ def study(quick: bool) -> Study:
 
 def function_variance(design: Array, at: Array, alpha: float, beta: float) -> Array:
     """(3.10) for any design, even one with too few rows for a fit."""
-    spectrum = Spectrum.of_design(design, np.zeros(len(design)), np.ones(len(design)), True)
+    spectrum = Spectrum.of_design(design, np.zeros(len(design)), np.ones(len(design)))
     return (at @ spectrum.axes) ** 2 @ (1 / spectrum.curvature(alpha, beta))
 
 
 def isolated_rows() -> Tables:
     grid = np.linspace(0, 1, 201)[:, None]
-    bases, curves = Bumps.place(30, grid, generator(0)), []
+    bases, curves = GaussianBasis.place(30, grid, generator(0)), []
     for name, rows in {"none": [], "0.3": [0.3], "0.4": [0.4], "0.3 and 0.4": [0.3, 0.4]}.items():
         design = bases.features(np.reshape(rows, (-1, 1)))
         variance = function_variance(design, bases.features(grid), 1.0, 1 / _NOISE_VARIANCE)

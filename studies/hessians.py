@@ -11,7 +11,7 @@ from bayes_compare.api import fit
 from bayes_compare.arrays import Array, generator, spaced
 from bayes_compare.data.text import number
 from bayes_compare.fits.hessians import WAYS, ErrorSurface
-from bayes_compare.models.network import Network
+from bayes_compare.models.curves.network import Network
 from bayes_compare.models.prior import Prior
 from bayes_compare.report.blocks import Figure, Text
 from bayes_compare.study.charts import finished, lines

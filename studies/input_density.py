@@ -13,7 +13,7 @@ from bayes_compare.api import fit
 from bayes_compare.arrays import Array, generator
 from bayes_compare.data.text import number
 from bayes_compare.fits.fit import Fit
-from bayes_compare.models.curves import Bumps
+from bayes_compare.models.curves.bases import GaussianBasis
 from bayes_compare.models.prior import Prior
 from bayes_compare.report.blocks import Block, Figure, Image, Text
 from bayes_compare.study.charts import finished, lines
@@ -129,7 +129,7 @@ def _slope(x: Array, variance: Array) -> float:
     return float(np.polyfit(-squares[dense] / 2, np.log(variance[dense]), 1)[0])
 
 
-def analytic_hessian(bases: Bumps) -> Array:
+def analytic_hessian(bases: GaussianBasis) -> Array:
     """∫ φφᵀ p dx for a standard Gaussian p (A.8). The bias is a basis of infinite width."""
     centres, sharpness = np.pad(bases.centres, [(1, 0), (0, 0)]), np.pad(bases.widths**-2, (1, 0))
     pulls, own = centres * sharpness[:, None], (centres**2).sum(axis=1) * sharpness
@@ -143,7 +143,7 @@ def analytic_slope(inputs: int, side: int) -> Tables:
     rng, slopes = generator(0, "slope", inputs), []
     for x in rng.standard_normal((10, 5000, inputs)):
         axes = np.linspace(x.min(axis=0), x.max(axis=0), side).T
-        bases = Bumps(
+        bases = GaussianBasis(
             np.array(list(product(*axes))), np.full(side**inputs, np.ptp(x, axis=0).mean() / side)
         )
         design = bases.features(x)

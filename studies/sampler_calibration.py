@@ -16,8 +16,8 @@ from bayes_compare.data.prepare import prepare
 from bayes_compare.data.text import listed, number
 from bayes_compare.fits.predictor import Predictor
 from bayes_compare.methods import resolve
-from bayes_compare.models.groups import Groups
 from bayes_compare.models.prior import Prior
+from bayes_compare.models.weight_prior import WeightPrior
 from bayes_compare.problem.setup import Recipe, set_up
 from bayes_compare.report import arviz_figures as az
 from bayes_compare.report.blocks import Block, Figure, Table
@@ -53,7 +53,7 @@ def study(quick: bool) -> Study:
     )
 
 
-def _from_prior(groups: Groups, rng: np.random.Generator) -> Array:
+def _from_prior(groups: WeightPrior, rng: np.random.Generator) -> Array:
     alphas = np.array([rng.gamma(each.shape, 1 / each.rate) for each in groups.hyperpriors])
     return rng.normal(0, groups.precisions(alphas) ** -0.5)
 
@@ -64,11 +64,11 @@ def ranks(setting: str, replicate: int) -> Tables:
     x, at = rng.uniform(-2, 2, (_ROWS, 1)), np.array([[0.5]])
     # Bases are placed by the inputs alone, so any targets give the model that will be fitted.
     (model,) = set_up(prepare(x, rng.standard_normal(_ROWS), False), recipe).models
-    w = _from_prior(model.groups, rng)
+    w = _from_prior(model.weight_prior, rng)
     u = (
         np.log([rng.gamma(_PRIOR.noise_shape, 1 / _PRIOR.noise_rate)])
         if model.constant_noise
-        else _from_prior(model.noise_groups, rng)
+        else _from_prior(model.noise_prior, rng)
     )
     rows = np.vstack([at, x])
     (function,), (sd,) = (

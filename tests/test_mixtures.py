@@ -8,9 +8,9 @@ from scipy.stats import norm
 
 import bayes_compare as bc
 from bayes_compare.fits.predictor import Predictor
-from bayes_compare.models.branches import Branches
-from bayes_compare.models.curves import Polynomial
-from bayes_compare.models.network import Network
+from bayes_compare.models.curves.network import Network
+from bayes_compare.models.curves.polynomial import Polynomial
+from bayes_compare.models.likelihoods.mixture import MixtureCurve
 from helpers import differences, opened
 
 TRAIN, TEST = (inverse_problem(np.random.default_rng(seed), 300) for seed in (1, 2))
@@ -24,7 +24,7 @@ def result():
 
 @pytest.mark.parametrize("base", [Network(2, 3), Polynomial(2, 2)])
 def test_derivatives_match_finite_differences(base):
-    rng, curve = np.random.default_rng(0), Branches(base, 3)
+    rng, curve = np.random.default_rng(0), MixtureCurve(base, 3)
     w, features, y = (
         rng.normal(0, 0.5, curve.size),
         curve.features(rng.normal(size=(5, 2))),
@@ -39,7 +39,7 @@ def test_derivatives_match_finite_differences(base):
         scores, differences(lambda v: curve.log_densities(v, features, y)[0], w), atol=1e-6
     )
     np.testing.assert_allclose(
-        curve.slopes(w, features),
+        curve.jacobian_at(w, features),
         differences(lambda v: curve.forward(np, v, features), w),
         atol=1e-6,
     )

@@ -9,8 +9,8 @@ import bayes_compare as bc
 from bayes_compare.comparison import forecast
 from bayes_compare.data.prepare import prepare
 from bayes_compare.inference.laplace import INDEFINITE
-from bayes_compare.inference.objective import Curves
-from bayes_compare.models.network import Network
+from bayes_compare.inference.objective import Objective
+from bayes_compare.models.curves.network import Network
 from bayes_compare.problem.setup import Recipe
 from helpers import differences, fan, fan_sd, function_variance, second_differences, wave
 
@@ -93,7 +93,8 @@ def test_the_exact_hessian_gives_the_bars_of_a_finite_difference_one():
 def test_an_indefinite_hessian_is_reported_and_the_outer_product_used(monkeypatch):
     x, y = wave(60)
     monkeypatch.setattr(
-        "bayes_compare.models.network.Network.bending", lambda self, *_: -1e6 * np.eye(self.size)
+        "bayes_compare.models.network.Network.second_order_term",
+        lambda self, *_: -1e6 * np.eye(self.size),
     )
     for method in (bc.Evidence, bc.MAP):
         outer, exact = (
@@ -163,7 +164,7 @@ def test_inputs_of_pure_noise_rank_last(model, groups):
 def test_precisions_can_be_shared_by_all_weights_a_layer_or_an_input(groups, count):
     x, y = ridge(150)
     fit = bc.fit(x, y, "evidence:restarts=1", "mlp:4", "constant", prior=bc.Prior(groups=groups))
-    assert len(fit.parts[0].model.groups.members) == count
+    assert len(fit.parts[0].model.weight_prior.members) == count
     assert fit.predict(x[:1]).noise_sd == pytest.approx(0.1, rel=0.3)
 
 
@@ -226,7 +227,7 @@ def test_the_pytensor_density_is_the_numpy_one():
     x, y = wave(30)
     fit = bc.fit(x, y, "evidence:restarts=1", "mlp:2", "constant")
     model, rng = fit.parts[0].model, np.random.default_rng(0)
-    target, curves = general(model, fit.data, False, rng), Curves(model, fit.data)
+    target, curves = general(model, fit.data, False, rng), Objective(model, fit.data)
 
     def natural(position):
         posterior, _ = target.read(position[None], rng)

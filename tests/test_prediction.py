@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from bayes_compare.comparison.agreement import distance
-from bayes_compare.fits.prediction import Prediction
+from bayes_compare.models.prediction import Prediction
 
 
 def mixture(seed, components, apart=2.0):

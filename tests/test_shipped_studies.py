@@ -10,7 +10,7 @@ from bayes_compare.studies.input_density import analytic_hessian
 from scipy.stats import norm, qmc
 
 import bayes_compare as bc
-from bayes_compare.models.curves import Bumps
+from bayes_compare.models.curves.bases import GaussianBasis
 from bayes_compare.study.runner import from_plan
 from helpers import gaussian_design, opened, wave
 
@@ -134,7 +134,9 @@ def test_photon_noise_falls_with_the_root_of_the_count():
 def test_the_analytic_hessian_is_the_integral():
     """(A.8)."""
     x = norm.ppf(qmc.Sobol(2, seed=0).random(2**15))
-    bases = Bumps(np.array([[0.0, 1.0], [-1.0, 0.5], [2.0, 0.0]]), np.array([0.5, 1.0, 2.0]))
+    bases = GaussianBasis(
+        np.array([[0.0, 1.0], [-1.0, 0.5], [2.0, 0.0]]), np.array([0.5, 1.0, 2.0])
+    )
     np.testing.assert_allclose(
         analytic_hessian(bases), bases.features(x).T @ bases.features(x) / len(x), rtol=2e-3
     )

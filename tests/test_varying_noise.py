@@ -12,8 +12,8 @@ from scipy.stats import t as student
 import bayes_compare as bc
 from bayes_compare.inference.marginal import Marginal
 from bayes_compare.inference.mode import solve
-from bayes_compare.inference.objective import Curves
-from bayes_compare.inference.starts import find_mode
+from bayes_compare.inference.objective import Objective
+from bayes_compare.inference.starts import evidence_mode
 from helpers import (
     differences,
     fan,
@@ -45,11 +45,11 @@ def posed(x, y, model, noise, **options):
 def marginal():
     """M at any u and prior precisions of w, and one such point, away from the mode."""
     x, y = fan(30)
-    curves = Curves(*posed(x, y, "rbf:5", "rbf:3", **SHARED))
+    curves = Objective(*posed(x, y, "rbf:5", "rbf:3", **SHARED))
 
     def at(u, precisions):
         mean = curves.local(np.zeros(6), curves.beta(u), precisions)
-        return Marginal(mean, curves.noise_slopes(u), precisions)
+        return Marginal(mean, curves.noise_jacobian(u), precisions)
 
     return at, np.array([1.0, 0.8, -0.3, 0.4]), np.linspace(0.5, 3, 6)
 
@@ -80,17 +80,19 @@ def test_the_derivative_in_alpha_matches_finite_differences(marginal):
     at, u, precisions = marginal
     root = np.linalg.cholesky(np.linalg.inv(at(u, precisions).hessian + np.eye(4)))
     expected = differences(lambda p: np.linalg.slogdet(at(u, p).hessian + np.eye(4))[1], precisions)
-    np.testing.assert_allclose(at(u, precisions).volume_slopes(root), expected, rtol=1e-5)
+    np.testing.assert_allclose(
+        at(u, precisions).log_determinant_gradient(root), expected, rtol=1e-5
+    )
 
 
 def test_the_solution_is_stationary_at_all_three_levels():
     model, data = posed(*fan(80), "rbf:5", "rbf:3", **SHARED)
-    curves = Curves(model, data)
-    point = find_mode(model, data, None, tolerance=1e-7).point
+    curves = Objective(model, data)
+    point = evidence_mode(model, data, None, tolerance=1e-7).point
 
     def at(u, alpha):
         mean = curves.local(point.weights, curves.beta(u), np.full(6, alpha))
-        return Marginal(mean, curves.noise_slopes(u), np.full(6, alpha))
+        return Marginal(mean, curves.noise_jacobian(u), np.full(6, alpha))
 
     def third_level(logs):
         """(4.50), with the terms that depend on α_w through the mode of w."""

@@ -6,9 +6,10 @@ from typing import Any, get_args
 
 from ..data.bundled import BUNDLED
 from ..methods import METHODS
-from ..models.likelihoods import LIKELIHOODS
+from ..models.curves import FAMILIES
+from ..models.likelihoods import likelihood_specs
 from ..models.noise import NOISE_CHOICES
-from ..models.specs import FAMILIES, SEARCHES
+from ..models.specs import SEARCHES
 from ..study.shipped import STUDIES
 from ..study.simulations import SIMULATIONS
 
@@ -22,7 +23,7 @@ def catalogue() -> int:
             **{family.usage: family.description for family in FAMILIES.values()},
         },
         "Noise (--noise)": NOISE_CHOICES,
-        "Likelihoods (--likelihood)": LIKELIHOODS,
+        "Likelihoods (--likelihood)": likelihood_specs(),
         "Methods (--methods), with options as in bootstrap:resampling=wild": {
             name: f"{kind.explanation} {_options(kind)}" for name, kind in METHODS.items()
         },

@@ -8,8 +8,8 @@ import pandas as pd
 from ..arrays import Array, spaced
 from ..data.dataset import Dataset
 from ..fits.fit import Fit
-from ..fits.prediction import Prediction
 from ..fits.predictor import Predictor
+from ..models.prediction import Prediction
 
 _PROBES = 100
 # How far past the data "beyond" reaches, as a share of an input's range.

@@ -23,7 +23,8 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
     if lead is None or lead.conformity is not None:
         return
     data, held = lead.data, analysis.record.held_out.get(lead.method)
-    if lead.likelihood == "student":
+    likelihood = lead.parts[0].model.likelihood
+    if likelihood.heavy_tailed:
         rows = outlying(lead, held if analysis.record.settings.folds else None)
         column = analysis.ranked_inputs[0]
         values, describe = data.schema.values(data.inputs, column), data.schema.columns[column].span
@@ -33,7 +34,7 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
             for n in rows[:8]
         ]
         named += [f"{len(rows) - 8:,} more"] if len(rows) > 8 else []
-        shape = _degrees_of_freedom(lead)
+        shape = _tail_weight(lead)
         if named:
             detail = (
                 f"Counting from 0: {listed(named)}. Outliers barely move the curve, but the noise sd "
@@ -45,7 +46,7 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
             )
         else:
             yield Finding("No row is a clear outlier.", shape)
-    elif lead.parts[0].model.plain:
+    elif likelihood.conjugate:
         if held is None:
             some = data.subset(spaced(len(data), 5000))
             found = Predictor(lead).moments(some.inputs)
@@ -61,22 +62,23 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
             )
 
 
-def _degrees_of_freedom(fit: Fit) -> str:
-    """A sentence on how heavy the tails of a fit's Student's t are."""
-    medians = [
-        np.median(each.posterior.dof) for each in fit.parts if each.posterior.dof is not None
-    ]
-    if not medians:
-        return f"The method {fit.method} gave no degrees of freedom, so its noise is Gaussian."
-    return (
-        f"The t has about {number(float(np.median(medians)), 2)} degrees of freedom "
-        f"({fit.method}); 30 or more is near Gaussian."
-    )
+def _tail_weight(fit: Fit) -> str:
+    """A sentence on how heavy the tails of a fit's noise are."""
+    likelihood, shapes = fit.parts[0].model.likelihood, [each.posterior.shape for each in fit.parts]
+    medians = [np.median(each) for each in shapes if each is not None]
+    if medians:
+        return likelihood.shape_sentence.format(
+            value=number(float(np.median(medians)), 2), method=fit.method
+        )
+    if parameter := likelihood.shape_parameter:
+        name = parameter.name.replace("_", " ")
+        return f"The method {fit.method} gave no {name}, so its noise is Gaussian."
+    return ""
 
 
 def known_errors(analysis: Analysis) -> Iterator[Finding]:
     lead = analysis.lead
-    if lead is None or lead.parts[0].model.kind != "known":
+    if lead is None or not lead.parts[0].model.likelihood.known_errors:
         return
     data = lead.data.subset(spaced(len(lead.data), 500))
     x, unit = lead.data.scaling.inputs(data.inputs), lead.data.scaling.target_scale

@@ -14,7 +14,7 @@ from ..arrays import Array
 from ..data.dataset import Dataset
 from ..errors import InputError, require_count, require_fraction
 from ..inference.threads import one_thread
-from ..methods import HMC, Method
+from ..methods import Method
 from ..models.correlation import Correlation
 from ..models.specs import SEARCHES
 from ..problem.multi_target import correlation_for
@@ -79,7 +79,7 @@ def _masks(
     datasets: Sequence[Dataset], recipe: Recipe, methods: Sequence[Method], folds: Any
 ) -> list[Array]:
     """They are the same for every target, but each target must have something to learn from."""
-    costly = recipe.has_network and any(isinstance(each, HMC) for each in methods)
+    costly = recipe.multimodal and any(getattr(each, "slow_on_networks", False) for each in methods)
     masks = [
         default_held_out_rows(data, recipe.seed, costly)
         if folds is None

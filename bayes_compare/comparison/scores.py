@@ -9,8 +9,8 @@ import xarray as xr
 from ..arrays import Array
 from ..data.dataset import Dataset
 from ..fits.fit import Fit
-from ..fits.prediction import Prediction
 from ..fits.predictor import Predictor, describe
+from ..models.prediction import Prediction
 
 # The scores that are a mean over rows, and whether a higher one is better.
 PROPER = {"log_density": True, "crps": False, "interval_score": False, "squared_error": False}

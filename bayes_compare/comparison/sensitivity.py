@@ -11,6 +11,7 @@ from ..fits.fit import Fit
 from ..fits.predictor import Predictor
 from ..inference.threads import one_thread
 from ..methods import Method
+from ..models.likelihoods import parse_likelihood
 from ..problem.setup import Recipe, set_up
 from .agreement import probes, ratio
 from .attempt import attempt
@@ -25,7 +26,7 @@ def require_hyperprior(recipe: Recipe) -> None:
     if (
         not (prior.weight_shape and prior.weight_rate)
         or prior.weight_precision
-        or recipe.likelihood.startswith("mixture")
+        or not parse_likelihood(recipe.likelihood).single_output
     ):
         raise InputError(
             "A sensitivity check varies the Gamma prior on α, so it needs one: not a fixed α, an "

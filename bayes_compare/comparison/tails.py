@@ -7,9 +7,9 @@ from scipy.special import ndtri
 
 from ..arrays import Array, spaced
 from ..fits.fit import Fit
-from ..fits.prediction import Prediction
 from ..fits.predictor import Predictor
-from ..models import student
+from ..models.likelihoods.student import Student
+from ..models.prediction import Prediction
 
 
 def outlying(fit: Fit, held_out: xr.Dataset | None) -> Array:
@@ -36,13 +36,11 @@ def outlying(fit: Fit, held_out: xr.Dataset | None) -> Array:
 
 def heavy_tail_gain(errors: Array) -> float:
     """How many nats the best t gains over the best Gaussian on errors in units of their sd."""
-    squares = errors[spaced(len(errors), 5000)] ** 2
-    squares = squares / max(squares.mean(), 1e-300)
+    errors = errors[spaced(len(errors), 5000)]
+    errors = errors / max(np.sqrt(np.mean(errors**2)), 1e-150)
 
     def cost(log_variance: float, dof: float) -> float:
-        return float(
-            np.sum(log_variance / 2 - student.log_density(squares / np.exp(log_variance), dof))
-        )
+        return -float(Student().log_density(np, errors, 0.0, -log_variance, dof).sum())
 
     best = min(minimize_scalar(cost, bounds=(-12, 1), args=(dof,)).fun for dof in (2, 3, 5))
-    return float(len(squares) * (np.log(2 * np.pi) + 1) / 2 - best)
+    return float(len(errors) * (np.log(2 * np.pi) + 1) / 2 - best)

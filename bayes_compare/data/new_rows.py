@@ -90,12 +90,17 @@ class NewRows:
         return spread
 
 
-def complete_inputs(x: Any, training: Dataset) -> Array:
-    """Encoded inputs, where no row may be left out."""
-    new = NewRows.read(as_table(x), training)
+def complete_rows(x: Any, training: Dataset, target_sd: Any = None) -> NewRows:
+    """New rows, where none may be left out."""
+    new = NewRows.read(as_table(x), training, target_sd)
     if not new.usable.all():
         raise InputError(" ".join(new.notes))
-    return new.inputs
+    return new
+
+
+def complete_inputs(x: Any, training: Dataset) -> Array:
+    """Encoded inputs, where no row may be left out."""
+    return complete_rows(x, training).inputs
 
 
 def scored_rows(

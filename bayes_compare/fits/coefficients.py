@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..arrays import Array, blocks
 from ..errors import InputError
-from .prediction import Prediction
+from ..models.prediction import Prediction
 from .predictor import Predictor
 
 if TYPE_CHECKING:
@@ -40,15 +40,19 @@ def _step_without_prior(fit: "Fit") -> Array:
     """The weighted least-squares fit to the residuals, which is zero at the likelihood's own peak."""
     data, model, posterior = fit.data, fit.parts[0].model, fit.parts[0].posterior
     weights, variances = _projected(fit, np.eye(model.mean.size)).mean, np.ones(len(data))
-    if not (model.plain and fit.noise == "constant"):
+    if not (model.likelihood.conjugate and fit.noise == "constant"):
         noise_sd = Predictor(fit).moments(data.inputs, data.target_sd)["noise_sd"]
         variances = (noise_sd / data.scaling.target_scale) ** 2
-    factor = np.empty((0, len(weights) + 1))
+    likelihood, factor = posterior.likelihood(model), np.empty((0, len(weights) + 1))
+    shape = None if posterior.shape is None else np.median(posterior.shape, keepdims=True)
+    variance_factor = np.dot(*likelihood.scale_mixture(shape))
     for at in blocks(len(data), len(weights)):
         design = model.mean.features(data.x[at])
         residuals, spread = data.y[at] - design @ weights, variances[at]
-        if posterior.dof is not None:
-            spread = np.median(posterior.dof - 2) * spread + residuals**2
-        rows = np.column_stack([design, residuals]) / np.sqrt(spread)[:, None]
+        fitted = data.y[at] - residuals
+        working = likelihood.working(data.y[at], fitted, variance_factor / spread, shape)
+        rows = (
+            np.column_stack([design, working.target - fitted]) * np.sqrt(working.precision)[:, None]
+        )
         factor = np.asarray(np.linalg.qr(np.vstack([factor, rows]), "r"))
     return np.linalg.lstsq(factor[:, :-1], factor[:, -1])[0]

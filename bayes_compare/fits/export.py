@@ -17,18 +17,27 @@ MAX_EXPORTED_ROWS = 2000
 def allows_loo(fit: "Fit") -> bool:
     """LOO is valid only for the true posterior: on an approximation that is too narrow, it scores
     too well and its own diagnostic stays clean."""
-    return fit.fidelity != "approximate" and fit.parts[0].model.plain and not fit.joint
+    return (
+        fit.fidelity != "approximate" and fit.parts[0].model.likelihood.conjugate and not fit.joint
+    )
 
 
-def datatree(fit: "Fit", at: Array | None, count: int | None = None, seed: int = 0) -> xr.DataTree:
+def datatree(
+    fit: "Fit",
+    at: Array | None,
+    count: int | None = None,
+    seed: int = 0,
+    target_sd: Array | None = None,
+) -> xr.DataTree:
     """At encoded inputs, or else at the training rows. `count` is the draws in each chain."""
     sample_stats = fit.sample_stats if count is None else {}
     shape = next((each.shape for each in sample_stats.values()), (4, count or 500))
     observed = fit.data.subset(spaced(len(fit.data), MAX_EXPORTED_ROWS)) if at is None else None
     inputs: Any = at if observed is None else observed.inputs
     predictor, rng, total = Predictor(fit), generator(seed, "draws"), shape[0] * shape[1]
-    draws = predictor.draw(inputs, total, rng, ordered=bool(sample_stats))
-    if fit.likelihood == "gaussian":
+    target_sd, model = target_sd if observed is None else observed.target_sd, fit.parts[0].model
+    draws = predictor.draw(inputs, total, rng, bool(sample_stats), target_sd)
+    if model.likelihood.normal:
         noise = draws.noise_sd * rng.standard_normal(draws.noise_sd.shape)
     else:
         noise = predictor.evaluate(inputs, lambda p, _: {"": p.noise_draws(total, rng).T})[""].T
@@ -38,6 +47,8 @@ def datatree(fit: "Fit", at: Array | None, count: int | None = None, seed: int =
         "row": np.arange(len(inputs)) if observed is None else observed.rows,
         "term": draws.terms,
         "input": fit.data.schema.names,
+        "basis": np.arange(model.mean.size),
+        "group": [each.precision for each in model.weight_prior.groups],
     }
 
     def by_draw(values: Array, *dims: str) -> tuple[tuple[str, ...], Array]:
@@ -59,6 +70,13 @@ def datatree(fit: "Fit", at: Array | None, count: int | None = None, seed: int =
     }
     if draws.terms:
         groups["posterior"]["coefficient"] = by_draw(draws.coefficients, "term")
+    if draws.weights.size:
+        groups["posterior"]["weight"] = by_draw(draws.weights, "basis")
+    # A method that holds α fixed has no draws of it.
+    if (alphas := draws.weight_precisions).size and np.ptp(alphas, axis=0).any():
+        groups["posterior"]["weight_precision"] = by_draw(alphas, "group")
+    elif alphas.size:
+        groups["constant_data"]["weight_precision"] = ("group", alphas[0])
     if sample_stats:
         groups["sample_stats"] = {
             name: by_draw(each.ravel()) for name, each in sample_stats.items()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import xarray as xr
 
 from ..arrays import Array, blocks
 from ..data.dataset import Dataset
-from ..data.new_rows import NewRows, complete_inputs, scored_rows
+from ..data.new_rows import NewRows, complete_inputs, complete_rows, scored_rows
 from ..data.prepare import paired
 from ..data.table import as_table
 from ..errors import InputError, require_count, require_fraction, warn_of
@@ -20,6 +20,9 @@ from .coefficients import coefficient_table
 from .export import datatree
 from .posterior import Posterior
 from .predictor import Predictor
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +122,7 @@ class Fit:
     @property
     def likelihood(self) -> str:
         """`gaussian`, `student` or `mixture`."""
-        return self.parts[0].model.likelihood
+        return self.parts[0].model.likelihood.name
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -211,15 +214,30 @@ class Fit:
         odds = np.exp(scores - scores.max())
         return table.assign(probability=odds / odds.sum())
 
-    def to_datatree(self, x: Any = None, *, draws: int | None = None, seed: int = 0) -> xr.DataTree:
+    def to_datatree(
+        self, x: Any = None, *, draws: int | None = None, seed: int = 0, target_sd: Any = None
+    ) -> xr.DataTree:
         """Draws for ArviZ, at the training rows (at most 2,000, evenly spaced) or at `x`.
 
         A sampler's chains are kept unless `draws` is given. Otherwise there are four chains of
-        `draws` (500) independent draws.
+        `draws` (500) independent draws. `target_sd` goes with `x`, as in `predict`.
         """
         if draws is not None:
             require_count("draws", draws, 1)
-        return datatree(self, None if x is None else complete_inputs(x, self.data), draws, seed)
+        if x is None:
+            if target_sd is not None:
+                raise InputError("target_sd goes with x. The training rows have their own.")
+            return datatree(self, None, draws, seed)
+        new = complete_rows(x, self.data, target_sd)
+        return datatree(self, new.inputs, draws, seed, new.target_sd)
+
+    def to_pymc(self) -> "pm.Model":
+        """The model and its training rows as a PyMC model, with named priors and the observed
+        target `y`. A very wide normal stands in for each flat prior, so that it can be drawn from.
+        """
+        from .pymc_model import pymc_model  # Importing PyMC takes seconds.
+
+        return pymc_model(self)
 
     def __repr__(self) -> str:
         head = f"<Fit {self.method}: {self.model}, {self.noise} noise, {len(self.data):,} rows>"

@@ -18,7 +18,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError, require_count, unknown
-from ..models.network import Network
+from ..models.curves.network import Network
 from .fit import Fit
 
 WAYS = (
@@ -63,12 +63,14 @@ class ErrorSurface:
         return float(self._beta @ self._residuals() ** 2) / 2
 
     def gradient(self) -> Array:
-        return self._network.pulled_back(self.weights, self._features, self._pull())
+        return self._network.vector_jacobian_product(
+            self.weights, self._features, self._cotangent()
+        )
 
     def product(self, vector: Any) -> Array:
         """The Hessian times a vector, at the cost of two gradients and without forming it."""
         return self._network.hessian_product(
-            self.weights, self._features, self._pull(), self._beta, self._vector(vector)
+            self.weights, self._features, self._cotangent(), self._beta, self._vector(vector)
         )
 
     def hessian(self, way: str = "backpropagation", step: float = 1e-4) -> Array:
@@ -76,11 +78,13 @@ class ErrorSurface:
         identity = np.eye(len(self.weights))
         match way:
             case "outer-product":
-                slopes = self._network.slopes(self.weights, self._features)
-                return (slopes.T * self._beta) @ slopes
+                jacobian = self._network.jacobian_at(self.weights, self._features)
+                return (jacobian.T * self._beta) @ jacobian
             case "backpropagation":
-                bending = self._network.bending(self.weights, self._features, self._pull())
-                return self.hessian("outer-product") + bending
+                second_order_term = self._network.second_order_term(
+                    self.weights, self._features, self._cotangent()
+                )
+                return self.hessian("outer-product") + second_order_term
             case "r-operator":
                 return np.array([self.product(unit) for unit in identity])
             case "gradient-differences":
@@ -106,7 +110,7 @@ class ErrorSurface:
     def _residuals(self) -> Array:
         return self._network.forward(np, self.weights, self._features) - self._y
 
-    def _pull(self) -> Array:
+    def _cotangent(self) -> Array:
         return self._beta * self._residuals()
 
     def _vector(self, values: Any) -> Array:

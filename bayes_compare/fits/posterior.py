@@ -1,10 +1,13 @@
 """What a method returns: a weighted set of components in weight space.
 
 A component is a plain member (a bootstrap replicate, a draw from a sampler) or a Gaussian. A
-Gaussian reaches predictions through the linearisation (1.54), which is exact for a basis.
+Gaussian reaches predictions through the curve's linearisation at its own mean (1.54), which is
+exact for a basis.
 """
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,14 +15,15 @@ from numpy.polynomial.hermite_e import hermegauss
 
 from ..arrays import Array
 from ..errors import InputError
-from ..models import student
-from ..models.branches import Branches
+from ..models.curves import Curve
+from ..models.likelihoods import Likelihood
+from ..models.likelihoods.base import Members
+from ..models.likelihoods.gaussian import Gaussian
+from ..models.likelihoods.student import Student
 from ..models.model import Model
-from .prediction import Prediction, systematic
+from ..models.prediction import Prediction, systematic
 
 _NOISE_NODES = 24
-# The most components that are each spread into a t.
-_T_COMPONENTS = 250
 # Keeps a noise variance finite and above zero in double precision.
 _LOG_PRECISION_BOUND = 300.0
 
@@ -37,8 +41,8 @@ class Posterior:
     plug_in: predict with `noise_weights` alone, and use `noise_axes` only to show how well the
         noise is known.
     centre: (components,). Shift all components so that their mean is this blend of them.
-    dof: (components,), for Student's t noise.
-    weight_precisions: (components, number of precisions), the α of each, if the method keeps them.
+    shape: (components,), the likelihood's shape parameter. `dof` gives it for Student's t.
+    weight_precisions: (components, groups of w), the α that each component was found at.
     """
 
     weights: Array
@@ -51,6 +55,7 @@ class Posterior:
     plug_in: bool = False
     centre: Array | None = None
     dof: Array | None = None
+    shape: Array | None = None
     weight_precisions: Array | None = None
 
     def __post_init__(self) -> None:
@@ -58,6 +63,8 @@ class Posterior:
         for name, value in vars(self).items():
             if value is not None and name != "plug_in":
                 object.__setattr__(self, name, np.ascontiguousarray(value, float))
+        if self.dof is not None:
+            object.__setattr__(self, "shape", self.dof)
         members, size = len(self.weights), self.weights.shape[-1]
         if self.axes is not None and self.axes.shape[:-1] != (size,):
             raise InputError(
@@ -74,55 +81,54 @@ class Posterior:
         count = len(self.weights)
         return np.full(count, 1 / count) if self.mass is None else self.mass / self.mass.sum()
 
-    @property
-    def width(self) -> int:
+    def width(self, model: Model) -> int:
         """Roughly how many numbers a prediction needs for each point."""
         nodes = 1 if self.noise_axes is None or self.plug_in else _NOISE_NODES
-        count = len(self.weights) * nodes
-        if self.dof is not None:
-            count = max(count, min(count, _T_COMPONENTS) * len(student.SCALE_MASS))
-        return count + self.weights.shape[1]
+        return self.likelihood(model).width(len(self.weights) * nodes) + self.weights.shape[1]
 
     def predict(self, model: Model, x: Array) -> Prediction:
+        """The distribution of a new target at scaled inputs, without any known errors."""
         mass, means = self.shares, self._centred(model.mean.values(self.weights, x))
-        variances = np.zeros_like(means)
-        if self.axes is not None:
-            variances += self._variances(model.mean.jacobian(self.weights[0], x) @ self.axes)
-        if isinstance(model.mean, Branches):
-            return self._branching(model.mean, x, means, variances)
+        members, variances = self._members(model.mean, x), np.zeros_like(means)
+        if members.propagate:
+            variances += members.propagate(partial(model.mean.jacobian, x=x))
         log_precision = model.noise.values(self.noise_weights, x)
         if self.noise_axes is not None and not self.plug_in:
             # ln β is Gaussian at each point: integrate over it by Gauss-Hermite quadrature.
             nodes, node_mass = hermegauss(_NOISE_NODES)
-            sd = np.linalg.norm(self._noise_reach(model, x), axis=1)
+            sd = np.linalg.norm(self._noise_sensitivities(model, x), axis=2)
             log_precision = np.concatenate([log_precision + node * sd for node in nodes])
             mass = np.outer(node_mass / node_mass.sum(), mass).ravel()
             means, variances = (np.tile(each, (_NOISE_NODES, 1)) for each in (means, variances))
-        found = Prediction(mass, means, variances, _variance(log_precision))
-        return found if self.dof is None else _heavy_tailed(found, np.resize(self.dof, len(mass)))
+        gaussian = Prediction(mass, means, variances, _variance(log_precision))
+        return self.likelihood(model).predictive(members, gaussian)
 
     def factor(self, model: Model, x: Array) -> tuple[Array, Array]:
         """The function's mean at x, and a matrix F such that its covariance is FFᵀ."""
-        roots = np.sqrt(self.shares)[:, None]
-        if model.mean.linear:
+        curve, scales = model.mean, np.sqrt(self.shares)[:, None]
+        spread = scales * (1.0 if self.spread is None else self.spread)
+        if curve.linear:
             # However many components there are, this needs no more columns than weights.
-            weights, design = self._centred(self.weights), model.mean.features(x)
+            weights, design = self._centred(self.weights), curve.features(x)
             centre = self.shares @ weights
-            root: Any = np.linalg.qr((weights - centre) * roots, "r")
-            mean, columns = design @ centre, [design @ root.T]
+            triangle: Any = np.linalg.qr((weights - centre) * scales, "r")
+            mean, columns = design @ centre, [design @ triangle.T]
+            spread = np.linalg.norm(spread, axis=0, keepdims=True)
         else:
-            means = self._centred(model.mean.values(self.weights, x))
+            means = self._centred(curve.values(self.weights, x))
             mean = self.shares @ means
-            columns = [((means - mean) * roots).T]
+            columns = [((means - mean) * scales).T]
         if self.axes is not None:
-            spread = 1.0 if self.spread is None else np.sqrt(self.shares @ self.spread**2)
-            columns.append(model.mean.jacobian(self.weights[0], x) @ self.axes * spread)
+            columns += [
+                curve.jacobian(weights, x) @ self.axes * each
+                for weights, each in zip(self.weights, spread, strict=False)
+            ]
         return mean, np.hstack(columns)
 
     def project(self, matrix: Array) -> Prediction:
         """The distribution of matrix · w."""
         means = self._centred(self.weights @ matrix.T)
-        variances = 0.0 if self.axes is None else self._variances(matrix @ self.axes)
+        variances = 0.0 if self.axes is None else self._propagate(True, lambda _: matrix)
         return Prediction(
             self.shares, means, np.zeros_like(means) + variances, np.zeros_like(means)
         )
@@ -140,77 +146,54 @@ class Posterior:
         if self.axes is not None:
             steps = rng.standard_normal((count, self.axes.shape[1]))
             steps *= 1.0 if self.spread is None else self.spread[chosen]
-            reach = np.vstack([model.mean.jacobian(self.weights[0], x), matrix]) @ self.axes
-            values += steps @ reach.T
+            tangents = 0 * chosen if model.mean.linear else chosen
+            for n in np.unique(tangents):
+                jacobian = np.vstack([model.mean.jacobian(self.weights[n], x), matrix])
+                values[tangents == n] += steps[tangents == n] @ (jacobian @ self.axes).T
         log_precision = model.noise.values(self.noise_weights, x)[chosen]
         if self.noise_axes is not None:
             steps = rng.standard_normal((count, self.noise_axes.shape[1]))
-            log_precision += steps @ self._noise_reach(model, x).T
-        variances = _variance(log_precision)
-        if self.dof is not None:
-            variances *= (self.dof / (self.dof - 2))[chosen, None]
-        if isinstance(model.mean, Branches):
-            features = model.mean.features(x)
-            variances = np.array([model.mean.variance(each, features) for each in self.weights])[
-                chosen
-            ]
+            tangents = 0 * chosen if model.noise.linear else chosen
+            for n, sensitivity in enumerate(self._noise_sensitivities(model, x)):
+                log_precision[tangents == n] += steps[tangents == n] @ sensitivity.T
+        variances = self.likelihood(model).noise_variances(
+            self._members(model.mean, x), _variance(log_precision), chosen
+        )
         return values[:, : len(x)], np.sqrt(variances), values[:, len(x) :]
 
-    def _branching(self, curve: Branches, x: Array, means: Array, variances: Array) -> Prediction:
-        features = curve.features(x)
-        each_member = zip(*(curve.branches(each, features) for each in self.weights), strict=True)
-        centres, noise, shares = (np.hstack(each).T for each in each_member)
-        mass, means, variances = (
-            each.repeat(curve.count, axis=0) for each in (self.shares, means, variances)
+    def likelihood(self, model: Model) -> Likelihood:
+        """The model's, unless a user's method gave it a `dof` that it lacks, or withheld its shape."""
+        likelihood = model.likelihood
+        if self.shape is None:
+            return Gaussian() if likelihood.shape_parameter else likelihood
+        return (
+            likelihood if likelihood.shape_parameter or not likelihood.single_output else Student()
         )
-        if self.axes is not None:
-            # A branch is widened by the doubt about its own centre. Doubt about which branch a row
-            # takes widens none: it only moves variance from the noise to the function.
-            slopes = curve.centre_slopes(self.weights[0], features)
-            own = np.array([self._variances(each @ self.axes) for each in slopes])
-            variances = np.minimum(variances, (shares * (own + (centres - means) ** 2)).sum(axis=0))
-            noise = noise + own - variances
-        return Prediction(
-            mass / curve.count, means, variances, noise, shares * curve.count, centres - means
+
+    def _members(self, curve: Curve, x: Array) -> Members:
+        propagate = None if self.axes is None else partial(self._propagate, curve.linear)
+        return Members(curve, x, self.weights, self.shape, propagate)
+
+    def _propagate(self, linear: bool, jacobian: Callable[[Array], Array]) -> Array:
+        """The variance by (component, row) of what has this Jacobian at given weights. Where all
+        components agree there is one row."""
+        assert self.axes is not None
+        spread = np.ones((1, self.axes.shape[1])) if self.spread is None else self.spread
+        if linear:
+            return spread**2 @ ((jacobian(self.weights[0]) @ self.axes) ** 2).T
+        pairs = zip(
+            self.weights, np.resize(spread, (len(self.weights), spread.shape[1])), strict=True
         )
+        return np.array([(jacobian(w) @ self.axes) ** 2 @ each**2 for w, each in pairs])
 
     def _centred(self, values: Array) -> Array:
         return values if self.centre is None else values + (self.centre - self.shares) @ values
 
-    def _variances(self, reach: Array) -> Array:
-        return (reach**2).sum(axis=1) if self.spread is None else self.spread**2 @ (reach**2).T
-
-    def _noise_reach(self, model: Model, x: Array) -> Array:
-        return model.noise.jacobian(self.noise_weights[0], x) @ self.noise_axes
-
-
-def _heavy_tailed(found: Prediction, dof: Array) -> Prediction:
-    mass, means, variances, noise = (
-        found.mass,
-        found.means,
-        found.function_variances,
-        found.noise_variances,
-    )
-    if len(mass) > _T_COMPONENTS:
-        # A sample of them, moved to keep the mean and the two variances of them all.
-        kept, whole = systematic(mass, _T_COMPONENTS), mass @ (noise * (dof / (dof - 2))[:, None])
-        mass, dof, variances = np.full(len(kept), 1 / len(kept)), dof[kept], variances[kept]
-        apart, noise = means[kept] - means[kept].mean(axis=0), noise[kept]
-        means = found.mean + apart * np.sqrt(found.mass @ (means - found.mean) ** 2) / np.maximum(
-            apart.std(axis=0), 1e-300
-        )
-    else:
-        whole = None
-    factors, count = student.variance_factors(dof), len(student.SCALE_MASS)
-    noise = factors[:, :, None] * noise
-    if whole is not None:
-        # The far tail decides the variance, and all but nothing else.
-        rest = np.einsum("s,c,scp->p", student.SCALE_MASS[1:], mass, noise[1:])
-        noise[0] = np.maximum((whole - rest) / student.SCALE_MASS[0], noise[1])
-    means, variances = (np.tile(each, (count, 1)) for each in (means, variances))
-    return Prediction(
-        np.outer(student.SCALE_MASS, mass).ravel(), means, variances, noise.reshape(means.shape)
-    )
+    def _noise_sensitivities(self, model: Model, x: Array) -> Array:
+        """How ln β moves along each of `noise_axes`, by (component, row, axis). For a basis, one
+        component stands for all."""
+        weights = self.noise_weights[: 1 if model.noise.linear else None]
+        return np.array([model.noise.jacobian(each, x) @ self.noise_axes for each in weights])
 
 
 def _variance(log_precision: Array) -> Array:

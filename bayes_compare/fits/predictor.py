@@ -10,7 +10,7 @@ import xarray as xr
 from ..arrays import Array, blocks
 from ..data.new_rows import NewRows
 from ..errors import require_fraction
-from .prediction import Prediction, systematic
+from ..models.prediction import Prediction, systematic
 
 if TYPE_CHECKING:
     from .fit import Fit
@@ -18,13 +18,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """Joint draws in the user's units: (draws, rows), and (draws, terms) for coefficients."""
+    """Joint draws in the user's units: (draws, rows), and (draws, terms) for coefficients.
+
+    weights, weight_precisions: w and α of a single basis model, and otherwise no columns.
+    """
 
     function: Array
     noise_sd: Array
     constant_noise: bool
     terms: list[str]
     coefficients: Array
+    weights: Array
+    weight_precisions: Array
 
 
 class Predictor:
@@ -52,7 +57,7 @@ class Predictor:
         target_sd: Array | None = None,
     ) -> dict[str, Array]:
         """Measure the prediction a block of rows at a time, and join the results."""
-        width = sum(part.posterior.width for part in self.parts)
+        width = sum(part.posterior.width(part.model) for part in self.parts)
         results = [
             measure(self.prediction(inputs[at], None if target_sd is None else target_sd[at]), at)
             for at in blocks(len(inputs), width)
@@ -67,11 +72,8 @@ class Predictor:
             [part.share for part in self.parts],
             [part.posterior.predict(part.model, x) for part in self.parts],
         ).rescaled(scaling.target_shift, scaling.target_scale)
-        if self.parts[0].model.kind == "known":
-            found = replace(
-                found,
-                noise_variances=found.noise_variances + self._known_variance(inputs, target_sd),
-            )
+        if np.any(known := self._known_variance(inputs, target_sd)):
+            found = replace(found, noise_variances=found.noise_variances + known)
         return replace(found, conformity=self.fit.conformity)
 
     def moments(self, inputs: Array, target_sd: Array | None = None) -> dict[str, Array]:
@@ -79,28 +81,35 @@ class Predictor:
         return self.evaluate(inputs, lambda prediction, _: describe(prediction), target_sd)
 
     def draw(
-        self, inputs: Array, count: int, rng: np.random.Generator, ordered: bool = False
+        self,
+        inputs: Array,
+        count: int,
+        rng: np.random.Generator,
+        ordered: bool = False,
+        target_sd: Array | None = None,
     ) -> Draws:
-        scaling, (names, matrix, shift) = self.data.scaling, self.terms()
-        x = scaling.inputs(inputs)
+        """`ordered` keeps a sampler's draws in their chains."""
+        scaling, (names, matrix, shift), first = self.data.scaling, self.terms(), self.parts[0]
+        x, basis = scaling.inputs(inputs), len(self.parts) == 1 and first.model.mean.linear
         counts = np.bincount(systematic(np.array([part.share for part in self.parts]), count))
-        pieces = [
-            part.posterior.draw(
-                part.model, x, matrix if names else np.empty((0, part.model.mean.size)), n, rng
-            )
-            for part, n in zip(self.parts, counts, strict=False)
-        ]
+        pieces = []
+        for part, n in zip(self.parts, counts, strict=False):
+            size = part.model.mean.size
+            wanted = np.vstack([matrix.reshape(len(names), size), np.eye(size * basis, size)])
+            pieces.append(part.posterior.draw(part.model, x, wanted, n, rng))
         order = np.arange(count) if ordered else rng.permutation(count)
-        function, noise_sd, terms = (
+        function, noise_sd, projected = (
             np.concatenate(each)[order] * scaling.target_scale for each in zip(*pieces, strict=True)
         )
-        constant = all(part.model.constant_noise for part in self.parts)
-        if self.parts[0].model.kind == "known":
-            noise_sd, constant = (
-                np.sqrt(noise_sd**2 + self._known_variance(inputs)),
-                constant and self.data.input_sd is None,
-            )
-        return Draws(function + scaling.target_shift, noise_sd, constant, names, terms + shift)
+        terms, weights = np.split(projected, [len(names)], axis=1)
+        alphas = np.empty((count, 0))
+        if basis and first.posterior.weight_precisions is not None:
+            chosen = systematic(first.posterior.shares, count)[order]
+            alphas = first.posterior.weight_precisions[chosen] / scaling.target_scale**2
+        known = self._known_variance(inputs, target_sd)
+        constant = all(part.model.constant_noise for part in self.parts) and np.ndim(known) == 0
+        noise_sd, function = np.sqrt(noise_sd**2 + known), function + scaling.target_shift
+        return Draws(function, noise_sd, constant, names, terms + shift, weights, alphas)
 
     def factor(self, inputs: Array) -> Array:
         """A matrix F such that the function's covariance is FFᵀ."""
@@ -119,21 +128,28 @@ class Predictor:
             self.data.schema.names, scaling.input_shift, scaling.input_scale
         )
         names, matrix = found or ([], np.empty(0))
-        return names, matrix, scaling.target_shift * (np.arange(len(names)) == 0)
+        intercept = np.arange(len(names)) == self.parts[0].model.mean.intercept
+        return names, matrix, scaling.target_shift * intercept
 
-    def _known_variance(self, inputs: Array, target_sd: Array | None = None) -> Array:
-        data, variance = self.data, np.zeros(len(inputs))
-        if data.target_sd is not None:
-            typical = np.mean(data.target_sd**2)
-            variance += typical if target_sd is None else np.nan_to_num(target_sd**2, nan=typical)
-        for part in self.parts if data.input_sd is not None else ():
-            members = part.posterior.weights[systematic(part.posterior.shares, 20)]
-            variance += (
-                part.share
-                * part.model.input_variance(members, data.scaling.inputs(inputs))
-                * data.scaling.target_scale**2
+    def _known_variance(self, inputs: Array, target_sd: Array | None) -> Array | float:
+        """What known errors add to the noise variance: one number, unless it differs by row."""
+        data, scale = self.data, self.data.scaling.target_scale
+        if not self.parts[0].model.likelihood.known_errors:
+            return 0.0
+        own = typical = 0.0 if data.target_sd is None else np.mean(data.target_sd**2)
+        if target_sd is not None:
+            own = np.nan_to_num(target_sd**2, nan=typical)
+        total: Any = 0.0
+        x = data.scaling.inputs(inputs)
+        for part in self.parts:
+            model, members = (
+                part.model,
+                part.posterior.weights[systematic(part.posterior.shares, 20)],
             )
-        return variance
+            total += part.share * model.likelihood.known_variance(
+                model.mean, members, x, own / scale**2
+            )
+        return total * scale**2
 
 
 def describe(prediction: Prediction, level: float | None = None) -> dict[str, Array]:

@@ -1,15 +1,17 @@
 """Warnings and diagnostics that several methods share."""
 
+from typing import Any
+
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..models.model import Model
-from .mode import Point, Solution
+from ..models.model import Model, Point
+from .mode import Mode
 
 
-def few_left(model: Model, spare_rows: float) -> list[str]:
+def few_spare_rows(model: Model, data: Dataset, spare_rows: float) -> list[str]:
     """For a method that approximates the doubt about its noise estimate, or ignores it."""
-    if spare_rows >= 10 or model.level_prior.fixed:
+    if spare_rows >= 10 or noise_is_known(model, data):
         return []
     return [
         f"Only about {max(spare_rows, 0):.0f} rows' worth of information is left to measure the "
@@ -17,7 +19,7 @@ def few_left(model: Model, spare_rows: float) -> list[str]:
     ]
 
 
-def shrunk(
+def collapse_warnings(
     kept: float, supported: float, subject: str, noise: bool = False
 ) -> tuple[list[str], list[str]]:
     """Faults and cautions for a fit that keeps fewer effective weights than the evidence supports."""
@@ -40,26 +42,53 @@ def shrunk(
     return [], []
 
 
-def shrinkage(found: Solution, evidence: Solution, subject: str) -> tuple[list[str], list[str]]:
-    """`shrunk`, for both curves."""
-    mean = shrunk(found.determined.sum(), evidence.determined.sum(), subject)
-    noise = shrunk(found.noise_determined.sum(), evidence.noise_determined.sum(), subject, True)
+def shrinkage(found: Mode, evidence: Mode, subject: str) -> tuple[list[str], list[str]]:
+    """Faults and cautions for a mode that keeps fewer weights of either curve than the evidence."""
+    mean = collapse_warnings(found.determined.sum(), evidence.determined.sum(), subject)
+    noise = collapse_warnings(
+        found.noise_determined.sum(), evidence.noise_determined.sum(), subject, True
+    )
     return mean[0] + noise[0], mean[1] + noise[1]
 
 
-def precision_diagnostics(model: Model, data: Dataset, point: Point) -> dict[str, float]:
-    """Each precision that is a single number, in the user's units."""
-    variance, found = data.scaling.target_scale**2, {}
+def not_converged(model: Model, mode: Mode) -> list[str]:
+    if mode.converged:
+        return []
+    if model.mean.linear:
+        return [
+            "The search did not converge: the noise or the prior was still drifting at its end."
+        ]
+    return [
+        "The optimiser did not converge: one more step could move the curve by over half its error "
+        "bar. Try a smaller model, or compare with the method hmc."
+    ]
+
+
+def noise_is_known(model: Model, data: Dataset) -> bool:
+    """Whether the user gave the noise, so that the rows need not measure it."""
+    return bool(model.prior.noise_precision) or data.target_sd is not None
+
+
+def point_diagnostics(model: Model, data: Dataset, point: Point) -> dict[str, float]:
+    """Each hyperparameter that is a single number, in the user's units."""
+    variance, found = data.scaling.target_scale**2, shape_diagnostics(model, point.shape)
+    if not model.likelihood.single_output:
+        return {"penalty": float(point.alphas[0])}
     if len(point.alphas) == 1 and model.mean.linear:
         found["weight_precision"] = float(point.alphas[0]) / variance
-    if model.prior.groups == "input" or (model.prior.groups == "auto" and not model.mean.linear):
-        # In scaled units, so that inputs can be compared: a high precision means little relevance.
-        names = data.schema.names
-        for name, alpha in zip(names, point.alphas[-len(names) :], strict=True):
-            found[f"input_precision[{name}]"] = float(alpha)
+    # In scaled units, so that inputs can be compared: a high precision means little relevance.
+    for group, alpha in zip(model.weight_prior.groups, point.alphas, strict=True):
+        if group.input is not None:
+            found[f"input_precision[{data.schema.names[group.input]}]"] = float(alpha)
     if model.constant_noise:
         log_beta = model.noise.values(point.noise_weights[None], data.x[:1])
         found["noise_precision"] = float(np.exp(log_beta.item())) / variance
     elif len(point.noise_alphas) == 1:
         found["noise_weight_precision"] = float(point.noise_alphas[0])
     return found
+
+
+def shape_diagnostics(model: Model, shape: Any) -> dict[str, float]:
+    """The likelihood's shape parameter, if it has one, from a value or from draws."""
+    parameter = model.likelihood.shape_parameter
+    return {parameter.name: float(np.median(shape))} if parameter else {}

@@ -1,4 +1,4 @@
-"""Several targets fitted together, with correlated noise, by `ml` and by `hmc`."""
+"""Several targets fitted together, with correlated noise, by maximum likelihood."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from ..fits.fit import Fit
 from ..models import correlation
 from ..models.correlation import Correlation
 from ..models.curves import Curve
-from .objective import Curves
+from .objective import Objective
 
 _DRAWS = 400
 
@@ -27,7 +27,11 @@ class _Target:
 
     def __init__(self, fit: Fit) -> None:
         (part,) = fit.parts
-        self.fit, self.curves, self.posterior = fit, Curves(part.model, fit.data), part.posterior
+        self.fit, self.objective, self.posterior = (
+            fit,
+            Objective(part.model, fit.data),
+            part.posterior,
+        )
         known = np.zeros((part.model.noise.size, 0))
         self.axes: list[Any] = [
             part.posterior.axes,
@@ -48,15 +52,17 @@ class _Target:
         ]
 
     def at(self, steps: Array) -> tuple[Array, Array, Array, Array]:
-        """Errors in units of the noise sd, ln β, and the slopes of each by its own steps."""
-        (w, u), curves = self.weights(steps), self.curves
-        root = np.sqrt(curves.beta(u))
-        by_mean = root[:, None] * curves.mean.slopes(w, curves.mean_features) @ self.axes[0]
+        """Errors in units of the noise sd, ln β, and the Jacobian of each by its own steps."""
+        (w, u), objective = self.weights(steps), self.objective
+        root = np.sqrt(objective.beta(u))
+        by_mean = (
+            root[:, None] * objective.mean.jacobian_at(w, objective.mean_features) @ self.axes[0]
+        )
         return (
-            root * curves.residuals(w),
+            root * objective.residuals(w),
             2 * np.log(root),
             by_mean,
-            curves.noise_slopes(u) @ self.axes[1],
+            objective.noise_jacobian(u) @ self.axes[1],
         )
 
 
@@ -125,14 +131,14 @@ def maximum_likelihood(
 
 
 def _refitted(
-    targets: list[_Target], steps: list[Array], slopes: Sequence[Array], precision: Array
+    targets: list[_Target], steps: list[Array], jacobians: Sequence[Array], precision: Array
 ) -> list[Fit]:
     """Each target's error bars, from its block of the joint covariance of the mean curves."""
-    sizes = [each.shape[1] for each in slopes]
+    sizes = [each.shape[1] for each in jacobians]
     hessian = np.block(
         [
-            [(a.T * precision[:, s, t]) @ b for t, b in enumerate(slopes)]
-            for s, a in enumerate(slopes)
+            [(a.T * precision[:, s, t]) @ b for t, b in enumerate(jacobians)]
+            for s, a in enumerate(jacobians)
         ]
     )
     covariance = np.linalg.pinv(

@@ -1,4 +1,4 @@
-"""The one mode finder: Newton steps with Levenberg-Marquardt damping."""
+"""Minimisation by Newton steps with Levenberg-Marquardt damping."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,15 +20,15 @@ class Descent:
 
 def descend(
     cost: Callable[[Array], float],
-    local: Callable[[Array], tuple[Array, Array]],
+    derivatives: Callable[[Array], tuple[Array, Array]],
     start: Descent,
     steps: int,
     tolerance: float = 1e-9,
 ) -> Descent:
-    """Minimise a cost in nats. `local` gives its gradient and a semi-definite curvature."""
+    """Minimise a cost in nats. `derivatives` gives its gradient and a semi-definite curvature."""
     point, damping, value = start.point, start.damping, cost(start.point)
     for _ in range(steps):
-        gradient, curvature = local(point)
+        gradient, curvature = derivatives(point)
         unit = np.trace(curvature) / len(point)
         while True:
             damped = curvature.copy()

@@ -1,20 +1,24 @@
-"""What the methods that put a Gaussian on a mode share when the curve is a network."""
+"""Laplace approximations: a Gaussian on a mode, or a committee of them on a network's modes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from scipy.linalg import block_diag
 
+from ..arrays import Array
 from ..data.dataset import Dataset
 from ..errors import require_count
 from ..fits.averaging import mixed
 from ..fits.fit import Fit
-from ..models.model import Model
+from ..fits.posterior import Posterior
+from ..models.likelihoods import Likelihood
+from ..models.model import Model, Point
+from .cost import Workload
 from .method import Builtin
-from .mode import Solution
-from .objective import Curves
-from .starts import find_mode
+from .mode import Mode
+from .objective import Objective
+from .starts import evidence_mode
 
 INDEFINITE = (
     "The exact Hessian was not positive definite at the mode, so the error bars use the outer "
@@ -24,6 +28,8 @@ FLATTENED = (
     "The Hessian with the precisions integrated out was not positive definite, so the error bars "
     "use the one at fixed precisions."
 )
+# A Hessian this much flatter than the outer product is singular for any practical purpose.
+_FLATTEST = 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,27 +44,91 @@ class Laplace(Builtin):
     committee: Literal["equal", "evidence"] = "equal"
     hessian: Literal["outer", "exact"] = "outer"
 
-    supports = ("student", "known")
-    plain_options = ("hessian", "reestimate")
+    conjugate_options = ("hessian", "reestimate")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_count("restarts", self.restarts, 1, 100)
 
+    def accepts(self, likelihood: Likelihood) -> bool:
+        return likelihood.single_output
 
-def over_modes(
-    method: Laplace,
-    model: Model,
-    data: Dataset,
-    rng: np.random.Generator,
-    at_mode: Callable[[Curves, Dataset, Solution], Fit],
-) -> Fit:
-    """The committee of what `at_mode` makes of each mode. A basis has only one."""
-    curves, ranked = Curves(model, data), []
-    for start in rng.spawn(1 if model.mean.linear else method.restarts):
-        solution = find_mode(model, data, start)
-        ranked.append((solution.log_evidence(model), at_mode(curves, data, solution)))
-    fits = [fit for _, fit in sorted(ranked, key=lambda pair: -pair[0])]
-    if method.committee == "evidence":
-        fits = fits[: (len(fits) + 1) // 2]
-    return fits[0] if len(fits) == 1 else mixed(fits, [1 / len(fits)] * len(fits), "modes")
+    def cost(self, work: Workload) -> float:
+        return work.mode * (self.restarts if work.multimodal else 1)
+
+    def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
+        if model.conjugate:
+            return self._closed_form(model, data)
+        objective, ranked = Objective(model, data), []
+        for start in rng.spawn(self.restarts if model.mean.multimodal else 1):
+            mode = evidence_mode(model, data, start)
+            ranked.append((mode.log_evidence(model), self._from_mode(objective, mode)))
+        fits = [fit for _, fit in sorted(ranked, key=lambda pair: -pair[0])]
+        if self.committee == "evidence":
+            fits = fits[: (len(fits) + 1) // 2]
+        return fits[0] if len(fits) == 1 else mixed(fits, [1 / len(fits)] * len(fits), "modes")
+
+    def _closed_form(self, model: Model, data: Dataset) -> Fit:
+        """The fit of a conjugate model, which `_from_mode` would give more slowly."""
+        raise NotImplementedError
+
+    def _from_mode(self, objective: Objective, evidence: Mode) -> Fit:
+        """The fit that starts from one evidence solution."""
+        raise NotImplementedError
+
+
+def gaussian_at(
+    model: Model, point: Point, axes: Array, noise_axes: Array, **rest: Any
+) -> Posterior:
+    """One Gaussian component, with these factors of the covariances of w and of u."""
+    return Posterior(
+        point.weights[None],
+        point.noise_weights[None],
+        axes=axes,
+        noise_axes=None if model.level_prior.fixed else noise_axes,
+        shape=None if point.shape is None else np.array([point.shape]),
+        weight_precisions=point.alphas[None],
+        **rest,
+    )
+
+
+def exact_factor(objective: Objective, mode: Mode) -> Array | None:
+    """A factor of the covariance of w by the exact Hessian, or None if that is not definite."""
+    values, vectors = np.linalg.eigh(_whitened_hessian(objective, mode))
+    return mode.mean.factor @ (vectors / np.sqrt(values)) if values[0] > _FLATTEST else None
+
+
+def integrated_factors(objective: Objective, mode: Mode, exact: bool) -> tuple[Array, Array, bool]:
+    """The rows for w and for u of a factor of the inverse Hessian with each α integrated out, and
+    whether that Hessian is definite. If not, these are the factors at fixed α, each by itself."""
+    model, mean, point, factor = objective.model, mode.mean, mode.point, mode.noise_factor
+    # In coordinates where the blocks at fixed α are the identity, however ill-conditioned they were.
+    whitening, size = block_diag(mean.factor, factor), len(mean.weights)
+    hessian = np.eye(len(whitening))
+    noise_flattening = model.noise_prior.flattening(point.noise_weights)
+    if exact:
+        hessian[:size, :size] = _whitened_hessian(objective, mode)
+    if model.likelihood.conjugate:
+        # Here the observed curvature in u is known, and so is its coupling with w.
+        jacobian = mode.marginal.jacobian @ factor
+        hessian[size:, size:] = (jacobian.T * (mean.beta * mean.residuals**2)) @ jacobian / 2
+        hessian[size:, size:] += (
+            factor.T * model.noise_prior.precisions(point.noise_alphas) @ factor
+        )
+        hessian[size:, :size] = factor.T @ mode.marginal.coupling * (not model.level_prior.fixed)
+    flattening = whitening.T @ block_diag(
+        model.weight_prior.flattening(point.weights), noise_flattening * model.likelihood.conjugate
+    )
+    values, vectors = np.linalg.eigh(hessian - flattening @ flattening.T, "L")
+    if definite := bool(values[0] > _FLATTEST):
+        whitening = whitening @ (vectors / np.sqrt(values)) @ vectors.T
+    return whitening[:size], whitening[size:], definite
+
+
+def _whitened_hessian(objective: Objective, mode: Mode) -> Array:
+    """The exact Hessian in w, in coordinates where the outer product is the identity."""
+    mean = mode.mean
+    term = objective.mean.second_order_term(
+        mean.weights, objective.mean_features, mean.beta * mean.residuals
+    )
+    return np.eye(len(term)) + mean.factor.T @ term @ mean.factor

@@ -18,15 +18,15 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array
-from .objective import Local
+from .linearisation import Linearisation
 
 
 @dataclass(frozen=True, eq=False)
 class Marginal:
-    """`slopes` holds the rows ψ_i, and `precisions` the prior precision of each of w."""
+    """`jacobian` holds the rows ψ_i, and `precisions` the prior precision of each of w."""
 
-    mean: Local
-    slopes: Array
+    mean: Linearisation
+    jacobian: Array
     precisions: Array
 
     @property
@@ -37,36 +37,36 @@ class Marginal:
 
     @property
     def gradient(self) -> Array:
-        return (self._standard**2 + self.mean.leverage - 1) @ self.slopes / 2
+        return (self._standard**2 + self.mean.leverage - 1) @ self.jacobian / 2
 
     @cached_property
     def coupling(self) -> Array:
-        """C. The mode of w moves by −root Cᵀ du."""
-        return (self.slopes.T * self._standard) @ self.mean.whitened
+        """C. The mode of w moves by −factor Cᵀ du."""
+        return (self.jacobian.T * self._standard) @ self.mean.whitened
 
     @property
     def rough_hessian(self) -> Array:
         """The first term alone, which is cheap."""
-        return (self.slopes.T * (self._standard**2 + self.mean.leverage)) @ self.slopes / 2
+        return (self.jacobian.T * (self._standard**2 + self.mean.leverage)) @ self.jacobian / 2
 
     @cached_property
     def hessian(self) -> Array:
         flat = self._tensors.reshape(len(self._tensors), -1)
         return self.rough_hessian - flat @ flat.T / 2 - self.coupling @ self.coupling.T
 
-    def volume_slopes(self, noise_root: Array) -> Array:
-        """tr(H⁻¹ ∂H/∂p_j) at fixed u for each weight's prior precision p_j, where H⁻¹ = noise_root
-        noise_rootᵀ. Summed over a group, this is the trace in (4.53), derived afresh."""
-        mean, whitened, root = self.mean, self.mean.whitened, self.mean.root
-        slopes, coupling = self.slopes @ noise_root, noise_root.T @ self.coupling
-        spread = (slopes**2).sum(axis=1)
+    def log_determinant_gradient(self, noise_factor: Array) -> Array:
+        """tr(H⁻¹ ∂H/∂p_j) at fixed u for each weight's prior precision p_j, where H⁻¹ = noise_factor
+        noise_factorᵀ. Summed over a group, this is the trace in (4.53), derived afresh."""
+        mean, whitened, factor = self.mean, self.mean.whitened, self.mean.factor
+        jacobian, coupling = self.jacobian @ noise_factor, noise_factor.T @ self.coupling
+        spread = (jacobian**2).sum(axis=1)
         # Through the mode, which moves by −A⁻¹ e_j w_j.
-        pull = spread * self._standard - 2 * (slopes * (whitened @ coupling.T)).sum(axis=1)
-        through_mode = -(root @ (pull @ whitened)) * mean.weights
+        cotangent = spread * self._standard - 2 * (jacobian * (whitened @ coupling.T)).sum(axis=1)
+        through_mode = -(factor @ (cotangent @ whitened)) * mean.weights
         # Through A⁻¹, which moves by −A⁻¹ e_j e_jᵀ A⁻¹.
-        tensors = np.tensordot(noise_root.T, self._tensors, 1).reshape(-1, len(root))
+        tensors = np.tensordot(noise_factor.T, self._tensors, 1).reshape(-1, len(factor))
         inner = tensors.T @ tensors + coupling.T @ coupling - (whitened.T * spread) @ whitened / 2
-        return through_mode + ((root @ inner) * root).sum(axis=1)
+        return through_mode + ((factor @ inner) * factor).sum(axis=1)
 
     @property
     def _standard(self) -> Array:
@@ -75,4 +75,4 @@ class Marginal:
     @cached_property
     def _tensors(self) -> Array:
         whitened = self.mean.whitened
-        return np.array([(whitened.T * column) @ whitened for column in self.slopes.T])
+        return np.array([(whitened.T * column) @ whitened for column in self.jacobian.T])

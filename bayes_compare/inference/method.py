@@ -10,6 +10,7 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..fits.averaging import mixed
 from ..fits.fit import Fit
+from ..models.likelihoods import Likelihood
 from ..models.model import Model
 from ..options import require_choices
 
@@ -21,11 +22,15 @@ class Method(Protocol):
     It may also have `explanation`, a sentence or two for the report, and `require(model)`, which
     raises InputError for a model that it cannot fit. If it has `constant_noise_only` set, then the
     noise `auto` stays constant for all methods that run beside it. `supports` lists the kinds of
-    model that it knows beyond the plain Gaussian one: `student`, `mixture` and `known` errors.
+    model that it knows beyond the plain Gaussian one: `student`, `mixture` and `known` errors. In its
+    place, `accepts(likelihood)` can judge a likelihood by what it offers.
 
     `require_rows(rows, level)` raises InputError if a comparison's smallest training set is too small.
     `fit_average(models, shares, data, rng)` fits an average of several models as a whole. Without it
     each model is fitted alone, and the fits are mixed.
+    `cost(workload)` is its work in multiplications, and `slow_on_networks` asks for a single fold there.
+    If `fits_correlation` is set, `fit_jointly(models, datasets, curve, rng)` fits several targets and
+    the correlation of their noise.
     """
 
     @property
@@ -53,17 +58,14 @@ def fit_models(
 
 
 def require_support(method: Method, model: Model) -> None:
-    if not model.plain and model.kind not in getattr(method, "supports", ()):
-        wanted = (
-            "use known errors of the target or the inputs"
-            if model.kind == "known"
-            else f"fit the {model.kind} likelihood"
-        )
-        able = (
-            "bootstrap, hmc and ml"
-            if model.kind == "mixture"
-            else "evidence, map, bootstrap, hmc and ml"
-        )
+    """Raise InputError if the method cannot fit the model."""
+    likelihood = model.likelihood
+    listed = likelihood.conjugate or likelihood.kind in getattr(method, "supports", ())
+    if not (method.accepts(likelihood) if hasattr(method, "accepts") else listed):
+        wanted = f"fit the {likelihood} likelihood"
+        if likelihood.known_errors:
+            wanted = "use known errors of the target or the inputs"
+        able = "evidence, map, " * likelihood.single_output + "bootstrap, hmc and ml"
         raise InputError(f"The method {method.name} cannot {wanted}. Those that can are {able}.")
     getattr(method, "require", lambda model: None)(model)
 
@@ -74,18 +76,20 @@ class Builtin:
 
     keyword: ClassVar[str]
     explanation: ClassVar[str]
-    supports: ClassVar[tuple[str, ...]] = ()
-    # Options that apply only to the plain Gaussian likelihood.
-    plain_options: ClassVar[tuple[str, ...]] = ()
+    # Options that apply only to Gaussian noise with no known errors.
+    conjugate_options: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         require_choices(self.keyword, self)
 
+    def accepts(self, likelihood: Likelihood) -> bool:
+        return True
+
     def require(self, model: Model) -> None:
         for field in fields(self):
             if (
-                not model.plain
-                and field.name in self.plain_options
+                not model.likelihood.conjugate
+                and field.name in self.conjugate_options
                 and getattr(self, field.name) != field.default
             ):
                 raise InputError(

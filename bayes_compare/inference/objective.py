@@ -3,51 +3,28 @@ curve for a given noise, and fit the noise curve to given errors."""
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
-from scipy.linalg import blas
 
 from ..arrays import Array
 from ..data.dataset import Dataset
 from ..models.curves import Curve
-from ..models.linalg import inverse_root
-from ..models.model import Model
+from ..models.likelihoods.base import Working
+from ..models.linalg import covariance_factor
+from ..models.model import Model, Point
 from .descent import Descent, descend
+from .linearisation import Linearisation
 
 # ln β is held within this while fitting, which spans all that double precision resolves.
 _LOG_PRECISION_BOUND = 60.0
-STEPS_PER_PASS = 4
-# An exact Hessian this much flatter than the outer product is singular for any practical purpose.
-_FLATTEST = 1e-3
-
-
-@dataclass(frozen=True, eq=False)
-class Local:
-    """The mean curve at `weights`, with A = Σ β_i g_i g_iᵀ + prior (4.33) and A⁻¹ = root rootᵀ."""
-
-    weights: Array
-    residuals: Array
-    beta: Array
-    jacobian: Array
-    root: Array
-
-    @cached_property
-    def whitened(self) -> Array:
-        """Rows √β_i g_iᵀ root."""
-        weighted = np.multiply(self.jacobian, np.sqrt(self.beta)[:, None], order="F")
-        return blas.dtrmm(1.0, self.root, weighted, side=1, overwrite_b=True)
-
-    @cached_property
-    def leverage(self) -> Array:
-        """β_i σ_w²(x_i): the share of row i's noise that the curve absorbs. These sum to γ."""
-        return np.minimum(np.einsum("ij,ij->i", self.whitened, self.whitened), 1.0)
-
-    @property
-    def log_volume(self) -> float:
-        """−½ ln |A|."""
-        return float(np.log(np.abs(np.diag(self.root))).sum())
+_STEPS_PER_PASS = 4
+# Steps in a refit at fixed precisions, and how often the rows are reweighted along the way.
+REFIT_STEPS, _REFIT_ROUNDS = 60, 12
+# A search has arrived if one more step would move the curve by less than this many of its sds. A
+# bias of that size takes a 95% interval down to 92%.
+NEAR_MODE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,117 +52,172 @@ class Errors:
         ) / 2
 
 
-class Curves:
-    """A model's two curves on one set of rows."""
+class Objective:
+    """A model on one set of rows. Any likelihood is fitted through its working regression, by
+    iteratively reweighted least squares."""
 
     def __init__(self, model: Model, data: Dataset) -> None:
-        self.model, self.y = model, data.y
+        self.model, self.data, self.mean, self.y = model, data, model.mean, data.y
         self.mean_features = model.mean.features(data.x)
         self.noise_features = model.noise.features(data.x)
-        self.mean, self.data = model.mean, data
 
-    def linearised(self, at: Local) -> "Curves":
+    def with_target(self, y: Array) -> "Objective":
+        changed = copy(self)
+        changed.y = y
+        return changed
+
+    def linearised(self, at: Linearisation) -> "Objective":
         """The same problem with the mean curve replaced by its tangent (1.54)."""
-        tangent = copy(self)
+        tangent = self.with_target(at.jacobian @ at.weights - at.residuals)
         tangent.mean, tangent.mean_features = Curve(), at.jacobian
-        tangent.y = at.jacobian @ at.weights - at.residuals
         return tangent
 
-    def beta(self, noise_weights: Array) -> Array:
-        log_beta = self.model.noise.forward(np, noise_weights, self.noise_features)
-        return np.exp(np.clip(log_beta, -_LOG_PRECISION_BOUND, _LOG_PRECISION_BOUND))
-
-    def known_variance(self, weights: Array) -> Array | float:
-        """What the user's own errors add to each row's noise variance."""
-        data = self.data
-        variance = (
-            0.0 if data.target_sd is None else (data.target_sd / data.scaling.target_scale) ** 2
-        )
-        return variance + self.model.input_variance(weights[None], data.x)
-
-    def noise_slopes(self, noise_weights: Array) -> Array:
-        return self.model.noise.slopes(noise_weights, self.noise_features)
+    def function(self, weights: Array) -> Array:
+        return self.mean.forward(np, weights, self.mean_features)
 
     def residuals(self, weights: Array) -> Array:
         """y(x_i) − t_i."""
-        return self.mean.forward(np, weights, self.mean_features) - self.y
+        return self.function(weights) - self.y
 
-    def local(self, weights: Array, beta: Array, precisions: Array) -> Local:
+    def beta(self, noise_weights: Array, known_variance: Array | float = 0.0) -> Array:
+        """Each row's noise precision, after any known variance is added to the noise curve's."""
+        log_beta = self.model.noise.forward(np, noise_weights, self.noise_features)
+        beta = np.exp(np.clip(log_beta, -_LOG_PRECISION_BOUND, _LOG_PRECISION_BOUND))
+        return beta / (1 + beta * known_variance)
+
+    def known_variance(self, weights: Array) -> Array | float:
+        return self.model.known_variance(weights, self.data)
+
+    def noise_jacobian(self, noise_weights: Array) -> Array:
+        return self.model.noise.jacobian_at(noise_weights, self.noise_features)
+
+    def working(
+        self, function: Array, beta: Array, shape: float | None, spare: Array | float = 1.0
+    ) -> Working:
+        return self.model.likelihood.working(self.y, function, beta, shape, spare)
+
+    def log_densities(self, function: Array, beta: Array, shape: float | None) -> Array:
+        return self.model.likelihood.log_density(np, self.y, function, np.log(beta), shape)
+
+    def fit_shape(self, function: Array, beta: Array, counts: Array | float) -> float | None:
+        """The most probable shape parameter, if the likelihood has one."""
+        parameter = self.model.likelihood.shape_parameter
+        if parameter is None:
+            return None
+        return parameter.mode(
+            lambda shape: np.sum(counts * self.log_densities(function, beta, shape))
+        )
+
+    def linearise(self, weights: Array, beta: Array, precisions: Array) -> Linearisation:
         """A linear curve is also moved to its mode (4.32), which then costs nothing more."""
-        jacobian = self.mean.slopes(weights, self.mean_features)
-        root = inverse_root(jacobian * np.sqrt(beta)[:, None], precisions)
+        jacobian = self.mean.jacobian_at(weights, self.mean_features)
+        factor = covariance_factor(jacobian * np.sqrt(beta)[:, None], precisions)
         residuals = self.residuals(weights)
         # The second pass removes the rounding error of the first.
         for _ in range(2 if self.mean.linear else 0):
             gradient = (beta * residuals) @ jacobian + precisions * weights
-            moved = weights - root @ (gradient @ root)
+            moved = weights - factor @ (gradient @ factor)
             after, cost = self.residuals(moved), beta @ residuals**2 + precisions @ weights**2
             # Once the noise has collapsed, rounding can turn this step uphill, and without end.
             if beta @ after**2 + precisions @ moved**2 > 2 * cost + 1:
                 break
             weights, residuals = moved, after
-        return Local(weights, residuals, beta, jacobian, root)
+        return Linearisation(weights, residuals, beta, jacobian, factor)
 
     def fit_mean(self, start: Descent, beta: Array, precisions: Array, steps: int) -> Descent:
-        """Steps down S(w) (4.30), with the outer product for its curvature."""
-        root = np.sqrt(beta)
+        """Levenberg-Marquardt steps down the penalised sum of squares S(w) (4.30)."""
+        row_scale = np.sqrt(beta)
 
-        # The slopes are wanted where the cost was last taken.
+        # The Jacobian is wanted where the cost was last taken.
         @lru_cache(maxsize=1)
         def tangent(w: bytes) -> tuple[Array, Callable[[Array], Array]]:
-            values, scaled_slopes = self.mean.tangent(np.frombuffer(w), self.mean_features)
-            return values - self.y, scaled_slopes
+            values, scaled_jacobian = self.mean.tangent(np.frombuffer(w), self.mean_features)
+            return values - self.y, scaled_jacobian
 
         def cost(w: Array) -> float:
             return float(beta @ tangent(w.tobytes())[0] ** 2 + precisions @ w**2) / 2
 
-        def local(w: Array) -> tuple[Array, Array]:
-            residuals, scaled_slopes = tangent(w.tobytes())
-            slopes = scaled_slopes(root)
-            gradient = (root * residuals) @ slopes + precisions * w
-            curvature = slopes.T @ slopes
+        def derivatives(w: Array) -> tuple[Array, Array]:
+            residuals, scaled_jacobian = tangent(w.tobytes())
+            jacobian = scaled_jacobian(row_scale)
+            curvature = jacobian.T @ jacobian
             curvature.flat[:: len(w) + 1] += precisions
-            return gradient, curvature
+            return (row_scale * residuals) @ jacobian + precisions * w, curvature
 
-        return descend(cost, local, start, steps, tolerance=1e-6)
+        return descend(cost, derivatives, start, steps, tolerance=1e-6)
 
-    def advance(self, start: Descent, beta: Array, precisions: Array) -> tuple[Descent, Local]:
-        """To the mode of a linear curve, or a few steps towards a network's."""
+    def advance(
+        self, start: Descent, rows: Working, precisions: Array, steps: int = _STEPS_PER_PASS
+    ) -> tuple[Descent, Linearisation]:
+        """To the working regression's mode for a linear curve, or some steps towards it."""
+        regression = self.with_target(rows.target)
         if not self.mean.linear:
-            start = self.fit_mean(start, beta, precisions, STEPS_PER_PASS)
-        mean = self.local(start.point, beta, precisions)
+            start = regression.fit_mean(start, rows.precision, precisions, steps)
+        mean = regression.linearise(start.point, rows.precision, precisions)
+        if rows.information != 1:
+            beta = rows.precision * rows.information
+            factor = covariance_factor(mean.jacobian * np.sqrt(beta)[:, None], precisions)
+            mean = replace(mean, beta=beta, factor=factor)
         return Descent(mean.weights, start.damping), mean
 
-    def exact_root(self, mean: Local) -> Array | None:
-        """A root of A⁻¹ with the exact Hessian for A, or None if that is not positive definite."""
-        bending = self.mean.bending(mean.weights, self.mean_features, mean.beta * mean.residuals)
-        values, vectors = np.linalg.eigh(np.eye(len(bending)) + mean.root.T @ bending @ mean.root)
-        return mean.root @ (vectors / np.sqrt(values)) if values[0] > _FLATTEST else None
+    def best_start(self, point: Point, rng: np.random.Generator) -> Array:
+        """The weights from which to search for the mode at this point's precisions."""
+        return point.weights
 
-    def fit_noise(self, errors: Errors, precisions: Array, start: Array, steps: int = 50) -> Array:
-        """The most probable noise weights. A flat intercept has the Gamma prior of β."""
+    def refit(
+        self, point: Point, counts: Array, rng: np.random.Generator, start: Array | None = None
+    ) -> Descent:
+        """The mode of the weights at this point's noise and precisions, with each row counted
+        `counts` times. A curve with many modes begins at `start`, or else at random: the point's own
+        weights would remember rows that are not counted."""
+        precisions = self.model.weight_prior.precisions(point.alphas)
+        beta = self.beta(point.noise_weights, self.known_variance(point.weights))
+        search, counts = Descent(point.weights if start is None else start, 0.1), counts + 1e-12
+        if start is None and self.mean.multimodal:
+            # Let units find something to do before the full penalty can switch them off.
+            weak = np.minimum(precisions, np.mean(counts * beta) / 20)
+            search = Descent(self.mean.initial(rng), 0.1)
+            search = self.fit_mean(search, counts * beta, weak, REFIT_STEPS // 4)
+        rounds = 1 if self.model.likelihood.normal else _REFIT_ROUNDS
+        for _ in range(rounds):
+            rows = self.working(self.function(search.point), beta, point.shape)
+            rows = Working(rows.target, counts * rows.precision, rows.squares)
+            search, mean = self.advance(search, rows, precisions, REFIT_STEPS // rounds)
+        return replace(search, converged=mean.distance_to_mode(mean.beta, precisions) < NEAR_MODE)
+
+    def fit_noise(
+        self,
+        errors: Errors,
+        precisions: Array,
+        start: Array,
+        steps: int = 50,
+        bayesian: bool = False,
+    ) -> Array:
+        """The best noise weights. A flat intercept has the Gamma prior of β: the model's if the fit
+        is `bayesian`, and otherwise only what the user stated, as a penalty."""
+        if fixed := self.model.level_prior.fixed:
+            return np.log([fixed])
         level = self.model.level_prior
-        if level.fixed:
-            return np.log([level.fixed])
+        shape = level.shape if bayesian else max(level.shape, 0.0)
 
         def cost(u: Array) -> float:
-            prior = precisions @ u**2 / 2 - level.shape * u[0] + level.rate * _exp(u[0])
+            prior = precisions @ u**2 / 2 - shape * u[0] + level.rate * _exp(u[0])
             return float(errors.costs(self.beta(u)).sum() + prior)
 
-        def local(u: Array) -> tuple[Array, Array]:
-            slopes, (slope, curvature) = self.noise_slopes(u), errors.derivatives(self.beta(u))
-            gradient = slope @ slopes + precisions * u
-            hessian = (slopes.T * curvature) @ slopes + np.diag(precisions)
-            gradient[0] += level.rate * _exp(u[0]) - level.shape
+        def derivatives(u: Array) -> tuple[Array, Array]:
+            jacobian, (slope, curvature) = self.noise_jacobian(u), errors.derivatives(self.beta(u))
+            gradient = slope @ jacobian + precisions * u
+            hessian = (jacobian.T * curvature) @ jacobian + np.diag(precisions)
+            gradient[0] += level.rate * _exp(u[0]) - shape
             hessian[0, 0] += level.rate * _exp(u[0]) + 1e-6
             return gradient, hessian
 
-        if self.model.kind == "known":
+        if self.model.likelihood.known_errors:
             # The cost is flat where known errors swamp the rest, and Newton steps there go astray.
             intercept = np.arange(len(start)) == 0
             start = min((start - drop * intercept for drop in (0, 3, 6, 12, 18, 24, 36)), key=cost)
         damping = 0.0 if self.model.noise.linear else 1e-2
-        return descend(cost, local, Descent(start, damping), steps).point
+        return descend(cost, derivatives, Descent(start, damping), steps).point
 
 
 def _exp(value: float) -> float:

@@ -1,27 +1,58 @@
 """The noise, as judged by ensemble members on the rows that they did not see."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from ..arrays import Array, blocks
-from ..data.dataset import Dataset
-from ..models.curves import Curve
-from .objective import Errors
+from ..models.model import Point
+from .objective import Errors, Objective
+
+# Rounds of reweighting the errors, for noise that is not Gaussian.
+_ROUNDS = 30
 
 
-def out_of_bag(curve: Curve, members: Array, unseen: Array, data: Dataset) -> Errors:
-    """At each row, the squared error and the variance of the members that missed it.
+@dataclass(frozen=True, eq=False)
+class OutOfBag:
+    """At each row, the mean and the variance of the members that missed it, and one if any two did.
 
-    The error is modelled as Normal(0, noise variance + that variance). With equal spreads, the
-    most likely noise variance is the mean square less the spread. The likelihood keeps one row on
-    which the members disagree wildly from deciding the answer.
+    The error is modelled as the noise plus that variance. With equal spreads, the most likely noise
+    variance is the mean square less the spread. The likelihood keeps one row on which the members
+    disagree wildly from deciding the answer.
     """
-    judged = unseen.sum(axis=0) >= 2
-    rows, squares, spread = np.flatnonzero(judged), np.zeros(len(data)), np.zeros(len(data))
-    for block in blocks(len(rows), len(members)):
-        at = rows[block]
-        values, mask = curve.values(members, data.x[at]), unseen[:, at]
-        count = mask.sum(axis=0)
-        mean = (values * mask).sum(axis=0) / count
-        squares[at] = (data.y[at] - mean) ** 2
-        spread[at] = (((values - mean) * mask) ** 2).sum(axis=0) / (count - 1)
-    return Errors(squares, judged.astype(float), spread)
+
+    function: Array
+    spread: Array
+    counts: Array
+
+    @classmethod
+    def of(cls, objective: Objective, members: Array, unseen: Array) -> "OutOfBag":
+        judged, data = unseen.sum(axis=0) >= 2, objective.data
+        rows, function, spread = np.flatnonzero(judged), data.y.copy(), np.zeros(len(data))
+        for block in blocks(len(rows), len(members)):
+            at = rows[block]
+            values, mask = objective.mean.values(members, data.x[at]), unseen[:, at]
+            count = mask.sum(axis=0)
+            function[at] = (values * mask).sum(axis=0) / count
+            spread[at] = (((values - function[at]) * mask) ** 2).sum(axis=0) / (count - 1)
+        return cls(function, spread, judged.astype(float))
+
+    def errors(self, objective: Objective, point: Point) -> Errors:
+        """With each row weighted as the likelihood asks at this point."""
+        spread = self.spread + objective.known_variance(point.weights)
+        beta = objective.beta(point.noise_weights, spread)
+        squares = objective.working(self.function, beta, point.shape).squares
+        return Errors(squares, self.counts, spread)
+
+    def fit_noise(self, objective: Objective, point: Point) -> Point:
+        """The point with the noise weights and the shape that best explain these errors."""
+        model, spread = objective.model, self.errors(objective, point).spread
+        precisions = model.noise_prior.precisions(point.noise_alphas)
+        for _ in range(1 if model.likelihood.normal else _ROUNDS):
+            beta = objective.beta(point.noise_weights, spread)
+            point = replace(point, shape=objective.fit_shape(self.function, beta, self.counts))
+            found = objective.fit_noise(
+                self.errors(objective, point), precisions, point.noise_weights
+            )
+            point = replace(point, noise_weights=found)
+        return point

@@ -1,43 +1,61 @@
 """The weight penalties of the non-Bayesian methods, chosen by cross-validation (section 1.4)."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..arrays import Array, blocks
-from ..data.dataset import Dataset
-from ..models.model import Model
+from ..models.model import Model, Point
 from ..models.spectrum import Spectrum
-from .objective import Curves, Errors, Local
-from .starts import find_mode
+from .objective import Errors, Objective
+from .quasi_newton import ScoreObjective
+from .starts import constant_noise_point, evidence_mode
 
 _NOISE_FOLDS = 5
 # Stands in for no penalty where an iteration needs its Hessian to have an inverse.
 NO_PENALTY = 1e-8
 
 
-def penalised_fit(
-    model: Model, data: Dataset, rng: np.random.Generator, penalised: bool = True
-) -> tuple[Local, Array]:
-    """The mean curve under constant noise, and its α.
+def tune_penalty(objective: Objective, rng: np.random.Generator, penalised: bool = True) -> Point:
+    """The precisions α that penalise the mean curve, with weights and a noise that go with them.
 
-    Cross-validation cannot search a precision for each group, so a model with several takes them
-    from the evidence solution.
+    Leave-one-out error chooses a single α under Gaussian noise. Squared errors cannot search
+    several, and would let outliers choose, so those come from the evidence solution. A likelihood
+    with several outputs has none, and takes the α under which held-out rows are likeliest.
     """
+    model, data = objective.model, objective.data
+    if isinstance(objective, ScoreObjective):
+        return _by_held_out_density(objective, rng)
+    if not model.likelihood.conjugate:
+        point = evidence_mode(model, data, rng).point
+        alphas = point.alphas if penalised else np.full_like(point.alphas, NO_PENALTY)
+        return replace(point, alphas=alphas)
     steady = model.with_constant_noise()
-    curves, groups, rows = Curves(steady, data), steady.groups, len(data)
     if steady.ridge:
-        spectrum = steady.spectrum(data)
-        ratio = (
-            penalty_ratio(steady, curves.mean_features, data.y, spectrum)
-            if penalised
-            else NO_PENALTY
-        )
-        beta = steady.prior.noise.estimate(rows, spectrum.squares(ratio, 1.0)[1])
-        weights, alphas = np.zeros(model.mean.size), np.full(len(groups.members), ratio * beta)
+        spectrum, ratio = steady.spectrum(data), NO_PENALTY
+        if penalised:
+            ratio = penalty_ratio(steady, objective.mean_features, data.y, spectrum)
+        beta = steady.prior.noise.estimate(len(data), spectrum.squares(ratio, 1.0)[1])
+        weights, alphas = spectrum.axes @ spectrum.mode(ratio, 1.0), ratio * beta
     else:
-        found = find_mode(steady, data, rng)
-        weights, alphas, beta = found.point.weights, found.point.alphas, found.mean.beta[0]
-        alphas = alphas if penalised else np.full_like(alphas, NO_PENALTY * beta)
-    return curves.local(weights, np.full(rows, beta), groups.precisions(alphas)), alphas
+        found = evidence_mode(steady, data, rng)
+        weights, beta = found.point.weights, found.mean.beta[0]
+        alphas = found.point.alphas if penalised else NO_PENALTY * beta
+    point = constant_noise_point(model, weights, 1.0, beta)
+    return replace(point, alphas=alphas + np.zeros_like(point.alphas))
+
+
+def _by_held_out_density(objective: ScoreObjective, rng: np.random.Generator) -> Point:
+    folds, model = rng.permutation(len(objective.y)) % 3, objective.model
+
+    def merit(point: Point) -> float:
+        fits = (objective.refit(point, folds != fold, rng).point for fold in range(3))
+        return sum(objective.scores(w, folds == fold)[0].sum() for fold, w in enumerate(fits))
+
+    weights = np.zeros(model.mean.size)
+    return max(
+        (constant_noise_point(model, weights, each, 1.0) for each in (0.01, 0.1, 1.0)), key=merit
+    )
 
 
 def penalty_ratio(model: Model, design: Array, y: Array, spectrum: Spectrum) -> float:
@@ -70,19 +88,21 @@ def _leave_one_out(design: Array, y: Array, spectrum: Spectrum) -> float:
     return float(ratios[np.argmin(errors)])
 
 
-def noise_penalty(curves: Curves, errors: Errors, start: Array, rng: np.random.Generator) -> Array:
+def noise_penalty(
+    objective: Objective, errors: Errors, start: Array, rng: np.random.Generator
+) -> Array:
     """α_u: the prior's if that fixes it, and otherwise by the likelihood of held-out errors."""
-    groups = curves.model.noise_groups
-    if groups.hyperprior.fixed or not len(groups.members):
-        return groups.starting(1.0)
+    prior = objective.model.noise_prior
+    if prior.hyperprior.fixed or not len(prior.groups):
+        return prior.starting(1.0)
     alphas = np.exp(np.arange(5.0, -6.0, -1.0))
-    folds, costs = rng.permutation(len(curves.y)) % _NOISE_FOLDS, np.zeros(len(alphas))
+    folds, costs = rng.permutation(len(objective.y)) % _NOISE_FOLDS, np.zeros(len(alphas))
     for fold in range(_NOISE_FOLDS):
         weights = start
         for index, alpha in enumerate(alphas):
             # A network that a strong penalty has switched off cannot start again.
-            weights = weights if curves.model.noise.linear else start
-            precisions = groups.precisions(groups.starting(alpha))
-            weights = curves.fit_noise(errors.weighted(folds != fold), precisions, weights, 20)
-            costs[index] += errors.costs(curves.beta(weights))[folds == fold].sum()
-    return groups.starting(alphas[np.argmin(costs)])
+            weights = weights if objective.model.noise.linear else start
+            precisions = prior.precisions(prior.starting(alpha))
+            weights = objective.fit_noise(errors.weighted(folds != fold), precisions, weights, 20)
+            costs[index] += errors.costs(objective.beta(weights))[folds == fold].sum()
+    return prior.starting(alphas[np.argmin(costs)])

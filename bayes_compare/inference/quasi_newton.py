@@ -1,88 +1,74 @@
-"""Mixture density networks by penalised maximum likelihood, and as a bootstrap ensemble."""
+"""Fitting a likelihood that takes several outputs from its curve, such as a mixture. It has no
+working regression, so the weights follow its scores by L-BFGS."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
 
 from ..arrays import Array
 from ..data.dataset import Dataset
-from ..fits.fit import Fit
-from ..fits.posterior import Posterior
-from ..models.branches import Branches
-from ..models.linalg import inverse_root
-from ..models.model import Model
+from ..models.likelihoods.base import Working
+from ..models.linalg import covariance_factor
+from ..models.model import Model, Point
+from .descent import Descent
+from .linearisation import Linearisation
+from .objective import NEAR_MODE, Objective
 
-_PENALTIES = (0.01, 0.1, 1.0)
 _RESTARTS = 3
 
 
-class Trainer:
-    def __init__(self, model: Model, data: Dataset, rng: np.random.Generator) -> None:
-        assert isinstance(model.mean, Branches)
-        self.curve, self.features, self.y, self.rng = (
-            model.mean,
-            model.mean.features(data.x),
-            data.y,
-            rng,
-        )
+class ScoreObjective(Objective):
+    def working(
+        self, function: Array, beta: Array, shape: float | None, spare: Array | float = 1.0
+    ) -> Working:
+        """A placeholder: the likelihood has no β to fit, and weighs no row."""
+        return Working(self.y, beta, np.ones(len(beta)))
 
-    def train(self, counts: Array, alpha: float, restarts: int = 1) -> Array:
-        """The best of some random starts, with each row counted that many times."""
-        seen = counts > 0
-        features, y, counts = self.features[seen], self.y[seen], counts[seen].astype(float)
+    def scores(self, weights: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
+        features, y = self.mean_features[rows], self.y[rows]
+        return self.model.likelihood.scores(self.mean, weights, features, y)
+
+    def log_densities(self, function: Array, beta: Array, shape: float | None) -> Array:
+        """The mean alone does not give them."""
+        return np.full(len(function), np.nan)
+
+    def linearise(self, weights: Array, beta: Array, precisions: Array) -> Linearisation:
+        """The scores' outer product estimates the information. Their regression on a column of
+        ones then has the gradient of the posterior (Berndt, Hall, Hall and Hausman 1974)."""
+        scores = self.scores(weights)[1]
+        factor = covariance_factor(scores * np.sqrt(beta)[:, None], precisions)
+        return Linearisation(weights, -np.ones(len(beta)), beta, scores, factor)
+
+    def advance(
+        self, start: Descent, rows: Working, precisions: Array, steps: int = 0
+    ) -> tuple[Descent, Linearisation]:
+        """`best_start` has gone all the way already."""
+        return start, self.linearise(start.point, rows.precision, precisions)
+
+    def best_start(self, point: Point, rng: np.random.Generator) -> Array:
+        precisions = self.model.weight_prior.precisions(point.alphas)
+        found = [self.refit(point, np.ones(len(self.y)), rng).point for _ in range(_RESTARTS)]
+        return min(found, key=lambda w: precisions @ w**2 / 2 - self.scores(w)[0].sum())
+
+    def refit(
+        self, point: Point, counts: Array, rng: np.random.Generator, start: Array | None = None
+    ) -> Descent:
+        precisions, seen = self.model.weight_prior.precisions(point.alphas), counts > 0
+        counts, likelihood = counts.astype(float), self.model.likelihood
 
         def cost(w: Array) -> tuple[float, Array]:
-            logs, scores = self.curve.log_densities(w, features, y)
-            return alpha * w @ w / 2 - counts @ logs, alpha * w - counts @ scores
+            logs, scores = self.scores(w, seen)
+            return precisions @ w**2 / 2 - counts[seen] @ logs, precisions * w - counts[
+                seen
+            ] @ scores
 
-        starts = (self.curve.start(self.y, self.rng) for _ in range(restarts))
-        found = [
-            minimize(
-                cost, each, jac=True, method="L-BFGS-B", options={"maxiter": 600, "ftol": 1e-7}
-            )
-            for each in starts
-        ]
-        return min(found, key=lambda each: each.fun).x
-
-    def penalty(self) -> float:
-        """By the likelihood of held-out rows, in three folds."""
-        folds = self.rng.permutation(len(self.y)) % 3
-
-        def merit(alpha: float) -> float:
-            fits = (self.train(folds != fold, alpha) for fold in range(3))
-            return sum(
-                self.curve.log_densities(w, self.features, self.y)[0][folds == n].sum()
-                for n, w in enumerate(fits)
-            )
-
-        return max(_PENALTIES, key=merit)
-
-    def root(self, weights: Array, alpha: float) -> Array:
-        """Of the covariance of the weights, from the outer product of the rows' scores."""
-        return inverse_root(
-            self.curve.log_densities(weights, self.features, self.y)[1],
-            np.full(len(weights), alpha),
-        )
+        start = likelihood.start(self.mean, self.y, rng) if start is None else start
+        options = {"maxiter": 600, "ftol": 1e-7}
+        search = Descent(minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x)
+        left = self.linearise(search.point, counts, precisions).distance_to_mode(counts, precisions)
+        return replace(search, converged=left < NEAR_MODE)
 
 
-def maximum_likelihood(model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
-    trainer = Trainer(model, data, rng)
-    alpha = trainer.penalty()
-    weights = trainer.train(np.ones(len(data)), alpha, _RESTARTS)
-    root = trainer.root(weights, alpha)
-    diagnostics = {
-        "penalty": alpha,
-        "effective_parameters": float(len(root) - alpha * np.sum(root**2)),
-    }
-    return Fit.of(
-        model, data, Posterior(weights[None], np.zeros((1, 1)), axes=root), diagnostics=diagnostics
-    )
-
-
-def bootstrap(model: Model, data: Dataset, counts: Array, rng: np.random.Generator) -> Fit:
-    """The prediction averages the members' densities."""
-    trainer = Trainer(model, data, rng)
-    alpha = trainer.penalty()
-    members = np.array([trainer.train(each, alpha) for each in counts])
-    return Fit.of(
-        model, data, Posterior(members, np.zeros((len(members), 1))), diagnostics={"penalty": alpha}
-    )
+def objective_for(model: Model, data: Dataset) -> Objective:
+    return (Objective if model.likelihood.single_output else ScoreObjective)(model, data)

@@ -1,19 +1,18 @@
 """Many penalised refits of the mean curve, to resampled rows or residuals."""
 
 from collections.abc import Iterator
-from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
-from ..data.dataset import Dataset
 from ..models.spectrum import Spectrum
 from .descent import Descent
-from .objective import Curves
-from .penalty import penalised_fit, penalty_ratio
-
-_STEPS = 60
+from .linearisation import Linearisation
+from .objective import REFIT_STEPS, Objective
+from .penalty import penalty_ratio, tune_penalty
+from .starts import constant_noise_point
 
 
 class Ridge:
@@ -22,18 +21,22 @@ class Ridge:
     Works in coordinates where the fit to all rows has the identity as its Hessian. A resample's
     Hessian is then near the identity, and safe to form however ill-conditioned the design is."""
 
-    def __init__(self, curves: Curves) -> None:
-        self.curves = curves
-        self.weigh(np.ones(len(curves.y)))
+    converged = 1.0
 
-    def weigh(self, beta: Array) -> None:
-        """Set each row's noise precision."""
-        curves, weighting = self.curves, beta / beta.mean()
-        model, root = curves.model, np.sqrt(weighting)
+    def __init__(self, objective: Objective) -> None:
+        self.objective = objective
+        self.point = constant_noise_point(objective.model, np.zeros(objective.mean.size), 1.0, 1.0)
+        self.weigh(self.point.noise_weights)
+
+    def weigh(self, noise_weights: Array) -> None:
+        """Give each row the precision that this noise curve has there."""
+        beta = self.objective.beta(noise_weights)
+        objective, weighting = self.objective, beta / beta.mean()
+        model, scale = objective.model, np.sqrt(weighting)
         spectrum = Spectrum.of_design(
-            curves.mean_features, curves.y, weighting, not model.groups.flat
+            objective.mean_features, objective.y, weighting, model.weight_prior.flat
         )
-        design, y = curves.mean_features * root[:, None], curves.y * root
+        design, y = objective.mean_features * scale[:, None], objective.y * scale
         # Tuned once on the original rows: duplicates in a resample would reward overfitting.
         ratio = penalty_ratio(model, design, y, spectrum)
         self.diagnostics = {
@@ -54,9 +57,11 @@ class Ridge:
         members = np.empty((len(counts), len(penalty)))
         for member, drawn in zip(members, counts, strict=True):
             seen = np.flatnonzero(drawn)
-            root = np.sqrt(drawn[seen], dtype=float)
-            design = self.design[seen] * root[:, None]
-            member[:] = np.linalg.solve(design.T @ design + penalty, (self.y[seen] * root) @ design)
+            scale = np.sqrt(drawn[seen], dtype=float)
+            design = self.design[seen] * scale[:, None]
+            member[:] = np.linalg.solve(
+                design.T @ design + penalty, (self.y[seen] * scale) @ design
+            )
         return members @ self.axes.T
 
     def residuals(self, replicates: int, wild: bool, rng: np.random.Generator) -> Array:
@@ -67,48 +72,50 @@ class Ridge:
 
 
 class Retrain:
-    """Refits by the mode finder, for a network or a model with several precisions."""
+    """Refits by the optimiser, for any curve and likelihood."""
 
-    def __init__(self, curves: Curves, data: Dataset, rng: np.random.Generator) -> None:
-        self.curves, self.rng, self.members = curves, rng, np.empty(0)
-        self.whole, alphas = penalised_fit(curves.model, data, rng)
-        self.precisions = curves.model.groups.precisions(alphas)
-        self.diagnostics = {"effective_parameters": float(self.whole.leverage.sum())}
+    def __init__(self, objective: Objective, rng: np.random.Generator) -> None:
+        self.objective, self.rng, self.point = objective, rng, tune_penalty(objective, rng)
+        self.precisions = objective.model.weight_prior.precisions(self.point.alphas)
+        self.members: list[Descent] = []
+        self.diagnostics = {}
+        if objective.model.likelihood.conjugate:
+            self.diagnostics["effective_parameters"] = float(self._whole().leverage.sum())
+        elif not objective.model.likelihood.single_output:
+            self.diagnostics["penalty"] = float(self.point.alphas[0])
 
-    def weigh(self, beta: Array) -> None:
-        start = self.curves.fit_mean(
-            Descent(self.whole.weights, 1e-3), beta, self.precisions, _STEPS
-        )
-        self.whole = self.curves.local(start.point, beta, self.precisions)
+    @property
+    def converged(self) -> float:
+        """The share of the latest members that reached a mode."""
+        return float(np.mean([each.converged for each in self.members]))
+
+    def weigh(self, noise_weights: Array) -> None:
+        """Give each row the precision that this noise curve has there."""
+        start, beta = Descent(self.point.weights, 1e-3), self.objective.beta(noise_weights)
+        weights = self.objective.fit_mean(start, beta, self.precisions, REFIT_STEPS).point
+        self.point = replace(self.point, weights=weights, noise_weights=noise_weights)
 
     def pairs(self, counts: Array) -> Array:
-        # Each member starts afresh, or from itself. A start from the fit to all rows would
-        # remember the rows that the member is later judged on.
-        starts: list[Any] = list(self.members) or [None] * len(counts)
-        self.members = np.array(
-            [
-                self._train(self.curves, each * self.whole.beta, start)
-                for each, start in zip(counts, starts, strict=True)
-            ]
-        )
-        return self.members
+        """Weights for each row of `counts`. A second call takes each member on from where it was."""
+        starts: list[Any] = [each.point for each in self.members] or [None] * len(counts)
+        self.members = [
+            self.objective.refit(self.point, each, self.rng, start)
+            for each, start in zip(counts, starts, strict=True)
+        ]
+        return np.array([each.point for each in self.members])
 
     def residuals(self, replicates: int, wild: bool, rng: np.random.Generator) -> Array:
-        whole, root, members = self.whole, np.sqrt(self.whole.beta), []
-        for noise in _resampled(-whole.residuals * root, whole.leverage, replicates, wild, rng):
-            curves = copy(self.curves)
-            curves.y = self.curves.y + whole.residuals + noise / root
-            members.append(self._train(curves, whole.beta, None))
-        return np.array(members)
+        """Weights fitted to the curve plus resampled residuals."""
+        whole, self.members = self._whole(), []
+        fitted, scale = self.objective.y + whole.residuals, np.sqrt(whole.beta)
+        for noise in _resampled(-whole.residuals * scale, whole.leverage, replicates, wild, rng):
+            resampled = self.objective.with_target(fitted + noise / scale)
+            self.members.append(resampled.refit(self.point, np.ones(len(noise)), self.rng))
+        return np.array([each.point for each in self.members])
 
-    def _train(self, curves: Curves, beta: Array, start: Array | None) -> Array:
-        search = Descent(curves.mean.initial(self.rng) if start is None else start, 0.1)
-        if start is None:
-            # Let units find something to do before the full penalty can switch them off.
-            search = curves.fit_mean(
-                search, beta, np.minimum(self.precisions, beta.mean() / 20), _STEPS // 4
-            )
-        return curves.fit_mean(search, beta, self.precisions, _STEPS).point
+    def _whole(self) -> Linearisation:
+        beta = self.objective.beta(self.point.noise_weights)
+        return self.objective.linearise(self.point.weights, beta, self.precisions)
 
 
 def _resampled(

@@ -4,65 +4,55 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..arrays import Array
 from ..data.dataset import Dataset
-from ..models.model import Model
+from ..models.model import Model, Point
 from .descent import Descent
-from .mode import NETWORK_TOLERANCE, Point, Solution, solve
-from .objective import Curves
-from .reweighted import reweighted
+from .mode import EVIDENCE, Mode, Rule, find_mode
+from .objective import Objective
 
 _WARM_UP_STEPS = 20
 
 
-def find_mode(
-    model: Model, data: Dataset, rng: np.random.Generator, tolerance: float = 1e-4
-) -> Solution:
-    """The evidence solution."""
-    curves = Curves(model, data)
+def evidence_mode(
+    model: Model, data: Dataset, rng: np.random.Generator, rule: Rule = EVIDENCE
+) -> Mode:
+    """The evidence solution, from which every other search begins."""
+    objective = Objective(model, data)
     if model.mean.linear:
-        return settle(curves, _linear_start(model, data), tolerance)
+        return find_mode(objective, _linear_start(model, data), rule)
     if model.constant_noise:
-        return settle(curves, _warmed_up(curves, rng))
-    # A noise curve set free too early explains away what the network has yet to learn.
-    first = Curves(model.with_constant_noise(), data)
-    return settle(curves, with_noise_of(model, settle(first, _warmed_up(first, rng), passes=20)))
+        return find_mode(objective, _warmed_up(objective, rng), rule)
+    # A noise curve set free too early explains away what the curve has yet to learn.
+    first = Objective(model.with_constant_noise(), data)
+    steady = find_mode(first, _warmed_up(first, rng), rule, passes=20)
+    return find_mode(objective, with_noise_of(model, steady), rule)
 
 
-def settle(
-    curves: Curves, start: Point, tolerance: float = 1e-4, passes: int | None = None
-) -> Solution:
-    if curves.model.plain:
-        return solve(curves, start, tolerance=tolerance, passes=passes)
-    return reweighted(
-        curves, start, tolerance=tolerance if curves.mean.linear else NETWORK_TOLERANCE
-    )
-
-
-def with_noise_of(model: Model, steady: Solution) -> Point:
+def with_noise_of(model: Model, steady: Mode) -> Point:
     """A solution with constant noise, as a start for this model's noise curve."""
-    level = model.noise.level(float(steady.point.noise_weights[0]))
-    return replace(steady.point, noise_weights=level, noise_alphas=model.noise_groups.starting(1.0))
+    level = model.noise.constant(float(steady.point.noise_weights[0]))
+    return replace(steady.point, noise_weights=level, noise_alphas=model.noise_prior.starting(1.0))
+
+
+def constant_noise_point(model: Model, weights: Array, alpha: float, beta: float) -> Point:
+    """With this α for every group of the mean's weights, and this β at every input."""
+    alphas, noise_alphas = model.weight_prior.starting(alpha), model.noise_prior.starting(1.0)
+    return Point(weights, model.noise.constant(float(np.log(beta))), alphas, noise_alphas)
 
 
 def _linear_start(model: Model, data: Dataset) -> Point:
-    """The solution with one α and constant noise."""
-    spectrum = model.spectrum(data)
-    alpha, beta = model.precisions(data).peak
-    weights = spectrum.axes @ spectrum.mode(alpha, beta)
-    level = model.noise.level(float(np.log(beta)))
-    return Point(weights, level, model.groups.starting(alpha), model.noise_groups.starting(1.0))
+    """The solution with one α and constant Gaussian noise."""
+    spectrum, peak = model.spectrum(data), model.precisions(data).peak
+    return constant_noise_point(model, spectrum.axes @ spectrum.mode(*peak), *peak)
 
 
-def _warmed_up(curves: Curves, rng: np.random.Generator) -> Point:
+def _warmed_up(objective: Objective, rng: np.random.Generator) -> Point:
     """Trained a little under a weak prior. Re-estimating α from random weights would switch off
     units before they had found anything to do."""
-    model = curves.model
-    beta = model.prior.noise_precision or 20 / curves.y.var()
-    alphas = model.groups.starting(1.0)
-    start = Descent(model.mean.initial(rng), damping=0.1)
-    trained = curves.fit_mean(
-        start, np.full(len(curves.y), beta), model.groups.precisions(alphas), _WARM_UP_STEPS
-    )
-    return Point(
-        trained.point, model.noise.level(np.log(beta)), alphas, model.noise_groups.starting(1.0)
-    )
+    model = objective.model
+    beta = model.prior.noise_precision or 20 / objective.y.var()
+    point = constant_noise_point(model, model.mean.initial(rng), 1.0, beta)
+    start, precisions = Descent(point.weights, 0.1), model.weight_prior.precisions(point.alphas)
+    trained = objective.fit_mean(start, np.full(len(objective.y), beta), precisions, _WARM_UP_STEPS)
+    return replace(point, weights=trained.point)

@@ -1,7 +1,7 @@
 """The bootstrap: refit to resampled data, and read the error bar from the spread (1.69)-(1.71)."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.optimize import nnls
@@ -11,14 +11,20 @@ from ..data.dataset import Dataset
 from ..errors import require_count
 from ..fits.fit import Fit
 from ..fits.posterior import Posterior
-from ..inference import irls as unequal_rows
-from ..inference import quasi_newton as mixture
+from ..inference.checks import (
+    shape_diagnostics,
+)
+from ..inference.cost import TRAINING_STEPS, Workload
 from ..inference.method import Builtin
-from ..inference.objective import Curves, Errors
-from ..inference.out_of_bag import out_of_bag
+from ..inference.mode import (
+    noise_covariance_factor,
+)
+from ..inference.objective import Objective
+from ..inference.out_of_bag import OutOfBag
 from ..inference.penalty import noise_penalty
+from ..inference.quasi_newton import objective_for
 from ..inference.resampling import Retrain, Ridge
-from ..models.model import Model
+from ..models.model import Model, Point
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,8 +43,7 @@ class Bootstrap(Builtin):
     combine: Literal["bagging", "bumping", "balancing"] = "bagging"
 
     keyword = "bootstrap"
-    supports = ("student", "mixture", "known")
-    plain_options = ("resampling", "combine")
+    conjugate_options = ("resampling", "combine")
     explanation = (
         "Refits the curve to many resampled copies of the data and measures how much it moves. It "
         "needs no prior, but where there are no data the copies can agree and all be wrong."
@@ -49,54 +54,48 @@ class Bootstrap(Builtin):
         if self.replicates is not None:
             require_count("replicates", self.replicates, 20, 10_000)
 
+    def cost(self, work: Workload) -> float:
+        steps = (1 + work.varying_noise) * (TRAINING_STEPS / 4 if work.multimodal else 0.5)
+        return self._replicates(work.multimodal) * steps * work.step
+
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
-        rows = len(data)
-        replicates = self.replicates or (200 if model.mean.linear else 30)
+        rows, replicates = len(data), self._replicates(model.mean.multimodal)
         # Only pairs leave rows out, so they measure the noise under every kind of resampling.
         draws = (rng.integers(rows, size=rows) for _ in range(replicates))
         counts = np.array([np.bincount(each, minlength=rows).astype(np.uint8) for each in draws])
-        if not model.plain:
-            found = (mixture if model.kind == "mixture" else unequal_rows).bootstrap(
-                model, data, counts, rng
-            )
-            return replace(found, warnings=tuple(_too_few(rows)))
-        curves = Curves(model, data)
-        refit, beta = Ridge(curves) if model.ridge else Retrain(curves, data, rng), np.ones(rows)
-        # Varying noise is found from an unweighted ensemble, and then weights the rows of another.
-        for weighted in [False] if model.constant_noise else [False, True]:
-            if weighted:
-                refit.weigh(beta)
+        objective, conjugate = objective_for(model, data), model.likelihood.conjugate
+        refit = Ridge(objective) if conjugate and model.ridge else Retrain(objective, rng)
+        # Under Gaussian noise the penalty was tuned at one level. A noise curve is then found from
+        # that ensemble, and weights the rows of another.
+        point, two_rounds = refit.point, conjugate and not model.constant_noise
+        for second in range(2 if two_rounds else 1):
+            if second:
+                refit.weigh(point.noise_weights)
             members = refit.pairs(counts)
-            errors = out_of_bag(model.mean, members, counts == 0, data)
-            mean_square = errors.squares.sum() / np.sum(errors.counts)
-            level = model.noise.level(-np.log(max(np.median(errors.squares), 1e-26)))
-            precisions = model.noise_groups.precisions(noise_penalty(curves, errors, level, rng))
-            noise_weights = curves.fit_noise(errors, precisions, level)
-            beta = curves.beta(noise_weights)
+            unseen = OutOfBag.of(objective, members, counts == 0)
+            if conjugate:
+                errors = unseen.errors(objective, point)
+                level = model.noise.constant(-np.log(max(np.median(errors.squares), 1e-26)))
+                alphas = noise_penalty(objective, errors, level, rng)
+                point = replace(point, noise_weights=level, noise_alphas=alphas)
+            point = unseen.fit_noise(objective, point)
         if self.resampling != "pairs":
             members = refit.residuals(replicates, self.resampling == "wild", rng)
+        beta = objective.beta(point.noise_weights, objective.known_variance(point.weights))
         posterior = Posterior(
             members,
-            np.tile(noise_weights, (replicates, 1)),
             centre=self._centre(model, data, members, counts, beta),
+            shape=None if point.shape is None else np.full(replicates, point.shape),
+            **_noise_spread(objective, unseen, point, counts, two_rounds),
         )
-        if not model.constant_noise:
-            refitted = [
-                curves.fit_noise(errors.weighted(each), precisions, noise_weights)
-                for each in counts
-            ]
-            posterior = replace(posterior, noise_weights=np.array(refitted))
-        elif not model.level_prior.fixed:
-            information = np.sum(errors.counts / (1 + beta * errors.spread) ** 2) / 2
-            posterior = replace(
-                posterior, noise_axes=np.array([[max(information, 0.5) ** -0.5]]), plug_in=True
-            )
-        diagnostics = refit.diagnostics | {
-            "out_of_bag_rmse": float(np.sqrt(mean_square)) * data.scaling.target_scale
-        }
-        return Fit.of(
-            model, data, posterior, _warnings(model, errors, beta), diagnostics=diagnostics
-        )
+        rmse = np.sqrt(np.sum((unseen.function - data.y) ** 2) / unseen.counts.sum())
+        diagnostics = refit.diagnostics | shape_diagnostics(model, point.shape)
+        diagnostics["out_of_bag_rmse"] = float(rmse) * data.scaling.target_scale
+        warnings = _warnings(model, beta * unseen.spread, refit.converged)
+        return Fit.of(model, data, posterior, warnings, diagnostics=diagnostics)
+
+    def _replicates(self, multimodal: bool) -> int:
+        return self.replicates or (30 if multimodal else 200)
 
     def _centre(
         self, model: Model, data: Dataset, members: Array, counts: Array, beta: Array
@@ -111,23 +110,44 @@ class Bootstrap(Builtin):
         return balance(errors, unseen)
 
 
-def _warnings(model: Model, errors: Errors, beta: Array) -> list[str]:
-    found = []
-    if not model.level_prior.fixed and np.median(beta * errors.spread) > 3:
+def _noise_spread(
+    objective: Objective, unseen: OutOfBag, point: Point, counts: Array, resampled: bool
+) -> dict[str, Any]:
+    """How well the noise is known, as arguments of a Posterior: a noise curve for each resample of
+    the out-of-bag errors, or else one curve and its Fisher information."""
+    model, errors, u = objective.model, unseen.errors(objective, point), point.noise_weights
+    precisions = model.noise_prior.precisions(point.noise_alphas)
+    if resampled:
+        refitted = [objective.fit_noise(errors.weighted(each), precisions, u) for each in counts]
+        return {"noise_weights": np.array(refitted)}
+    beta, jacobian = objective.beta(u), objective.noise_jacobian(u)
+    information = objective.working(unseen.function, beta, point.shape).noise_information
+    curvature = (
+        jacobian.T * (information * errors.counts / (1 + beta * errors.spread) ** 2) @ jacobian
+    )
+    axes = None if model.level_prior.fixed else noise_covariance_factor(curvature, precisions)
+    return {"noise_weights": np.tile(u, (len(counts), 1)), "noise_axes": axes, "plug_in": True}
+
+
+def _warnings(model: Model, relative_spread: Array, converged: float) -> list[str]:
+    """`relative_spread` is the members' variance at each unseen row, over the noise variance."""
+    found, rows = [], len(relative_spread)
+    if not model.level_prior.fixed and np.median(relative_spread) > 3:
         found.append(
             "The members disagree so much on rows they did not see that little error is left "
             "to call noise. The split between noise and function is unreliable."
         )
-    return found + _too_few(len(beta))
-
-
-def _too_few(rows: int) -> list[str]:
-    if rows >= 15:
-        return []
-    return [
-        f"{rows} rows are too few to stand in for the population, so the bootstrap's intervals "
-        f"tend to be too narrow."
-    ]
+    if converged < 0.75:
+        found.append(
+            f"The optimiser did not converge for {1 - converged:.0%} of the members, so their spread "
+            "partly shows where it stopped. Try a smaller model, or compare with the method hmc."
+        )
+    if rows < 15:
+        found.append(
+            f"{rows} rows are too few to stand in for the population, so the bootstrap's intervals "
+            "tend to be too narrow."
+        )
+    return found
 
 
 def balance(errors: Array, unseen: Array) -> Array:
@@ -144,7 +164,7 @@ def balance(errors: Array, unseen: Array) -> Array:
     unit = np.trace(overlap) / len(overlap) or 1.0
     # As non-negative least squares. The ridge shares weight among members that are equally good,
     # and the heavy last row holds the sum at one.
-    root = np.linalg.cholesky(overlap / unit + 1e-3 * np.eye(len(overlap)))
-    pull = np.linalg.solve(root, (np.diag(overlap) - excess) / unit / 2)
-    shares = nnls(np.vstack([root.T, np.full(len(root), 1e4)]), np.append(pull, 1e4))[0]
+    factor = np.linalg.cholesky(overlap / unit + 1e-3 * np.eye(len(overlap)))
+    target = np.linalg.solve(factor, (np.diag(overlap) - excess) / unit / 2)
+    shares = nnls(np.vstack([factor.T, np.full(len(factor), 1e4)]), np.append(target, 1e4))[0]
     return shares / shares.sum()

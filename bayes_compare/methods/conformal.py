@@ -9,10 +9,10 @@ import numpy as np
 from ..data.dataset import MIN_ROWS, Dataset
 from ..errors import InputError, require_count
 from ..fits.fit import Fit
-from ..fits.prediction import require_conformal_rows
 from ..fits.predictor import Predictor
 from ..inference.method import Builtin, Method, fit_models, require_support
 from ..models.model import Model
+from ..models.prediction import require_conformal_rows
 from .registry import BASE_METHODS, resolve_among
 
 
@@ -31,7 +31,6 @@ class Conformal(Builtin):
     folds: int = 10
 
     keyword = "conformal"
-    supports = ("student", "mixture", "known")
     explanation = (
         "Stretches another method's error bars until they cover rows that it did not see, "
         "whatever the shape of the noise. "

@@ -1,7 +1,6 @@
 """The evidence framework: integrate out the weights, then fix α and β at their most probable."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -9,11 +8,25 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..fits.fit import Fit
 from ..fits.posterior import Posterior
-from ..inference.checks import few_left, precision_diagnostics, shrinkage
-from ..inference.irls import gaussian_at
-from ..inference.laplace import INDEFINITE, Laplace, over_modes
-from ..inference.mode import Solution, log_likelihood, solve
-from ..inference.objective import Curves
+from ..inference.checks import (
+    few_spare_rows,
+    noise_is_known,
+    not_converged,
+    point_diagnostics,
+    shrinkage,
+)
+from ..inference.laplace import (
+    INDEFINITE,
+    Laplace,
+    exact_factor,
+    gaussian_at,
+)
+from ..inference.mode import (
+    CHEAP_EVIDENCE,
+    Mode,
+    find_mode,
+)
+from ..inference.objective import Objective
 from ..models.model import Model
 
 
@@ -35,75 +48,76 @@ class Evidence(Laplace):
         "Gaussian on the weights. It is fast, and ignores any doubt about the prior strength."
     )
 
-    def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
-        if model.conjugate:
-            return _conjugate(model, data)
-        at_mode = self._at_mode if model.plain else partial(gaussian_at, plug_in=self.plug_in)
-        return over_modes(self, model, data, rng, at_mode)
-
-    def _at_mode(self, curves: Curves, data: Dataset, solution: Solution) -> Fit:
-        model = curves.model
+    def _from_mode(self, objective: Objective, evidence: Mode) -> Fit:
+        model, data, mode = objective.model, objective.data, evidence
         faults: list[str] = []
         cautions: list[str] = []
         if self.reestimate == "cheap":
-            exact, solution = solution, solve(curves, solution.point, "cheap")
-            faults, cautions = shrinkage(solution, exact, "Cheap re-estimation")
-        mean, plug_in, root = solution.mean, self.plug_in or model.constant_noise, None
-        if self.hessian == "exact" and (root := curves.exact_root(mean)) is None:
+            mode = find_mode(objective, evidence.point, CHEAP_EVIDENCE)
+            faults, cautions = shrinkage(mode, evidence, "Cheap re-estimation")
+        mean, plug_in, axes = mode.mean, self.plug_in or model.constant_noise, None
+        if self.hessian == "exact" and (axes := exact_factor(objective, mode)) is None:
             cautions.append(INDEFINITE)
-        root = mean.root if root is None else root
-        # Doubt about the noise curve moves the mode of w too.
-        following = mean.root @ solution.marginal.coupling.T @ solution.noise_root
-        posterior = Posterior(
-            weights=mean.weights[None],
-            noise_weights=solution.point.noise_weights[None],
-            axes=root if plug_in else np.hstack([root, following]),
-            noise_axes=None if model.level_prior.fixed else solution.noise_root,
-            plug_in=plug_in,
-        )
-        gamma, best_fit = float(mean.leverage.sum()), log_likelihood(mean)
-        if not solution.converged and model.linear:
-            cautions.append("The precisions were still drifting when re-estimation stopped.")
+        axes = mean.factor if axes is None else axes
+        if model.likelihood.conjugate and not plug_in:
+            # Doubt about the noise curve moves the mode of w too.
+            axes = np.hstack([axes, mean.factor @ mode.marginal.coupling.T @ mode.noise_factor])
+        posterior = gaussian_at(model, mode.point, axes, mode.noise_factor, plug_in=plug_in)
+        best_fit, noise_gamma = mode.log_likelihood, mode.noise_determined.sum()
         diagnostics = {
-            **precision_diagnostics(model, data, solution.point),
-            **_evidence_terms(model, data, best_fit, solution.log_evidence(model) - best_fit),
-            "effective_parameters": gamma,
-            "noise_effective_parameters": float(solution.noise_determined.sum())
-            + model.noise_groups.flat,
+            **point_diagnostics(model, data, mode.point),
+            **_evidence_terms(model, data, best_fit, mode.log_evidence(model) - best_fit),
+            "effective_parameters": float(mean.leverage.sum()),
+            "noise_effective_parameters": float(noise_gamma + len(model.noise_prior.flat)),
         }
-        warnings = faults + cautions + few_left(model, len(data) - gamma)
-        trusted = not faults and (len(data) - gamma >= 1 or bool(model.level_prior.fixed))
-        return Fit.of(model, data, posterior, warnings, trusted=trusted, diagnostics=diagnostics)
+        cautions += not_converged(model, mode)
+        return _checked(model, data, posterior, faults, cautions, diagnostics)
+
+    def _closed_form(self, model: Model, data: Dataset) -> Fit:
+        spectrum = model.spectrum(data)
+        alpha, beta = model.precisions(data).peak
+        gamma = float(spectrum.effective_parameters(alpha, beta))
+        # The curvature of the log evidence in ln β is (N − γ) / 2.
+        noise_spread = np.sqrt(2 / max(len(data) - gamma, 1.0))
+        posterior = Posterior(
+            weights=(spectrum.axes @ spectrum.mode(alpha, beta))[None],
+            noise_weights=np.log([[beta]]),
+            axes=spectrum.axes / np.sqrt(spectrum.curvature(alpha, beta)),
+            noise_axes=None if model.prior.noise_precision else np.array([[noise_spread]]),
+            plug_in=True,
+            weight_precisions=np.full((1, len(model.weight_prior.groups)), alpha),
+        )
+        diagnostics = {
+            "weight_precision": alpha / data.scaling.target_scale**2,
+            "noise_precision": beta / data.scaling.target_scale**2,
+            "effective_parameters": gamma,
+            **_evidence_terms(model, data, *spectrum.log_evidence_terms(alpha, beta)),
+        }
+        return _checked(model, data, posterior, [], [], diagnostics)
 
 
-def _conjugate(model: Model, data: Dataset) -> Fit:
-    spectrum = model.spectrum(data)
-    alpha, beta = model.precisions(data).peak
-    gamma = float(spectrum.effective_parameters(alpha, beta))
-    # The curvature of the log evidence in ln β is (N − γ) / 2.
-    noise_spread = np.sqrt(2 / max(len(data) - gamma, 1.0))
-    posterior = Posterior(
-        weights=(spectrum.axes @ spectrum.mode(alpha, beta))[None],
-        noise_weights=np.log([[beta]]),
-        axes=spectrum.axes / np.sqrt(spectrum.curvature(alpha, beta)),
-        noise_axes=None if model.prior.noise_precision else np.array([[noise_spread]]),
-        plug_in=True,
-    )
-    diagnostics = {
-        "weight_precision": alpha / data.scaling.target_scale**2,
-        "noise_precision": beta / data.scaling.target_scale**2,
-        "effective_parameters": gamma,
-        **_evidence_terms(model, data, *spectrum.log_evidence_terms(alpha, beta)),
-    }
-    warnings = few_left(model, len(data) - gamma)
-    trusted = len(data) - gamma >= 1 or not warnings
+def _checked(
+    model: Model,
+    data: Dataset,
+    posterior: Posterior,
+    faults: list[str],
+    cautions: list[str],
+    diagnostics: dict[str, float],
+) -> Fit:
+    """The fit, not to be trusted if it has faults or if no row is left to measure the noise."""
+    spare_rows = len(data) - diagnostics["effective_parameters"]
+    warnings = faults + cautions + few_spare_rows(model, data, spare_rows)
+    trusted = not faults and (spare_rows >= 1 or noise_is_known(model, data))
     return Fit.of(model, data, posterior, warnings, trusted=trusted, diagnostics=diagnostics)
 
 
 def _evidence_terms(model: Model, data: Dataset, best_fit: float, occam: float) -> dict[str, float]:
     """For the target in the user's units."""
     log_scale = np.log(data.scaling.target_scale)
-    best_fit, occam = best_fit - len(data) * log_scale, occam + model.groups.flat * log_scale
+    best_fit, occam = (
+        best_fit - len(data) * log_scale,
+        occam + len(model.weight_prior.flat) * log_scale,
+    )
     return {
         "log_evidence": float(best_fit + occam),
         "log_best_fit": float(best_fit),

@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..fits.fit import Fit
 from ..inference.conjugate import conditional_gaussians, full_fit, quadrature_nodes
 from ..inference.method import Builtin
+from ..models.likelihoods import Likelihood
 from ..models.model import Model
 
 
@@ -21,6 +22,9 @@ class Exact(Builtin):
         "Sums over every noise level and prior strength on a fine grid. It makes no approximation, "
         "so it shows what the Bayesian methods should have found for this model."
     )
+
+    def accepts(self, likelihood: Likelihood) -> bool:
+        return likelihood.conjugate
 
     def require(self, model: Model) -> None:
         if not model.conjugate:

@@ -1,6 +1,7 @@
 """Hamiltonian (hybrid) Monte Carlo over the weights and hyperparameters (section 1.6.7)."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,9 +11,12 @@ from ..arrays import Array
 from ..data.dataset import Dataset
 from ..errors import require_count, require_fraction
 from ..fits.fit import Fit
+from ..inference.cost import Workload, step_cost
 from ..inference.method import Builtin
-from ..inference.sampling.chains import drawn, run_chains
+from ..inference.sampling.chains import TUNE, drawn, run_chains
 from ..inference.sampling.convergence import probed
+from ..models.correlation import Correlation
+from ..models.curves import Curve
 from ..models.model import Model
 
 # Rows × weights², the work in one step of the collapsed form.
@@ -45,8 +49,8 @@ class HMC(Builtin):
     retry: bool = True
 
     keyword = "hmc"
-    supports = ("student", "mixture", "known")
-    plain_options = ("form",)
+    conjugate_options = ("form",)
+    fits_correlation = slow_on_networks = True
     explanation = (
         "Draws the curve, the noise and the prior strength from their joint posterior by simulated "
         "dynamics. It is the slowest method, and once converged its only error is sampling error."
@@ -63,6 +67,27 @@ class HMC(Builtin):
         if self.target_accept is not None:
             require_fraction("target_accept", self.target_accept)
 
+    def cost(self, work: Workload) -> float:
+        if not (work.multimodal or work.varying_noise):
+            return work.mode
+        gradient = (
+            step_cost(work.rows, work.size + 1 if work.multimodal else 1)
+            + 30 * work.rows * work.weights
+        )
+        leapfrog_steps = 120 if work.either_multimodal else 15
+        return self.chains * ((self.tune or TUNE) + self.draws) * leapfrog_steps * gradient
+
+    def fit_jointly(
+        self,
+        models: Sequence[Model],
+        datasets: Sequence[Dataset],
+        curve: Curve,
+        rng: np.random.Generator,
+    ) -> tuple[list[Fit], Correlation]:
+        from ..inference.sampling.correlated import sample
+
+        return sample(self, models, datasets, curve, rng)
+
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         started = time.perf_counter()
         # Importing PyMC takes seconds, so only a fit that samples pays for it.
@@ -75,8 +100,8 @@ class HMC(Builtin):
             target = (
                 conjugate_targets.joint if self.form == "joint" else conjugate_targets.collapsed
             )(model, data)
-        elif model.kind == "mixture":
-            target = mixture_target.mixture(model, data, rng)
+        elif not model.likelihood.single_output:
+            target = mixture_target.direct(model, data, rng)
         else:
             target = general_target.general(model, data, self._collapses(model, data), rng)
 
@@ -84,11 +109,11 @@ class HMC(Builtin):
             fit = drawn(model, data, *target.read(positions, rng), stats)
             return [(fit, positions if target.precisions_only else probed(fit, rng))]
 
-        (fit,) = run_chains(self, target, read, model.linear, rng, importing)
+        (fit,) = run_chains(self, target, read, not model.multimodal, rng, importing)
         return fit
 
     def _collapses(self, model: Model, data: Dataset) -> bool:
-        if model.likelihood == "student":
+        if not model.likelihood.normal or not model.mean.outer:
             return False
         if self.form != "auto":
             return self.form == "collapsed"

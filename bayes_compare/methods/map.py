@@ -5,8 +5,7 @@ every row. The mode can slide into either (section 1.6.2). The fit then says so,
 what the method gave.
 """
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,12 +13,27 @@ from ..arrays import Array
 from ..data.dataset import Dataset
 from ..fits.fit import Fit
 from ..fits.posterior import Posterior
-from ..inference.checks import few_left, precision_diagnostics, shrinkage, shrunk
-from ..inference.irls import map_at
-from ..inference.joint_mode import joint_mode, joint_root
-from ..inference.laplace import FLATTENED, INDEFINITE, Laplace, over_modes
-from ..inference.mode import Solution
-from ..inference.objective import Curves
+from ..inference.checks import (
+    collapse_warnings,
+    few_spare_rows,
+    noise_is_known,
+    not_converged,
+    point_diagnostics,
+    shrinkage,
+)
+from ..inference.laplace import (
+    FLATTENED,
+    INDEFINITE,
+    Laplace,
+    gaussian_at,
+    integrated_factors,
+)
+from ..inference.mode import (
+    INTEGRATED,
+    Mode,
+    find_mode,
+)
+from ..inference.objective import Objective
 from ..models.model import Model
 
 _MAX_STEPS = 20_000
@@ -39,81 +53,78 @@ class MAP(Laplace):
         "from where most of the probability lies."
     )
 
-    def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
-        if model.conjugate:
-            return _conjugate(model, data)
-        at_mode = partial(_general, exact=self.hessian == "exact") if model.plain else map_at
-        return over_modes(self, model, data, rng, at_mode)
-
-
-def _conjugate(model: Model, data: Dataset) -> Fit:
-    spectrum, prior, rows = model.spectrum(data), model.prior, len(data)
-    count = int(spectrum.penalised.sum())
-    start = alpha, beta = model.precisions(data).peak
-    # Each step minimises a quadratic that lies above (1.47) and touches it, so it descends.
-    for _ in range(_MAX_STEPS):
-        size, misfit = spectrum.squares(alpha, beta)
-        previous = alpha / beta
-        alpha, beta = prior.weights.estimate(count, size), prior.noise.estimate(rows, misfit)
-        if converged := abs(alpha / beta / previous - 1) < 1e-11:
-            break
-    mode, curvature = spectrum.mode(alpha, beta), spectrum.curvature(alpha, beta)
-    # At the mode the gradients of E_w and E_D are parallel: α ∇E_w = −β ∇E_D. So the two
-    # rank-one terms of the Hessian are one.
-    flattening = prior.weights.flattening(count, size)
-    flattening += prior.noise.flattening(rows, misfit) * (alpha / beta) ** 2
-    widening, definite = _widening(mode * spectrum.penalised * np.sqrt(flattening / curvature))
-    root = widening / np.sqrt(curvature)[:, None]
-    # β given w is Gamma. Averaging its scale, 2 E_D, over the Gaussian adds Σ σ_w²(x_i).
-    expected_misfit = misfit + ((spectrum.singular[:, None] * root) ** 2).sum()
-    posterior = Posterior(
-        weights=(spectrum.axes @ mode)[None],
-        noise_weights=np.log([[prior.noise.estimate(rows - 2, expected_misfit)]]),
-        axes=spectrum.axes @ root,
-        noise_axes=None if prior.noise_precision else np.sqrt([[2 / rows]]),
-        plug_in=True,
-    )
-    gamma, start_gamma = (spectrum.effective_parameters(*at) for at in ((alpha, beta), start))
-    diagnostics = {
-        "weight_precision": float(alpha) / data.scaling.target_scale**2,
-        "noise_precision": float(beta) / data.scaling.target_scale**2,
-        "effective_parameters": float(gamma),
-    }
-    notes = shrunk(gamma - spectrum.free, start_gamma - spectrum.free, "The mode")
-    return _judged(model, data, posterior, *notes, converged and definite, diagnostics)
-
-
-def _general(curves: Curves, data: Dataset, evidence: Solution, exact: bool) -> Fit:
-    model, mode = curves.model, joint_mode(curves, evidence.point, integrated=True)
-    mean, (root, noise_root, definite) = mode.mean, joint_root(curves, mode, exact)
-    faults, cautions = shrinkage(mode, evidence, "The mode")
-    if exact and not definite and not model.mean.linear:
-        root, noise_root, definite = joint_root(curves, mode)
-        cautions.append(INDEFINITE)
-    if not definite and not model.linear:
-        cautions.append(FLATTENED)
-    noise_weights = mode.point.noise_weights.copy()
-    if model.noise_groups.flat and not model.level_prior.fixed:
-        # As with constant noise, the overall level is its mean under the Gaussian on w.
-        misfit = mean.beta @ (mean.residuals**2 + ((mean.jacobian @ root) ** 2).sum(axis=1))
-        rows = len(data) - 2 * model.constant_noise
-        noise_weights[0] = np.log(
-            model.level_prior.estimate(rows, misfit / np.exp(noise_weights[0]))
+    def _closed_form(self, model: Model, data: Dataset) -> Fit:
+        spectrum, prior, rows = model.spectrum(data), model.prior, len(data)
+        count = int(spectrum.penalised.sum())
+        start = alpha, beta = model.precisions(data).peak
+        # Each step minimises a quadratic that lies above (1.47) and touches it, so it descends.
+        for _ in range(_MAX_STEPS):
+            size, misfit = spectrum.squares(alpha, beta)
+            previous = alpha / beta
+            alpha, beta = prior.weights.estimate(count, size), prior.noise.estimate(rows, misfit)
+            if converged := abs(alpha / beta / previous - 1) < 1e-11:
+                break
+        mode, curvature = spectrum.mode(alpha, beta), spectrum.curvature(alpha, beta)
+        # At the mode the gradients of E_w and E_D are parallel: α ∇E_w = −β ∇E_D. So the two
+        # rank-one terms of the Hessian are one.
+        flattening = prior.weights.flattening(count, size)
+        flattening += prior.noise.flattening(rows, misfit) * (alpha / beta) ** 2
+        widening, definite = _widening(mode * spectrum.penalised * np.sqrt(flattening / curvature))
+        factor = widening / np.sqrt(curvature)[:, None]
+        # β given w is Gamma. Averaging its scale, 2 E_D, over the Gaussian adds Σ σ_w²(x_i).
+        expected_misfit = misfit + ((spectrum.singular[:, None] * factor) ** 2).sum()
+        posterior = Posterior(
+            weights=(spectrum.axes @ mode)[None],
+            noise_weights=np.log([[prior.noise.estimate(rows - 2, expected_misfit)]]),
+            axes=spectrum.axes @ factor,
+            noise_axes=None if prior.noise_precision else np.sqrt([[2 / rows]]),
+            plug_in=True,
+            weight_precisions=np.full((1, len(model.weight_prior.groups)), alpha),
         )
-    posterior = Posterior(
-        weights=mean.weights[None],
-        noise_weights=noise_weights[None],
-        axes=root,
-        noise_axes=None if model.level_prior.fixed else noise_root,
-        plug_in=model.constant_noise,
-    )
-    diagnostics = precision_diagnostics(model, data, mode.point)
-    diagnostics["effective_parameters"] = float(mean.leverage.sum())
-    settled = (mode.converged and definite) or not model.linear
-    return _judged(model, data, posterior, faults, cautions, settled, diagnostics)
+        gamma, start_gamma = (spectrum.effective_parameters(*at) for at in ((alpha, beta), start))
+        diagnostics = {
+            "weight_precision": float(alpha) / data.scaling.target_scale**2,
+            "noise_precision": float(beta) / data.scaling.target_scale**2,
+            "effective_parameters": float(gamma),
+        }
+        notes = collapse_warnings(gamma - spectrum.free, start_gamma - spectrum.free, "The mode")
+        return _checked(model, data, posterior, *notes, converged and definite, diagnostics)
+
+    def _from_mode(self, objective: Objective, evidence: Mode) -> Fit:
+        model, data, exact = objective.model, objective.data, self.hessian == "exact"
+        mode = find_mode(objective, evidence.point, INTEGRATED)
+        axes, noise_axes, definite = integrated_factors(objective, mode, exact)
+        faults, cautions = shrinkage(mode, evidence, "The mode")
+        if exact and not definite and not model.mean.linear:
+            axes, noise_axes, definite = integrated_factors(objective, mode, False)
+            cautions.append(INDEFINITE)
+        # Only a single mode with its own observed Hessian must be reached exactly.
+        strict = model.likelihood.conjugate and not model.multimodal
+        if not strict:
+            cautions += [FLATTENED] * (not definite) + not_converged(model, mode)
+        point = replace(mode.point, noise_weights=_mean_level(model, mode, axes))
+        posterior = gaussian_at(model, point, axes, noise_axes, plug_in=model.constant_noise)
+        diagnostics = point_diagnostics(model, data, mode.point)
+        diagnostics["effective_parameters"] = float(mode.mean.leverage.sum())
+        settled = (mode.converged and definite) or not strict
+        return _checked(model, data, posterior, faults, cautions, settled, diagnostics)
 
 
-def _judged(
+def _mean_level(model: Model, mode: Mode, axes: Array) -> Array:
+    """The noise weights, with the overall level moved to allow for the doubt about the curve."""
+    mean, noise_weights, level = mode.mean, mode.point.noise_weights.copy(), model.level_prior
+    if level.fixed or 0 not in model.noise_prior.flat or model.likelihood.known_errors:
+        return noise_weights
+    if model.likelihood.conjugate:
+        misfit = mean.beta @ (mean.residuals**2 + ((mean.jacobian @ axes) ** 2).sum(axis=1))
+        rows = len(mean.beta) - 2 * model.constant_noise
+        noise_weights[0] = np.log(level.estimate(rows, misfit / np.exp(noise_weights[0])))
+    else:
+        noise_weights[0] += np.log1p(-min(mean.leverage.mean(), 0.99))
+    return noise_weights
+
+
+def _checked(
     model: Model,
     data: Dataset,
     posterior: Posterior,
@@ -122,8 +133,9 @@ def _judged(
     settled: bool,
     diagnostics: dict[str, float],
 ) -> Fit:
+    """The fit, not to be trusted if its mode collapsed or was not reached."""
     spare_rows = len(data) - diagnostics["effective_parameters"]
-    if spare_rows < 0.5 and not model.level_prior.fixed:
+    if spare_rows < 0.5 and not noise_is_known(model, data):
         faults.append(
             "The mode collapsed into the spike at zero residual: the curve passes through every "
             "row and the noise estimate is near zero. Use a smaller model or another method."
@@ -131,7 +143,7 @@ def _judged(
     diagnostics["collapsed"] = float(bool(faults))
     if not settled:
         faults.append("The search did not settle on a mode, so the Gaussian has no proper centre.")
-    warnings = faults or cautions + few_left(model, spare_rows)
+    warnings = faults or cautions + few_spare_rows(model, data, spare_rows)
     return Fit.of(model, data, posterior, warnings, trusted=not faults, diagnostics=diagnostics)
 
 

@@ -1,5 +1,6 @@
 """Maximum likelihood: the baseline, with its bias left in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,16 +11,28 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..fits.fit import Fit
 from ..fits.posterior import Posterior
-from ..inference import irls as unequal_rows
-from ..inference import quasi_newton as mixture
-from ..inference.checks import precision_diagnostics
+from ..inference import correlated
+from ..inference.checks import (
+    noise_is_known,
+    not_converged,
+    point_diagnostics,
+)
 from ..inference.descent import Descent, descend
-from ..inference.joint_mode import joint_mode
+from ..inference.laplace import (
+    gaussian_at,
+)
+from ..inference.linearisation import Linearisation
 from ..inference.method import Builtin
-from ..inference.mode import Point
-from ..inference.objective import Curves, Errors, Local
-from ..inference.penalty import NO_PENALTY, noise_penalty, penalised_fit, penalty_ratio
-from ..models.linalg import inverse_root, triangle
+from ..inference.mode import (
+    PENALISED,
+    find_mode,
+)
+from ..inference.objective import Errors, Objective
+from ..inference.penalty import NO_PENALTY, noise_penalty, penalty_ratio, tune_penalty
+from ..inference.quasi_newton import objective_for
+from ..models.correlation import Correlation
+from ..models.curves import Curve
+from ..models.linalg import covariance_factor, triangle
 from ..models.model import Model
 
 
@@ -37,8 +50,7 @@ class ML(Builtin):
     noise_fit: Literal["joint", "two-stage"] = "joint"
 
     keyword = "ml"
-    supports = ("student", "mixture", "known")
-    plain_options = ("noise_fit",)
+    conjugate_options = ("noise_fit",)
     explanation = (
         "Takes the single best-fitting curve and reads the noise from its residuals. The curve has "
         "already absorbed some of the noise, so the estimate is too low."
@@ -46,36 +58,24 @@ class ML(Builtin):
 
     def require(self, model: Model) -> None:
         super().require(model)
-        if model.kind == "mixture" and self.penalty == "off":
+        if not model.likelihood.single_output and self.penalty == "off":
             raise InputError(
-                "A mixture needs its penalty: without one, its likelihood has no useful maximum."
+                f"A {model.likelihood} needs its penalty: without one, its likelihood has no useful maximum."
             )
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
-        ordinary = (
-            replace(model, likelihood="gaussian", target_sd=False, input_sd=None).conjugate
-            and not model.prior.weight_precision
-        )
+        ordinary = model.ridge and model.one_noise_level and not model.prior.weight_precision
         penalised = self.penalty == "on" or (self.penalty == "auto" and not ordinary)
-        if not model.plain:
-            found = (
-                mixture.maximum_likelihood(model, data, rng)
-                if model.kind == "mixture"
-                else unequal_rows.maximum_likelihood(model, data, penalised, rng)
-            )
-            posterior, diagnostics, warnings = (
-                found.parts[0].posterior,
-                dict(found.diagnostics),
-                list(found.warnings),
-            )
-        elif model.conjugate:
+        if model.conjugate:
             posterior, diagnostics, warnings = _least_squares(model, data, penalised)
         else:
-            posterior, diagnostics, warnings = self._both_curves(model, data, penalised, rng)
+            posterior, diagnostics, warnings = self._search(
+                objective_for(model, data), penalised, rng
+            )
         used, rows, known = (
             diagnostics["effective_parameters"],
             len(data),
-            model.level_prior.fixed or model.target_sd,
+            noise_is_known(model, data),
         )
         if used > rows / 10 and not known:
             warnings.insert(
@@ -83,53 +83,59 @@ class ML(Builtin):
                 f"The curve spends {used:.0f} of {rows} degrees of freedom, so the noise variance "
                 f"is about {used / rows:.0%} too low.",
             )
-        trusted = used < rows / 2 or bool(known)
+        trusted = used < rows / 2 or known
         return Fit.of(model, data, posterior, warnings, trusted=trusted, diagnostics=diagnostics)
 
-    def _both_curves(
-        self, model: Model, data: Dataset, penalised: bool, rng: np.random.Generator
+    @property
+    def fits_correlation(self) -> bool:
+        return self.noise_fit == "joint"
+
+    def fit_jointly(
+        self,
+        models: Sequence[Model],
+        datasets: Sequence[Dataset],
+        curve: Curve,
+        rng: np.random.Generator,
+    ) -> tuple[list[Fit], Correlation]:
+        apart = [self.fit(model, data, rng) for model, data in zip(models, datasets, strict=True)]
+        return correlated.maximum_likelihood(apart, curve, rng)
+
+    def _search(
+        self, objective: Objective, penalised: bool, rng: np.random.Generator
     ) -> tuple[Posterior, dict[str, float], list[str]]:
-        curves, groups, noise_groups = Curves(model, data), model.groups, model.noise_groups
-        warnings = []
-        mean, alphas = penalised_fit(model, data, rng, penalised)
-        beta = mean.beta[0]
-        level, errors = model.noise.level(np.log(beta)), Errors(mean.residuals**2)
-        noise_alphas = np.full(len(noise_groups.members), NO_PENALTY)
-        if penalised:
-            noise_alphas = noise_penalty(curves, errors, level, rng)
-        point, precisions = (
-            Point(mean.weights, level, alphas, noise_alphas),
-            noise_groups.precisions(noise_alphas),
-        )
-        if self.noise_fit == "two-stage":
-            point = Point(
-                mean.weights, _second_stage(curves, errors, precisions, level), alphas, noise_alphas
-            )
-            axes = _sandwich(mean, curves.beta(point.noise_weights), groups.precisions(alphas))
+        model, point = objective.model, tune_penalty(objective, rng, penalised)
+        point = replace(point, weights=objective.best_start(point, rng))
+        errors = Errors(objective.residuals(point.weights) ** 2)
+        if not penalised:
+            point = replace(point, noise_alphas=np.full_like(point.noise_alphas, NO_PENALTY))
+        elif model.likelihood.conjugate:
+            alphas = noise_penalty(objective, errors, point.noise_weights, rng)
+            point = replace(point, noise_alphas=alphas)
+        if self.noise_fit == "joint":
+            mode = find_mode(objective, point, PENALISED)
+            point, mean, warnings = mode.point, mode.mean, not_converged(model, mode)
+            axes, noise_axes = mean.factor, mode.noise_factor
         else:
-            mode = joint_mode(curves, point, integrated=False)
-            point, mean, axes = mode.point, mode.mean, mode.mean.root
-            if model.linear and not mode.converged:
-                warnings.append("The likelihood was still rising when the search stopped.")
-        noise_root = inverse_root(curves.noise_slopes(point.noise_weights) / np.sqrt(2), precisions)
-        posterior = Posterior(
-            weights=point.weights[None],
-            noise_weights=point.noise_weights[None],
-            axes=axes,
-            noise_axes=None if model.level_prior.fixed else noise_root,
-            plug_in=True,
-        )
-        diagnostics = precision_diagnostics(model, data, point)
-        return (
-            posterior,
-            diagnostics | {"effective_parameters": float(mean.leverage.sum())},
-            warnings,
-        )
+            precisions = model.weight_prior.precisions(point.alphas)
+            noise_precisions = model.noise_prior.precisions(point.noise_alphas)
+            mean = objective.linearise(
+                point.weights, objective.beta(point.noise_weights), precisions
+            )
+            u = _second_stage(objective, errors, noise_precisions, point.noise_weights)
+            point, warnings = replace(point, weights=mean.weights, noise_weights=u), []
+            axes = _sandwich(mean, objective.beta(u), precisions)
+            noise_axes = covariance_factor(
+                objective.noise_jacobian(u) / np.sqrt(2), noise_precisions
+            )
+        diagnostics = point_diagnostics(model, objective.data, point)
+        diagnostics["effective_parameters"] = float(mean.leverage.sum())
+        return gaussian_at(model, point, axes, noise_axes, plug_in=True), diagnostics, warnings
 
 
 def _least_squares(
     model: Model, data: Dataset, penalised: bool
 ) -> tuple[Posterior, dict[str, float], list[str]]:
+    """The closed form for a conjugate model, which also copes with a design of low rank."""
     spectrum, rows, noise = model.spectrum(data), len(data), model.prior.noise
     ratio = (
         penalty_ratio(model, model.mean.features(data.x), data.y, spectrum) if penalised else 0.0
@@ -158,34 +164,36 @@ def _least_squares(
     return posterior, diagnostics, [] if curvature.all() else [undetermined]
 
 
-def _second_stage(curves: Curves, errors: Errors, precisions: Array, start: Array) -> Array:
+def _second_stage(objective: Objective, errors: Errors, precisions: Array, start: Array) -> Array:
     """Least squares between the variance exp(−ln β) and the squared residuals. A squared residual
     has variance 2σ⁴, and that unit gives the penalty the same meaning as in the likelihood."""
-    if curves.model.level_prior.fixed:
+    if objective.model.level_prior.fixed:
         return start
     unit = np.sqrt(2) * max(errors.squares.mean(), 1e-26)
 
     def cost(u: Array) -> float:
         return (
-            float(np.sum(((1 / curves.beta(u) - errors.squares) / unit) ** 2) + precisions @ u**2)
+            float(
+                np.sum(((1 / objective.beta(u) - errors.squares) / unit) ** 2) + precisions @ u**2
+            )
             / 2
         )
 
-    def local(u: Array) -> tuple[Array, Array]:
-        variance = 1 / curves.beta(u) / unit
-        slopes = -variance[:, None] * curves.noise_slopes(u)
-        gradient = (variance - errors.squares / unit) @ slopes + precisions * u
-        return gradient, slopes.T @ slopes + np.diag(precisions)
+    def derivatives(u: Array) -> tuple[Array, Array]:
+        variance = 1 / objective.beta(u) / unit
+        jacobian = -variance[:, None] * objective.noise_jacobian(u)
+        gradient = (variance - errors.squares / unit) @ jacobian + precisions * u
+        return gradient, jacobian.T @ jacobian + np.diag(precisions)
 
-    return descend(cost, local, Descent(start), 200).point
+    return descend(cost, derivatives, Descent(start), 200).point
 
 
-def _sandwich(mean: Local, beta: Array, precisions: Array) -> Array:
-    """A root of the covariance of weights that were fitted as if the noise were constant."""
+def _sandwich(mean: Linearisation, beta: Array, precisions: Array) -> Array:
+    """A factor of the covariance of weights that were fitted as if the noise were constant."""
     middle = np.vstack(
         [
             mean.whitened * np.sqrt(mean.beta / beta)[:, None],
-            np.sqrt(precisions)[:, None] * mean.root,
+            np.sqrt(precisions)[:, None] * mean.factor,
         ]
     )
-    return mean.root @ triangle(lambda: [middle], 1e4).T
+    return mean.factor @ triangle(lambda: [middle], 1e4).T

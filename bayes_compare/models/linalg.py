@@ -24,7 +24,7 @@ def triangle(pieces: Callable[[], Iterable[Array]], safe_condition: float) -> Ar
     return factor
 
 
-def inverse_root(design: Array, precisions: Array) -> Array:
+def covariance_factor(design: Array, precisions: Array) -> Array:
     """An upper triangle L with LLᵀ = (designᵀ design + diag(precisions))⁻¹."""
     return lapack.dtrtri(triangle(lambda: [design, np.diag(np.sqrt(precisions))], 1e7))[0]
 

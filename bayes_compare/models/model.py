@@ -1,98 +1,117 @@
-"""The problem that every method solves."""
+"""The problem that every method solves, and its log joint density."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Array
 from ..data.dataset import Dataset
-from .curves import Curve, Polynomial
-from .groups import FLAT, Groups
+from ..errors import InputError
+from .curves import Curve
+from .curves.polynomial import Polynomial
+from .likelihoods import Likelihood
+from .likelihoods.gaussian import Gaussian
 from .precisions import Precisions
 from .prior import Hyperprior, Prior
 from .spectrum import Spectrum
+from .weight_prior import WeightPrior
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A value for each of a model's unknowns: w, u, each one's precisions α, and any parameter of
+    the likelihood's shape."""
+
+    weights: Array
+    noise_weights: Array
+    alphas: Array
+    noise_alphas: Array
+    shape: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """target ~ Normal(mean(x; w), 1 / β(x)) with ln β(x) = noise(x; u), all in scaled units.
-
-    likelihood: `gaussian`; `student`, where β is the t's scale; or `mixture`, where `mean` is a
-        `Branches` that gives the whole distribution.
-    target_sd, input_sd: whether the rows bring their own errors, and those of the inputs. Both
-        add to 1 / β.
-    """
+    """target ~ likelihood(mean(x; w), β(x)) with ln β(x) = noise(x; u), all in scaled units."""
 
     name: str
     mean: Curve
     noise_name: str
     noise: Curve
     prior: Prior
-    likelihood: str = "gaussian"
-    target_sd: bool = False
-    input_sd: Array | None = None
-
-    @property
-    def kind(self) -> str:
-        """What a method must support: the likelihood, or `known` errors."""
-        return "known" if self.target_sd or self.input_sd is not None else self.likelihood
-
-    @property
-    def plain(self) -> bool:
-        return self.kind == "gaussian"
+    likelihood: Likelihood = field(default_factory=Gaussian)
 
     @property
     def constant_noise(self) -> bool:
-        return self.noise.size == 1 and self.likelihood != "mixture"
+        return self.noise.size == 1 and self.likelihood.single_output
 
     @property
-    def linear(self) -> bool:
-        """Neither curve is a network."""
-        return self.mean.linear and self.noise.linear
+    def multimodal(self) -> bool:
+        return self.mean.multimodal or self.noise.multimodal
 
     @property
     def ridge(self) -> bool:
         """A linear curve with one α, whose fit for a given noise is a ridge regression."""
-        return self.mean.linear and len(self.groups.members) <= 1
+        prior = self.weight_prior
+        return self.mean.linear and len(prior.groups) <= 1 and not prior.known.any()
+
+    @property
+    def one_noise_level(self) -> bool:
+        """The noise is one β with a Gamma prior."""
+        return self.constant_noise and len(self.noise_prior.flat) == 1
 
     @property
     def conjugate(self) -> bool:
-        """A linear curve, one α, and one β with a Gamma prior: `spectrum` then solves it all."""
-        return self.plain and self.ridge and self.constant_noise and self.noise_groups.flat == 1
+        """Ridge regression under Gaussian noise of one level: `spectrum` then solves it all."""
+        return self.likelihood.conjugate and self.ridge and self.one_noise_level
 
     @cached_property
-    def groups(self) -> Groups:
-        labels = self.mean.labels(self.prior.groups)
-        labels[0] = 0 if self.prior.shared_intercept else FLAT
-        return Groups(labels, self.prior.weights, self.mean.rate_factors(self.prior.groups))
+    def weight_prior(self) -> WeightPrior:
+        prior = self.prior
+        found = WeightPrior(self.mean.blocks(prior.groups), prior.weights, prior.shared_intercept)
+        if prior.groups == "input" and all(each.input is None for each in found.groups):
+            raise InputError("A precision for each input needs the model linear or mlp.")
+        return found
 
     @cached_property
-    def noise_groups(self) -> Groups:
-        labels = self.noise.labels("single" if self.noise.linear else self.prior.groups)
-        shared = self.prior.noise_level or (self.prior.shared_intercept and not self.constant_noise)
-        labels[0] = 0 if shared else FLAT
-        return Groups(labels, self.prior.noise_weights)
+    def noise_prior(self) -> WeightPrior:
+        prior = self.prior
+        shared = bool(prior.noise_level) or (prior.shared_intercept and not self.constant_noise)
+        return WeightPrior(self.noise.blocks(prior.groups), prior.noise_weights, shared)
 
-    @property
+    @cached_property
     def level_prior(self) -> Hyperprior:
         """The prior on exp(u_0), which is β when the noise is constant; none if u_0 has an α."""
-        return self.prior.noise if self.noise_groups.flat else Hyperprior(0.0, 0.0, None)
+        if 0 not in self.noise_prior.flat:
+            return Hyperprior(0.0, 0.0, None)
+        return self.likelihood.level_prior(self.prior.noise)
+
+    def log_prior(self, point: Point) -> float:
+        """The density of w, u, and the logarithm of each free precision and of the shape's excess."""
+        total = self.weight_prior.log_density(point.alphas, point.weights)
+        if not self.level_prior.fixed:
+            total += self.noise_prior.log_density(point.noise_alphas, point.noise_weights)
+            total += self.level_prior.log_density(np.exp(point.noise_weights[0]))
+        if (parameter := self.likelihood.shape_parameter) and point.shape is not None:
+            total += parameter.log_prior(np, np.log(point.shape - parameter.lower))
+        return float(total)
+
+    def log_joint(self, point: Point, data: Dataset) -> float:
+        """ln p(scaled targets, point). Every faster density in the package is tested against this."""
+        outputs = self.mean.outputs(np, point.weights, self.mean.features(data.x))
+        variance = np.exp(-self.noise.values(point.noise_weights[None], data.x)[0])
+        log_precision = -np.log(variance + self.known_variance(point.weights, data))
+        densities = self.likelihood.log_density(np, data.y, outputs, log_precision, point.shape)
+        return float(densities.sum() + self.log_prior(point))
+
+    def known_variance(self, weights: Array, data: Dataset) -> Array | float:
+        """What the user's own errors add to each row's noise variance, at one vector of weights."""
+        sd = 0.0 if data.target_sd is None else data.target_sd / data.scaling.target_scale
+        return self.likelihood.known_variance(self.mean, weights[None], data.x, sd**2)
 
     def with_constant_noise(self) -> "Model":
         prior = replace(self.prior, noise_level=None)
         return replace(self, noise_name="constant", noise=Polynomial(0, 0), prior=prior)
-
-    def input_variance(self, weights: Array, x: Array) -> Array | float:
-        """Σ (∂y/∂x_j)² sd_j² at each row (4.62), averaged over the members in `weights`."""
-        if self.input_sd is None:
-            return 0.0
-        steps = 1e-3 * np.diag(self.input_sd)[self.input_sd > 0]
-        moves = (
-            self.mean.values(weights, x + step) - self.mean.values(weights, x - step)
-            for step in steps
-        )
-        return sum(np.mean((each / 2e-3) ** 2, axis=0) for each in moves)
 
     def spectrum(self, data: Dataset) -> Spectrum:
         """The decomposition of a mean curve that is linear in its weights."""
@@ -102,7 +121,7 @@ class Model:
         """The posterior of α and β for such a curve, as if it had one α and constant noise."""
 
         def make() -> Precisions:
-            spectrum = Spectrum.of_curve(self.mean, data.x, data.y, self.prior.shared_intercept)
+            spectrum = Spectrum.of_curve(self.mean, data.x, data.y, self.weight_prior.flat)
             return Precisions(spectrum, self.prior)
 
         return data.remembered((self.mean, self.prior), make)

@@ -1,15 +1,13 @@
-"""The curve for ln β(x), and the specs that choose it."""
-
-from dataclasses import dataclass
-from typing import Any
+"""The specs that choose the curve for ln β(x), the log precision of the noise."""
 
 import numpy as np
 
 from ..arrays import Array
 from ..data.limits import MAX_NOISE_WEIGHTS
 from ..errors import InputError, unknown
-from .curves import Curve
-from .specs import FAMILIES, LINEAR, Spec, candidates
+from .curves import FAMILIES, Curve
+from .curves.noise import NoiseCurve
+from .specs import LINEAR, Spec, candidates
 
 CONSTANT = Spec("poly", 0)
 NOISE_CHOICES = {
@@ -21,50 +19,6 @@ NOISE_CHOICES = {
 MIN_ROWS_TO_VARY = 20
 # A search gives each weight of a noise curve at least this many rows.
 _ROWS_PER_WEIGHT = 5
-
-
-@dataclass(frozen=True, eq=False)
-class NoiseCurve(Curve):
-    """A curve that keeps its edge value outside the box of the training inputs, so that the noise
-    can neither overflow nor vanish out there.
-
-    `offset` is the prior mean of ln β. With it a basis is normalised (C.11), which gives ln β the
-    prior Normal(offset, 1/α_u) at every input (C.12).
-    """
-
-    curve: Curve
-    low: Array
-    high: Array
-    offset: float | None = None
-
-    @property
-    def linear(self) -> bool:
-        return self.curve.linear
-
-    @property
-    def size(self) -> int:
-        return self.curve.size
-
-    def features(self, x: Array) -> Array:
-        features = self.curve.features(np.clip(x, self.low, self.high))
-        if self.offset is None or not self.linear:
-            return features
-        return features / np.linalg.norm(features, axis=1, keepdims=True)
-
-    def forward(self, xp: Any, weights: Any, features: Any) -> Any:
-        return self.curve.forward(xp, weights, features) + (self.offset or 0.0)
-
-    def slopes(self, weights: Array, features: Array) -> Array:
-        return self.curve.slopes(weights, features)
-
-    def labels(self, grouping: str) -> Array:
-        return self.curve.labels(grouping)
-
-    def shape_only(self) -> Curve:
-        return self.curve.shape_only()
-
-    def level(self, value: float) -> Array:
-        return self.curve.level(value - (self.offset or 0.0))
 
 
 def noise_candidates(text: str, rows: int, inputs: int) -> list[Spec]:
@@ -93,4 +47,9 @@ def place_noise(spec: Spec, x: Array, level: float | None, rng: np.random.Genera
     """`level` is the noise sd that the prior is centred on, if the user stated one."""
     offset = None if level is None else -2 * float(np.log(level))
     box = x[:1] if spec == CONSTANT else x
-    return NoiseCurve(spec.place(x, rng), box.min(axis=0), box.max(axis=0), offset)
+    curve = spec.place(x, rng)
+    if curve.intercept != 0:
+        raise InputError(
+            f"{spec} cannot be a noise curve, because it does not start with an intercept."
+        )
+    return NoiseCurve(curve, box.min(axis=0), box.max(axis=0), offset)

@@ -31,7 +31,7 @@ class Hyperprior:
             return 0.0
         constant = (
             self.shape * np.log(self.rate) - gammaln(self.shape)
-            if self.shape
+            if self.shape > 0
             else self.improper_constant
         )
         return self.shape * np.log(precision) - self.rate * precision + constant

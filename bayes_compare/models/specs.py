@@ -1,61 +1,18 @@
 """Model specs such as `rbf:12`: parsing, the sizes to try, and placing the curve on the data."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from math import comb
 
 import numpy as np
 
 from ..arrays import Array
 from ..data.limits import MAX_CELLS, MAX_WEIGHTS
 from ..errors import InputError, unknown
-from .curves import Bumps, Curve, Polynomial, Steps
-from .network import Network
+from .curves import FAMILIES, Curve
 
 # A search stays below this, so that its time is predictable.
 MAX_SEARCHED_WEIGHTS = 350
 
 
-@dataclass(frozen=True)
-class Family:
-    usage: str
-    description: str
-    place: Callable[[int, Array, np.random.Generator], Curve]
-    weights: Callable[[int, int], int] = lambda size, inputs: size + 1
-    sizes_for_one: tuple[int, ...] = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 60, 100)
-    sizes_for_many: tuple[int, ...] = (5, 10, 20, 40, 80, 150, 300)
-    smallest: int = 1
-    # A search leaves half the rows to measure the noise. A network uses about half its weights.
-    rows_per_weight: int = 2
-    # Whether `auto` and `average` try it.
-    searched: bool = True
-
-
-FAMILIES = {
-    "poly": Family(
-        "poly:D",
-        "Polynomial of total degree D",
-        lambda degree, x, rng: Polynomial(x.shape[1], degree),
-        weights=lambda degree, inputs: comb(inputs + degree, inputs),
-        sizes_for_one=(1, 2, 3, 4, 5, 6, 7, 8),
-        sizes_for_many=(1, 2, 3, 4),
-        smallest=0,
-    ),
-    "rbf": Family("rbf:K", "K Gaussian bases", Bumps.place),
-    "sigmoid": Family("sigmoid:K", "K logistic bases", partial(Steps.place, "sigmoid")),
-    "tanh": Family("tanh:K", "K tanh bases", partial(Steps.place, "tanh")),
-    "mlp": Family(
-        "mlp:H",
-        "A network with H tanh units",
-        lambda hidden, x, rng: Network(x.shape[1], hidden),
-        weights=lambda hidden, inputs: 1 + hidden * (inputs + 2),
-        sizes_for_one=(2, 4, 8, 16, 32),
-        sizes_for_many=(2, 4, 8, 16, 32),
-        rows_per_weight=1,
-        searched=False,
-    ),
-}
 SEARCHES = {
     "auto": "The family and size with the highest evidence",
     "average": "The likely models, each weighted by its evidence",

@@ -4,8 +4,9 @@ Write the weights as w = axes · z. In z both the data term and the prior are di
 
     2 E_D = leftover + Σ (singular_j z_j − projection_j)²        2 E_w = Σ penalised_j z_j²
 
-so the posterior (3.3), (3.5) and the evidence (1.43) cost one pass over the weights. An
-intercept with a flat prior becomes z_0 and is not penalised. α and β may be arrays of one shape.
+so the posterior (3.3), (3.5) and the evidence (1.43) cost one pass over the weights. Weights
+with a flat prior, whose positions are `flat`, become the first z and are not penalised. α and β may
+be arrays of one shape.
 """
 
 from collections.abc import Iterable
@@ -32,40 +33,44 @@ class Spectrum:
     leftover: float
 
     @classmethod
-    def of_curve(cls, curve: Curve, x: Array, y: Array, shared_intercept: bool) -> "Spectrum":
+    def of_curve(cls, curve: Curve, x: Array, y: Array, flat: Array) -> "Spectrum":
         def pieces() -> Iterable[Array]:
             for block in blocks(len(y), 8 * curve.size, least=4 * curve.size):
                 piece = np.empty((len(y[block]), curve.size + 1), order="F")
                 piece[:, :-1], piece[:, -1] = curve.features(x[block]), y[block]
                 yield piece
 
-        return cls._of_triangle(triangle(pieces, _SAFE_CONDITION), len(y), shared_intercept)
+        return cls._of_triangle(triangle(pieces, _SAFE_CONDITION), len(y), flat)
 
     @classmethod
     def of_design(
-        cls, design: Array, y: Array, row_precision: Array, shared_intercept: bool
+        cls, design: Array, y: Array, row_precision: Array, flat: Array | tuple[()] = ()
     ) -> "Spectrum":
         """With each row weighted, so that β = 1 stands for the given noise."""
         joined = np.column_stack([design, y]) * np.sqrt(row_precision)[:, None]
-        return cls._of_triangle(
-            triangle(lambda: [joined], _SAFE_CONDITION), len(y), shared_intercept
-        )
+        return cls._of_triangle(triangle(lambda: [joined], _SAFE_CONDITION), len(y), flat)
 
     @classmethod
-    def _of_triangle(cls, factor: Array, rows: int, shared_intercept: bool) -> "Spectrum":
-        size, free = len(factor) - 1, 0 if shared_intercept else 1
-        # Below the intercept's row, the triangle is that of the centred columns.
+    def _of_triangle(cls, factor: Array, rows: int, flat: Array | tuple[()]) -> "Spectrum":
+        size, free = len(factor) - 1, len(flat)
+        order = np.argsort(~np.isin(np.arange(size), flat), kind="stable")
+        if (np.diff(order) < 0).any():
+            factor = np.asarray(np.linalg.qr(factor[:, [*order, size]], "r"))
+        flat_left, flat_singular, flat_right = np.linalg.svd(factor[:free, :free])
+        # Below the flat weights' rows, the triangle is that of what they leave of the other columns.
         left, singular, right = np.linalg.svd(factor[free:size, free:size])
         singular[singular < 1e-15 * size * np.abs(factor[:size, :size]).max()] = 0.0
         singular[rows - free :] = 0.0
         axes = np.eye(size)
         axes[free:, free:] = right.T
-        axes[:free, free:] = -factor[:free, free:size] @ right.T / (factor[0, 0] or 1.0)
+        axes[:free, :free] = flat_right.T
+        inverse = flat_right.T / np.where(flat_singular > 0, flat_singular, 1.0) @ flat_left.T
+        axes[:free, free:] = -inverse @ factor[:free, free:size] @ right.T
         return cls(
             rows,
-            axes,
-            np.concatenate([factor[0, :free], singular]),
-            np.concatenate([factor[:free, size], left.T @ factor[free:size, size]]),
+            axes[np.argsort(order)],
+            np.concatenate([flat_singular, singular]),
+            np.concatenate([flat_left.T @ factor[:free, size], left.T @ factor[free:size, size]]),
             np.arange(size) >= free,
             float(factor[size, size] ** 2),
         )

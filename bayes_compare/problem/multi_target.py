@@ -6,8 +6,7 @@ from dataclasses import replace
 from ..arrays import generator
 from ..errors import InputError, unknown
 from ..fits.joint import JointFit
-from ..inference import correlated
-from ..methods import HMC, ML, Method
+from ..methods import Method
 from ..models.correlation import CORRELATIONS, place_correlation
 from .setup import Problem
 
@@ -19,7 +18,7 @@ def correlation_for(asked: str, problems: Sequence[Problem], methods: Sequence[M
     able = (
         len(problems) > 1
         and any(map(fits_correlation, methods))
-        and all(len(each.models) == 1 and each.models[0].plain for each in problems)
+        and all(len(each.models) == 1 and each.models[0].likelihood.conjugate for each in problems)
     )
     if asked == "auto":
         return "constant" if able else "none"
@@ -32,7 +31,7 @@ def correlation_for(asked: str, problems: Sequence[Problem], methods: Sequence[M
 
 
 def fits_correlation(method: Method) -> bool:
-    return isinstance(method, HMC) or (isinstance(method, ML) and method.noise_fit == "joint")
+    return getattr(method, "fits_correlation", False)
 
 
 def solve_together(problems: Sequence[Problem], method: Method, correlation: str) -> JointFit:
@@ -47,17 +46,9 @@ def solve_together(problems: Sequence[Problem], method: Method, correlation: str
         place_correlation(correlation, first.data.x, rng),
         [each.models[0] for each in problems],
     )
-    if isinstance(method, HMC):
-        from ..inference.sampling.correlated import sample
-
-        fits, found = sample(method, models, [each.data for each in problems], curve, rng)
-    else:
-        apart = [
-            method.fit(model, each.data, rng) for model, each in zip(models, problems, strict=True)
-        ]
-        fits, found = correlated.maximum_likelihood(apart, curve, rng)
+    fits, found = method.fit_jointly(models, [each.data for each in problems], curve, rng)  # type: ignore[attr-defined]
     fits = [
-        each.finished(replace(fit, joint=True), method)
+        each.with_common_checks(replace(fit, joint=True), method)
         for each, fit in zip(problems, fits, strict=True)
     ]
     return JointFit(dict(zip(names, fits, strict=True)), found)

@@ -9,10 +9,11 @@ from ..data.dataset import Dataset
 from ..data.limits import MAX_WEIGHTS
 from ..errors import InputError
 from ..fits.fit import Ranked
-from ..inference.mode import Solution
-from ..inference.objective import Curves
-from ..inference.starts import find_mode, settle, with_noise_of
-from ..models.branches import Branches
+from ..inference.mode import EVIDENCE, Mode, find_mode
+from ..inference.objective import Objective
+from ..inference.starts import evidence_mode, with_noise_of
+from ..models.likelihoods import Likelihood
+from ..models.likelihoods.gaussian import KnownErrors
 from ..models.model import Model
 from ..models.noise import CONSTANT, noise_candidates, place_noise
 from ..models.precisions import Precisions
@@ -25,7 +26,7 @@ _HOPELESS = 2.0
 # A network this many nats behind a smaller one is too large, and not merely badly trained.
 _PAST_PEAK = 5.0
 # Enough to rank models, since the evidence is flat at its peak.
-_TOLERANCE = 3e-3
+_RANKING = replace(EVIDENCE, tolerance=3e-3)
 # A change in the noise that so many rows cannot show is too small to move an error bar.
 _SCREENED_ROWS = 20_000
 
@@ -45,38 +46,38 @@ class Search:
     """Tries pairs of curves on one set of rows, each pair once."""
 
     def __init__(
-        self, data: Dataset, prior: Prior, seed: int, label: str, likelihood: str = "gaussian"
+        self, data: Dataset, prior: Prior, seed: int, label: str, likelihood: Likelihood
     ) -> None:
         self.data, self.seed, self.label, self.likelihood = data, seed, label, likelihood
+        if data.target_sd is not None or data.input_sd is not None:
+            if not likelihood.normal:
+                raise InputError(
+                    "Known errors of the target or the inputs need the gaussian likelihood."
+                )
+            self.likelihood = KnownErrors(data.target_sd is not None, data.input_sd)
         self.stated, self.prior = prior, prior.scaled(data.scaling.target_scale)
         self.tried: dict[tuple[Spec, Spec], Candidate] = {}
-        self.trained: dict[str, Solution] = {}
+        self.trained: dict[str, Mode] = {}
 
     def place(self, mean: Spec, noise: Spec) -> Model:
         x, names = self.data.x, (self.seed, self.label)
         return Model(
             str(mean),
-            mean.place(x, generator(*names, "centres")),
+            self.likelihood.curve(mean.place(x, generator(*names, "centres"))),
             "constant" if noise == CONSTANT else str(noise),
             place_noise(noise, x, self.prior.noise_level, generator(*names, "noise centres")),
             self.prior,
             self.likelihood,
-            self.data.target_sd is not None,
-            self.data.input_sd,
         )
 
-    def mixture(self, mean: Spec, count: int) -> Candidate:
-        """Its evidence is not known."""
-        model = self.place(mean, CONSTANT)
-        curve, name = Branches(model.mean, count), f"mixture:{count}"
-        if curve.size > MAX_WEIGHTS:
+    def unranked(self, mean: Spec, noise_name: str) -> Candidate:
+        """For a likelihood with several outputs, whose evidence is not known."""
+        model = replace(self.place(mean, CONSTANT), noise_name=noise_name)
+        if model.mean.size > MAX_WEIGHTS:
             raise InputError(
-                f"{mean} with {count} branches has more weights than the limit of {MAX_WEIGHTS:,}."
+                f"{mean} under {noise_name} has more weights than the limit of {MAX_WEIGHTS:,}."
             )
-        return Candidate(
-            replace(model, mean=curve, noise_name=name),
-            Ranked(model.name, name, curve.size, np.nan, 0.0),
-        )
+        return Candidate(model, Ranked(model.name, noise_name, model.mean.size, np.nan, 0.0))
 
     def choose(
         self, means: list[Spec], noises: list[Spec], test_noise: bool
@@ -145,7 +146,9 @@ class Search:
             solution = self._solve(model)
             gamma, beta = solution.mean.leverage.sum(), solution.mean.beta
             log_evidence = solution.log_evidence(model) + model.mean.log_symmetries
-        log_evidence -= (len(data) - model.groups.flat) * np.log(data.scaling.target_scale)
+        log_evidence -= (len(data) - len(model.weight_prior.flat)) * np.log(
+            data.scaling.target_scale
+        )
         entry = Ranked(
             model.name,
             model.noise_name,
@@ -156,17 +159,17 @@ class Search:
         )
         return Candidate(model, entry, beta)
 
-    def _solve(self, model: Model) -> Solution:
+    def _solve(self, model: Model) -> Mode:
         rng = generator(self.seed, self.label, model.name)
         if model.mean.linear:
-            return find_mode(model, self.data, rng, _TOLERANCE)
+            return evidence_mode(model, self.data, rng, _RANKING)
         # Noise curves are ranked on one tangent of the trained network, or else whichever had the
         # luckier training would win.
         if model.name not in self.trained:
-            self.trained[model.name] = find_mode(model.with_constant_noise(), self.data, rng)
+            self.trained[model.name] = evidence_mode(model.with_constant_noise(), self.data, rng)
         trained = self.trained[model.name]
-        tangent = Curves(model, self.data).linearised(trained.mean)
-        return settle(tangent, with_noise_of(model, trained), _TOLERANCE, passes=15)
+        tangent = Objective(model, self.data).linearised(trained.mean)
+        return find_mode(tangent, with_noise_of(model, trained), _RANKING, passes=15)
 
     def _no_noise_to_model(self, mean: Spec) -> bool:
         """The residuals are rounding error, or there are next to none."""
@@ -181,8 +184,9 @@ class Search:
         assert beta is not None
 
         def evidence(mean: Spec) -> float:
-            design = self.place(mean, CONSTANT).mean.features(self.data.x)
-            spectrum = Spectrum.of_design(design, self.data.y, beta, self.prior.shared_intercept)
+            model = self.place(mean, CONSTANT)
+            design = model.mean.features(self.data.x)
+            spectrum = Spectrum.of_design(design, self.data.y, beta, model.weight_prior.flat)
             precisions = Precisions(spectrum, self.prior)
             return precisions.log_model_evidence(*precisions.peak)
 

@@ -14,6 +14,7 @@ from ..data.dataset import Dataset
 from ..errors import InputError, require_count
 from ..fits.fit import Fit, Ranked
 from ..inference.method import Method, fit_models, require_support
+from ..models.curves import FAMILIES
 from ..models.likelihoods import parse_likelihood
 from ..models.model import Model
 from ..models.noise import CONSTANT, noise_candidates
@@ -32,7 +33,7 @@ from .selection import Search
 # An average keeps the likeliest models up to this much probability, or this many.
 _AVERAGED_MASS = 0.99
 _AVERAGED_MOST = 10
-_MIXTURE_MODEL = "mlp:8"
+_MULTI_OUTPUT_MODEL = "mlp:8"
 
 
 @dataclass(frozen=True)
@@ -51,24 +52,26 @@ class Recipe:
             raise InputError(f"prior must be a bayes_compare.Prior, not {self.prior!r}.")
         for name in ("model", "noise", "likelihood"):
             object.__setattr__(self, name, str(getattr(self, name)).strip().lower())
-        if parse_likelihood(self.likelihood)[0] == "mixture":
+        if not (likelihood := parse_likelihood(self.likelihood)).single_output:
             if self.noise != "auto" or self.prior != Prior():
                 raise InputError(
-                    "A mixture has its own noise and prior, so leave both as they are."
+                    f"A {likelihood} has its own noise and prior, so leave both as they are."
                 )
             if self.model in ("auto", "mlp"):
-                object.__setattr__(self, "model", _MIXTURE_MODEL)
+                object.__setattr__(self, "model", _MULTI_OUTPUT_MODEL)
 
     @property
-    def has_network(self) -> bool:
-        return "mlp" in {each.partition(":")[0] for each in (self.model, self.noise)}
+    def multimodal(self) -> bool:
+        """Whether either curve is of a family with many modes, such as a network."""
+        families = (FAMILIES.get(each.partition(":")[0]) for each in (self.model, self.noise))
+        return any(each and each.multimodal for each in families)
 
     def suited_to(self, methods: Sequence[Method]) -> "Recipe":
         """`auto` chooses among the noise models that all the methods can fit."""
         limited = any(getattr(method, "constant_noise_only", False) for method in methods)
         return (
             replace(self, noise="constant")
-            if limited and (self.noise, self.likelihood) == ("auto", "gaussian")
+            if limited and self.noise == "auto" and parse_likelihood(self.likelihood).conjugate
             else self
         )
 
@@ -94,10 +97,12 @@ class Problem:
     def solve(self, method: Method) -> Fit:
         self.require(method)
         rng = generator(self.seed, self.label, method.name)
-        return self.finished(fit_models(method, self.models, self.shares, self.data, rng), method)
+        return self.with_common_checks(
+            fit_models(method, self.models, self.shares, self.data, rng), method
+        )
 
-    def finished(self, fit: Fit, method: Method) -> Fit:
-        """With what holds whichever method made it."""
+    def with_common_checks(self, fit: Fit, method: Method) -> Fit:
+        """Add the warnings that apply to every method, and the ranking of the models."""
         faults = (*self.faults, *noise_faults(fit))
         scatter = about_known_errors(fit, self.ranked[0].effective_parameters)
         return replace(
@@ -126,12 +131,8 @@ def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool =
         candidates(recipe.model, *data.x.shape),
         noise_candidates(recipe.noise, *data.x.shape),
     )
-    likelihood, branches = parse_likelihood(recipe.likelihood)
-    if data.target_sd is not None or data.input_sd is not None:
-        if likelihood != "gaussian":
-            raise InputError(
-                "Known errors of the target or the inputs need the gaussian likelihood."
-            )
+    search = Search(data, recipe.prior, recipe.seed, label, parse_likelihood(recipe.likelihood))
+    if search.likelihood.known_errors:
         noises, test_noise = [CONSTANT] if CONSTANT in noises else noises, False
     if recipe.prior.noise_precision:
         if CONSTANT not in noises:
@@ -139,16 +140,15 @@ def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool =
                 "noise_precision fixes one noise level, so the noise cannot also vary."
             )
         noises, test_noise = [CONSTANT], False
-    search = Search(data, recipe.prior, recipe.seed, label, likelihood)
-    if branches > 1 and len(means) > 1:
-        raise InputError(
-            f"A mixture needs a model with a size, such as mlp:8, not {recipe.model!r}."
-        )
     forced = test_noise and noises == [CONSTANT]
-    if branches > 1:
-        ranking, log_odds = [search.mixture(means[0], branches)], None
-    else:
+    if search.likelihood.single_output:
         ranking, log_odds = search.choose(means, noises, forced)
+    elif len(means) == 1:
+        ranking, log_odds = [search.unranked(means[0], recipe.likelihood)], None
+    else:
+        raise InputError(
+            f"A {search.likelihood} needs a model with a size, such as mlp:8, not {recipe.model!r}."
+        )
     shares = softmax([each.score for each in ranking])
     enough = int(np.searchsorted(np.cumsum(shares), _AVERAGED_MASS)) + 1
     count = min(enough, _AVERAGED_MOST) if recipe.model == "average" else 1

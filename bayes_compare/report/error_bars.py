@@ -36,7 +36,7 @@ def density(view: View) -> Iterator[Block]:
     fits = [
         name
         for name, fit in view.record.fits.items()
-        if fit.likelihood == "mixture" and fit.conformity is None
+        if not fit.parts[0].model.likelihood.single_output and fit.conformity is None
     ]
     if fits:
         yield Figure(

@@ -84,6 +84,8 @@ def _migrated(kind: str, fields: dict[str, Any]) -> State:
             kind, fields["activation"] = "sigmoid basis", fields.pop("shape")
         case "branches":
             kind = "mixture outputs"
+        case "posterior":
+            fields["shape"], fields["weight_precisions"] = fields.pop("dof"), None
         case "column":
             fields["type"] = fields.pop("kind")
         case "data":

@@ -72,7 +72,8 @@ KINDS = {
     "part": Kind(Part, "share model posterior"),
     "ranked": Kind(Ranked, "model noise weights effective_parameters log_evidence log_prior"),
     "posterior": Kind(
-        Posterior, "weights noise_weights mass axes spread noise_axes plug_in centre dof"
+        Posterior,
+        "weights noise_weights mass axes spread noise_axes plug_in centre shape weight_precisions",
     ),
 }
 

@@ -207,9 +207,9 @@ def _rehearse(cell: Cell) -> None:
         raise InputError(f"Simulating it failed: {reason(error)}") from error
     mean = candidates(cell.recipe.model, *data.x.shape)[0]
     noises = noise_candidates(cell.recipe.noise, *data.x.shape)
-    model = Search(
-        data, cell.recipe.prior, 0, "", parse_likelihood(cell.recipe.likelihood)[0]
-    ).place(mean, CONSTANT if CONSTANT in noises else noises[0])
-    model.groups  # noqa: B018  Raises if the prior's groups do not suit this curve.
+    model = Search(data, cell.recipe.prior, 0, "", parse_likelihood(cell.recipe.likelihood)).place(
+        mean, CONSTANT if CONSTANT in noises else noises[0]
+    )
+    model.weight_prior  # noqa: B018  Raises if the prior's groups do not suit this curve.
     for method in methods:
         require_support(method, model)

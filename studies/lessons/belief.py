@@ -34,7 +34,7 @@ class Belief:
     ) -> "Belief":
         """After the first `seen` rows, or all of them. The intercept shares the prior."""
         arrived = np.arange(len(x)) < (len(x) if seen is None else seen)
-        spectrum = Spectrum.of_design(curve.features(x[:, None]), y, arrived * 1.0, True)
+        spectrum = Spectrum.of_design(curve.features(x[:, None]), y, arrived * 1.0)
         axes = spectrum.axes
         # The symmetric root, so that one ε gives a curve that moves little as a row arrives.
         root = (axes / np.sqrt(spectrum.curvature(alpha, beta))) @ axes.T

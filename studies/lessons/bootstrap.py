@@ -9,7 +9,7 @@ from bayes_compare.arrays import Array, generator
 from bayes_compare.data.text import number
 from bayes_compare.fits.fit import Fit
 from bayes_compare.fits.predictor import Predictor
-from bayes_compare.inference.objective import Curves
+from bayes_compare.inference.objective import Objective
 from bayes_compare.inference.resampling import Ridge
 from bayes_compare.report.blocks import Figure, Table
 from bayes_compare.report.drawing import INK, image
@@ -203,7 +203,7 @@ def _resamples(fit: Fit, quick: bool) -> Explorer:
     data, model, rows = fit.data, fit.parts[0].model, len(fit.data)
     shown = thinned([1, 2, 3, 4, 5, 10, 20, 50], quick)
     counts = generator(0, "resamples").multinomial(rows, np.full(rows, 1 / rows), shown[-1])
-    weights, scaling = Ridge(Curves(model, data)).pairs(counts), data.scaling
+    weights, scaling = Ridge(Objective(model, data)).pairs(counts), data.scaling
     members = model.mean.values(weights, scaling.inputs(_GRID[:, None]))
     members = members * scaling.target_scale + scaling.target_shift
 

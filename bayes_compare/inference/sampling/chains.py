@@ -12,8 +12,8 @@ from ...data.dataset import Dataset
 from ...fits.fit import Fit
 from ...fits.posterior import Posterior
 from ...models.model import Model
+from ..checks import shape_diagnostics
 from ..conjugate import full_fit
-from ..irls import dof_diagnostics
 from .convergence import MAX_DIVERGING_SHARE, judged, with_quadrature_check
 
 if TYPE_CHECKING:
@@ -86,5 +86,5 @@ def run_chains(
 def drawn(
     model: Model, data: Dataset, posterior: Posterior, alphas: Array, stats: dict[str, Array]
 ) -> Fit:
-    diagnostics = dof_diagnostics(posterior)
+    diagnostics = shape_diagnostics(model, posterior.shape)
     return full_fit(model, data, posterior, alphas, sample_stats=stats, diagnostics=diagnostics)

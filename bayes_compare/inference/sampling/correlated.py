@@ -16,7 +16,7 @@ from ...models.curves import Curve
 from ...models.model import Model
 from .chains import Options, drawn, run_chains
 from .convergence import probed
-from .general import Way, add_mean, add_noise, general
+from .general import Parameterisation, add_mean, add_noise, general
 from .target import Data, Target
 
 
@@ -63,14 +63,14 @@ def sample(
         tuple(own.layout[:2] for own in owns),
         first,
     )
-    fits = run_chains(method, target, read, all(model.linear for model in models), rng)
+    fits = run_chains(method, target, read, not any(model.multimodal for model in models), rng)
     return fits, Correlation(curve, len(owns), weights[-1])
 
 
-def _density(position: Any, data: Data, *ways: tuple[Way, Way]) -> None:
+def _density(position: Any, data: Data, *forms: tuple[Parameterisation, Parameterisation]) -> None:
     errors = []
-    for n, (mean, noise) in enumerate(ways):
-        own = Way(f"{n} ", False, None).own(data)
+    for n, (mean, noise) in enumerate(forms):
+        own = Parameterisation(f"{n} ", False, None).own(data)
         size = own["extent"].shape[0]
         with pm.Model(f"target{n}"):
             logs, log_beta, rest = add_noise(position[:size], own, noise)
@@ -78,7 +78,7 @@ def _density(position: Any, data: Data, *ways: tuple[Way, Way]) -> None:
             pm.Potential("scale", pt.sum(log_beta) / 2)
         errors.append((curve + mean.own(own)["errors"]) * pt.exp(log_beta / 2))
         position = position[size:]
-    weights = pt.dot(position.reshape((len(correlation.pairs(len(ways))), -1)), data["root"].T)
+    weights = pt.dot(position.reshape((len(correlation.pairs(len(forms))), -1)), data["root"].T)
     pm.Potential("correlation", -pt.sum(weights**2) / 2)
     pm.Potential(
         "likelihood",

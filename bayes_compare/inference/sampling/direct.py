@@ -1,4 +1,5 @@
-"""The PyMC model of a mixture density network, with one α for all its weights."""
+"""The density of a model whose likelihood takes several outputs, such as a mixture. The position
+is ln α and then the weights themselves, which all share that α."""
 
 from typing import Any
 
@@ -9,48 +10,37 @@ import pytensor.tensor as pt
 from ...arrays import Array
 from ...data.dataset import Dataset
 from ...fits.posterior import Posterior
-from ...models.branches import outputs
 from ...models.curves import Curve
+from ...models.likelihoods import Likelihood
 from ...models.model import Model
-from ..quasi_newton import Trainer
+from ..quasi_newton import ScoreObjective
+from ..starts import constant_noise_point
 from .target import Data, Target, add_hyperprior, log_precisions, precision_data
 
 _FIRST_ALPHA = 0.3
 
 
-def mixture(model: Model, data: Dataset, rng: np.random.Generator) -> Target:
-    trainer = Trainer(model, data, rng)
-    curve = trainer.curve
-    values = precision_data([model.prior.weights], [_FIRST_ALPHA], [curve.size])
+def direct(model: Model, data: Dataset, rng: np.random.Generator) -> Target:
+    objective, size = ScoreObjective(model, data), model.mean.size
+    values = precision_data([model.prior.weights], [_FIRST_ALPHA], [size])
+    start = constant_noise_point(model, np.zeros(size), _FIRST_ALPHA, 1.0)
 
-    def read(positions: Array, rng: np.random.Generator) -> tuple[Posterior, Array]:
-        return Posterior(positions[:, 1:], np.zeros((len(positions), 1))), np.exp(
-            log_precisions(positions[:, 0], values)
-        )
+    def read(positions: Array, _: np.random.Generator) -> tuple[Posterior, Array]:
+        alphas = np.exp(log_precisions(positions[:, :1], values))
+        noise_weights = np.zeros((len(positions), 1))
+        return Posterior(positions[:, 1:], noise_weights, weight_precisions=alphas), alphas[:, 0]
 
-    def first(rng: np.random.Generator) -> Array:
-        return np.append(0.0, trainer.train(np.ones(len(data)), _FIRST_ALPHA))
+    def first(_: np.random.Generator) -> Array:
+        return np.append(0.0, objective.refit(start, np.ones(len(data)), rng).point)
 
-    layout = (
-        None if curve.curve.linear else curve.curve.shape_only(),
-        curve.curve.outer,
-        curve.count,
-    )
+    values |= {"features": objective.mean_features, "y": data.y}
     return Target(
-        _density,
-        curve.size + 1,
-        values | {"features": trainer.features, "y": data.y},
-        read,
-        layout,
-        first,
+        _density, size + 1, values, read, (model.mean.shape_only(), model.likelihood), first
     )
 
 
-def _density(position: Any, data: Data, network: Curve | None, bases: int, count: int) -> None:
+def _density(position: Any, data: Data, curve: Curve, likelihood: Likelihood) -> None:
     log_alpha, weights = add_hyperprior(position[:1], data)[0], position[1:]
     pm.Potential("weights", pt.sum(log_alpha - pt.exp(log_alpha) * weights**2) / 2)
-    centres, variances, logits = outputs(
-        pt, network or Curve(), bases, count, weights, data["features"]
-    )
-    logs = logits - ((data["y"][:, None] - centres) ** 2 / variances + pt.log(variances)) / 2
-    pm.Potential("likelihood", pt.sum(pt.logsumexp(logs, axis=1) - pt.logsumexp(logits, axis=1)))
+    outputs = curve.outputs(pt, weights, data["features"])
+    pm.Potential("likelihood", pt.sum(likelihood.log_density(pt, data["y"], outputs, None, None)))

@@ -10,7 +10,7 @@ collapsed  The mean's outer weights, on which it is linear, are integrated out a
            afterwards. Any inner weights are direct. This removes the funnel between the noise
            and the curve, and in a network the ridges between its two layers.
 
-With Student's t noise, the last entry of the position is ln(ν − 2). Known errors add to the noise
+If the likelihood has a shape parameter, the logarithm of its excess comes last. Known errors add to the noise
 variance; those of the inputs are propagated with the slopes of the evidence solution.
 """
 
@@ -25,21 +25,20 @@ from pytensor.gradient import disconnected_grad
 from ...arrays import Array
 from ...data.dataset import Dataset
 from ...fits.posterior import Posterior
-from ...models import student
 from ...models.curves import Curve
-from ...models.groups import Groups
-from ...models.linalg import inverse_root
+from ...models.likelihoods import Likelihood
+from ...models.linalg import covariance_factor
 from ...models.model import Model
 from ...models.prior import Hyperprior
 from ...models.spectrum import Spectrum
-from ..mode import Solution
-from ..objective import Curves
-from ..starts import find_mode
+from ...models.weight_prior import WeightPrior
+from ..mode import Mode
+from ..objective import Objective
+from ..starts import evidence_mode
 from .target import (
     Data,
     Target,
     add_hyperprior,
-    add_likelihood,
     along_spectrum,
     log_precisions,
     precision_data,
@@ -48,12 +47,12 @@ from .target import (
 
 
 @dataclass(frozen=True)
-class Way:
-    """How one curve is sampled. `network` is None for a basis, whose size is then only data."""
+class Parameterisation:
+    """How one curve is sampled. `nonlinear` is None for a basis, whose size is then only data."""
 
     prefix: str
     spectral: bool
-    network: Curve | None
+    nonlinear: Curve | None
 
     def own(self, data: Data) -> Data:
         return {
@@ -67,25 +66,25 @@ class Way:
         if self.spectral:
             return along_spectrum(xp, position, xp.sum(data["group"] * logs), 1.0, data)
         log_alpha = xp.dot(logs, data["members"])
-        alpha = xp.exp(log_alpha) * data["governed"]
+        alpha = xp.exp(log_alpha) * data["governed"] + data["known"]
         weights = position / xp.sqrt(alpha + data["stiffness"])
         return weights, xp.sum(
             log_alpha - alpha * weights**2 - xp.log(alpha + data["stiffness"])
         ) / 2
 
     def values(self, weights: Any, data: Data) -> Any:
-        if self.network:
-            return self.network.forward(pt, weights, data["features"])
+        if self.nonlinear:
+            return self.nonlinear.forward(pt, weights, data["features"])
         # A basis is held as (weights, rows), which halves the cost of a product. Compiled code would
         # copy its transpose: the value of the first product needs none, nor the gradient of the second.
         columns = data["columns"]
-        return _with_slopes_of(pt.dot(weights, columns), pt.dot(columns.T, weights))
+        return _with_gradient_of(pt.dot(weights, columns), pt.dot(columns.T, weights))
 
 
 def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generator) -> Target:
-    curves = Curves(model, data)
-    found = find_mode(model, data, rng)
-    point, groups, noise_groups = found.point, model.groups, model.noise_groups
+    objective = Objective(model, data)
+    found = evidence_mode(model, data, rng)
+    point, groups, noise_groups = found.point, model.weight_prior, model.noise_prior
     # A spare entry keeps the vector of precisions from ever being empty.
     hyperpriors = [*groups.hyperpriors, *noise_groups.hyperpriors, Hyperprior(0.0, 0.0, 1.0)]
     values = precision_data(
@@ -94,18 +93,20 @@ def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generato
         np.concatenate([found.determined, found.noise_determined, [1.0]]),
     )
     count, skipped = len(hyperpriors), model.mean.outer if collapse else 0
-    mean = Way("mean ", not collapse and model.ridge, _network(model.mean))
-    noise = Way("noise ", model.noise.linear, _network(model.noise))
-    mean_data, axes = _mean_data(curves, found, mean.spectral, _members(groups, 0, count), skipped)
+    mean = Parameterisation("mean ", not collapse and model.ridge, _nonlinear(model.mean))
+    noise = Parameterisation("noise ", model.noise.linear, _nonlinear(model.noise))
+    mean_data, axes = _mean_data(
+        objective, found, mean.spectral, _members(groups, 0, count), skipped
+    )
     noise_data, noise_axes = _noise_data(
-        curves, found, _members(noise_groups, len(point.alphas), count)
+        objective, found, _members(noise_groups, len(point.alphas), count)
     )
     values |= {f"mean {name}": each for name, each in mean_data.items()}
     values |= {f"noise {name}": each for name, each in noise_data.items()}
-    ends, heavy = [count, count + model.noise.size], model.likelihood == "student"
+    ends, parameter = [count, count + model.noise.size], model.likelihood.shape_parameter
     size = ends[1] + model.mean.size - skipped
-    known = curves.known_variance(point.weights) + np.zeros(len(data))
-    if model.kind == "known":
+    known = objective.known_variance(point.weights) + np.zeros(len(data))
+    if model.likelihood.known_errors:
         values["known"] = known
 
     def read(positions: Array, rng: np.random.Generator) -> tuple[Posterior, Array]:
@@ -119,40 +120,45 @@ def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generato
             if collapse:
                 precisions = groups.precisions(np.exp(logs[: len(point.alphas)]))[:skipped]
                 w = np.append(
-                    _draw_outer(
-                        curves, w, curves.beta(u) / (1 + known * curves.beta(u)), precisions, rng
-                    ),
+                    _draw_outer(objective, w, objective.beta(u, known), precisions, rng),
                     w,
                 )
             weights.append(axes @ w)
             noise_weights.append(u)
-        largest = np.exp(log_precisions(positions[:, :count], values).max(axis=1))
-        dof = 2 + np.exp(positions[:, -1]) if heavy else None
-        return Posterior(np.array(weights), np.array(noise_weights), dof=dof), largest
+        alphas = np.exp(log_precisions(positions[:, :count], values))
+        posterior = Posterior(
+            np.array(weights),
+            np.array(noise_weights),
+            shape=parameter.value(np, positions[:, -1]) if parameter else None,
+            weight_precisions=alphas[:, : len(point.alphas)],
+        )
+        return posterior, alphas.max(axis=1)
 
     def first(rng: np.random.Generator) -> Array:
         """Each chain of a network starts from a mode of its own."""
-        at = point if model.linear else find_mode(model, data, rng).point
+        at = evidence_mode(model, data, rng).point if model.multimodal else point
         logs = np.log(np.concatenate([at.alphas, at.noise_alphas, [1.0]]))
         pieces = [
             (logs - values["centre"]) / np.maximum(values["scale"], 1e-9)
             + rng.uniform(-1, 1, count)
         ]
         logs = log_precisions(pieces[0], values)
-        for way, own, weights in (
+        for form, own, weights in (
             (noise, noise_data, at.noise_weights),
             (mean, mean_data, at.weights[skipped:]),
         ):
-            if way.spectral:
+            if form.spectral:
                 pieces.append(rng.uniform(-2, 2, len(weights)))
             else:
-                pieces.append(weights / way.weights(np, np.ones(len(weights)), logs, own)[0])
-        return np.concatenate([*pieces, [np.log(at.dof - 2)] if heavy else []])
+                pieces.append(weights / form.weights(np, np.ones(len(weights)), logs, own)[0])
+        shape = [np.log(at.shape - parameter.lower)] if parameter and at.shape else []
+        return np.concatenate([*pieces, shape])
 
-    return Target(_density, size + heavy, values, read, (mean, noise, collapse, model.kind), first)
+    layout = (mean, noise, collapse, model.likelihood, model.likelihood.known_errors)
+    return Target(_density, size + bool(parameter), values, read, layout, first)
 
 
-def add_noise(position: Any, data: Data, noise: Way) -> tuple[Any, Any, Any]:
+def add_noise(position: Any, data: Data, noise: Parameterisation) -> tuple[Any, Any, Any]:
     """Adds the priors of the precisions and of the noise curve. Returns the log precisions, ln β at
     each row, and the rest of the position."""
     noise_own = noise.own(data)
@@ -171,36 +177,46 @@ def add_noise(position: Any, data: Data, noise: Way) -> tuple[Any, Any, Any]:
     return logs, noise.values(u, noise_own) + noise_own["offset"], position[end:]
 
 
-def add_mean(position: Any, logs: Any, own: Data, mean: Way) -> Any:
+def add_mean(position: Any, logs: Any, own: Data, mean: Parameterisation) -> Any:
     """Adds the prior of the sampled weights, and returns them."""
     weights, prior = mean.weights(pt, position, logs, own)
     pm.Potential("weights", prior)
     return weights
 
 
-def _density(position: Any, data: Data, mean: Way, noise: Way, collapse: bool, kind: str) -> None:
-    own, (logs, log_beta, rest) = mean.own(data), add_noise(position, data, noise)
-    if kind == "known":
+def _density(
+    position: Any,
+    data: Data,
+    mean: Parameterisation,
+    noise: Parameterisation,
+    collapse: bool,
+    likelihood: Likelihood,
+    known: bool,
+) -> None:
+    own, (logs, log_beta, rest), shape = mean.own(data), add_noise(position, data, noise), None
+    if known:
         log_beta = -pt.log(pt.exp(-log_beta) + data["known"])
-    if kind == "student":
-        residuals = mean.values(add_mean(rest[:-1], logs, own, mean), own) + own["errors"]
-        noise_model = pm.StudentT.dist(nu=2 + pt.exp(rest[-1]), lam=pt.exp(log_beta))
-        pm.Potential(
-            "likelihood", pt.sum(pm.logp(noise_model, residuals)) + student.log_prior(pt, rest[-1])
-        )
-        return
+    if parameter := likelihood.shape_parameter:
+        pm.Potential("shape", parameter.log_prior(pt, rest[-1]))
+        shape, rest = parameter.value(pt, rest[-1]), rest[:-1]
     if not collapse:
-        add_likelihood(mean.values(add_mean(rest, logs, own, mean), own) + own["errors"], log_beta)
+        function = mean.values(add_mean(rest, logs, own, mean), own)
+        densities = likelihood.log_density(pt, -own["errors"], function, log_beta, shape)
+        pm.Potential("likelihood", pt.sum(densities))
         return
     design = own["features"]
-    if mean.network:
+    if mean.nonlinear:
         w = add_mean(rest, logs, own, mean)
-        design = mean.network.basis(pt, w, design)
+        design = mean.nonlinear.basis(pt, w, design)
     # The prior is more rows of the same weighted least-squares problem.
     log_alpha = pt.dot(logs, own["outer members"])
     parts = [
         (design, own["errors"], pt.exp(log_beta)),
-        (own["prior rows"], own["prior errors"], pt.exp(log_alpha) * own["outer governed"]),
+        (
+            own["prior rows"],
+            own["prior errors"],
+            pt.exp(log_alpha) * own["outer governed"] + own["outer known"],
+        ),
     ]
     pm.Potential("evidence", (pt.sum(log_beta) + pt.sum(log_alpha)) / 2 + _integrated(parts))
 
@@ -208,7 +224,7 @@ def _density(position: Any, data: Data, mean: Way, noise: Way, collapse: bool, k
 def _integrated(parts: list[tuple[Any, Any, Any]]) -> Any:
     """ln ∫ exp(−½ Σ β_i (φ_iᵀw − t_i)²) dw = −(misfit + ln |A|) / 2, over parts of (φ, t, β).
 
-    Its slopes are known: −β_i (r_i w + A⁻¹φ_i) by φ_i, and −(r_i² + φ_iᵀA⁻¹φ_i) / 2 by β_i, where w
+    Its gradients are known: −β_i (r_i w + A⁻¹φ_i) by φ_i, and −(r_i² + φ_iᵀA⁻¹φ_i) / 2 by β_i, where w
     is the mode and r_i the residual. They are attached to it, because differentiating through the
     factorisation would cost several times as much.
     """
@@ -223,7 +239,7 @@ def _integrated(parts: list[tuple[Any, Any, Any]]) -> Any:
     )
     covariance = pt.dot(inverse.T, inverse)
     mode, value, tangent = pt.dot(covariance, pull), -pt.sum(pt.log(pt.diagonal(factor))), 0.0
-    # With little noise the slopes magnify any error in the mode, so it is refined once.
+    # With little noise the gradients magnify any error in the mode, so it is refined once.
     left = sum(pt.dot(beta * (pt.dot(rows, mode) - targets), rows) for rows, targets, beta in parts)
     mode -= pt.dot(covariance, left)
     for rows, targets, beta in parts:
@@ -234,14 +250,14 @@ def _integrated(parts: list[tuple[Any, Any, Any]]) -> Any:
         tangent -= pt.sum(disconnected_grad(by_rows) * rows) + pt.sum(
             disconnected_grad(by_beta) * beta
         )
-    return _with_slopes_of(value, tangent)
+    return _with_gradient_of(value, tangent)
 
 
-def _with_slopes_of(value: Any, other: Any) -> Any:
+def _with_gradient_of(value: Any, other: Any) -> Any:
     return disconnected_grad(value) + (other - disconnected_grad(other))
 
 
-def _network(curve: Curve) -> Curve | None:
+def _nonlinear(curve: Curve) -> Curve | None:
     """Only its kind matters here, so that all folds and sizes share one compilation."""
     return None if curve.linear else curve.shape_only()
 
@@ -250,81 +266,89 @@ def _inputs(curve: Curve, features: Array) -> Data:
     return {"columns": features.T} if curve.linear else {"features": features}
 
 
-def _members(groups: Groups, before: int, count: int) -> Array:
+def _members(groups: WeightPrior, before: int, count: int) -> Array:
     """(all precisions, weights): one where the precision governs the weight."""
     return np.pad(groups.members, [(before, count - before - len(groups.members)), (0, 0)])
 
 
 def _direct_data(
-    groups: Groups, members: Array, alphas: Array, determined: Array, rows: float
+    groups: WeightPrior, members: Array, alphas: Array, determined: Array, rows: float
 ) -> Data:
     share = np.clip(determined / groups.counts, 0, 0.9)
     stiffness = groups.precisions(alphas * share / (1 - share)) + rows * ~members.any(axis=0)
-    return {"members": members, "governed": members.sum(axis=0), "stiffness": stiffness}
+    return {
+        "members": members,
+        "governed": members.sum(axis=0),
+        "known": groups.known,
+        "stiffness": stiffness,
+    }
 
 
 def _mean_data(
-    curves: Curves, found: Solution, spectral: bool, members: Array, skipped: int
+    objective: Objective, found: Mode, spectral: bool, members: Array, skipped: int
 ) -> tuple[Data, Array]:
     """Also the matrix that takes what was sampled to the weights."""
-    model, mean = curves.model, found.mean
-    values: Data = {"errors": -curves.y}
+    model, mean = objective.model, found.mean
+    values: Data = {"errors": -objective.y}
     axes = np.eye(model.mean.size)
     if spectral:
-        spectrum = Spectrum.of_design(mean.jacobian, curves.y, mean.beta, not model.groups.flat)
+        spectrum = Spectrum.of_design(
+            mean.jacobian, objective.y, mean.beta, model.weight_prior.flat
+        )
         values |= spectrum_data(spectrum) | {"group": members.any(axis=1)}
         return values | {"columns": spectrum.axes.T @ mean.jacobian.T}, spectrum.axes
     direct = _direct_data(
-        model.groups, members, found.point.alphas, found.determined, mean.beta.sum()
+        model.weight_prior, members, found.point.alphas, found.determined, mean.beta.sum()
     )
     values |= {name: each[..., skipped:] for name, each in direct.items()}
     if skipped:
         values |= {
             "outer members": members[:, :skipped],
             "outer governed": direct["governed"][:skipped],
+            "outer known": direct["known"][:skipped],
         }
         values |= {"prior rows": np.eye(skipped), "prior errors": np.zeros(skipped)}
     if skipped and model.mean.linear:
         # About the mode and whitened, so that an ill-conditioned basis loses no digits.
-        values |= {"features": mean.jacobian @ mean.root, "prior rows": mean.root}
+        values |= {"features": mean.jacobian @ mean.factor, "prior rows": mean.factor}
         values |= {"errors": mean.residuals, "prior errors": mean.weights}
     else:
-        values |= _inputs(model.mean, curves.mean_features)
+        values |= _inputs(model.mean, objective.mean_features)
     return values, axes
 
 
-def _noise_data(curves: Curves, found: Solution, members: Array) -> tuple[Data, Array]:
-    model, mean, point, slopes = curves.model, found.mean, found.point, found.marginal.slopes
-    level, features, axes = model.level_prior, curves.noise_features, np.eye(model.noise.size)
+def _noise_data(objective: Objective, found: Mode, members: Array) -> tuple[Data, Array]:
+    model, mean, point, jacobian = objective.model, found.mean, found.point, found.marginal.jacobian
+    level, features, axes = model.level_prior, objective.noise_features, np.eye(model.noise.size)
     if model.noise.linear:
         spare = np.maximum(1 - mean.leverage, 1e-3)
-        working = slopes @ point.noise_weights + 1 - mean.beta * mean.residuals**2 / spare
-        if model.kind == "known":
+        working = jacobian @ point.noise_weights + 1 - mean.beta * mean.residuals**2 / spare
+        if model.likelihood.known_errors:
             # The mode can lie at no extra scatter, so centre on the least that the rows could show.
             total = 1 / mean.beta
-            share = np.clip(1 / curves.beta(point.noise_weights) / total, len(total) ** -0.5, 1)
+            share = np.clip(1 / objective.beta(point.noise_weights) / total, len(total) ** -0.5, 1)
             working, spare = -np.log(share * total), spare * share**2
-        spectrum = Spectrum.of_design(slopes, working, spare / 2, not model.noise_groups.flat)
+        spectrum = Spectrum.of_design(jacobian, working, spare / 2, model.noise_prior.flat)
         values = spectrum_data(spectrum) | {"group": members.any(axis=1)}
-        features, axes = slopes @ spectrum.axes, spectrum.axes
+        features, axes = jacobian @ spectrum.axes, spectrum.axes
     else:
         values = _direct_data(
-            model.noise_groups, members, point.noise_alphas, found.noise_determined, len(slopes) / 2
+            model.noise_prior,
+            members,
+            point.noise_alphas,
+            found.noise_determined,
+            len(jacobian) / 2,
         )
-    offset = model.noise.forward(np, np.zeros(model.noise.size), curves.noise_features)
+    offset = model.noise.forward(np, np.zeros(model.noise.size), objective.noise_features)
     values |= _inputs(model.noise, 0 * features if level.fixed else features) | {
         "intercept": axes[0],
         "offset": offset,
         "level": [level.shape, level.rate, 0],
     }
-    if model.kind == "known" and not level.fixed:
-        # Known errors can explain all the scatter, so 1/β would be improper. This prior is flat in
-        # the extra sd.
-        values["level"] = np.array([level.shape or -0.5, level.rate, 0])
     if level.fixed:
         # The position is then a spare normal that moves nothing.
         values |= {
-            "offset": np.log(mean.beta),
+            "offset": np.full(len(offset), np.log(level.fixed)),
             "level": [0, 0, 1],
             "intercept": [0],
         }
@@ -332,8 +356,8 @@ def _noise_data(curves: Curves, found: Solution, members: Array) -> tuple[Data, 
 
 
 def _draw_outer(
-    curves: Curves, inner: Array, beta: Array, precisions: Array, rng: np.random.Generator
+    objective: Objective, inner: Array, beta: Array, precisions: Array, rng: np.random.Generator
 ) -> Array:
-    design = curves.model.mean.basis(np, inner, curves.mean_features)
-    root = inverse_root(design * np.sqrt(beta)[:, None], precisions)
-    return root @ ((beta * curves.y) @ design @ root + rng.standard_normal(len(root)))
+    design = objective.model.mean.basis(np, inner, objective.mean_features)
+    factor = covariance_factor(design * np.sqrt(beta)[:, None], precisions)
+    return factor @ ((beta * objective.y) @ design @ factor + rng.standard_normal(len(factor)))

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from .curves import Curve
+from ...arrays import Array
+from ..weight_prior import Block, Intercept, Shared
+from .base import Curve, Family
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,30 @@ class Network(Curve):
     inputs: int
     hidden: int
 
+    kind = "network"
+
+    @classmethod
+    def families(cls) -> list[Family]:
+        return [
+            Family(
+                "mlp:H",
+                "A network with H tanh units",
+                lambda hidden, x, rng: cls(x.shape[1], hidden),
+                weights=lambda hidden, inputs: 1 + hidden * (inputs + 2),
+                sizes_for_one=(2, 4, 8, 16, 32),
+                sizes_for_many=(2, 4, 8, 16, 32),
+                rows_per_weight=1,
+                multimodal=True,
+            )
+        ]
+
     @property
     def linear(self) -> bool:
         return False
 
     @property
-    def size(self) -> int:
-        return 1 + self.hidden * (self.inputs + 2)
+    def multimodal(self) -> bool:
+        return True
 
     @property
     def outer(self) -> int:
@@ -37,17 +55,27 @@ class Network(Curve):
         units overlap, so those are not separate modes, and counting them favours too many."""
         return self.hidden * log(2)
 
-    def labels(self, grouping: str) -> Array:
-        layers = [0] * self.outer + [1] * self.hidden
-        inputs = 2 + np.repeat(np.arange(self.inputs), self.hidden) * (grouping != "layer")
-        return np.append(layers, inputs) * (grouping != "single")
+    def blocks(self, grouping: str) -> list[Block]:
+        def shared(name: str) -> Shared:
+            return Shared() if grouping == "single" else Shared(name)
 
-    def rate_factors(self, grouping: str) -> Array | float:
-        """The rate keeps weights from being declared zero, but one input among several must be
-        free to switch off."""
-        if self.inputs == 1 or grouping in ("single", "layer"):
-            return 1.0
-        return np.array([1.0, 1.0, *[1e-3] * self.inputs])
+        # The rate keeps weights from being declared zero, but one input among several must be
+        # free to switch off.
+        inputs = [
+            shared("hidden_weight")
+            if grouping in ("single", "layer")
+            else Shared(f"input_{n}", 1e-3 if self.inputs > 1 else 1.0, n)
+            for n in range(self.inputs)
+        ]
+        return [
+            Block("intercept", 1, Intercept(shared("output").precision)),
+            Block("output_weights", self.hidden, shared("output")),
+            Block("hidden_biases", self.hidden, shared("hidden_bias")),
+            *(Block(f"input_{n}_weights", self.hidden, prior) for n, prior in enumerate(inputs)),
+        ]
+
+    def state(self) -> dict[str, Any]:
+        return {"inputs": self.inputs, "hidden": self.hidden}
 
     def features(self, x: Array) -> Array:
         """The inputs after a column of ones, which carries the hidden biases."""
@@ -70,27 +98,27 @@ class Network(Curve):
     def shape_only(self) -> "Network":
         return Network(0, 0)
 
-    def slopes(self, weights: Array, features: Array) -> Array:
+    def jacobian_at(self, weights: Array, features: Array) -> Array:
         return self.tangent(weights, features)[1](np.ones(len(features)))
 
     def tangent(self, weights: Array, features: Array) -> tuple[Array, Callable[[Array], Array]]:
-        # Training spends most of its time here, so the values and the slopes share one tanh, and
-        # each weight's slopes are written once, in order.
+        # Training spends most of its time here, so the values and the Jacobian share one tanh, and
+        # each column is written once, in order.
         hidden = np.tanh(weights[self.outer :].reshape(-1, self.hidden).T @ features.T)
 
-        def scaled_slopes(factors: Array) -> Array:
-            slopes = np.empty((self.size, len(features)))
-            slopes[0], slopes[1 : self.outer] = factors, hidden * factors
-            gains = (factors - hidden * slopes[1 : self.outer]) * weights[1 : self.outer, None]
-            inner = slopes[self.outer :].reshape(self.inputs + 1, self.hidden, -1)
+        def scaled_jacobian(factors: Array) -> Array:
+            jacobian = np.empty((self.size, len(features)))
+            jacobian[0], jacobian[1 : self.outer] = factors, hidden * factors
+            gains = (factors - hidden * jacobian[1 : self.outer]) * weights[1 : self.outer, None]
+            inner = jacobian[self.outer :].reshape(self.inputs + 1, self.hidden, -1)
             np.multiply(np.ascontiguousarray(features.T)[:, None], gains, out=inner)
-            return slopes.T
+            return jacobian.T
 
-        return weights[0] + weights[1 : self.outer] @ hidden, scaled_slopes
+        return weights[0] + weights[1 : self.outer] @ hidden, scaled_jacobian
 
-    def bending(self, weights: Array, features: Array, pull: Array) -> Array:
+    def second_order_term(self, weights: Array, features: Array, cotangent: Array) -> Array:
         hidden = self.activations(np, weights[self.outer :], features)
-        first = pull[:, None] * (1 - hidden**2)
+        first = cotangent[:, None] * (1 - hidden**2)
         second = -2 * hidden * first * weights[1 : self.outer]
         total = np.zeros((self.size, self.size))
         # Only weights of the same hidden unit interact.
@@ -100,28 +128,34 @@ class Network(Curve):
             total[np.ix_(into, into)] = (features.T * second[:, unit]) @ features
         return total
 
-    def pulled_back(self, weights: Array, features: Array, pull: Array) -> Array:
-        """Σ pull_i ∇y_i, by backpropagation."""
+    def vector_jacobian_product(self, weights: Array, features: Array, cotangent: Array) -> Array:
+        """Σ cotangent_i ∇y_i, by backpropagation."""
         hidden = self.activations(np, weights[self.outer :], features)
-        deltas = np.outer(pull, weights[1 : self.outer]) * (1 - hidden**2)
-        return np.concatenate([[pull.sum()], pull @ hidden, (features.T @ deltas).ravel()])
+        deltas = np.outer(cotangent, weights[1 : self.outer]) * (1 - hidden**2)
+        return np.concatenate(
+            [[cotangent.sum()], cotangent @ hidden, (features.T @ deltas).ravel()]
+        )
 
     def hessian_product(
-        self, weights: Array, features: Array, pull: Array, beta: Array, vector: Array
+        self, weights: Array, features: Array, cotangent: Array, beta: Array, vector: Array
     ) -> Array:
-        """`pulled_back` differentiated along a vector, where pull = β (y − t). A name that starts
-        with `r_` is Pearlmutter's R{·} of that quantity."""
+        """`vector_jacobian_product` differentiated along a vector, where cotangent = β (y − t).
+        A name that starts with `r_` is Pearlmutter's R{·} of that quantity."""
         hidden = self.activations(np, weights[self.outer :], features)
         out, r_out, gain = weights[1 : self.outer], vector[1 : self.outer], 1 - hidden**2
         r_hidden = gain * (features @ vector[self.outer :].reshape(self.inputs + 1, self.hidden))
-        r_pull = beta * (vector[0] + hidden @ r_out + r_hidden @ out)
-        r_deltas = (np.outer(r_pull, out) + np.outer(pull, r_out)) * gain
-        r_deltas -= 2 * np.outer(pull, out) * hidden * r_hidden
+        r_cotangent = beta * (vector[0] + hidden @ r_out + r_hidden @ out)
+        r_deltas = (np.outer(r_cotangent, out) + np.outer(cotangent, r_out)) * gain
+        r_deltas -= 2 * np.outer(cotangent, out) * hidden * r_hidden
         return np.concatenate(
-            [[r_pull.sum()], r_pull @ hidden + pull @ r_hidden, (features.T @ r_deltas).ravel()]
+            [
+                [r_cotangent.sum()],
+                r_cotangent @ hidden + cotangent @ r_hidden,
+                (features.T @ r_deltas).ravel(),
+            ]
         )
 
-    def level(self, value: float) -> Array:
+    def constant(self, value: float) -> Array:
         """With all weights zero the gradient is zero too, so these are only small."""
         weights = self.initial(np.random.default_rng(0))
         weights[0] = value

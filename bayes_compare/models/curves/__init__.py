@@ -1,0 +1,26 @@
+"""The curves, by the kind that each is saved under, and by the specs that users type."""
+
+from .base import Curve, Family
+from .bases import GaussianBasis, SigmoidBasis
+from .network import Network
+from .noise import NoiseCurve
+from .polynomial import Polynomial
+from .sum import Sum
+
+__all__ = ["CURVES", "FAMILIES", "Curve", "Family", "register_curve"]
+
+CURVES: dict[str, type[Curve]] = {}
+FAMILIES: dict[str, Family] = {}
+
+
+def register_curve(curve: type[Curve]) -> None:
+    CURVES[curve.kind] = curve
+    FAMILIES.update({each.usage.partition(":")[0]: each for each in curve.families()})
+
+
+register_curve(Polynomial)
+register_curve(GaussianBasis)
+register_curve(SigmoidBasis)
+register_curve(Network)
+register_curve(NoiseCurve)
+register_curve(Sum)

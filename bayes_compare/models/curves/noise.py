@@ -1,0 +1,65 @@
+"""Any curve that starts with an intercept, as the curve for the log precision of the noise."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array
+from ..weight_prior import Block, Shared
+from .base import Curve
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseCurve(Curve):
+    """A curve that keeps its edge value outside the box of the training inputs, so that the noise
+    can neither overflow nor vanish out there.
+
+    `offset` is the prior mean of ln β. With it a basis is normalised (C.11), which gives ln β the
+    prior Normal(offset, 1/α_u) at every input (C.12).
+    """
+
+    curve: Curve
+    low: Array
+    high: Array
+    offset: float | None = None
+
+    kind = "noise curve"
+
+    @property
+    def linear(self) -> bool:
+        return self.curve.linear
+
+    @property
+    def multimodal(self) -> bool:
+        return self.curve.multimodal
+
+    def state(self) -> dict[str, Any]:
+        return {"curve": self.curve, "low": self.low, "high": self.high, "offset": self.offset}
+
+    def features(self, x: Array) -> Array:
+        features = self.curve.features(np.clip(x, self.low, self.high))
+        if self.offset is None or not self.linear:
+            return features
+        return features / np.linalg.norm(features, axis=1, keepdims=True)
+
+    def forward(self, xp: Any, weights: Any, features: Any) -> Any:
+        return self.curve.forward(xp, weights, features) + (self.offset or 0.0)
+
+    def jacobian_at(self, weights: Array, features: Array) -> Array:
+        return self.curve.jacobian_at(weights, features)
+
+    def blocks(self, grouping: str) -> list[Block]:
+        """Rows say too little about the noise for an input to be left free to switch off."""
+        return [
+            replace(each, prior=replace(each.prior, rate_factor=1.0))
+            if isinstance(each.prior, Shared)
+            else each
+            for each in self.curve.blocks("single" if self.linear else grouping)
+        ]
+
+    def shape_only(self) -> Curve:
+        return self.curve.shape_only()
+
+    def constant(self, value: float) -> Array:
+        return self.curve.constant(value - (self.offset or 0.0))

@@ -1,0 +1,30 @@
+"""The likelihoods, by the kind that each is saved under, and the specs that users type."""
+
+from ...errors import unknown
+from .base import Likelihood
+from .gaussian import Gaussian, KnownErrors
+from .mixture import Mixture
+from .student import Student
+
+__all__ = ["LIKELIHOODS", "Likelihood", "likelihood_specs", "parse_likelihood"]
+
+LIKELIHOODS: dict[str, type[Likelihood]] = {
+    each.kind: each for each in (Gaussian, Student, Mixture, KnownErrors)
+}
+
+
+def likelihood_specs() -> dict[str, str]:
+    """What users can type, and a description of each."""
+    return {
+        kind + each.argument: each.description
+        for kind, each in LIKELIHOODS.items()
+        if each.description
+    }
+
+
+def parse_likelihood(text: str) -> Likelihood:
+    name, colon, argument = text.partition(":")
+    found = LIKELIHOODS.get(name)
+    if not found or not found.description or (colon and not found.argument):
+        raise unknown("likelihood", text, likelihood_specs())
+    return found.parse(argument)
