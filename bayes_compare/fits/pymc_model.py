@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
 
 from ..arrays import Array
 from ..errors import InputError
+from ..models.isolation import isolated_model
 from ..models.model import Model
 from ..models.prediction import systematic
 from ..models.prior import SMALLEST_RATE, Hyperprior
@@ -40,10 +40,8 @@ def pymc_model(fit: "Fit") -> pm.Model:
     )
     members = posterior.weights[systematic(posterior.shares, 20)]
     wide = _WIDE_WEIGHT * np.maximum(np.abs(members).max(axis=0), data.y.std())
-    with (
-        pytensor.config.change_flags(floatX="float64"),
-        pm.Model(coords={"row": data.rows}, model=None) as built,
-    ):
+    with isolated_model() as built:
+        built.add_coord("row", data.rows)
         unit = scale if model.mean.linear else 1.0
         weights = _weights(model.weight_prior, "", unit, wide) / unit
         features = pm.Data("features", model.mean.features(data.x))

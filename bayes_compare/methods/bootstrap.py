@@ -11,14 +11,10 @@ from ..data.dataset import Dataset
 from ..errors import require_count
 from ..fits.fit import Fit
 from ..fits.posterior import Posterior
-from ..inference.checks import (
-    shape_diagnostics,
-)
+from ..inference.checks import shape_diagnostics
 from ..inference.cost import TRAINING_STEPS, Workload
 from ..inference.method import Builtin
-from ..inference.mode import (
-    noise_covariance_factor,
-)
+from ..inference.mode import noise_covariance_factor
 from ..inference.objective import Objective
 from ..inference.out_of_bag import OutOfBag
 from ..inference.penalty import noise_penalty

@@ -15,17 +15,8 @@ from ..inference.checks import (
     point_diagnostics,
     shrinkage,
 )
-from ..inference.laplace import (
-    INDEFINITE,
-    Laplace,
-    exact_factor,
-    gaussian_at,
-)
-from ..inference.mode import (
-    CHEAP_EVIDENCE,
-    Mode,
-    find_mode,
-)
+from ..inference.laplace import INDEFINITE, Laplace, exact_factor, gaussian_at
+from ..inference.mode import CHEAP_EVIDENCE, Mode, find_mode
 from ..inference.objective import Objective
 from ..models.model import Model
 

@@ -13,8 +13,8 @@ from ..errors import require_count, require_fraction
 from ..fits.fit import Fit
 from ..inference.cost import Workload, step_cost
 from ..inference.method import Builtin
-from ..inference.sampling.chains import TUNE, drawn, run_chains
-from ..inference.sampling.convergence import probed
+from ..inference.sampling.chains import TUNE, fit_from_draws, run_chains
+from ..inference.sampling.convergence import monitored_values
 from ..models.correlation import Correlation
 from ..models.curves import Curve
 from ..models.model import Model
@@ -106,8 +106,8 @@ class HMC(Builtin):
             target = general_target.general(model, data, self._collapses(model, data), rng)
 
         def read(positions: Array, stats: dict[str, Array]) -> list[tuple[Fit, Array]]:
-            fit = drawn(model, data, *target.read(positions, rng), stats)
-            return [(fit, positions if target.precisions_only else probed(fit, rng))]
+            fit = fit_from_draws(model, data, *target.read(positions, rng), stats)
+            return [(fit, positions if target.precisions_only else monitored_values(fit, rng))]
 
         (fit,) = run_chains(self, target, read, not model.multimodal, rng, importing)
         return fit

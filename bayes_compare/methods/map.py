@@ -21,18 +21,8 @@ from ..inference.checks import (
     point_diagnostics,
     shrinkage,
 )
-from ..inference.laplace import (
-    FLATTENED,
-    INDEFINITE,
-    Laplace,
-    gaussian_at,
-    integrated_factors,
-)
-from ..inference.mode import (
-    INTEGRATED,
-    Mode,
-    find_mode,
-)
+from ..inference.laplace import FLATTENED, INDEFINITE, Laplace, gaussian_at, integrated_factors
+from ..inference.mode import INTEGRATED, Mode, find_mode
 from ..inference.objective import Objective
 from ..models.model import Model
 

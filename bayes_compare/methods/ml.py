@@ -12,21 +12,12 @@ from ..errors import InputError
 from ..fits.fit import Fit
 from ..fits.posterior import Posterior
 from ..inference import correlated
-from ..inference.checks import (
-    noise_is_known,
-    not_converged,
-    point_diagnostics,
-)
+from ..inference.checks import noise_is_known, not_converged, point_diagnostics
 from ..inference.descent import Descent, descend
-from ..inference.laplace import (
-    gaussian_at,
-)
+from ..inference.laplace import gaussian_at
 from ..inference.linearisation import Linearisation
 from ..inference.method import Builtin
-from ..inference.mode import (
-    PENALISED,
-    find_mode,
-)
+from ..inference.mode import PENALISED, find_mode
 from ..inference.objective import Errors, Objective
 from ..inference.penalty import NO_PENALTY, noise_penalty, penalty_ratio, tune_penalty
 from ..inference.quasi_newton import objective_for

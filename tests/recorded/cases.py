@@ -66,7 +66,9 @@ class Case:
         options = {"noise": "constant"} | CURVES[self.curve] | LIKELIHOODS[self.likelihood]
         if prior:
             options["prior"] = replace(options.get("prior", bc.Prior()), **prior)
-        fit = bc.fit(x, np.sin(x[:, 0]) + 0.3 * x[:, 0] + noise * (1 + nudge), self.method, **options)
+        fit = bc.fit(
+            x, np.sin(x[:, 0]) + 0.3 * x[:, 0] + noise * (1 + nudge), self.method, **options
+        )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", bc.DataWarning)
             found = fit.predict(np.outer([-2.0, 0.3, 3.2], np.ones(x.shape[1])))

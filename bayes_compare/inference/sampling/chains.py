@@ -14,7 +14,7 @@ from ...fits.posterior import Posterior
 from ...models.model import Model
 from ..checks import shape_diagnostics
 from ..conjugate import full_fit
-from .convergence import MAX_DIVERGING_SHARE, judged, with_quadrature_check
+from .convergence import MAX_DIVERGING_SHARE, with_convergence_checks, with_quadrature_check
 
 if TYPE_CHECKING:
     from .target import Target
@@ -58,7 +58,8 @@ def run_chains(
     accept = method.target_accept or (0.75 if target.precisions_only else 0.85 if linear else 0.95)
     depth = method.max_depth or (10 if linear else 7)
     tune = method.tune or (100 if target.precisions_only else TUNE)
-    for stride in (1, 3)[: 1 + method.retry]:
+    strides = (1, 3) if method.retry else (1,)
+    for stride in strides:
         sample = (
             partial(samplers.nuts, depth=depth) if method.sampler == "nuts" else samplers.classic
         )
@@ -68,7 +69,7 @@ def run_chains(
         trace = trace.thinned(stride)
         found = read(trace.positions, trace.stats)
         hopeless = not all(fit.trusted for fit, _ in found)
-        fits = [judged(*each) for each in found]
+        fits = [with_convergence_checks(*each) for each in found]
         if target.exact is not None:
             fits = [with_quadrature_check(fit, target.exact) for fit in fits]
         hopeless |= max(fit.diagnostics["r_hat"] for fit in fits) > _SEPARATE_MODES
@@ -83,7 +84,7 @@ def run_chains(
     ]
 
 
-def drawn(
+def fit_from_draws(
     model: Model, data: Dataset, posterior: Posterior, alphas: Array, stats: dict[str, Array]
 ) -> Fit:
     diagnostics = shape_diagnostics(model, posterior.shape)

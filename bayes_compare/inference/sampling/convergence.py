@@ -29,7 +29,7 @@ def mixing(values: Array) -> tuple[float, float]:
     )
 
 
-def probed(fit: Fit, rng: np.random.Generator) -> Array:
+def monitored_values(fit: Fit, rng: np.random.Generator) -> Array:
     """(draws, quantities): the function and the noise at inputs spread over the rows."""
     data, count = fit.data, fit.sample_stats["diverging"].size
     probes = np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), 25)]
@@ -37,7 +37,7 @@ def probed(fit: Fit, rng: np.random.Generator) -> Array:
     return np.hstack([draws.function, draws.noise_sd[:, : 1 if draws.constant_noise else None]])
 
 
-def judged(fit: Fit, watched: Array) -> Fit:
+def with_convergence_checks(fit: Fit, watched: Array) -> Fit:
     """The fit with the diagnostics of the `watched` draws, and marked as untrusted if they fail."""
     diverging = fit.sample_stats["diverging"]
     r_hat, effective = mixing(watched.reshape(*diverging.shape, -1))

@@ -14,8 +14,8 @@ from ...models import correlation
 from ...models.correlation import Correlation
 from ...models.curves import Curve
 from ...models.model import Model
-from .chains import Options, drawn, run_chains
-from .convergence import probed
+from .chains import Options, fit_from_draws, run_chains
+from .convergence import monitored_values
 from .general import Parameterisation, add_mean, add_noise, general
 from .target import Data, Target
 
@@ -45,10 +45,10 @@ def sample(
         weights.append(shape.reshape(len(shape), count, -1) @ root.T)
         shared = (weights[-1] @ features[spaced(len(features), 5)].T).reshape(len(shape), -1)
         fits = [
-            drawn(model, data, *own.read(piece, rng), stats)
+            fit_from_draws(model, data, *own.read(piece, rng), stats)
             for model, data, own, piece in zip(models, datasets, owns, pieces, strict=True)
         ]
-        return [(fit, np.hstack([probed(fit, rng), shared])) for fit in fits]
+        return [(fit, np.hstack([monitored_values(fit, rng), shared])) for fit in fits]
 
     def first(rng: np.random.Generator) -> Array:
         return np.concatenate(

@@ -229,7 +229,7 @@ def _integrated(parts: list[tuple[Any, Any, Any]]) -> Any:
     factorisation would cost several times as much.
     """
     weighted = [rows.T * beta for rows, _, beta in parts]
-    hessian, pull = (
+    hessian, projection = (
         sum(pt.dot(each, part[n]) for each, part in zip(weighted, parts, strict=True))
         for n in (0, 1)
     )
@@ -238,7 +238,7 @@ def _integrated(parts: list[tuple[Any, Any, Any]]) -> Any:
         factor, pt.eye(parts[0][0].shape[1]), lower=True, check_finite=False
     )
     covariance = pt.dot(inverse.T, inverse)
-    mode, value, tangent = pt.dot(covariance, pull), -pt.sum(pt.log(pt.diagonal(factor))), 0.0
+    mode, value, tangent = pt.dot(covariance, projection), -pt.sum(pt.log(pt.diagonal(factor))), 0.0
     # With little noise the gradients magnify any error in the mode, so it is refined once.
     left = sum(pt.dot(beta * (pt.dot(rows, mode) - targets), rows) for rows, targets, beta in parts)
     mode -= pt.dot(covariance, left)
