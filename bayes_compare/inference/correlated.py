@@ -54,13 +54,15 @@ class _Target:
     def at(self, steps: Array) -> tuple[Array, Array, Array, Array]:
         """Errors in units of the noise sd, ln β, and the Jacobian of each by its own steps."""
         (w, u), objective = self.weights(steps), self.objective
-        root = np.sqrt(objective.beta(u))
+        row_scale = np.sqrt(objective.beta(u))
         by_mean = (
-            root[:, None] * objective.mean.jacobian_at(w, objective.mean_features) @ self.axes[0]
+            row_scale[:, None]
+            * objective.mean.jacobian_at(w, objective.mean_features)
+            @ self.axes[0]
         )
         return (
-            root * objective.residuals(w),
-            2 * np.log(root),
+            row_scale * objective.residuals(w),
+            2 * np.log(row_scale),
             by_mean,
             objective.noise_jacobian(u) @ self.axes[1],
         )
@@ -122,10 +124,10 @@ def maximum_likelihood(
             for fit in joined
         ]
     # Fisher's z has about unit information in each row, once the noise levels are estimated too.
-    root = np.linalg.cholesky(
+    factor = np.linalg.cholesky(
         np.linalg.inv(features.T @ features + np.diag(penalised[: curve.size]))
     )
-    scatter = rng.standard_normal((_DRAWS, count, curve.size)) @ root.T
+    scatter = rng.standard_normal((_DRAWS, count, curve.size)) @ factor.T
     scatter[0] = 0
     return joined, Correlation(curve, len(fits), estimate + scatter, plug_in=True)
 

@@ -63,13 +63,13 @@ def gradients(standard: Array, values: Array) -> tuple[Array, Array]:
     lower = factor(values, len(standard))
     inverse = np.linalg.inv(lower)
     white = np.einsum("nij,jn->ni", inverse, standard)
-    pull = np.einsum("nji,nj->ni", inverse, white)
+    cotangent = np.einsum("nji,nj->ni", inverse, white)
     diagonal = np.einsum("nii->ni", lower)
     by_entry = (
-        np.tril(pull[:, :, None] * white[:, None]) - np.eye(len(standard)) / diagonal[:, None]
+        np.tril(cotangent[:, :, None] * white[:, None]) - np.eye(len(standard)) / diagonal[:, None]
     )
     free = (by_entry - lower * (lower * by_entry).sum(axis=2, keepdims=True)) * diagonal[:, :, None]
-    return -pull.T, np.array(
+    return -cotangent.T, np.array(
         [free[:, second, first] for first, second in pairs(len(standard))]
     ) * np.cosh(values)
 

@@ -71,7 +71,7 @@ class _Case:
     gap: bool = False
 
     @property
-    def with_convergence_checks(self) -> Array:
+    def judged(self) -> Array:
         """Where on the grid the case is scored: the middle of the gap, or else all but the ends."""
         return np.abs(_GRID - np.mean(_GAP)) < 0.55 if self.gap else np.abs(_GRID) < 2.55
 

@@ -30,19 +30,21 @@ def sample(
     owns = [general(model, data, False, rng) for model, data in zip(models, datasets, strict=True)]
     features, count = curve.features(datasets[0].x), len(correlation.pairs(len(owns)))
     ends = np.cumsum([each.size for each in owns])
-    root = np.linalg.cholesky(np.linalg.inv(features.T @ features + np.eye(curve.size)))
+    covariance_factor = np.linalg.cholesky(
+        np.linalg.inv(features.T @ features + np.eye(curve.size))
+    )
     values: Data = {
         f"{n} {name}": each for n, own in enumerate(owns) for name, each in own.data.items()
     }
     values |= {f"{n} extent": np.zeros(own.size) for n, own in enumerate(owns)} | {
         "features": features,
-        "root": root,
+        "covariance_factor": covariance_factor,
     }
     weights: list[Array] = []
 
     def read(positions: Array, stats: dict[str, Array]) -> list[tuple[Fit, Array]]:
         *pieces, shape = np.split(positions, ends, axis=1)
-        weights.append(shape.reshape(len(shape), count, -1) @ root.T)
+        weights.append(shape.reshape(len(shape), count, -1) @ covariance_factor.T)
         shared = (weights[-1] @ features[spaced(len(features), 5)].T).reshape(len(shape), -1)
         fits = [
             fit_from_draws(model, data, *own.read(piece, rng), stats)
@@ -78,7 +80,9 @@ def _density(position: Any, data: Data, *forms: tuple[Parameterisation, Paramete
             pm.Potential("scale", pt.sum(log_beta) / 2)
         errors.append((curve + mean.own(own)["errors"]) * pt.exp(log_beta / 2))
         position = position[size:]
-    weights = pt.dot(position.reshape((len(correlation.pairs(len(forms))), -1)), data["root"].T)
+    weights = pt.dot(
+        position.reshape((len(correlation.pairs(len(forms))), -1)), data["covariance_factor"].T
+    )
     pm.Potential("correlation", -pt.sum(weights**2) / 2)
     pm.Potential(
         "likelihood",
