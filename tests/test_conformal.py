@@ -27,8 +27,8 @@ class Level:
     name = "level"
 
     def fit(self, model, data, rng):
-        weights = model.mean.level(data.y.mean() + model.mean.size / 4)
-        return bc.Fit.of(model, data, bc.Posterior(weights[None], model.noise.level(0.0)[None]))
+        weights = model.mean.constant(data.y.mean() + model.mean.size / 4)
+        return bc.Fit.of(model, data, bc.Posterior(weights[None], model.noise.constant(0.0)[None]))
 
 
 def test_under_an_average_the_errors_are_those_of_the_averaged_predictor():

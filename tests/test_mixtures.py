@@ -10,7 +10,7 @@ import bayes_compare as bc
 from bayes_compare.fits.predictor import Predictor
 from bayes_compare.models.curves.network import Network
 from bayes_compare.models.curves.polynomial import Polynomial
-from bayes_compare.models.likelihoods.mixture import MixtureCurve
+from bayes_compare.models.likelihoods.mixture import Mixture, MixtureCurve
 from helpers import differences, opened
 
 TRAIN, TEST = (inverse_problem(np.random.default_rng(seed), 300) for seed in (1, 2))
@@ -30,13 +30,13 @@ def test_derivatives_match_finite_differences(base):
         curve.features(rng.normal(size=(5, 2))),
         rng.normal(size=5),
     )
-    logs, scores = curve.log_densities(w, features, y)
+    logs, scores = Mixture(3).scores(curve, w, features, y)
     centres, variances, shares = curve.branches(w, features)
     np.testing.assert_allclose(
         np.exp(logs), (shares * norm(centres, variances**0.5).pdf(y[:, None])).sum(axis=1)
     )
     np.testing.assert_allclose(
-        scores, differences(lambda v: curve.log_densities(v, features, y)[0], w), atol=1e-6
+        scores, differences(lambda v: Mixture(3).scores(curve, v, features, y)[0], w), atol=1e-6
     )
     np.testing.assert_allclose(
         curve.jacobian_at(w, features),

@@ -93,7 +93,7 @@ def test_the_exact_hessian_gives_the_bars_of_a_finite_difference_one():
 def test_an_indefinite_hessian_is_reported_and_the_outer_product_used(monkeypatch):
     x, y = wave(60)
     monkeypatch.setattr(
-        "bayes_compare.models.network.Network.second_order_term",
+        "bayes_compare.models.curves.network.Network.second_order_term",
         lambda self, *_: -1e6 * np.eye(self.size),
     )
     for method in (bc.Evidence, bc.MAP):

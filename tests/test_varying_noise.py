@@ -11,7 +11,7 @@ from scipy.stats import t as student
 
 import bayes_compare as bc
 from bayes_compare.inference.marginal import Marginal
-from bayes_compare.inference.mode import solve
+from bayes_compare.inference.mode import CHEAP_EVIDENCE, EVIDENCE, find_mode
 from bayes_compare.inference.objective import Objective
 from bayes_compare.inference.starts import evidence_mode
 from helpers import (
@@ -48,7 +48,7 @@ def marginal():
     curves = Objective(*posed(x, y, "rbf:5", "rbf:3", **SHARED))
 
     def at(u, precisions):
-        mean = curves.local(np.zeros(6), curves.beta(u), precisions)
+        mean = curves.linearise(np.zeros(6), curves.beta(u), precisions)
         return Marginal(mean, curves.noise_jacobian(u), precisions)
 
     return at, np.array([1.0, 0.8, -0.3, 0.4]), np.linspace(0.5, 3, 6)
@@ -88,10 +88,10 @@ def test_the_derivative_in_alpha_matches_finite_differences(marginal):
 def test_the_solution_is_stationary_at_all_three_levels():
     model, data = posed(*fan(80), "rbf:5", "rbf:3", **SHARED)
     curves = Objective(model, data)
-    point = evidence_mode(model, data, None, tolerance=1e-7).point
+    point = evidence_mode(model, data, None, replace(EVIDENCE, tolerance=1e-7)).point
 
     def at(u, alpha):
-        mean = curves.local(point.weights, curves.beta(u), np.full(6, alpha))
+        mean = curves.linearise(point.weights, curves.beta(u), np.full(6, alpha))
         return Marginal(mean, curves.noise_jacobian(u), np.full(6, alpha))
 
     def third_level(logs):
@@ -103,7 +103,7 @@ def test_the_solution_is_stationary_at_all_three_levels():
     u, (alpha,), (noise_alpha,) = point.noise_weights, point.alphas, point.noise_alphas
     np.testing.assert_allclose(at(u, alpha).gradient + noise_alpha * u, 0, atol=1e-4)
     np.testing.assert_allclose(differences(third_level, np.log([alpha, noise_alpha])), 0, atol=1e-4)
-    cheap = solve(curves, point, "cheap").point
+    cheap = find_mode(curves, point, CHEAP_EVIDENCE).point
     assert cheap.alphas[0] == pytest.approx(6 / (cheap.weights @ cheap.weights), rel=2e-3)
     assert cheap.noise_alphas[0] == pytest.approx(
         4 / (cheap.noise_weights @ cheap.noise_weights), rel=2e-3

@@ -1,0 +1,52 @@
+"""Today's predictions against the first release's, which are in recorded/predictions.csv."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from recorded.cases import Case
+
+RECORDED = pd.read_csv(Path(__file__).parent / "recorded/predictions.csv", index_col=[0, 1, 2])
+CASES = {
+    Case(*names): row.reshape(5, 3)
+    for names, row in zip(RECORDED.index, RECORDED.values, strict=True)
+}
+
+
+def distance(found, recorded):
+    """The largest change in any column, in units of that row's total sd."""
+    return np.max(np.abs(found - recorded) / np.hypot(recorded[1], recorded[2]))
+
+
+def decided_by_rounding(case):
+    """Searches that stop far from any one mode. In the first release too, changing the targets in
+    their twelfth digit moved these by a tenth of an sd or more."""
+    if case.likelihood == "mixture":
+        return case.curve in ("poly", "sigmoid")
+    return case.method == "ml:penalty=off" and case.curve == "network" and not is_gaussian(case)
+
+
+def is_gaussian(case):
+    return case.likelihood in ("gaussian", "varying")
+
+
+def tolerance(case):
+    if case.method == "hmc":
+        # Four Monte Carlo errors of a difference between two tail quantiles of 400 effective draws.
+        return 0.5 if case.curve == "network" or case.likelihood == "mixture" else 0.25
+    # A search over many modes stops once its steps are small, so its path shows in the result.
+    if case.likelihood == "mixture" or (case.curve == "network" and not is_gaussian(case)):
+        return 0.06
+    return 2e-3
+
+
+@pytest.mark.slow
+@pytest.mark.one_stack
+@pytest.mark.parametrize("case", [each for each in CASES if not decided_by_rounding(each)], ids=str)
+def test_recorded_predictions_hold(case):
+    # Under known errors only hmc had the prior that is flat in the extra sd. This undoes it.
+    earlier = case.likelihood.endswith("-sd") and case.method != "hmc"
+    found = case.predict(**({"noise_shape": 1e-12} if earlier else {}))
+    assert distance(found, CASES[case]) < tolerance(case)
