@@ -197,7 +197,7 @@ def _density(
     if known:
         log_beta = -pt.log(pt.exp(-log_beta) + data["known"])
     if parameter := likelihood.shape_parameter:
-        pm.Potential("shape", parameter.log_prior(pt, rest[-1]))
+        pm.Potential("shape_prior", parameter.log_prior(pt, rest[-1]))
         shape, rest = parameter.value(pt, rest[-1]), rest[:-1]
     if not collapse:
         function = mean.values(add_mean(rest, logs, own, mean), own)
