@@ -28,16 +28,13 @@ def pymc_model(fit: "Fit") -> pm.Model:
     """A basis's weights and a constant noise precision are in the target's units, about its mean.
     A network's weights and a noise curve's are in scaled units. Errors of the inputs are propagated
     with the slopes of the fitted curve."""
-    if len({id(part.model) for part in fit.parts}) > 1:
-        raise InputError(
-            f"An average of models is not one PyMC model. Fit one, as with model={fit.parts[0].model.name!r}."
-        )
     model, data, posterior = fit.parts[0].model, fit.data, fit.parts[0].posterior
-    likelihood, shift, scale = (
-        model.likelihood,
-        data.scaling.target_shift,
-        data.scaling.target_scale,
-    )
+    if "average" in (fit.model, fit.noise):
+        raise InputError(
+            f"An average of models is not one PyMC model. Fit one, as with model={model.name!r}."
+        )
+    likelihood = model.likelihood
+    shift, scale = data.scaling.target_shift, data.scaling.target_scale
     members = posterior.weights[systematic(posterior.shares, 20)]
     wide = _WIDE_WEIGHT * np.maximum(np.abs(members).max(axis=0), data.y.std())
     with isolated_model() as built:
@@ -99,7 +96,9 @@ def _precision(name: str, prior: Hyperprior, unit: float) -> Any:
     if prior.shape == -0.5:
         found = pm.Deterministic(name, pm.HalfNormal("extra_sd", _WIDE_WEIGHT * unit) ** -2)
     else:
-        found = pm.LogNormal(name, -2 * np.log(unit), _WIDE_LOG)
+        # Not a LogNormal, which a sampler would start at its vast mean.
+        logarithm = pm.Normal(f"log_{name}", -2 * np.log(unit), _WIDE_LOG)
+        found = pm.Deterministic(name, pt.exp(logarithm))
     if prior.rate > SMALLEST_RATE:
         pm.Potential(f"{name}_rate", -prior.rate * unit**2 * found)
     return found
