@@ -72,8 +72,8 @@ def datatree(
         groups["posterior"]["coefficient"] = by_draw(draws.coefficients, "term")
     if draws.weights.size:
         groups["posterior"]["weight"] = by_draw(draws.weights, "basis")
-    # A method that holds α fixed has no draws of it.
-    if (alphas := draws.weight_precisions).size and np.ptp(alphas, axis=0).any():
+    # A fixed α has no draws. Its copies differ by rounding where they come from α/β and β.
+    if not np.allclose(alphas := draws.weight_precisions, alphas[0], rtol=1e-9, atol=0):
         groups["posterior"]["weight_precision"] = by_draw(alphas, "group")
     elif alphas.size:
         groups["constant_data"]["weight_precision"] = ("group", alphas[0])
