@@ -133,3 +133,14 @@ def test_the_reports_residuals_are_in_each_rows_own_error():
     )
     found = scatter_rows(result._record)["ml"]["total_sd"]
     np.testing.assert_allclose(found, sd, rtol=0.25)
+
+
+@pytest.mark.parametrize("noise", ["constant", "linear", "rbf:3"])
+@pytest.mark.parametrize("method", ["evidence", "map", "ml", "bootstrap:replicates=20"])
+def test_the_extra_scatter_stays_small_when_known_errors_explain_everything(method, noise):
+    sd = np.resize([0.1, 5], 30)
+    for rng in map(np.random.default_rng, range(6)):
+        x = rng.uniform(0, 10, 30)
+        y = 1 + 2 * x + sd * rng.standard_normal(30)
+        fit = bc.fit(x, y, method, "linear", noise, target_sd=sd)
+        assert fit.predict([5], target_sd=[5]).total_sd.item() == pytest.approx(5, rel=0.1)

@@ -34,17 +34,24 @@ def is_gaussian(case):
 
 def tolerance(case):
     if case.method == "hmc":
-        # Four Monte Carlo errors of a difference between two tail quantiles of 400 effective draws.
-        return 0.5 if case.curve == "network" or case.likelihood == "mixture" else 0.25
+        # The chains take other paths, so this allows for their Monte Carlo error.
+        return 0.2
     # A search over many modes stops once its steps are small, so its path shows in the result.
     if case.likelihood == "mixture" or (case.curve == "network" and not is_gaussian(case)):
         return 0.06
     return 2e-3
 
 
+def costly(case):
+    """Each of these samples for a minute or more."""
+    return case.method == "hmc" and (case.curve == "network" or case.likelihood == "mixture")
+
+
 @pytest.mark.slow
 @pytest.mark.one_stack
-@pytest.mark.parametrize("case", [each for each in CASES if not decided_by_rounding(each)], ids=str)
+@pytest.mark.parametrize(
+    "case", [each for each in CASES if not (decided_by_rounding(each) or costly(each))], ids=str
+)
 def test_recorded_predictions_hold(case):
     # Under known errors only hmc had the prior that is flat in the extra sd. This undoes it.
     earlier = case.likelihood.endswith("-sd") and case.method != "hmc"

@@ -201,7 +201,9 @@ class Objective:
         shape = level.shape if bayesian else max(level.shape, 0.0)
 
         def cost(u: Array) -> float:
-            prior = precisions @ u**2 / 2 - shape * u[0] + level.rate * _exp(u[0])
+            # Where β is clipped the rows no longer resist a prior that favours more noise.
+            log_beta = max(u[0], -_LOG_PRECISION_BOUND)
+            prior = precisions @ u**2 / 2 - shape * log_beta + level.rate * _exp(u[0])
             return float(errors.costs(self.beta(u)).sum() + prior)
 
         def derivatives(u: Array) -> tuple[Array, Array]:
