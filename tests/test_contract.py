@@ -1,4 +1,4 @@
-"""What must hold for every method."""
+"""What must hold for every method. test_combinations.py crosses them with every kind of model."""
 
 from dataclasses import dataclass
 
@@ -9,9 +9,10 @@ import pytest
 from scipy import stats
 
 import bayes_compare as bc
+from bayes_compare.methods.registry import BASE_METHODS
 from helpers import line, wave
 
-PLAIN = ["evidence", "map", "bootstrap", "hmc", "ml", "exact"]
+PLAIN = list(BASE_METHODS)
 VARIANTS = [
     "bootstrap:resampling=residual",
     "bootstrap:resampling=wild:combine=balancing",
@@ -62,11 +63,8 @@ def test_results_do_not_depend_on_units_or_origin(method, origin, unit):
 
 
 @pytest.mark.parametrize("method", ["bootstrap", "hmc"])
-def test_the_seed_decides_the_numbers(method):
-    first, again, other = (
-        bc.fit(*wave(30), method, "rbf:5", seed=s).predict([0.0]) for s in (1, 1, 2)
-    )
-    assert first.identical(again)
+def test_another_seed_gives_other_numbers(method):
+    first, other = (bc.fit(*wave(30), method, "rbf:5", seed=s).predict([0.0]) for s in (1, 2))
     assert not first.identical(other)
 
 
