@@ -3,13 +3,16 @@
 import re
 import tomllib
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import norm
+from scipy.stats import logistic, norm
 
 import bayes_compare as bc
+from bayes_compare.models.curves import CURVES, FAMILIES
+from bayes_compare.models.likelihoods import LIKELIHOODS
 from bayes_compare.study.plan import read_plan
 from helpers import differences
 
@@ -19,6 +22,13 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def registries():
+    """What an example registers lasts for one test."""
+    with patch.dict(CURVES), patch.dict(FAMILIES), patch.dict(LIKELIHOODS):
+        yield
 
 
 def motorcycle(printed, names):
@@ -132,6 +142,71 @@ def test_the_examples_give_the_right_answers(page, tmp_path, monkeypatch):
         if not checked[-1]:
             assert printed == [], f"This example needs an assertion or an entry in CHECKS:\n{code}"
     assert any(checked), "No example on this page is checked."
+
+
+@pytest.fixture
+def extensions():
+    """The variables of the examples that add a curve and a likelihood."""
+    assert "fourier" not in FAMILIES
+    assert "logistic" not in LIKELIHOODS
+    names = {}
+    for code in blocks(ROOT / "docs/development.md", "python"):
+        exec(code, names)
+    return names
+
+
+@pytest.mark.parametrize("likelihood", ["gaussian", "logistic"])
+@pytest.mark.parametrize(
+    "method", ["evidence", "map", "bootstrap:replicates=40", "ml", "hmc:chains=2:draws=200"]
+)
+def test_the_added_curve_and_likelihood_work_and_are_saved(
+    extensions, method, likelihood, tmp_path, monkeypatch
+):
+    x, y, new = extensions["x"], extensions["y"], np.array([0.1, 0.5, 0.9])
+    options = {"model": "fourier:2", "noise": "constant", "likelihood": likelihood}
+    result = bc.compare(x, y, methods=method, folds=0, **options)
+    monkeypatch.setattr(bc.Comparison, "to_html", lambda self: "")
+    result.save(tmp_path)
+    (fit,), (loaded,) = result.fits.values(), bc.load(tmp_path).fits.values()
+    found, noise = fit.predict(new), logistic(scale=0.1)
+    assert (loaded.model, loaded.likelihood) == ("fourier:2", likelihood)
+    assert loaded.predict(new).identical(found)
+    np.testing.assert_array_less(
+        abs(found["mean"] - extensions["truth"](new)), 3 * found.function_sd
+    )
+    # Five weights, of which every row informs each. 40 replicates know an sd to 11%.
+    np.testing.assert_allclose(found.function_sd, noise.std() * np.sqrt(5 / len(x)), rtol=0.35)
+    np.testing.assert_allclose(found.noise_sd, noise.std(), rtol=0.1)
+
+
+def test_the_added_likelihood_is_the_logistic_distribution(extensions):
+    """Its density, its row weights and its scale mixture are three statements of one thing."""
+    added, z = extensions["Logistic"](), np.linspace(-8, 8, 33)
+    found = added.log_density(np, z, 1.0, np.log(4.0), None)
+    np.testing.assert_allclose(found, logistic.logpdf(z, 1.0, 0.5))
+    score = np.diag(differences(logistic.logpdf, z))
+    np.testing.assert_allclose(-added.row_weights(z**2, None) * z, score, atol=1e-8)
+    mass, variances = added.scale_mixture(None)
+    np.testing.assert_allclose(
+        mass @ norm.pdf(z, 0, np.sqrt(variances)), logistic.pdf(z), rtol=0.01
+    )
+
+
+def test_the_report_shows_the_added_curve_and_likelihood(extensions):
+    options = {"model": "fourier:2", "noise": "constant", "likelihood": "logistic"}
+    page = bc.compare(extensions["x"], extensions["y"], methods="ml", folds=2, **options).to_html()
+    assert "fourier:2" in page
+    assert "logistic" in page
+
+
+def test_the_layout_lists_the_layers_in_order():
+    (contract,) = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"][
+        "contracts"
+    ]
+    layers = [name for layer in contract["layers"] for name in layer.split(" | ")]
+    section = (ROOT / "docs/development.md").read_text().split("## Layout")[1].split("\n## ")[0]
+    cells = " ".join(re.findall(r"^\| (.*?) \|", section, re.MULTILINE))
+    assert re.findall(r"`(\w+)(?:/|\.py)`", cells) == layers
 
 
 def test_each_check_has_its_example():

@@ -6,11 +6,25 @@ from .gaussian import Gaussian, KnownErrors
 from .mixture import Mixture
 from .student import Student
 
-__all__ = ["LIKELIHOODS", "Likelihood", "likelihood_specs", "parse_likelihood"]
+__all__ = [
+    "LIKELIHOODS",
+    "Likelihood",
+    "likelihood_specs",
+    "parse_likelihood",
+    "register_likelihood",
+]
 
-LIKELIHOODS: dict[str, type[Likelihood]] = {
-    each.kind: each for each in (Gaussian, Student, Mixture, KnownErrors)
-}
+LIKELIHOODS: dict[str, type[Likelihood]] = {}
+
+
+def register_likelihood(likelihood: type[Likelihood]) -> None:
+    LIKELIHOODS[likelihood.kind] = likelihood
+
+
+register_likelihood(Gaussian)
+register_likelihood(Student)
+register_likelihood(Mixture)
+register_likelihood(KnownErrors)
 
 
 def likelihood_specs() -> dict[str, str]:
