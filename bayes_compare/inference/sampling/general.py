@@ -150,7 +150,9 @@ def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generato
             if form.spectral:
                 pieces.append(rng.uniform(-2, 2, len(weights)))
             else:
-                pieces.append(weights / form.weights(np, np.ones(len(weights)), logs, own)[0])
+                unit = form.weights(np, np.ones(len(weights)), logs, own)[0]
+                # nutpie refuses a start with a gradient of zero, as where a unit is switched off.
+                pieces.append(weights / unit + rng.normal(0, 1e-3, len(weights)))
         shape = [np.log(at.shape - parameter.lower)] if parameter and at.shape else []
         return np.concatenate([*pieces, shape])
 
