@@ -9,7 +9,7 @@ from ..methods import METHODS
 from ..models.curves import FAMILIES
 from ..models.likelihoods import likelihood_specs
 from ..models.noise import NOISE_CHOICES
-from ..models.specs import SEARCHES
+from ..models.specs import COMPOSITES, SEARCHES
 from ..study.shipped import STUDIES
 from ..study.simulations import SIMULATIONS
 
@@ -18,6 +18,7 @@ def catalogue() -> int:
     sections = {
         "Bundled data": {name: f"{e.description}. {e.credit}." for name, e in BUNDLED.items()},
         "Models (--model); leave out the size to have it chosen": {
+            **COMPOSITES,
             **SEARCHES,
             "linear": "A straight line, or a plane with several inputs",
             **{family.usage: family.description for family in FAMILIES.values()},

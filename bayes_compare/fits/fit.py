@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..arrays import Array, blocks
+from ..arrays import Array
 from ..data.dataset import Dataset
 from ..data.new_rows import NewRows, complete_inputs, complete_rows, scored_rows
 from ..data.prepare import paired
@@ -158,8 +158,9 @@ class Fit:
     def covariance(self, x: Any, other: Any = None) -> Array:
         """The posterior covariance V(x, x') of the function (3.22), between each row of `x` and
         each row of `other`, or of `x` itself. Its diagonal is function_sd²."""
-        first = self._factor(x)
-        return first @ (first if other is None else self._factor(other)).T
+        first = complete_inputs(x, self.data)
+        second = first if other is None else complete_inputs(other, self.data)
+        return Predictor(self).covariance(first, second)
 
     def effective_kernel(self, x: Any) -> Array:
         """(rows of `x`, training rows used): how much each training target moves the mean at x.
@@ -167,10 +168,8 @@ class Fit:
         It is V(x, x_n) / noise variance at x_n (3.7). For `evidence` on a basis with constant noise
         the mean is exactly this times the targets. Otherwise that holds only approximately.
         """
-        predictor, first, inputs = Predictor(self), self._factor(x), self.data.inputs
-        covariance = np.hstack(
-            [first @ predictor.factor(inputs[at]).T for at in blocks(len(inputs), first.shape[1])]
-        )
+        predictor, inputs = Predictor(self), self.data.inputs
+        covariance = predictor.covariance(complete_inputs(x, self.data), inputs)
         return covariance / predictor.moments(inputs, self.data.target_sd)["noise_sd"] ** 2
 
     def suggest(
@@ -242,6 +241,3 @@ class Fit:
     def __repr__(self) -> str:
         head = f"<Fit {self.method}: {self.model}, {self.noise} noise, {len(self.data):,} rows>"
         return "\n".join([head, *self.notes, *(f"warning: {text}" for text in self.warnings)])
-
-    def _factor(self, x: Any) -> Array:
-        return Predictor(self).factor(complete_inputs(x, self.data))

@@ -13,13 +13,15 @@ from typing import Any
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
-from ..arrays import Array
+from ..arrays import Array, blocks
 from ..errors import InputError
 from ..models.curves import Curve
+from ..models.curves.process import GaussianProcess
 from ..models.likelihoods import Likelihood
 from ..models.likelihoods.base import Members
 from ..models.likelihoods.gaussian import Gaussian
 from ..models.likelihoods.student import Student
+from ..models.linalg import low_rank_factor
 from ..models.model import Model
 from ..models.prediction import Prediction, systematic
 
@@ -88,10 +90,8 @@ class Posterior:
 
     def predict(self, model: Model, x: Array) -> Prediction:
         """The distribution of a new target at scaled inputs, without any known errors."""
-        mass, means = self.shares, self._centred(model.mean.values(self.weights, x))
-        members, variances = self._members(model.mean, x), np.zeros_like(means)
-        if members.propagate:
-            variances += members.propagate(partial(model.mean.jacobian, x=x))
+        mass, members = self.shares, self._members(model.mean, x)
+        means, variances = self._components(model.mean, x)
         log_precision = model.noise.values(self.noise_weights, x)
         if self.noise_axes is not None and not self.plug_in:
             # ln β is Gaussian at each point: integrate over it by Gauss-Hermite quadrature.
@@ -100,11 +100,28 @@ class Posterior:
             log_precision = np.concatenate([log_precision + node * sd for node in nodes])
             mass = np.outer(node_mass / node_mass.sum(), mass).ravel()
             means, variances = (np.tile(each, (_NOISE_NODES, 1)) for each in (means, variances))
-        gaussian = Prediction(mass, means, variances, _variance(log_precision))
+        gaussian = Prediction(mass, means, variances, self._noise(model, log_precision))
         return self.likelihood(model).predictive(members, gaussian)
 
+    def moments(self, curve: Curve, x: Array) -> tuple[Array, Array]:
+        """The function's mean and variance at scaled inputs."""
+        found = []
+        for at in blocks(len(x), curve.size + len(self.weights)):
+            means, variances = self._components(curve, x[at])
+            mean = self.shares @ means
+            found.append([mean, self.shares @ (variances + (means - mean) ** 2)])
+        mean, variance = np.hstack(found)
+        return mean, variance
+
+    def signal_variances(self, curve: GaussianProcess) -> Array:
+        """Each component's 1 / α, which scales what the basis of a process leaves out."""
+        if self.weight_precisions is None:
+            return np.full(len(self.weights), curve.signal_variance)
+        return 1 / self.weight_precisions[:, 0]
+
     def factor(self, model: Model, x: Array) -> tuple[Array, Array]:
-        """The function's mean at x, and a matrix F such that its covariance is FFᵀ."""
+        """The function's mean at x, and a matrix F such that FFᵀ is the covariance that the
+        weights give it."""
         curve, scales = model.mean, np.sqrt(self.shares)[:, None]
         spread = scales * (1.0 if self.spread is None else self.spread)
         if curve.linear:
@@ -150,6 +167,12 @@ class Posterior:
             for n in np.unique(tangents):
                 jacobian = np.vstack([model.mean.jacobian(self.weights[n], x), matrix])
                 values[tangents == n] += steps[tangents == n] @ (jacobian @ self.axes).T
+        if isinstance(curve := model.mean, GaussianProcess):
+            factor, rest = low_rank_factor(curve.omitted_covariance, x), _omitted(curve, x)
+            rest = np.sqrt(np.maximum(rest - (factor**2).sum(axis=1), 0))
+            omitted = rng.standard_normal((count, factor.shape[1])) @ factor.T
+            omitted += rest * rng.standard_normal((count, len(x)))
+            values[:, : len(x)] += np.sqrt(self.signal_variances(curve))[chosen, None] * omitted
         log_precision = model.noise.values(self.noise_weights, x)[chosen]
         if self.noise_axes is not None:
             steps = rng.standard_normal((count, self.noise_axes.shape[1]))
@@ -157,7 +180,7 @@ class Posterior:
             for n, sensitivity in enumerate(self._noise_sensitivities(model, x)):
                 log_precision[tangents == n] += steps[tangents == n] @ sensitivity.T
         variances = self.likelihood(model).noise_variances(
-            self._members(model.mean, x), _variance(log_precision), chosen
+            self._members(model.mean, x), self._noise(model, log_precision), chosen
         )
         return values[:, : len(x)], np.sqrt(variances), values[:, len(x) :]
 
@@ -169,6 +192,28 @@ class Posterior:
         return (
             likelihood if likelihood.shape_parameter or not likelihood.single_output else Student()
         )
+
+    def _components(self, curve: Curve, x: Array) -> tuple[Array, Array]:
+        """The function's mean and variance by (component, row)."""
+        features = curve.features(x)
+        means = self._centred(curve.values_at(self.weights, features))
+        variances = np.zeros_like(means)
+        if self.axes is not None:
+            variances += self._propagate(
+                curve.linear, partial(curve.jacobian_at, features=features)
+            )
+        if isinstance(curve, GaussianProcess):
+            variances += np.outer(self.signal_variances(curve), curve.omitted_variance(x, features))
+        return means, variances
+
+    def _noise(self, model: Model, log_precision: Array) -> Array:
+        """1 / β, less what it took in of a process's omitted part, which is function variance."""
+        variances, curve = _variance(log_precision), model.mean
+        if not isinstance(curve, GaussianProcess) or not curve.absorbed or model.level_prior.fixed:
+            return variances
+        absorbed = curve.absorbed * (self.shares @ self.signal_variances(curve))
+        # A harmonic form, which is the difference to first order and stays above zero.
+        return variances**2 / (variances + absorbed)
 
     def _members(self, curve: Curve, x: Array) -> Members:
         propagate = None if self.axes is None else partial(self._propagate, curve.linear)
@@ -194,6 +239,10 @@ class Posterior:
         component stands for all."""
         weights = self.noise_weights[: 1 if model.noise.linear else None]
         return np.array([model.noise.jacobian(each, x) @ self.noise_axes for each in weights])
+
+
+def _omitted(curve: GaussianProcess, x: Array) -> Array:
+    return curve.omitted_variance(x, curve.features(x))
 
 
 def _variance(log_precision: Array) -> Array:

@@ -10,6 +10,8 @@ import xarray as xr
 from ..arrays import Array, blocks
 from ..data.new_rows import NewRows
 from ..errors import require_fraction
+from ..models.curves.process import GaussianProcess
+from ..models.linalg import low_rank_factor
 from ..models.prediction import Prediction, systematic
 
 if TYPE_CHECKING:
@@ -91,6 +93,7 @@ class Predictor:
         """`ordered` keeps a sampler's draws in their chains."""
         scaling, (names, matrix, shift), first = self.data.scaling, self.terms(), self.parts[0]
         x, basis = scaling.inputs(inputs), len(self.parts) == 1 and first.model.mean.linear
+        basis &= not first.model.mean.nonparametric
         counts = np.bincount(systematic(np.array([part.share for part in self.parts]), count))
         pieces = []
         for part, n in zip(self.parts, counts, strict=False):
@@ -111,8 +114,33 @@ class Predictor:
         noise_sd, function = np.sqrt(noise_sd**2 + known), function + scaling.target_shift
         return Draws(function, noise_sd, constant, names, terms + shift, weights, alphas)
 
+    def covariance(self, inputs: Array, other: Array) -> Array:
+        """The function's, between each row of `inputs` and each row of `other`."""
+        first = self._weight_factor(inputs)
+        pieces = (other[at] for at in blocks(len(other), first.shape[1] + len(inputs)))
+        return np.hstack(
+            [first @ self._weight_factor(each).T + self._omitted(inputs, each) for each in pieces]
+        )
+
     def factor(self, inputs: Array) -> Array:
         """A matrix F such that the function's covariance is FFᵀ."""
+        factor = self._weight_factor(inputs)
+        if any(part.model.mean.nonparametric for part in self.parts):
+            return np.hstack([factor, low_rank_factor(self._omitted, inputs)])
+        return factor
+
+    def _omitted(self, inputs: Array, other: Array) -> Any:
+        """The covariance of what the weights of Gaussian processes leave out."""
+        scaling, total = self.data.scaling, 0.0
+        x = scaling.inputs(inputs)
+        others = x if other is inputs else scaling.inputs(other)
+        for part in self.parts:
+            if isinstance(curve := part.model.mean, GaussianProcess):
+                variance = part.posterior.shares @ part.posterior.signal_variances(curve)
+                total += part.share * variance * curve.omitted_covariance(x, others)
+        return total * scaling.target_scale**2
+
+    def _weight_factor(self, inputs: Array) -> Array:
         x, shares = self.data.scaling.inputs(inputs), np.array([part.share for part in self.parts])
         means, factors = zip(
             *(part.posterior.factor(part.model, x) for part in self.parts), strict=True

@@ -1,10 +1,12 @@
 """Warnings and diagnostics that several methods share."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..fits.fit import Fit
 from ..models.model import Model, Point
 from .mode import Mode
 
@@ -62,6 +64,15 @@ def not_converged(model: Model, mode: Mode) -> list[str]:
         "The optimiser did not converge: one more step could move the curve by over half its error "
         "bar. Try a smaller model, or compare with the method hmc."
     ]
+
+
+def holding_kernel(fit: Fit) -> Fit:
+    """For a method that otherwise computes the full posterior."""
+    warning = (
+        "It holds the length scales at their most probable values. Doubt about them is left out, "
+        "which matters with few rows, in gaps and beyond the data. The method evidence includes it."
+    )
+    return replace(fit, warnings=(*fit.warnings, warning))
 
 
 def noise_is_known(model: Model, data: Dataset) -> bool:

@@ -45,7 +45,7 @@ def full_fit(model: Model, data: Dataset, posterior: Posterior, alpha: Array, **
 def quadrature_nodes(precisions: Precisions) -> tuple[Array, Array, Array]:
     """α, β and the posterior probability at each node of a grid over ln(α/β) and ln β."""
     alpha, beta = precisions.best_at(_log_ratios(precisions))
-    if precisions.prior.weight_precision is None and precisions.prior.noise_precision is None:
+    if precisions.weights.fixed is None and precisions.noise.fixed is None:
         factors = _beta_factors(precisions.beta_shape)
         alpha, beta = np.outer(alpha, factors).ravel(), np.outer(beta, factors).ravel()
     log_mass = precisions.log_posterior(alpha, beta)

@@ -18,6 +18,7 @@ from .cost import Workload
 from .method import Builtin
 from .mode import Mode
 from .objective import Objective
+from .process.peak import Peak, find_peak
 from .starts import evidence_mode
 
 INDEFINITE = (
@@ -57,6 +58,11 @@ class Laplace(Builtin):
         return work.mode * (self.restarts if work.multimodal else 1)
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
+        if model.mean.nonparametric:
+            return self._process(find_peak(model, data), rng)
+        return self._on_weights(model, data, rng)
+
+    def _on_weights(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         if model.conjugate:
             return self._closed_form(model, data)
         objective, ranked = Objective(model, data), []
@@ -67,6 +73,10 @@ class Laplace(Builtin):
         if self.committee == "evidence":
             fits = fits[: (len(fits) + 1) // 2]
         return fits[0] if len(fits) == 1 else mixed(fits, [1 / len(fits)] * len(fits), "modes")
+
+    def _process(self, peak: Peak, rng: np.random.Generator) -> Fit:
+        """The fit of a Gaussian process, given its most probable hyperparameters."""
+        raise NotImplementedError
 
     def _closed_form(self, model: Model, data: Dataset) -> Fit:
         """The fit of a conjugate model, which `_from_mode` would give more slowly."""

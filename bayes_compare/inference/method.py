@@ -29,6 +29,7 @@ class Method(Protocol):
     `fit_average(models, shares, data, rng)` fits an average of several models as a whole. Without it
     each model is fitted alone, and the fits are mixed.
     `cost(workload)` is its work in multiplications, and `slow_on_networks` asks for a single fold there.
+    Unless `fits_process` is set, the model `auto` is a basis and not a Gaussian process.
     If `fits_correlation` is set, `fit_jointly(models, datasets, curve, rng)` fits several targets and
     the correlation of their noise.
     """
@@ -78,6 +79,10 @@ class Builtin:
     explanation: ClassVar[str]
     # Options that apply only to Gaussian noise with no known errors.
     conjugate_options: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def fits_process(self) -> bool:
+        return True
 
     def __post_init__(self) -> None:
         require_choices(self.keyword, self)

@@ -59,6 +59,10 @@ class Conformal(Builtin):
     def constant_noise_only(self) -> bool:
         return getattr(self._base, "constant_noise_only", False)
 
+    @property
+    def fits_process(self) -> bool:
+        return getattr(self._base, "fits_process", False)
+
     def require(self, model: Model) -> None:
         require_support(self._base, model)
 

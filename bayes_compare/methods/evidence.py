@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..fits.fit import Fit
+from ..fits.fit import Fit, Part
 from ..fits.posterior import Posterior
 from ..inference.checks import (
     few_spare_rows,
@@ -18,6 +18,8 @@ from ..inference.checks import (
 from ..inference.laplace import INDEFINITE, Laplace, exact_factor, gaussian_at
 from ..inference.mode import CHEAP_EVIDENCE, Mode, find_mode
 from ..inference.objective import Objective
+from ..inference.process.integration import integrated_parts, peak_diagnostics
+from ..inference.process.peak import Peak
 from ..models.model import Model
 
 
@@ -38,6 +40,17 @@ class Evidence(Laplace):
         "Picks the noise and the prior strength that make the data most probable, then puts a "
         "Gaussian on the weights. It is fast, and ignores any doubt about the prior strength."
     )
+
+    def _process(self, peak: Peak, rng: np.random.Generator) -> Fit:
+        if self.reestimate == "cheap":
+            return self._on_weights(peak.basis_model(), peak.data, rng)
+        model, data, best_fit = peak.model, peak.data, peak.best_fit
+        diagnostics = peak_diagnostics(peak)
+        diagnostics |= _evidence_terms(model, data, best_fit, peak.log_evidence - best_fit)
+        if self.plug_in:
+            return Fit(data, (Part(1.0, *peak.given(peak.theta)),), diagnostics=diagnostics)
+        parts, diagnostics["importance_draws"] = integrated_parts(peak, rng)
+        return Fit(data, parts, diagnostics=diagnostics)
 
     def _from_mode(self, objective: Objective, evidence: Mode) -> Fit:
         model, data, mode = objective.model, objective.data, evidence

@@ -7,6 +7,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..fits.fit import Fit
+from ..inference.checks import holding_kernel
 from ..inference.conjugate import conditional_gaussians, full_fit, quadrature_nodes
 from ..inference.method import Builtin
 from ..models.likelihoods import Likelihood
@@ -44,4 +45,5 @@ class Exact(Builtin):
         posterior = conditional_gaussians(precisions.spectrum, alpha, beta, mass)
         gamma = precisions.spectrum.effective_parameters(alpha, beta)
         diagnostics = {"effective_parameters": float(mass @ gamma), "nodes": float(len(mass))}
-        return full_fit(model, data, posterior, alpha, diagnostics=diagnostics, fidelity="exact")
+        fit = full_fit(model, data, posterior, alpha, diagnostics=diagnostics, fidelity="exact")
+        return holding_kernel(fit) if model.mean.nonparametric else fit

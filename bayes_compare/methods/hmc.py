@@ -11,8 +11,10 @@ from ..arrays import Array
 from ..data.dataset import Dataset
 from ..errors import require_count, require_fraction
 from ..fits.fit import Fit
+from ..inference.checks import holding_kernel
 from ..inference.cost import Workload, step_cost
 from ..inference.method import Builtin
+from ..inference.process.conditioning import process_of
 from ..inference.sampling.chains import TUNE, fit_from_draws, run_chains
 from ..inference.sampling.convergence import monitored_values
 from ..models.correlation import Correlation
@@ -21,6 +23,8 @@ from ..models.model import Model
 
 # Rows × weights², the work in one step of the collapsed form.
 _COLLAPSE_BELOW = 1e6
+# Each step in a Gaussian process's length scales costs the cube of the rows.
+_SAMPLED_KERNEL_ROWS = 250
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +100,10 @@ class HMC(Builtin):
         from ..inference.sampling import general as general_target
 
         importing = time.perf_counter() - started
+        if model.mean.nonparametric and self._samples_kernel(model, data):
+            from ..inference.sampling import process
+
+            return process.sample(self, model, data, rng, importing)
         if model.conjugate:
             target = (
                 conjugate_targets.joint if self.form == "joint" else conjugate_targets.collapsed
@@ -110,7 +118,11 @@ class HMC(Builtin):
             return [(fit, positions if target.precisions_only else monitored_values(fit, rng))]
 
         (fit,) = run_chains(self, target, read, not model.multimodal, rng, importing)
-        return fit
+        return holding_kernel(fit) if model.mean.nonparametric else fit
+
+    def _samples_kernel(self, model: Model, data: Dataset) -> bool:
+        affordable = len(data) <= min(_SAMPLED_KERNEL_ROWS, process_of(model).most_centres)
+        return affordable and model.likelihood.normal and self.form != "joint"
 
     def _collapses(self, model: Model, data: Dataset) -> bool:
         if not model.likelihood.normal or not model.mean.outer:

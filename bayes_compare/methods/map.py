@@ -24,9 +24,12 @@ from ..inference.checks import (
 from ..inference.laplace import FLATTENED, INDEFINITE, Laplace, gaussian_at, integrated_factors
 from ..inference.mode import INTEGRATED, Mode, find_mode
 from ..inference.objective import Objective
+from ..inference.process.peak import Peak
 from ..models.model import Model
 
 _MAX_STEPS = 20_000
+# A weight of a Gaussian process counts if the rows give it this share of its prior's precision.
+_DETERMINED = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +45,11 @@ class MAP(Laplace):
         "peak of what is left. When the data leave many weights undetermined, that peak is far "
         "from where most of the probability lies."
     )
+
+    def _process(self, peak: Peak, rng: np.random.Generator) -> Fit:
+        """A process has no end of weights, and with α integrated out their only mode is the spike at
+        zero. So the mode is taken in those that the rows determine, and the rest keep their prior."""
+        return self._on_weights(peak.basis_model(_DETERMINED), peak.data, rng)
 
     def _closed_form(self, model: Model, data: Dataset) -> Fit:
         spectrum, prior, rows = model.spectrum(data), model.prior, len(data)

@@ -47,6 +47,10 @@ class ML(Builtin):
         "already absorbed some of the noise, so the estimate is too low."
     )
 
+    @property
+    def fits_process(self) -> bool:
+        return self.penalty != "off"
+
     def require(self, model: Model) -> None:
         super().require(model)
         if not model.likelihood.single_output and self.penalty == "off":
@@ -56,6 +60,7 @@ class ML(Builtin):
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         ordinary = model.ridge and model.one_noise_level and not model.prior.weight_precision
+        ordinary &= not model.mean.nonparametric
         penalised = self.penalty == "on" or (self.penalty == "auto" and not ordinary)
         if model.conjugate:
             posterior, diagnostics, warnings = _least_squares(model, data, penalised)

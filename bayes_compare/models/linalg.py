@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, solve_triangular
 
-from ..arrays import Array
+from ..arrays import Array, spaced
 
 
 def triangle(pieces: Callable[[], Iterable[Array]], safe_condition: float) -> Array:
@@ -27,6 +27,19 @@ def triangle(pieces: Callable[[], Iterable[Array]], safe_condition: float) -> Ar
 def covariance_factor(design: Array, precisions: Array) -> Array:
     """An upper triangle L with LLᵀ = (designᵀ design + diag(precisions))⁻¹."""
     return lapack.dtrtri(triangle(lambda: [design, np.diag(np.sqrt(precisions))], 1e7))[0]
+
+
+def inverse_factor(matrix: Array) -> Array:
+    """An upper triangle L with LLᵀ = matrix⁻¹, for a positive definite matrix."""
+    return lapack.dtrtri(np.linalg.cholesky(matrix).T)[0]
+
+
+def low_rank_factor(covariance: Callable[[Array, Array], Array], x: Array) -> Array:
+    """F with FFᵀ = covariance(x, x). Past 1,000 rows, it is exact only at that many (Nyström)."""
+    anchors = x if len(x) <= 1000 else x[spaced(len(x), 1000)]
+    across = covariance(x, anchors)
+    factor, order, rank, _ = lapack.dpstrf(across[spaced(len(x), 1000)], tol=1e-10 * across.max())
+    return solve_triangular(factor[:rank, :rank], across[:, order[:rank] - 1].T, "T").T
 
 
 def positive_part(matrix: Array) -> Array:

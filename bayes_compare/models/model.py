@@ -32,7 +32,10 @@ class Point:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """target ~ likelihood(mean(x; w), β(x)) with ln β(x) = noise(x; u), all in scaled units."""
+    """target ~ likelihood(mean(x; w), β(x)) with ln β(x) = noise(x; u), all in scaled units.
+
+    peak: the hyperparameters at which a search for this model ended, to start the next one from.
+    """
 
     name: str
     mean: Curve
@@ -40,6 +43,7 @@ class Model:
     noise: Curve
     prior: Prior
     likelihood: Likelihood = field(default_factory=Gaussian)
+    peak: Point | None = None
 
     @property
     def constant_noise(self) -> bool:
@@ -84,7 +88,11 @@ class Model:
         """The prior on exp(u_0), which is β when the noise is constant; none if u_0 has an α."""
         if 0 not in self.noise_prior.flat:
             return Hyperprior(0.0, 0.0, None)
-        return self.likelihood.level_prior(self.prior.noise)
+        return self._stated_level_prior
+
+    @property
+    def _stated_level_prior(self) -> Hyperprior:
+        return self.mean.level_prior(self.likelihood.level_prior(self.prior.noise))
 
     def log_prior(self, point: Point) -> float:
         """The density of w, u, and the logarithm of each free precision and of the shape's excess."""
@@ -111,7 +119,7 @@ class Model:
 
     def with_constant_noise(self) -> "Model":
         prior = replace(self.prior, noise_level=None)
-        return replace(self, noise_name="constant", noise=Polynomial(0, 0), prior=prior)
+        return replace(self, noise_name="constant", noise=Polynomial(0, 0), prior=prior, peak=None)
 
     def spectrum(self, data: Dataset) -> Spectrum:
         """The decomposition of a mean curve that is linear in its weights."""
@@ -122,6 +130,6 @@ class Model:
 
         def make() -> Precisions:
             spectrum = Spectrum.of_curve(self.mean, data.x, data.y, self.weight_prior.flat)
-            return Precisions(spectrum, self.prior)
+            return Precisions(spectrum, self.prior.weights, self.mean.level_prior(self.prior.noise))
 
         return data.remembered((self.mean, self.prior), make)

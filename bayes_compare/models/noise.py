@@ -7,7 +7,7 @@ from ..data.limits import MAX_NOISE_WEIGHTS
 from ..errors import InputError, unknown
 from .curves import FAMILIES, Curve
 from .curves.noise import NoiseCurve
-from .specs import LINEAR, Spec, candidates
+from .specs import LINEAR, Spec, candidates, sizes
 
 CONSTANT = Spec("poly", 0)
 NOISE_CHOICES = {
@@ -28,8 +28,10 @@ def noise_candidates(text: str, rows: int, inputs: int) -> list[Spec]:
     if text == "constant" or (text == "auto" and rows < MIN_ROWS_TO_VARY):
         return [CONSTANT]
     if text in NOISE_CHOICES:
-        sizes = (3, 5, 8, 12) if inputs == 1 else (5, 15)
-        specs = [LINEAR, *(Spec("rbf", size) for size in sizes)]
+        counts = (3, 5, 8, 12) if inputs == 1 else (5, 15)
+        specs = [LINEAR, *(Spec("rbf", size) for size in counts)]
+    elif text in FAMILIES:
+        specs = sizes(text, rows, inputs)
     else:
         specs = candidates(text, rows, inputs)
     if len(specs) > 1:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from ..arrays import Array
-from .prior import Prior
+from .prior import Hyperprior
 from .spectrum import Spectrum
 
 # Far enough either way to reach the bound that `SMALLEST_RATE` puts on each precision.
@@ -22,22 +22,23 @@ _REACH = 75.0
 @dataclass(frozen=True)
 class Precisions:
     spectrum: Spectrum
-    prior: Prior
+    weights: Hyperprior
+    noise: Hyperprior
 
     def log_posterior(self, alpha: Any, beta: Any) -> Any:
         """ln p(data, ln α, ln β)."""
-        hyperprior = self.prior.weights.log_density(alpha) + self.prior.noise.log_density(beta)
+        hyperprior = self.weights.log_density(alpha) + self.noise.log_density(beta)
         return sum(self.spectrum.log_evidence_terms(alpha, beta)) + hyperprior
 
     @property
     def beta_shape(self) -> float:
         """The shape of the Gamma posterior of β given α/β, when neither is fixed."""
         measured = self.spectrum.rows - self.spectrum.free
-        return measured / 2 + self.prior.noise.shape + self.prior.weights.shape
+        return measured / 2 + self.noise.shape + self.weights.shape
 
     def best_at(self, log_ratio: Any) -> tuple[Any, Any]:
         """The most probable α and β with this ln(α/β)."""
-        ratio, weights, noise = np.exp(log_ratio), self.prior.weights, self.prior.noise
+        ratio, weights, noise = np.exp(log_ratio), self.weights, self.noise
         if noise.fixed is not None:
             beta = np.full_like(ratio, noise.fixed)
         elif weights.fixed is not None:
@@ -49,7 +50,7 @@ class Precisions:
 
     def log_ratios(self) -> Array:
         """A grid of ln(α/β) over all that can matter; one point if both are fixed."""
-        weights, noise = self.prior.weights, self.prior.noise
+        weights, noise = self.weights, self.noise
         if weights.fixed is not None and noise.fixed is not None:
             return np.log([weights.fixed / noise.fixed])
         return np.arange(-_REACH, _REACH, 0.5)
@@ -69,8 +70,8 @@ class Precisions:
         gamma = self.spectrum.effective_parameters(alpha, beta)
         return float(
             self.log_posterior(alpha, beta)
-            + self.prior.weights.log_width(gamma - self.spectrum.free)
-            + self.prior.noise.log_width(self.spectrum.rows - gamma)
+            + self.weights.log_width(gamma - self.spectrum.free)
+            + self.noise.log_width(self.spectrum.rows - gamma)
         )
 
     def _slope(self, log_ratio: float) -> float:
@@ -78,6 +79,6 @@ class Precisions:
         alpha, beta = self.best_at(log_ratio)
         size, misfit = self.spectrum.squares(alpha, beta)
         gamma = self.spectrum.effective_parameters(alpha, beta)
-        if self.prior.weights.fixed is not None:
-            return float(beta - self.prior.noise.estimate(self.spectrum.rows - gamma, misfit))
-        return float(self.prior.weights.estimate(gamma - self.spectrum.free, size) - alpha)
+        if self.weights.fixed is not None:
+            return float(beta - self.noise.estimate(self.spectrum.rows - gamma, misfit))
+        return float(self.weights.estimate(gamma - self.spectrum.free, size) - alpha)

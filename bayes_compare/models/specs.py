@@ -14,19 +14,27 @@ MAX_SEARCHED_WEIGHTS = 350
 
 
 SEARCHES = {
-    "auto": "The family and size with the highest evidence",
-    "average": "The likely models, each weighted by its evidence",
+    "basis": "The basis, family and size, with the highest evidence",
+    "average": "The likely bases, each weighted by its evidence",
+}
+# Specs that stand for others. Their `candidates` are those of their costliest part.
+COMPOSITES = {
+    "auto": "gp, or basis for a method or a prior that is about weights",
+    "stack": "gp and mlp, blended by held-out rows",
 }
 
 
 @dataclass(frozen=True)
 class Spec:
-    """One family at one size."""
+    """One family at one size. `bare` if that is the family's own size, which its name leaves out."""
 
     family: str
     size: int
+    bare: bool = False
 
     def __str__(self) -> str:
+        if self.bare:
+            return self.family
         return "linear" if self == LINEAR else f"{self.family}:{self.size}"
 
     def weights(self, inputs: int) -> int:
@@ -42,15 +50,18 @@ LINEAR = Spec("poly", 1)
 def candidates(text: str, rows: int, inputs: int) -> list[Spec]:
     """The models that a spec stands for: one, or the sizes worth ranking on this many rows."""
     name, colon, number = str(text).strip().lower().partition(":")
-    if name not in {*FAMILIES, *SEARCHES, "linear"}:
-        raise unknown("model", name, [*SEARCHES, "linear", *FAMILIES])
+    if name not in {*COMPOSITES, *FAMILIES, *SEARCHES, "linear"}:
+        raise unknown("model", name, [*COMPOSITES, *SEARCHES, "linear", *FAMILIES])
     if name not in FAMILIES and colon:
         raise InputError(f"The model {name!r} takes no size, so {text!r} is not a model.")
+    if name in COMPOSITES:
+        return candidates("gp" if name == "auto" else "mlp", rows, inputs)
     if name in SEARCHES:
         searched = [family for family, each in FAMILIES.items() if each.searched]
-        return [spec for family in searched for spec in _sizes(family, rows, inputs)]
+        return [spec for family in searched for spec in sizes(family, rows, inputs)]
     if name != "linear" and not colon:
-        return _sizes(name, rows, inputs)
+        own = FAMILIES[name].own_size
+        return [Spec(name, own(rows), bare=True)] if own else sizes(name, rows, inputs)
     spec = LINEAR if name == "linear" else Spec(name, _size(name, number))
     if spec.size > MAX_WEIGHTS or spec.weights(inputs) > MAX_WEIGHTS:
         raise InputError(
@@ -75,11 +86,11 @@ def _size(name: str, number: str) -> int:
     return int(number)
 
 
-def _sizes(name: str, rows: int, inputs: int) -> list[Spec]:
+def sizes(name: str, rows: int, inputs: int) -> list[Spec]:
     """The smallest size, and every other that these rows can support."""
     family = FAMILIES[name]
-    sizes = family.sizes_for_one if inputs == 1 else family.sizes_for_many
-    smallest, *others = (Spec(name, size) for size in sizes)
+    tried = family.sizes_for_one if inputs == 1 else family.sizes_for_many
+    smallest, *others = (Spec(name, size) for size in tried)
     most = min(MAX_SEARCHED_WEIGHTS, rows // family.rows_per_weight + 1, MAX_CELLS // rows)
     return [
         *candidates(str(smallest), rows, inputs),

@@ -102,6 +102,14 @@ class WeightPrior:
             (normaliser - precisions @ weights**2) / 2 + np.sum(self._all.log_density(alphas))
         )
 
+    def log_marginal(self, weights: Array) -> float:
+        """ln p(weights) with each α integrated out (1.44), up to a constant."""
+        squares, prior = self.members @ weights**2, self._all
+        if prior.fixed:
+            return float(-(prior.fixed * squares.sum() + self.known @ weights**2) / 2)
+        shared = (self.counts / 2 + prior.shape) @ np.log(squares / 2 + prior.rate)
+        return float(-shared - self.known @ weights**2 / 2)
+
     def log_widths(self, determined: Array) -> float:
         """ln of the product of the widths of the posterior's peak in each ln α, given each γ."""
         return sum(map(self.hyperprior.log_width, determined))

@@ -12,8 +12,9 @@ from ..models.model import Model
 
 def about_model(model: Model, data: Dataset) -> list[str]:
     rows, found = len(data), []
-    rank = model.spectrum(data).rank if model.mean.linear else model.mean.size
-    if rank >= rows and not model.prior.noise_precision:
+    parametric = not model.mean.nonparametric
+    rank = model.spectrum(data).rank if model.mean.linear and parametric else model.mean.size
+    if parametric and rank >= rows and not model.prior.noise_precision:
         found.append(
             f"With {model.mean.size} weights for {rows} rows the curve can pass through every "
             "row, so the data cannot rule out zero noise. The split between noise and function "
@@ -61,7 +62,7 @@ def model_faults(model: Model, data: Dataset) -> list[str]:
 
 def _fits_exactly(model: Model, data: Dataset) -> bool:
     """Although it has fewer weights than there are rows."""
-    if not model.mean.linear:
+    if not model.mean.linear or model.mean.nonparametric:
         return False
     spectrum = model.spectrum(data)
     return spectrum.rank < len(data) and spectrum.leftover < 1e-20 * len(data) * data.y.var()

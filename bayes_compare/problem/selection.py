@@ -70,6 +70,10 @@ class Search:
             self.likelihood,
         )
 
+    def finished(self, candidate: Candidate) -> Model:
+        """The model that the methods are given."""
+        return candidate.model
+
     def unranked(self, mean: Spec, noise_name: str) -> Candidate:
         """For a likelihood with several outputs, whose evidence is not known."""
         model = replace(self.place(mean, CONSTANT), noise_name=noise_name)
@@ -89,7 +93,7 @@ class Search:
             rows = generator(self.seed, self.label, "screen").choice(
                 len(self.data), _SCREENED_ROWS, False
             )
-            sample = Search(
+            sample = type(self)(
                 self.data.subset(rows), self.stated, self.seed, self.label, self.likelihood
             )
             log_odds = _log_odds_of_varying(sample.ranking(means, rivals))
@@ -187,7 +191,7 @@ class Search:
             model = self.place(mean, CONSTANT)
             design = model.mean.features(self.data.x)
             spectrum = Spectrum.of_design(design, self.data.y, beta, model.weight_prior.flat)
-            precisions = Precisions(spectrum, self.prior)
+            precisions = Precisions(spectrum, self.prior.weights, self.prior.noise)
             return precisions.log_model_evidence(*precisions.peak)
 
         return sorted(means, key=evidence, reverse=True)

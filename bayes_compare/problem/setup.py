@@ -28,6 +28,7 @@ from .cautions import (
     model_faults,
     noise_faults,
 )
+from .process_search import ProcessSearch
 from .selection import Search
 
 # An average keeps the likeliest models up to this much probability, or this many.
@@ -61,13 +62,26 @@ class Recipe:
                 object.__setattr__(self, "model", _MULTI_OUTPUT_MODEL)
 
     @property
+    def curve(self) -> str:
+        """The model's spec, with `auto` resolved."""
+        if self.model != "auto":
+            return self.model
+        prior = self.prior
+        about_weights = prior.shared_intercept or prior.weight_precision or not prior.weight_shape
+        return "basis" if about_weights else "gp"
+
+    @property
     def multimodal(self) -> bool:
         """Whether either curve is of a family with many modes, such as a network."""
         families = (FAMILIES.get(each.partition(":")[0]) for each in (self.model, self.noise))
         return any(each and each.multimodal for each in families)
 
     def suited_to(self, methods: Sequence[Method]) -> "Recipe":
-        """`auto` chooses among the noise models that all the methods can fit."""
+        """`auto` chooses among the curves and the noise models that all the methods can fit."""
+        if self.model == "auto" and not all(
+            getattr(each, "fits_process", False) for each in methods
+        ):
+            return replace(self, model="basis").suited_to(methods)
         limited = any(getattr(method, "constant_noise_only", False) for method in methods)
         return (
             replace(self, noise="constant")
@@ -128,10 +142,13 @@ def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool =
     """
     data.require_fittable()
     means, noises = (
-        candidates(recipe.model, *data.x.shape),
+        candidates(recipe.curve, *data.x.shape),
         noise_candidates(recipe.noise, *data.x.shape),
     )
-    search = Search(data, recipe.prior, recipe.seed, label, parse_likelihood(recipe.likelihood))
+    process = FAMILIES[means[0].family].own_size is not None
+    search = (ProcessSearch if process else Search)(
+        data, recipe.prior, recipe.seed, label, parse_likelihood(recipe.likelihood)
+    )
     if search.likelihood.known_errors:
         noises, test_noise = [CONSTANT] if CONSTANT in noises else noises, False
     if recipe.prior.noise_precision:
@@ -143,7 +160,7 @@ def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool =
     forced = test_noise and noises == [CONSTANT]
     if search.likelihood.single_output:
         ranking, log_odds = search.choose(means, noises, forced)
-    elif len(means) == 1:
+    elif len(means) == 1 and not process:
         ranking, log_odds = [search.unranked(means[0], recipe.likelihood)], None
     else:
         raise InputError(
@@ -152,14 +169,15 @@ def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool =
     shares = softmax([each.score for each in ranking])
     enough = int(np.searchsorted(np.cumsum(shares), _AVERAGED_MASS)) + 1
     count = min(enough, _AVERAGED_MOST) if recipe.model == "average" else 1
+    models = tuple(map(search.finished, ranking[:count]))
     return Problem(
         data,
-        tuple(each.model for each in ranking[:count]),
+        models,
         tuple(shares[:count] / shares[:count].sum()),
         tuple(each.entry for each in ranking),
         log_odds,
-        (*about_model(ranking[0].model, data), *about_forced_noise(log_odds if forced else None)),
+        (*about_model(models[0], data), *about_forced_noise(log_odds if forced else None)),
         recipe.seed,
         label,
-        tuple(model_faults(ranking[0].model, data)),
+        tuple(model_faults(models[0], data)),
     )

@@ -52,6 +52,11 @@ def _contaminated(rng: np.random.Generator, rows: int) -> Array:
     return rng.standard_normal(rows) * np.where(rng.random(rows) < 0.05, 10, 1) / np.sqrt(5.95)
 
 
+def _friedman(x: Array) -> Array:
+    a, b, c, d, e = x.T[:5]
+    return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+
+
 SIMULATIONS = {
     "smooth": Simulation(
         function=np.sin, noise_sd=0.3, description="sin x from −3 to 3, with noise of sd 0.3"
@@ -90,5 +95,22 @@ SIMULATIONS = {
         noise_sd=0.3,
         inputs=lambda rng, rows: rng.uniform(-3, 3, (rows, 6)),
         description="sin x₁ + 0.3 x₂ among six inputs, with noise of sd 0.3",
+    ),
+    "friedman": Simulation(
+        function=_friedman,
+        noise_sd=1.0,
+        inputs=lambda rng, rows: rng.uniform(0, 1, (rows, 8)),
+        description="Friedman's (1991) first function of five among eight inputs, with noise of sd 1",
+    ),
+    "saturating": Simulation(
+        function=lambda x: x / (1 + x),
+        noise_sd=0.05,
+        inputs=lambda rng, rows: rng.uniform(0, 10, rows),
+        description="x / (1 + x) from 0 to 10, with noise of sd 0.05",
+    ),
+    "narrow-peak": Simulation(
+        function=lambda x: 2 * np.exp(-((x / 0.3) ** 2) / 2),
+        noise_sd=0.3,
+        description="A Gaussian peak of height 2 and sd 0.3, from −3 to 3, with noise of sd 0.3",
     ),
 }

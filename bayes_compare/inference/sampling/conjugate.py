@@ -110,9 +110,9 @@ def _prepared(model: Model, data: Dataset) -> tuple[Spectrum, Data, Posterior]:
     precisions, spectrum = model.precisions(data), model.spectrum(data)
     if not spectrum.penalised.any():
         # With no weights for α to govern, there is no sense in sampling it.
-        precisions = Precisions(spectrum, replace(model.prior, weight_precision=1.0))
+        precisions = replace(precisions, weights=replace(precisions.weights, fixed=1.0))
     alpha, beta, mass = quadrature_nodes(precisions)
-    weights, noise = precisions.prior.weights, precisions.prior.noise
+    weights, noise = precisions.weights, precisions.noise
     free = (weights.fixed is None) + (noise.fixed is None)
     scale = precisions.beta_shape**-0.5 if free == 2 else 0.0
     # Few arrays, because each one adds to the cost of calling the compiled density.

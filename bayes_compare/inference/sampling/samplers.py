@@ -54,7 +54,7 @@ def nuts(
 ) -> Trace:
     with _lock, quiet():
         started = time.perf_counter()
-        callbacks = _Callbacks(target, log_density(target))
+        callbacks = _Callbacks(target, target.density or log_density(target))
         compile_seconds = time.perf_counter() - started
         try:
             trace = _by_nutpie(callbacks, chains, draws, tune, accept, seed, depth)

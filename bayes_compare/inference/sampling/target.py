@@ -29,16 +29,18 @@ class Target:
 
     precisions_only: all else is then drawn exactly, so the position itself shows how the chains mix.
     exact: the posterior by quadrature, where there is one, to check the draws against.
+    density: the log density and its gradient, if they need no compiling.
     """
 
     build: Callable[..., None]
     size: int
     data: Data
-    read: Callable[[Array, np.random.Generator], tuple[Posterior, Array]]
+    read: Any
     layout: tuple[Any, ...] = ()
     first: Callable[[np.random.Generator], Array] | None = None
     precisions_only: bool = False
     exact: Posterior | None = None
+    density: Callable[[Array], tuple[Any, Array]] | None = None
 
     @property
     def values(self) -> Data:

@@ -5,6 +5,7 @@ from .bases import GaussianBasis, SigmoidBasis
 from .network import Network
 from .noise import NoiseCurve
 from .polynomial import Polynomial
+from .process import GaussianProcess
 from .sum import Sum
 
 __all__ = ["CURVES", "FAMILIES", "Curve", "Family", "register_curve"]
@@ -18,6 +19,7 @@ def register_curve(curve: type[Curve]) -> None:
     FAMILIES.update({each.usage.partition(":")[0]: each for each in curve.families()})
 
 
+register_curve(GaussianProcess)
 register_curve(Polynomial)
 register_curve(GaussianBasis)
 register_curve(SigmoidBasis)

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...arrays import Array
+from ..prior import Hyperprior
 from ..weight_prior import Block, Intercept, Shared
 
 
@@ -23,6 +24,7 @@ class Family:
     sizes_for_one, sizes_for_many: the sizes that a search tries, with one input and with several.
     searched: whether `auto` and `average` try it.
     multimodal: as for its curves, and known before any is placed.
+    own_size: for a nonparametric curve, which no search sizes: its size for a number of rows.
     """
 
     usage: str
@@ -36,6 +38,7 @@ class Family:
     rows_per_weight: int = 2
     searched: bool = False
     multimodal: bool = False
+    own_size: Callable[[int], int] | None = None
 
 
 class Curve:
@@ -62,6 +65,15 @@ class Curve:
     def multimodal(self) -> bool:
         """Whether its posterior has many modes, so that a fit depends on its random start."""
         return False
+
+    @property
+    def nonparametric(self) -> bool:
+        """Whether its weights stand for part of a Gaussian process, which has no end of them."""
+        return False
+
+    def level_prior(self, stated: Hyperprior) -> Hyperprior:
+        """The prior on β, given the user's."""
+        return stated
 
     def blocks(self, grouping: str) -> list[Block]:
         """Its weights in order, for one of the groupings that `Prior.groups` names."""
@@ -152,7 +164,9 @@ class Curve:
 
     def values(self, weights: Array, x: Array) -> Array:
         """(members, rows) at scaled inputs, from weights of shape (members, size)."""
-        features = self.features(x)
+        return self.values_at(weights, self.features(x))
+
+    def values_at(self, weights: Array, features: Array) -> Array:
         if self.linear:
             return self.forward(np, weights.T, features).T
         return np.array([self.forward(np, each, features) for each in weights])

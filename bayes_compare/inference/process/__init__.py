@@ -1,0 +1,1 @@
+"""Inference for a Gaussian process, whose function is integrated out."""

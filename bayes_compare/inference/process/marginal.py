@@ -1,0 +1,207 @@
+"""The posterior of a Gaussian process's hyperparameters, with the function integrated out.
+
+They are one vector θ: ln of each length scale and of the trend, ln α, and the noise weights u. The
+targets have the covariance C = K / α + diag(noise variances), and a flat intercept. With P the
+inverse of C on contrasts, and a = Py,
+
+    ln p(y | θ) = −½ (yᵀa + ln |C| + ln 1ᵀC⁻¹1 + (N − 1) ln 2π)
+    gradient    = ½ tr((aaᵀ − P) ∂C)
+    curvature   ≈ ½ (∂C a)ᵀ P (∂C a)
+
+The last is the average information (Gilmour et al. 1995), which costs no more than the gradient.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from ...arrays import Array
+from ...data.dataset import Dataset
+from ...models import kernel
+from ...models.curves.process import GaussianProcess
+from ...models.model import Model
+
+# Past this, a hyperparameter's exponential is of no use in double precision.
+_BOUND = 40.0
+
+
+@dataclass(frozen=True, eq=False)
+class Reweighting:
+    """Row i has the noise variance known_i + 1 / (weights_i β_i). Weights other than one come from
+    a likelihood that is not Gaussian, whose shape parameter is `shape`."""
+
+    known: Array
+    weights: Array
+    shape: float | None = None
+
+
+class _Factorised:
+    """The marginal likelihood of one group of rows at one θ."""
+
+    def __init__(self, z: Array, y: Array, logs: Array, signal: float, noise: Array) -> None:
+        self.z, self.y, self.signal, self.noise = z, y, signal, noise
+        self.scaled, self.trend = z * np.exp(-logs[:-1]), np.exp(2 * logs[-1])
+        matrix, self.slope = kernel.matern(self.scaled, self.scaled)
+        # The transposes have the memory order that LAPACK needs. Only one triangle is read.
+        matrix = blas.dsyrk(signal * self.trend, z.T, signal, matrix.T, 1, overwrite_c=True)
+        matrix.T.flat[:: len(y) + 1] += noise
+        self.factor, failed = lapack.dpotrf(matrix, overwrite_a=True)
+        self.value = -np.inf
+        if not failed:
+            solved = lapack.dpotrs(self.factor, np.array([y, np.ones(len(y))]).T)[0]
+            total = solved[:, 1].sum()
+            self.level = solved[:, 1] / np.sqrt(total)
+            self.a = solved[:, 0] - self.level * (self.level @ y)
+            self.value = -np.log(self.factor.diagonal()).sum() - 0.5 * (
+                y @ self.a + np.log(total) + (len(y) - 1) * np.log(2 * np.pi)
+            )
+
+    @cached_property
+    def inverse(self) -> Array:
+        """P."""
+        upper = lapack.dpotri(self.factor)[0]
+        whole = upper + upper.T
+        whole.flat[:: len(whole) + 1] *= 0.5
+        return blas.dger(-1.0, self.level, self.level, a=whole.T, overwrite_a=True).T
+
+    def gradients(self) -> tuple[Array, Array]:
+        """By the kernel's logs and ln α, and by each row's noise variance."""
+        a, z, scaled, inverse = self.a, self.z, self.scaled, self.inverse
+        weighted = blas.dger(-1.0, a, a, a=inverse.T).T
+        by_noise = -0.5 * weighted.diagonal()
+        by_trend = -self.trend * np.vdot(z, weighted @ z)
+        weighted *= self.slope
+        by_lengths = (scaled * (weighted @ scaled)).sum(axis=0) - weighted.sum(axis=1) @ scaled**2
+        by_alpha = by_noise @ self.noise - 0.5 * (a @ self.y - len(a) + 1)
+        kernel_part = [by_lengths * (5 / 3 * self.signal), [by_trend * self.signal, by_alpha]]
+        return np.concatenate(kernel_part), by_noise
+
+    def information(self, noise_jacobian: Array) -> Array:
+        """Given the derivative of each row's noise variance by u."""
+        a, scaled = self.a[:, None], self.scaled
+        lengths = scaled**2 * (self.slope @ a) + self.slope @ (scaled**2 * a)
+        lengths -= 2 * scaled * (self.slope @ (scaled * a))
+        moves = np.hstack(
+            [
+                5 / 3 * self.signal * lengths,
+                2 * self.signal * self.trend * self.z @ (self.z.T @ a),
+                (self.noise * self.a - self.y)[:, None],
+                noise_jacobian * a,
+            ]
+        )
+        return moves.T @ self.inverse @ moves / 2
+
+
+class Hyperposterior:
+    """Groups of rows count as independent of each other, which is exact if there is one group.
+
+    Where `noise_alphas` is not given, the precisions of the noise weights are integrated out.
+    """
+
+    def __init__(
+        self, model: Model, data: Dataset, groups: Sequence[Array], rows: Reweighting
+    ) -> None:
+        assert isinstance(model.mean, GaussianProcess)
+        self.model, self.kernel, self.rows = model, model.mean.kernel, rows
+        used = np.concatenate(groups)
+        self.groups = np.split(np.arange(len(used)), np.cumsum([len(each) for each in groups])[:-1])
+        self.z, self.y = self.kernel.standardised(data.x[used]), data.y[used]
+        self.known, self.weights = rows.known[used], rows.weights[used]
+        self.noise_features = model.noise.features(data.x[used])
+        self.prior_mean, self.prior_sd = kernel.log_prior(data.x.shape[1])
+        # The position of ln α in θ.
+        self.alpha = len(self.prior_mean)
+        self.weight_prior, self.level_prior = model.prior.weights, model.level_prior
+        self.free = np.ones(self.alpha + 1 + model.noise.size, bool)
+        self.free[self.alpha] = self.weight_prior.fixed is None
+        self.free[self.alpha + 1] = self.level_prior.fixed is None
+        self._latest: tuple[bytes, Array, list[_Factorised]] = (b"", np.empty(0), [])
+
+    def split(self, theta: Array) -> tuple[Array, float, Array]:
+        """The kernel's logs, α and u."""
+        return theta[: self.alpha], float(np.exp(theta[self.alpha])), theta[self.alpha + 1 :]
+
+    def log_likelihood(self, theta: Array) -> float:
+        if not np.abs(theta[: self.alpha + 2]).max() < _BOUND:
+            return -np.inf
+        return float(sum(each.value for each in self._factorised(theta)[1]))
+
+    def log_prior(self, theta: Array, noise_alphas: Array | None = None) -> float:
+        logs, alpha, u = self.split(theta)
+        z = (logs - self.prior_mean) / self.prior_sd
+        total = self._normaliser - z @ z / 2 + self.weight_prior.log_density(alpha)
+        total += self.level_prior.log_density(np.exp(u[0]))
+        prior = self.model.noise_prior
+        if len(prior.groups):
+            integrated = noise_alphas is None
+            total += prior.log_marginal(u) if integrated else prior.log_density(noise_alphas, u)
+        return float(total)
+
+    def log_density(self, theta: Array, noise_alphas: Array | None = None) -> float:
+        value = self.log_likelihood(theta)
+        return value + self.log_prior(theta, noise_alphas) if value > -np.inf else -np.inf
+
+    def gradient(self, theta: Array, noise_alphas: Array | None = None) -> Array:
+        logs, alpha, u = self.split(theta)
+        jacobian, total = self._noise_jacobian(theta), np.zeros(len(theta))
+        for at, each in zip(self.groups, self._factorised(theta)[1], strict=True):
+            by_kernel, by_noise = each.gradients()
+            total[: self.alpha + 1] += by_kernel
+            total[self.alpha + 1 :] += by_noise @ jacobian[at]
+        total[: self.alpha] -= (logs - self.prior_mean) / self.prior_sd**2
+        total[self.alpha] += self.weight_prior.shape - self.weight_prior.rate * alpha
+        total[self.alpha + 1] += self.level_prior.shape - self.level_prior.rate * np.exp(u[0])
+        if len((prior := self.model.noise_prior).groups):
+            alphas = prior.estimate(prior.counts, u) if noise_alphas is None else noise_alphas
+            total[self.alpha + 1 :] -= prior.precisions(alphas) * u
+        return total
+
+    def curvature(self, theta: Array, noise_alphas: Array) -> Array:
+        _, alpha, u = self.split(theta)
+        jacobian, found = self._noise_jacobian(theta), self._factorised(theta)[1]
+        total: Any = sum(
+            each.information(jacobian[at]) for at, each in zip(self.groups, found, strict=True)
+        )
+        noise = self.model.noise_prior.precisions(noise_alphas)
+        noise[0] += self.level_prior.rate * np.exp(u[0])
+        prior = np.concatenate([self.prior_sd**-2, [self.weight_prior.rate * alpha], noise])
+        # A Gamma prior has no curvature in its tail, and yet the posterior must have a width there.
+        prior[self.alpha : self.alpha + 2] += 0.1
+        return total + np.diag(prior)
+
+    def best_fit(self, theta: Array) -> float:
+        """The log likelihood at the most probable function, whose residuals are a × noise."""
+        found = self._factorised(theta)[1]
+        costs = (each.a**2 * each.noise + np.log(2 * np.pi * each.noise) for each in found)
+        return -float(sum(each.sum() for each in costs)) / 2
+
+    def leverage(self, theta: Array) -> Array:
+        """At each row of the groups, in order."""
+        found = self._factorised(theta)[1]
+        return np.concatenate([1 - each.noise * each.inverse.diagonal() for each in found])
+
+    @cached_property
+    def _normaliser(self) -> float:
+        return float(-np.log(2 * np.pi * self.prior_sd**2).sum() / 2)
+
+    def _noise_jacobian(self, theta: Array) -> Array:
+        jacobian = self.model.noise.jacobian_at(self.split(theta)[2], self.noise_features)
+        return -self._factorised(theta)[0][:, None] * jacobian
+
+    def _factorised(self, theta: Array) -> tuple[Array, list[_Factorised]]:
+        """Also the part of each row's noise variance that u governs."""
+        if self._latest[0] != theta.tobytes():
+            logs, alpha, u = self.split(theta)
+            log_beta = self.model.noise.forward(np, u, self.noise_features)
+            own = np.exp(-np.clip(log_beta, -2 * _BOUND, 2 * _BOUND)) / self.weights
+            noise = own + self.known + kernel.jitter(logs) / alpha
+            found = [
+                _Factorised(self.z[at], self.y[at], logs, 1 / alpha, noise[at])
+                for at in self.groups
+            ]
+            self._latest = (theta.tobytes(), own, found)
+        return self._latest[1:]

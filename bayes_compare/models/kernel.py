@@ -1,0 +1,99 @@
+"""The covariance function of the Gaussian process, and the prior on its hyperparameters.
+
+    k(x, x') = (1 + r + r²/3) exp(−r) + trend² zᵀz'        r² = 5 Σ ((z_j − z'_j) / length_j)²
+
+This is a Matérn 5/2 kernel plus a linear trend (Rasmussen and Williams 2006, section 4.2), on
+standardised inputs z. It has unit signal variance; the process's covariance is k / α.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.spatial.distance import cdist
+
+from ..arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """z = (x − shift) / scale. `logs` holds ln of each input's length scale, and then of the trend."""
+
+    shift: Array
+    scale: Array
+    logs: Array
+
+    @classmethod
+    def for_inputs(cls, x: Array) -> "Kernel":
+        """At the prior's median."""
+        scale = x.std(axis=0)
+        return cls(x.mean(axis=0), np.where(scale > 1e-12, scale, 1.0), log_prior(x.shape[1])[0])
+
+    def at(self, logs: Array) -> "Kernel":
+        return replace(self, logs=logs)
+
+    @property
+    def lengths(self) -> Array:
+        return np.exp(self.logs[:-1])
+
+    @property
+    def trend(self) -> float:
+        return float(np.exp(self.logs[-1]))
+
+    @property
+    def jitter(self) -> float:
+        return jitter(self.logs)
+
+    def standardised(self, x: Array) -> Array:
+        return (x - self.shift) / self.scale
+
+    def __call__(self, x: Array, other: Array) -> Array:
+        first, second = self.standardised(x), self.standardised(other)
+        matrix = matern(first / self.lengths, second / self.lengths)[0]
+        matrix += np.dot(first * self.trend**2, second.T)
+        return matrix
+
+    def diagonal(self, x: Array) -> Array:
+        return 1 + self.trend**2 * (self.standardised(x) ** 2).sum(axis=1)
+
+    def inducing_rows(self, x: Array, most: int, tolerance: float) -> Array:
+        """Each row in turn is the one least well predicted by those before it, until the variance
+        left is below `tolerance` (a pivoted Cholesky decomposition; Burt et al. 2020)."""
+        _, order, rank, _ = lapack.dpstrf(self(x, x), tol=max(tolerance, 100 * self.jitter))
+        return x[order[: max(min(rank, most), 1)] - 1]
+
+
+def jitter(logs: Array) -> float:
+    """What keeps the kernel matrix definite in double precision."""
+    return float(1e-11 * (1 + np.exp(2 * logs[-1]) * (len(logs) - 1)))
+
+
+def matern(first: Array, second: Array) -> tuple[Array, Array]:
+    """The Matérn kernel between rows already divided by the length scales, and (1 + r) exp(−r).
+    The latter, times 5/3 of a squared difference, is the derivative by ln of that length scale."""
+    r = cdist(first * 5**0.5, second * 5**0.5)
+    # Smaller values underflow in products, which many processors handle very slowly.
+    np.minimum(r, 60.0, out=r)
+    decay = np.negative(r)
+    np.exp(decay, out=decay)
+    linear = r * decay
+    decay += linear
+    r *= linear
+    r *= 1 / 3
+    r += decay
+    return r, decay
+
+
+def symbolic(xp: Any, first: Array, second: Array, lengths: Any, trend: Any) -> Any:
+    """The kernel between standardised inputs, in the array namespace `xp`."""
+    r = xp.sqrt(5 * xp.dot((first[:, None] - second) ** 2, lengths**-2) + 1e-30)
+    return (1 + r + r**2 / 3) * xp.exp(-r) + trend**2 * (first @ second.T)
+
+
+def log_prior(inputs: int) -> tuple[Array, Array]:
+    """The means and sds of the normal prior on `Kernel.logs`. Distances grow as the root of the
+    number of inputs, and so do the length scales (Hvarfner et al. 2024); among several inputs, one
+    must also be free to switch off."""
+    mean, sd = (0.5, 1.0) if inputs == 1 else (1.5 + np.log(inputs) / 2, 1.7)
+    return np.append(np.full(inputs, mean), -1.0), np.append(np.full(inputs, sd), 1.5)
