@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array
 from ..data.limits import MAX_NOISE_WEIGHTS
 from ..errors import InputError, unknown
-from .curves import FAMILIES, Curve
+from .curves import FAMILIES
 from .curves.noise import NoiseCurve
 from .specs import LINEAR, Spec, candidates, sizes
 
@@ -45,7 +45,7 @@ def noise_candidates(text: str, rows: int, inputs: int) -> list[Spec]:
     return [CONSTANT, *specs] if text == "auto" else specs
 
 
-def place_noise(spec: Spec, x: Array, level: float | None, rng: np.random.Generator) -> Curve:
+def place_noise(spec: Spec, x: Array, level: float | None, rng: np.random.Generator) -> NoiseCurve:
     """`level` is the noise sd that the prior is centred on, if the user stated one."""
     offset = None if level is None else -2 * float(np.log(level))
     box = x[:1] if spec == CONSTANT else x

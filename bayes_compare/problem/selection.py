@@ -61,14 +61,18 @@ class Search:
 
     def place(self, mean: Spec, noise: Spec) -> Model:
         x, names = self.data.x, (self.seed, self.label)
-        return Model(
+        curve = place_noise(noise, x, self.prior.noise_level, generator(*names, "noise centres"))
+        model = Model(
             str(mean),
             self.likelihood.curve(mean.place(x, generator(*names, "centres"))),
             "constant" if noise == CONSTANT else str(noise),
-            place_noise(noise, x, self.prior.noise_level, generator(*names, "noise centres")),
+            curve,
             self.prior,
             self.likelihood,
         )
+        # A prior that is flat in the sd would draw the intercept down without end, if bases could
+        # make up for it.
+        return replace(model, noise=curve.centred(x)) if model.level_prior.shape < 0 else model
 
     def finished(self, candidate: Candidate) -> Model:
         """The model that the methods are given."""

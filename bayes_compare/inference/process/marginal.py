@@ -126,7 +126,10 @@ class Hyperposterior:
         return theta[: self.alpha], float(np.exp(theta[self.alpha])), theta[self.alpha + 1 :]
 
     def log_likelihood(self, theta: Array) -> float:
-        if not np.abs(theta[: self.alpha + 2]).max() < _BOUND:
+        if (
+            not np.abs(theta[: self.alpha + 1]).max() < _BOUND
+            or not theta[self.alpha + 1] < 2 * _BOUND
+        ):
             return -np.inf
         return float(sum(each.value for each in self._factorised(theta)[1]))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, spaced
 from ..weight_prior import Block, Shared
 from .base import Curve
 
@@ -17,12 +17,15 @@ class NoiseCurve(Curve):
 
     `offset` is the prior mean of ln β. With it a basis is normalised (C.11), which gives ln β the
     prior Normal(offset, 1/α_u) at every input (C.12).
+
+    `centre` is taken from a basis's features, so that its intercept is the mean of ln β over the rows.
     """
 
     curve: Curve
     low: Array
     high: Array
     offset: float | None = None
+    centre: Array | None = None
 
     kind = "noise curve"
 
@@ -35,10 +38,20 @@ class NoiseCurve(Curve):
         return self.curve.multimodal
 
     def state(self) -> dict[str, Any]:
-        return {"curve": self.curve, "low": self.low, "high": self.high, "offset": self.offset}
+        fields = ("curve", "low", "high", "offset", "centre")
+        return {name: getattr(self, name) for name in fields}
+
+    def centred(self, x: Array) -> "NoiseCurve":
+        """A prior on the intercept is then one on the level of the noise, and on nothing else."""
+        if self.offset is not None or not self.linear or self.size == 1:
+            return self
+        means = self.features(x[spaced(len(x), 10_000)]).mean(axis=0)
+        return replace(self, centre=np.append(0.0, means[1:]))
 
     def features(self, x: Array) -> Array:
         features = self.curve.features(np.clip(x, self.low, self.high))
+        if self.centre is not None:
+            return features - self.centre
         if self.offset is None or not self.linear:
             return features
         return features / np.linalg.norm(features, axis=1, keepdims=True)

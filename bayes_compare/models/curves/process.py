@@ -65,7 +65,7 @@ class GaussianProcess(Curve):
         kernel, inputs = Kernel.for_inputs(x), x.shape[1]
         length = np.ptp(kernel.standardised(x)) * np.sqrt(inputs) * 2 / count ** (1 / inputs)
         kernel = kernel.at(np.append(np.full(inputs, np.log(length or 1.0)), kernel.logs[-1]))
-        return cls(kernel, kernel.inducing_rows(x[spaced(len(x), 1000)], count, 0.0), count)
+        return cls(kernel, kernel.inducing_rows(x[spaced(len(x), 400)], count, 0.0), count)
 
     @property
     def nonparametric(self) -> bool:
