@@ -1,6 +1,7 @@
 """The functions that users call."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from .methods import Method, resolve, resolve_all
 from .models.prior import Prior
 from .models.specs import candidates
 from .options import DEFAULT_METHODS
+from .problem.basis_refit import with_basis_refit
 from .problem.multi_target import correlation_for, solve_together
 from .problem.setup import Recipe, set_up
 from .result import as_result
@@ -58,9 +60,14 @@ def fit(
     warn_of(datasets[0].notes)
     suited = recipe.suited_to([chosen])
     with one_thread(len(datasets[0]) < 20_000):
-        problems = [set_up(data, suited, test_noise=suited != recipe) for data in datasets]
+        problems = [
+            set_up(data, suited, test_noise=suited.noise != recipe.noise) for data in datasets
+        ]
         found = solve_together(problems, chosen, correlation_for(correlation, problems, [chosen]))
-    return found if len(problems) > 1 else next(iter(found.fits.values()))
+    fits = {
+        name: with_basis_refit(each, recipe, [chosen.name]) for name, each in found.fits.items()
+    }
+    return replace(found, fits=fits) if len(fits) > 1 else next(iter(fits.values()))
 
 
 def compare(
@@ -182,7 +189,7 @@ def sample_prior(
         )
     data = prepare(table, np.arange(len(table)), scale)
     spec, *others = candidates(model, len(data), data.x.shape[1])
-    if others:
+    if others or spec.bare:
         raise InputError(f"Prior samples need a model with a size, such as rbf:12, not {model!r}.")
     curve, rng = spec.place(data.x, generator(seed, "all", "centres")), generator(seed, "prior")
     values = curve.values(rng.normal(0, weight_precision**-0.5, (draws, curve.size)), data.x)

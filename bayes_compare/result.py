@@ -3,6 +3,7 @@
 import html
 import json
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from .data.text import csv_text
 from .errors import InputError, unknown
 from .fits.fit import Fit
 from .fits.joint import JointFit
+from .problem.basis_refit import with_basis_refit
+from .problem.setup import Recipe
 from .storage import results as storage
 from .storage.files import Content, write_files
 
@@ -38,10 +41,14 @@ class Comparison:
     def __init__(self, record: Record) -> None:
         self._record, self._analysis = record, Analysis(record)
 
-    @property
+    @cached_property
     def fits(self) -> dict[str, Fit]:
         """Each method's fit to all rows."""
-        return self._record.fits
+        used, fits = self._record.settings, self._record.fits
+        if used.model != "auto":
+            return fits
+        recipe = Recipe(used.model, used.noise, used.prior, used.seed, used.likelihood)
+        return {name: with_basis_refit(fit, recipe, list(fits)) for name, fit in fits.items()}
 
     @property
     def held_out(self) -> dict[str, xr.Dataset]:

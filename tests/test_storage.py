@@ -80,8 +80,8 @@ def test_loading_and_saving_again_loses_nothing(path, tmp_path):
 @pytest.mark.parametrize("name", records.KINDS)
 def test_every_attribute_is_saved(name):
     kind = records.KINDS[name]
-    # A posterior's `dof` is another name for its `shape`.
-    assert {each.name for each in fields(kind.cls)} <= {*kind.names.values(), "dof"}
+    # A posterior's `dof` is another name for its `shape`, and `basis_refit` is made on loading.
+    assert {each.name for each in fields(kind.cls)} <= {*kind.names.values(), "dof", "basis_refit"}
 
 
 def test_any_nested_state_survives_and_users_text_is_no_netcdf_name(tmp_path):

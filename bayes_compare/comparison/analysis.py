@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
+from ..fits.averaging import holds_kernel
 from ..fits.fit import Fit
 from .agreement import agreement
 from .record import Record
@@ -35,6 +36,7 @@ class Analysis:
             key=lambda fit: (
                 not fit.trusted,
                 fit.conformity is not None,
+                holds_kernel(fit),
                 order.index(fit.fidelity),
             ),
             default=None,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..fits.averaging import holds_kernel
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
 from ..inference.threads import one_thread
@@ -58,6 +59,8 @@ def reference(problem: Problem, fits: Iterable[Fit | None]) -> Fit | None:
         fit.fidelity == "exact" for fit in found
     ):
         found.insert(sum(fit.joint for fit in found), attempt(Exact(), problem).fit)  # type: ignore[arg-type]
+    # Quadrature holds a Gaussian process's length scales, which a sampler may not.
+    found.sort(key=lambda fit: bool(fit and holds_kernel(fit)))
     return next(
         (fit for fit in found if fit and fit.trusted and fit.fidelity != "approximate"), None
     )

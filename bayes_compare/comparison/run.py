@@ -180,7 +180,7 @@ class _Run:
         # A fit to several targets at once is not comparable with a refit to one.
         alone = {each.name: each.fit for each in outcomes if each.fit and not each.fit.joint}
         with one_thread():
-            gain = network_gain(whole, recipe) if recipe.model in SEARCHES else None
+            gain = network_gain(whole, recipe) if recipe.model in (*SEARCHES, "auto") else None
         return Record(
             whole.data,
             self.scored[n],

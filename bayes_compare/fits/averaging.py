@@ -8,6 +8,11 @@ import numpy as np
 from .fit import Fit, Part
 
 
+def holds_kernel(fit: Fit) -> bool:
+    """Whether it works on the weights of a Gaussian process, and so holds the length scales."""
+    return getattr(fit.parts[0].model.mean, "projection", None) is not None
+
+
 def mixed(fits: Sequence[Fit], shares: Sequence[float], noun: str) -> Fit:
     """The spread between the fits' means becomes part of the function variance.
 

@@ -1,6 +1,6 @@
 """A fitted model as users hold it: its predictions, and whether to trust them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
@@ -72,6 +72,8 @@ class Fit:
     conformity: Array | None = None
     # Fitted together with other targets, whose rows it has learned from too.
     joint: bool = False
+    # For a Gaussian process that the model `auto` chose: makes this method's fit of the best basis.
+    basis_refit: Callable[[], "Fit"] | None = None
 
     @classmethod
     def of(
@@ -109,9 +111,10 @@ class Fit:
 
     @property
     def model(self) -> str:
-        """The model's spec, or `average` when several are mixed."""
+        """The model's spec, or `average` or `stack` when several are mixed."""
         names = {part.model.name for part in self.parts}
-        return names.pop() if len(names) == 1 else "average"
+        blend = "stack" if self.parts[0].model.mean.nonparametric else "average"
+        return names.pop() if len(names) == 1 else blend
 
     @property
     def noise(self) -> str:
@@ -198,13 +201,14 @@ class Fit:
         )
 
     def coefficients(self, level: float = 0.95) -> pd.DataFrame:
-        """estimate, sd, lower and upper of each term of a linear or polynomial model.
+        """estimate, sd, lower and upper of each term of a linear or polynomial model. Under the
+        model `auto` they are those of the model `basis`, if that is a polynomial.
 
         `shrunk` marks a term that the prior or the penalty has moved by over half its sd. Its interval
         can then miss the truth far more often than it claims; `ml:penalty=off` shrinks nothing.
         """
         require_fraction("level", level)
-        return coefficient_table(self, level)
+        return coefficient_table(self.basis_refit() if self.basis_refit else self, level)
 
     def ranking(self) -> pd.DataFrame:
         """The models that were considered, best first, with their posterior probabilities."""

@@ -58,6 +58,8 @@ class Search:
         self.stated, self.prior = prior, prior.scaled(data.scaling.target_scale)
         self.tried: dict[tuple[Spec, Spec], Candidate] = {}
         self.trained: dict[str, Mode] = {}
+        # What every fit of the chosen model should say about that choice.
+        self.warnings: list[str] = []
 
     def place(self, mean: Spec, noise: Spec) -> Model:
         x, names = self.data.x, (self.seed, self.label)

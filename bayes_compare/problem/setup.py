@@ -26,8 +26,8 @@ from .cautions import (
     about_model,
     about_spread,
     model_faults,
-    noise_faults,
 )
+from .noise_checks import noise_faults
 from .process_search import ProcessSearch
 from .selection import Search
 
@@ -74,7 +74,7 @@ class Recipe:
     def multimodal(self) -> bool:
         """Whether either curve is of a family with many modes, such as a network."""
         families = (FAMILIES.get(each.partition(":")[0]) for each in (self.model, self.noise))
-        return any(each and each.multimodal for each in families)
+        return self.model == "stack" or any(each and each.multimodal for each in families)
 
     def suited_to(self, methods: Sequence[Method]) -> "Recipe":
         """`auto` chooses among the curves and the noise models that all the methods can fit."""
@@ -141,6 +141,10 @@ def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool =
     test_noise: if the noise is held constant, still find out whether the data say that it varies.
     """
     data.require_fittable()
+    if recipe.model == "stack" and parse_likelihood(recipe.likelihood).single_output:
+        from .stack import stacked  # It sets up its two parts through this function.
+
+        return stacked(data, recipe, label, test_noise)
     means, noises = (
         candidates(recipe.curve, *data.x.shape),
         noise_candidates(recipe.noise, *data.x.shape),
@@ -176,7 +180,11 @@ def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool =
         tuple(shares[:count] / shares[:count].sum()),
         tuple(each.entry for each in ranking),
         log_odds,
-        (*about_model(models[0], data), *about_forced_noise(log_odds if forced else None)),
+        (
+            *about_model(models[0], data),
+            *search.warnings,
+            *about_forced_noise(log_odds if forced else None),
+        ),
         recipe.seed,
         label,
         tuple(model_faults(models[0], data)),
