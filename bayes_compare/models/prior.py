@@ -110,6 +110,11 @@ class Prior:
         return cls(**{"weight_shape": 0.0, "weight_rate": 0.0, **options})
 
     @property
+    def is_about_weights(self) -> bool:
+        """Whether it says something that only makes sense for the weights of a basis."""
+        return bool(self.shared_intercept or self.weight_precision or not self.weight_shape)
+
+    @property
     def weights(self) -> Hyperprior:
         rate = max(self.weight_rate, SMALLEST_RATE)
         # Models differ in how many α they have, so 1/α counts as uniform over the numerical range.

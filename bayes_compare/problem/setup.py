@@ -66,9 +66,7 @@ class Recipe:
         """The model's spec, with `auto` resolved."""
         if self.model != "auto":
             return self.model
-        prior = self.prior
-        about_weights = prior.shared_intercept or prior.weight_precision or not prior.weight_shape
-        return "basis" if about_weights else "gp"
+        return "basis" if self.prior.is_about_weights else "gp"
 
     @property
     def multimodal(self) -> bool:
