@@ -15,7 +15,7 @@ from .likelihoods.gaussian import Gaussian
 from .precisions import Precisions
 from .prior import Hyperprior, Prior
 from .spectrum import Spectrum
-from .weight_prior import WeightPrior
+from .weight_prior import FLAT, WeightPrior
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,10 @@ class Model:
     @cached_property
     def weight_prior(self) -> WeightPrior:
         prior = self.prior
-        found = WeightPrior(self.mean.blocks(prior.groups), prior.weights, prior.shared_intercept)
+        blocks = self.mean.blocks(prior.groups)
+        if prior.flat_weights:
+            blocks = [replace(each, prior=FLAT) for each in blocks]
+        found = WeightPrior(blocks, prior.weights, prior.shared_intercept)
         if prior.groups == "input" and all(each.input is None for each in found.groups):
             raise InputError("A precision for each input needs the model linear or mlp.")
         return found

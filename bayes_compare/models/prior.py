@@ -72,6 +72,7 @@ class Prior:
         model works in: the target's standard deviation, unless scaling is off. The default keeps
         the weights from being declared exactly zero, and puts no floor under the noise. The
         precision of one input among several to a network has a thousandth of `weight_rate`.
+    flat_weights: every weight of the mean curve has a flat prior, as `Prior.flat()` sets.
     """
 
     weight_precision: float | None = None
@@ -84,6 +85,7 @@ class Prior:
     weight_rate: float = 0.01
     noise_shape: float = 0.0
     noise_rate: float = 0.0
+    flat_weights: bool = False
 
     def __post_init__(self) -> None:
         require_choices("prior", self)
@@ -103,27 +105,47 @@ class Prior:
             raise InputError(
                 "Give noise_level, a guess, or noise_precision, a known value; not both."
             )
+        if self.flat_weights and (
+            self.weight_precision or self.shared_intercept or self.groups in ("layer", "input")
+        ):
+            raise InputError(
+                "A flat prior gives the weights no precision, so leave out weight_precision, "
+                "shared_intercept and groups, or leave out flat."
+            )
 
     @classmethod
     def improper(cls, **options: Any) -> "Prior":
         """The scale-free priors 1/α and 1/β, (1.45) and (1.46)."""
         return cls(**{"weight_shape": 0.0, "weight_rate": 0.0, **options})
 
+    @classmethod
+    def flat(cls, **options: Any) -> "Prior":
+        """No shrinkage: a flat prior on every weight of the mean curve. With constant Gaussian noise
+        the posterior intervals are the t intervals of ordinary least squares."""
+        return cls(**{"flat_weights": True, **options})
+
     @property
     def is_about_weights(self) -> bool:
         """Whether it says something that only makes sense for the weights of a basis."""
-        return bool(self.shared_intercept or self.weight_precision or not self.weight_shape)
+        stated = self.flat_weights or self.shared_intercept or self.weight_precision
+        return bool(stated or not self.weight_shape)
 
     @property
     def weights(self) -> Hyperprior:
+        """The prior on α. Under a flat prior α governs no weight, so it is held at one."""
+        return (
+            Hyperprior(0.0, 0.0, 1.0) if self.flat_weights else self._gamma(self.weight_precision)
+        )
+
+    def _gamma(self, fixed: float | None) -> Hyperprior:
         rate = max(self.weight_rate, SMALLEST_RATE)
         # Models differ in how many α they have, so 1/α counts as uniform over the numerical range.
         constant = -np.log(-2 * np.log(SMALLEST_RATE))
-        return Hyperprior(self.weight_shape, rate, self.weight_precision, constant)
+        return Hyperprior(self.weight_shape, rate, fixed, constant)
 
     @property
     def noise_weights(self) -> Hyperprior:
-        return replace(self.weights, fixed=self.noise_weight_precision)
+        return self._gamma(self.noise_weight_precision)
 
     @property
     def noise(self) -> Hyperprior:
@@ -142,7 +164,8 @@ class Prior:
 
 
 def parse_prior(text: str) -> Prior:
-    """From settings such as `improper,shared_intercept,weight_precision=1`."""
+    """From settings such as `flat` or `improper,shared_intercept,weight_precision=1`."""
     settings = [each.strip().lower() for each in text.split(",") if each.strip()]
+    settings = ["flat_weights" if each == "flat" else each for each in settings]
     options = parse_options("prior", (each for each in settings if each != "improper"), Prior)
     return Prior.improper(**options) if "improper" in settings else Prior(**options)

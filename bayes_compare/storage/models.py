@@ -21,6 +21,7 @@ _PRIOR_FIELDS = (
     "weight_rate",
     "noise_shape",
     "noise_rate",
+    "flat_weights",
 )
 
 
@@ -53,7 +54,8 @@ def from_state(state: State) -> Any:
             likelihood=_piece(state["likelihood"], LIKELIHOODS, "a likelihood"),
         )
     if state["kind"] == "prior":
-        return Prior(**{name: state[name] for name in _PRIOR_FIELDS})
+        filled = {"flat_weights": False} | state
+        return Prior(**{name: filled[name] for name in _PRIOR_FIELDS})
     return _piece(state, CURVES, "an object")
 
 
