@@ -8,8 +8,8 @@ from scipy.stats import gamma, loggamma, norm
 from scipy.stats import t as student
 
 import bayes_compare as bc
-from bayes_compare.comparison.tails import heavy_tail_gain
 from bayes_compare.fits.predictor import Predictor
+from bayes_compare.problem.heavy_tails import heavy_tail_gain
 from helpers import fan_sd, wave
 
 METHODS = ["evidence", "map", "bootstrap", "hmc", "ml"]

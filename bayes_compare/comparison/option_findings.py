@@ -8,8 +8,9 @@ from ..arrays import spaced
 from ..data.text import counted, listed, number
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
+from ..problem.heavy_tails import heavy_tail_gain
 from .analysis import Analysis
-from .tails import heavy_tail_gain, outlying
+from .tails import outlying
 from .verdict import AGREE, Finding
 
 # A likelihood ratio that Gaussian noise gives in about 1 data set of 500.
@@ -57,7 +58,8 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
             yield Finding(
                 "The errors have heavier tails than Gaussian noise would give.",
                 f"The worst is {np.abs(errors).max():.1f} error bars out. If such rows are "
-                f"outliers, they pull the curve and widen every interval: try the likelihood “student”.",
+                f"outliers, they pull the curve and widen every interval: try the likelihood “student”, "
+                'with --likelihood student (likelihood="student").',
                 "warning",
             )
 

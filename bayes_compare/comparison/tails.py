@@ -1,14 +1,12 @@
-"""Rows that lie far from the curve, and whether Gaussian noise accounts for them."""
+"""Rows that lie far from the curve."""
 
 import numpy as np
 import xarray as xr
-from scipy.optimize import minimize_scalar
 from scipy.special import ndtri
 
-from ..arrays import Array, spaced
+from ..arrays import Array
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
-from ..models.likelihoods.student import Student
 from ..models.prediction import Prediction
 
 
@@ -32,15 +30,3 @@ def outlying(fit: Fit, held_out: xr.Dataset | None) -> Array:
         distances = np.where(distances > 2, np.fmax(distances, unseen), distances)
     order = np.argsort(-distances)
     return order[distances[order] > -ndtri(0.005 / len(data))]
-
-
-def heavy_tail_gain(errors: Array) -> float:
-    """How many nats the best t gains over the best Gaussian on errors in units of their sd."""
-    errors = errors[spaced(len(errors), 5000)]
-    errors = errors / max(np.sqrt(np.mean(errors**2)), 1e-150)
-
-    def cost(log_variance: float, dof: float) -> float:
-        return -float(Student().log_density(np, errors, 0.0, -log_variance, dof).sum())
-
-    best = min(minimize_scalar(cost, bounds=(-12, 1), args=(dof,)).fun for dof in (2, 3, 5))
-    return float(len(errors) * (np.log(2 * np.pi) + 1) / 2 - best)

@@ -2,9 +2,21 @@
 
 import numpy as np
 
-from ..arrays import spaced
+from ..arrays import Array, spaced
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
+
+COLLAPSED_CURVES = (
+    "The noise seems to vary, but every noise curve collapsed towards zero, as it does where many "
+    "rows share one value. So the noise is kept constant, and the error bars may be too wide at some "
+    'inputs and too narrow at others. To see the simplest curve, use --noise linear (noise="linear").'
+)
+
+
+def rounding_sd(target: Array) -> float:
+    """step / √12 if the target takes few distinct values, the nearest a step apart; or else zero."""
+    values = np.unique(target)
+    return float(np.diff(values).min() / np.sqrt(12)) if 1 < len(values) <= len(target) / 2 else 0.0
 
 
 def noise_faults(fit: Fit) -> list[str]:
@@ -21,13 +33,26 @@ def noise_faults(fit: Fit) -> list[str]:
         ]
     # A row says nothing about the noise if the doubt about the curve there is as large.
     spare = 1 - np.minimum(at["function_sd"] / noise, 1) ** 2
-    dips = noise.min() < 0.1 * typical and spare[noise < 3 * noise.min()].sum() < 2
+    if all(part.model.mean.nonparametric for part in fit.parts):
+        # A process passes through its quietest rows as a matter of course, and keeps its doubt
+        # between them. Only a fall far below any level that the rows measure is a collapse.
+        dips = noise.min() < 0.01 * _least_measured(noise, spare)
+    else:
+        dips = noise.min() < 0.1 * typical and spare[noise < 3 * noise.min()].sum() < 2
+        dips |= spare.mean() <= 0.15
     # Rows that share one value, as at a floor, draw the noise down without limit.
-    tied = fit.data.target[rows][noise < 1e-3 * typical]
-    dips |= len(np.unique(tied)) < len(tied) / 2
-    if not dips and spare.mean() > 0.15:
+    least = max(1e-3 * typical, 0.1 * rounding_sd(fit.data.target))
+    tied = fit.data.target[rows][noise < least]
+    if not dips and len(np.unique(tied)) >= len(tied) / 2:
         return []
     return [
         f"The noise collapsed, to an sd as low as {noise.min():.2g}, at rows that the curve passes "
         "almost exactly through. Error bars near them are too narrow. Use a simpler noise curve."
     ]
+
+
+def _least_measured(noise: Array, spare: Array) -> float:
+    """The lowest noise sd at or below which two rows are to spare, or zero if there is none."""
+    order = np.argsort(noise)
+    enough = noise[order][np.cumsum(spare[order]) >= 2]
+    return float(enough[0]) if len(enough) else 0.0

@@ -8,18 +8,24 @@ from ..arrays import Array, generator
 from ..data.dataset import Dataset
 from ..data.limits import MAX_WEIGHTS
 from ..errors import InputError
-from ..fits.fit import Ranked
+from ..fits.fit import Fit, Ranked
+from ..fits.posterior import Posterior
+from ..inference.laplace import gaussian_at
 from ..inference.mode import EVIDENCE, Mode, find_mode
 from ..inference.objective import Objective
 from ..inference.starts import evidence_mode, with_noise_of
+from ..methods import Evidence
 from ..models.likelihoods import Likelihood
 from ..models.likelihoods.gaussian import KnownErrors
+from ..models.likelihoods.student import Student
 from ..models.model import Model
 from ..models.noise import CONSTANT, noise_candidates, place_noise
 from ..models.precisions import Precisions
 from ..models.prior import Prior
-from ..models.specs import Spec
+from ..models.specs import LINEAR, Spec
 from ..models.spectrum import Spectrum
+from .heavy_tails import OUTLIERS_NOT_VARYING, heavy_tail_gain, studentised_residuals
+from .noise_checks import COLLAPSED_CURVES, noise_faults
 
 # Varying noise that trails constant noise by more than this many nats is not pursued further.
 _HOPELESS = 2.0
@@ -29,17 +35,30 @@ _PAST_PEAK = 5.0
 _RANKING = replace(EVIDENCE, tolerance=3e-3)
 # A change in the noise that so many rows cannot show is too small to move an error bar.
 _SCREENED_ROWS = 20_000
+# Student's t is tried if it gains this many nats on the errors, as on few Gaussian samples.
+_HEAVY = 1.0
+# A noise curve that leads Student's t of one scale by this many nats is no artefact of outliers.
+_DECISIVE = 5.0
+# Evidence of this many nats is strong (Kass and Raftery 1995), and worth a warning.
+_STRONG = 3.0
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """`posterior` is the Laplace approximation, if ranking the model gave one."""
+
     model: Model
     entry: Ranked
     beta: Array | None = None
+    posterior: Posterior | None = None
 
     @property
     def score(self) -> float:
         return self.entry.log_evidence + self.entry.log_prior
+
+    @property
+    def steady(self) -> bool:
+        return self.model.constant_noise
 
 
 class Search:
@@ -95,18 +114,62 @@ class Search:
         """The ranking, and ln of the odds that the noise varies. With `test_noise`, those odds are
         found although `noises` holds only constant noise."""
         rivals = noise_candidates("auto", *self.data.x.shape) if test_noise else noises
-        if len(self.data) > _SCREENED_ROWS and CONSTANT in rivals and len(rivals) > 1:
+        if CONSTANT not in rivals or len(rivals) == 1:
+            return self.ranking(means, noises), None
+        if len(self.data) > _SCREENED_ROWS:
             rows = generator(self.seed, self.label, "screen").choice(
                 len(self.data), _SCREENED_ROWS, False
             )
-            sample = type(self)(
-                self.data.subset(rows), self.stated, self.seed, self.label, self.likelihood
-            )
-            log_odds = _log_odds_of_varying(sample.ranking(means, rivals))
+            sample = self._like(self.data.subset(rows), self.likelihood)
+            log_odds = sample.choose(means, rivals, False)[1]
             if test_noise or (log_odds is not None and log_odds < 0):
+                self.warnings += sample.warnings
                 return self.ranking(means, [CONSTANT]), log_odds
-        ranking = self.ranking(means, noises)
-        return ranking, _log_odds_of_varying(self.ranking(means, rivals) if test_noise else ranking)
+        everything = self.ranking(means, rivals)
+        ranking = self._without_collapse(everything)
+        log_odds = _log_odds_of_varying(ranking)
+        if log_odds is None and everything[0].score > ranking[0].score + _STRONG:
+            self.warnings.append(COLLAPSED_CURVES)
+        if log_odds is not None and log_odds > 0 and self.likelihood.conjugate:
+            log_odds = min(log_odds, self._log_odds_under_student(ranking, rivals))
+        if test_noise or (log_odds is not None and log_odds < 0 and not ranking[0].steady):
+            ranking = [each for each in ranking if each.steady]
+        return ranking, log_odds
+
+    def provisional_fit(self, candidate: Candidate) -> Fit:
+        """A quick fit by the evidence, on which to check a candidate."""
+        if candidate.posterior is not None:
+            return Fit.of(candidate.model, self.data, candidate.posterior)
+        rng = generator(self.seed, self.label, "provisional")
+        return Evidence(plug_in=True).fit(self.finished(candidate), self.data, rng)
+
+    def _like(self, data: Dataset, likelihood: Likelihood) -> "Search":
+        return type(self)(data, self.stated, self.seed, self.label, likelihood)
+
+    def _without_collapse(self, ranking: list[Candidate]) -> list[Candidate]:
+        """From the first candidate whose noise is constant or passes its checks."""
+        while not ranking[0].steady and noise_faults(self.provisional_fit(ranking[0])):
+            ranking = ranking[1:]
+        return ranking
+
+    def _log_odds_under_student(self, ranking: list[Candidate], noises: list[Spec]) -> float:
+        """A noise curve swells around each outlier, and so beats constant Gaussian noise although
+        nothing varies. Under Student's t it has no such gain. Infinite if that cannot be the cause."""
+        steady, varying = next(each for each in ranking if each.steady), ranking[0]
+        if heavy_tail_gain(studentised_residuals(self.provisional_fit(steady))) < _HEAVY:
+            return np.inf
+        pairs = {each: pair for pair, each in self.tried.items()}
+        robust, (mean, noise) = self._like(self.data, Student()), pairs[varying]
+        constant = robust._best([(mean, CONSTANT), pairs[steady]], 1)
+        score = robust.tried[constant].score
+        if varying.score > score + _DECISIVE:
+            return np.inf
+        # Outliers may have chosen that curve, and hidden a plain trend.
+        curves = [(constant[0], each) for each in (noise, LINEAR) if each in noises]
+        log_odds = robust.tried[robust._best(curves, len(noises) - 1)].score - score
+        if log_odds < 0 and score > steady.score + _STRONG:
+            self.warnings.append(OUTLIERS_NOT_VARYING)
+        return log_odds
 
     def ranking(self, means: list[Spec], noises: list[Spec]) -> list[Candidate]:
         """Best first. Every mean is tried with constant noise. Varying noise costs far more, so
@@ -146,7 +209,7 @@ class Search:
         return max(pairs, key=lambda pair: self.tried[pair].score)
 
     def _assess(self, model: Model, log_prior: float) -> Candidate:
-        data, beta = self.data, None
+        data, beta, posterior = self.data, None, None
         if model.conjugate:
             precisions = model.precisions(data)
             peak = precisions.peak
@@ -156,6 +219,9 @@ class Search:
             solution = self._solve(model)
             gamma, beta = solution.mean.leverage.sum(), solution.mean.beta
             log_evidence = solution.log_evidence(model) + model.mean.log_symmetries
+            posterior = gaussian_at(
+                model, solution.point, solution.mean.factor, solution.noise_factor
+            )
         log_evidence -= (len(data) - len(model.weight_prior.flat)) * np.log(
             data.scaling.target_scale
         )
@@ -167,7 +233,7 @@ class Search:
             float(log_evidence),
             log_prior,
         )
-        return Candidate(model, entry, beta)
+        return Candidate(model, entry, beta, posterior)
 
     def _solve(self, model: Model) -> Mode:
         rng = generator(self.seed, self.label, model.name)
@@ -205,5 +271,5 @@ class Search:
 
 def _log_odds_of_varying(ranking: list[Candidate]) -> float | None:
     """The best varying model against the best constant one, if both kinds were tried."""
-    best = {each.model.constant_noise: each.score for each in reversed(ranking)}
+    best = {each.steady: each.score for each in reversed(ranking)}
     return best[False] - best[True] if len(best) == 2 else None
