@@ -106,7 +106,8 @@ def run(
         str,
         Option(
             metavar="A=1,B",
-            help="Prior settings, as in weight_precision=1,shared_intercept or improper.",
+            help="flat, for coefficients that are not shrunk; or settings, as in "
+            "weight_precision=1,shared_intercept or improper.",
         ),
     ] = "",
     sensitivity: Annotated[

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..comparison.record import Record
 from ..comparison.run import run as compare
 from ..data.bundled import BUNDLED
 from ..data.dataset import Dataset
@@ -16,9 +17,10 @@ from ..errors import InputError
 from ..methods import resolve_all
 from ..models.prior import parse_prior
 from ..problem.setup import Recipe
+from ..report.coefficients import coefficient_block
 from ..result import MARKS, REPORT, as_result
 from ..storage.files import require_writable
-from .terminal import assignments, bullets, names, reading, tell
+from .terminal import assignments, bullets, names, reading, show_table, tell
 
 
 def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
@@ -71,6 +73,8 @@ def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
     if not quiet:
         bullets(result.findings())
         _show(result.table())
+        for part in record.records:
+            _show_coefficients(part, recipe.prior.flat_weights)
         print(f"Report: {out / REPORT}")
     return int(any(each.error for _, each in outcomes))
 
@@ -134,3 +138,12 @@ def _show(table: Any) -> None:
         shown["coverage"] = table.coverage.map("{:.1%}".format, na_action="ignore").fillna("–")
     shown["seconds"] = table.seconds.map(lambda seconds: number(seconds, 2))
     print(f"\n{shown.rename_axis([None] * shown.index.nlevels).to_string()}\n")
+
+
+def _show_coefficients(record: Record, wanted: bool) -> None:
+    """If they are `wanted` and the model has none, say how to get them."""
+    if table := coefficient_block(record):
+        show_table(f"Coefficients for {record.data.schema.target}", table)
+    elif wanted and record.fits:
+        model = next(iter(record.fits.values())).model
+        print(f"The model {model} has no coefficients. For those, type --model linear or poly:2.\n")

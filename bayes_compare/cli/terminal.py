@@ -9,6 +9,7 @@ from typing import Any
 
 from ..data.table import Reading, matching
 from ..errors import InputError
+from ..report.blocks import Table
 
 
 def names(text: str | None, known: Sequence[str] = ()) -> list[str]:
@@ -30,6 +31,19 @@ def reading(options: dict[str, Any]) -> Reading:
 def bullets(sentences: Sequence[str]) -> None:
     for sentence in sentences:
         print(textwrap.fill(sentence, 100, initial_indent="- ", subsequent_indent="  "))
+
+
+def show_table(title: str, table: Table) -> None:
+    """In aligned columns, with a star on each flagged cell, and then the caption."""
+    lines = [
+        [cell + ("*" if (row, place) in table.flagged else " ") for place, cell in enumerate(cells)]
+        for row, cells in enumerate([table.header, *table.rows], start=-1)
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    print(title)
+    for first, *rest in lines:
+        print(" ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip())
+    print(textwrap.fill(table.caption, 100, break_on_hyphens=False), end="\n\n")
 
 
 def tell(message: str) -> None:

@@ -202,13 +202,16 @@ class Fit:
 
     def coefficients(self, level: float = 0.95) -> pd.DataFrame:
         """estimate, sd, lower and upper of each term of a linear or polynomial model. Under the
-        model `auto` they are those of the model `basis`, if that is a polynomial.
+        model `auto` they are those of the model `basis`, if that is a polynomial. The model's name
+        heads the table, and is in `attrs["model"]`.
 
         `shrunk` marks a term that the prior or the penalty has moved by over half its sd. Its interval
-        can then miss the truth far more often than it claims; `ml:penalty=off` shrinks nothing.
+        can then miss the truth far more often than it claims. The columns `unshrunk_estimate`, `_se`,
+        `_lower` and `_upper` are by weighted least squares, and `Prior.flat()` shrinks nothing.
+        A term that the rows do not determine is not `estimable`, and its numbers are NaN.
         """
         require_fraction("level", level)
-        return coefficient_table(self.basis_refit() if self.basis_refit else self, level)
+        return coefficient_table(self, level)
 
     def ranking(self) -> pd.DataFrame:
         """The models that were considered, best first, with their posterior probabilities."""

@@ -38,7 +38,7 @@ class Ridge:
         )
         design, y = objective.mean_features * scale[:, None], objective.y * scale
         # Tuned once on the original rows: duplicates in a resample would reward overfitting.
-        ratio = penalty_ratio(model, design, y, spectrum)
+        ratio = 0.0 if model.prior.flat_weights else penalty_ratio(model, design, y, spectrum)
         self.diagnostics = {
             "penalty": ratio,
             "effective_parameters": float(spectrum.effective_parameters(ratio, 1.0)),

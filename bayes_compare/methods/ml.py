@@ -32,7 +32,8 @@ class ML(Builtin):
     """Error bars by (1.65), and the noise variance as the mean squared residual (1.66).
 
     penalty: weight decay (1.21), at the prior's fixed α or else by cross-validation. `auto` is off
-        for a basis with constant noise and a free α, which is ordinary least squares.
+        for a basis with constant noise and a free α, which is ordinary least squares. Under a flat
+        prior the mean curve has none.
     noise_fit: with varying noise, `joint` maximises (4.6) in both curves (Nix and Weigend 1994).
         `two-stage` fits the mean, then the variance to its squared residuals (Satchwell 1994).
     """
@@ -63,6 +64,7 @@ class ML(Builtin):
         ordinary &= not model.mean.nonparametric
         penalised = self.penalty == "on" or (self.penalty == "auto" and not ordinary)
         if model.conjugate:
+            penalised &= not model.prior.flat_weights
             posterior, diagnostics, warnings = _least_squares(model, data, penalised)
         else:
             posterior, diagnostics, warnings = self._search(

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from ..comparison.agreement import REACH
 from ..comparison.verdict import AGREE
-from ..data.text import number, percent, with_error
-from ..fits.predictor import Predictor
+from ..data.text import number, percent
 from . import arviz_figures as az
 from .blocks import Block, Figure, Table
+from .coefficients import coefficient_block
 from .scatter import against_observed, residuals, scatter_rows
 from .view import View
 
@@ -145,32 +143,5 @@ def curve(view: View) -> Iterator[Block]:
 
 
 def coefficients(view: View) -> Iterator[Block]:
-    fits = {name: fit for name, fit in view.record.fits.items() if Predictor(fit).terms()[0]}
-    if not fits:
-        return
-    tables = [fit.coefficients(view.level) for fit in fits.values()]
-    count = len(tables[0])
-    shrunk = frozenset(
-        (int(row), place + 1)
-        for place, each in enumerate(tables)
-        for row in np.flatnonzero(each.shrunk.iloc[:40])
-    )
-    yield Table(
-        ["term", *fits],
-        [
-            [term, *(with_error(*each[["estimate", "sd"]].iloc[row]) for each in tables)]
-            for row, term in enumerate(tables[0].index[:40])
-        ],
-        "Estimate ± one sd, in the table's own units."
-        + (
-            " The prior or the penalty has moved each marked estimate by over half its sd. That helps "
-            "predictions, but the true value can lie well outside its error bar. To measure one "
-            "input's effect, use the method ml:penalty=off."
-            if shrunk
-            else ""
-        )
-        + (
-            f" These are the first 40 of {count}; Fit.coefficients() has all." if count > 40 else ""
-        ),
-        shrunk,
-    )
+    if table := coefficient_block(view.record):
+        yield table
