@@ -7,13 +7,14 @@ standardised inputs z. It has unit signal variance; the process's covariance is 
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.spatial.distance import cdist
 
 from ..arrays import Array
+
+LEAST_JITTER = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +28,8 @@ class Kernel:
     @classmethod
     def for_inputs(cls, x: Array) -> "Kernel":
         """At the prior's median."""
-        scale = x.std(axis=0)
-        return cls(x.mean(axis=0), np.where(scale > 1e-12, scale, 1.0), log_prior(x.shape[1])[0])
+        scale = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1.0)
+        return cls(x.mean(axis=0), scale, log_prior(x.shape[1])[0])
 
     def at(self, logs: Array) -> "Kernel":
         return replace(self, logs=logs)
@@ -66,7 +67,7 @@ class Kernel:
 
 def jitter(logs: Array) -> float:
     """What keeps the kernel matrix definite in double precision."""
-    return float(1e-11 * (1 + np.exp(2 * logs[-1]) * (len(logs) - 1)))
+    return float(LEAST_JITTER * (1 + np.exp(2 * logs[-1]) * (len(logs) - 1)))
 
 
 def matern(first: Array, second: Array) -> tuple[Array, Array]:
@@ -83,12 +84,6 @@ def matern(first: Array, second: Array) -> tuple[Array, Array]:
     r *= 1 / 3
     r += decay
     return r, decay
-
-
-def symbolic(xp: Any, first: Array, second: Array, lengths: Any, trend: Any) -> Any:
-    """The kernel between standardised inputs, in the array namespace `xp`."""
-    r = xp.sqrt(5 * xp.dot((first[:, None] - second) ** 2, lengths**-2) + 1e-30)
-    return (1 + r + r**2 / 3) * xp.exp(-r) + trend**2 * (first @ second.T)
 
 
 def log_prior(inputs: int) -> tuple[Array, Array]:

@@ -127,7 +127,8 @@ class Hyperposterior:
 
     def log_likelihood(self, theta: Array) -> float:
         if (
-            not np.abs(theta[: self.alpha + 1]).max() < _BOUND
+            not np.abs(theta[: self.alpha]).max() < _BOUND
+            or not abs(theta[self.alpha]) < 2 * _BOUND
             or not theta[self.alpha + 1] < 2 * _BOUND
         ):
             return -np.inf
@@ -151,10 +152,14 @@ class Hyperposterior:
     def gradient(self, theta: Array, noise_alphas: Array | None = None) -> Array:
         logs, alpha, u = self.split(theta)
         jacobian, total = self._noise_jacobian(theta), np.zeros(len(theta))
+        jitter = kernel.jitter(logs)
+        by_jitter = np.array([2 * (jitter - kernel.LEAST_JITTER), -jitter]) / alpha
         for at, each in zip(self.groups, self._factorised(theta)[1], strict=True):
             by_kernel, by_noise = each.gradients()
             total[: self.alpha + 1] += by_kernel
             total[self.alpha + 1 :] += by_noise @ jacobian[at]
+            # Without noise the jitter takes its place, and it moves with the trend and with α.
+            total[self.alpha - 1 : self.alpha + 1] += by_noise.sum() * by_jitter
         total[: self.alpha] -= (logs - self.prior_mean) / self.prior_sd**2
         total[self.alpha] += self.weight_prior.shape - self.weight_prior.rate * alpha
         total[self.alpha + 1] += self.level_prior.shape - self.level_prior.rate * np.exp(u[0])

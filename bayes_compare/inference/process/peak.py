@@ -160,7 +160,10 @@ def find_peak(model: Model, data: Dataset) -> Peak:
         start, alphas = model.peak, model.peak.noise_alphas
         logs = process_of(model).kernel.logs
         theta = np.concatenate([logs, np.log(start.alphas), start.noise_weights])
-    peak = _climb(Hyperposterior(model, data, groups, rows), data, theta, alphas)
+    target = Hyperposterior(model, data, groups, rows)
+    peak = _climb(target, data, theta, alphas)
+    if model.peak is None and data.x.shape[1] > 1:
+        peak = _with_every_input(peak)
     for _ in range(0 if likelihood.normal and data.input_sd is None else _REWEIGHTINGS):
         before, rows = peak.noise(peak.point.noise_weights), peak.reweighted()
         peak = _climb(
@@ -169,6 +172,18 @@ def find_peak(model: Model, data: Dataset) -> Peak:
         if np.abs(np.log(peak.noise(peak.point.noise_weights) / before)).max() < 0.05:
             break
     return peak
+
+
+def _with_every_input(peak: Peak) -> Peak:
+    """A climb never switches an input back on, since a long length scale has no gradient. So try once
+    more with every input on and less noise, and keep the higher peak."""
+    target, theta = peak.hyperposterior, peak.theta.copy()
+    lengths = slice(target.alpha - 1)
+    theta[lengths] = np.minimum(theta[lengths], target.prior_mean[lengths] - 1)
+    theta[target.alpha + 1] += target.free[target.alpha + 1]
+    height = target.log_density(peak.theta)
+    other = _climb(target, peak.data, theta, peak.noise_alphas)
+    return other if target.log_density(other.theta) > height else peak
 
 
 def _climb(target: Hyperposterior, data: Dataset, theta: Array, alphas: Array) -> Peak:
@@ -228,7 +243,7 @@ def _groups(data: Dataset, most_centres: int) -> list[Array]:
     left = _without_copies(data)
     if len(left) <= max(EXACT_ROWS, most_centres):
         return [left]
-    z = data.x / np.maximum(data.x.std(axis=0), 1e-12)
+    z = Kernel.for_inputs(data.x).standardised(data.x)
     groups, left = [], generator(0, "groups").permutation(left)
     for size in _GROUPS:
         if groups:
@@ -243,10 +258,12 @@ def _groups(data: Dataset, most_centres: int) -> list[Array]:
 
 
 def _without_copies(data: Dataset) -> Array:
-    """All rows, unless nearly all that repeat an input repeat its target too. A process would take
-    those for proof that there is no noise."""
+    """All rows, unless more of those that repeat an input repeat its target too than chance can
+    explain. A process would take such copies for proof that there is no noise."""
     direction = generator(0, "copies").standard_normal(data.x.shape[1])
     inputs = np.einsum("ij,j->i", data.x, direction)
     distinct = np.sort(np.unique(inputs + data.y, return_index=True)[1])
     replicates, copies = len(distinct) - len(np.unique(inputs)), len(data) - len(distinct)
-    return distinct if copies > 10 * replicates and len(distinct) > 3 else np.arange(len(data))
+    # Targets on a coarse scale often tie by chance.
+    odds = 1 if len(np.unique(data.y)) > len(distinct) / 2 else 10
+    return distinct if copies > odds * replicates and len(distinct) > 3 else np.arange(len(data))

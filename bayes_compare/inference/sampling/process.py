@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pytensor.gradient import disconnected_grad
 from pytensor.graph import Op
 
 from ...arrays import Array
@@ -73,9 +72,13 @@ class _ValueAndGradient(Op):
     def perform(self, node: Any, inputs: Any, outputs: Any) -> None:
         outputs[0][0], outputs[1][0] = map(np.asarray, self.density(inputs[0]))
 
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        return [cotangents[0] * outputs[1]]
+
+    # Its name before PyTensor 3.
+    L_op = pullback  # type: ignore[assignment]
+
 
 def _potential(position: Any, data: Data, density: Any) -> None:
     """The density in a PyMC model, for PyMC's own samplers."""
-    held = disconnected_grad(position)
-    value, gradient = map(disconnected_grad, _ValueAndGradient(density)(held))  # type: ignore[arg-type]
-    pm.Potential("hyperparameters", value + pt.dot(gradient, position - held))
+    pm.Potential("hyperparameters", _ValueAndGradient(density)(position, return_list=True)[0])
