@@ -20,11 +20,14 @@ from .descent import Descent
 from .linearisation import Linearisation
 from .marginal import Marginal
 from .objective import NEAR_MODE, Errors, Objective
+from .resolution import ResolvedErrors
 
 # A network's precisions creep for ever as it slides along flat valleys, to no effect on its fit.
 _MULTIMODAL_PASSES, _MULTIMODAL_TOLERANCE = 40, 3e-3
 # Passes for which a shape parameter keeps its starting value.
 _SHAPE_HELD = 4
+# Above one, the prior against unresolved noise outweighs what a row gains by being passed through.
+_PRIOR_WEIGHT = 2.0
 
 
 @dataclass(frozen=True)
@@ -34,18 +37,20 @@ class Rule:
         (4.55), or hold it. From all of them, a pass minimises a quadratic that lies above the cost
         with α integrated out and touches it, so it descends that cost.
     tolerance: on the change in the logarithm of any precision.
+    bounded: give a noise curve the prior against noise that the rows cannot resolve.
     """
 
     marginal: bool
     precisions: Literal["determined", "all", "held"]
     passes: int
     tolerance: float
+    bounded: bool = False
 
 
 EVIDENCE = Rule(True, "determined", 300, 1e-4)
 CHEAP_EVIDENCE = replace(EVIDENCE, precisions="all")
-INTEGRATED = Rule(False, "all", 500, 1e-5)
-PENALISED = replace(INTEGRATED, precisions="held")
+INTEGRATED = Rule(False, "all", 500, 1e-5, bounded=True)
+PENALISED = replace(INTEGRATED, precisions="held", bounded=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +103,8 @@ def find_mode(
     known = objective.known_variance(point.weights)
     beta = objective.beta(point.noise_weights, known)
     rows = objective.working(objective.function(point.weights), beta, point.shape)
+    # A noise curve has no joint mode without a bound, which is set where the search starts.
+    bounded, doubt = rule.bounded and not model.constant_noise, None
     for count in range(1, most + 1):
         precisions = prior.precisions(point.alphas)
         noise_precisions = noise_prior.precisions(point.noise_alphas)
@@ -128,6 +135,9 @@ def find_mode(
         # Half a step, since slopes and the weights that they give the rows can chase each other.
         known = (known + objective.known_variance(mean.weights)) / 2
         errors = Errors(objective.working(function, beta, shape, spare).squares, spare, known)
+        if bounded:
+            doubt = _left_out_variance(mean) if doubt is None else doubt
+            errors = ResolvedErrors(errors.squares, spare, known, doubt=doubt, weight=_PRIOR_WEIGHT)
         noise_weights = objective.fit_noise(
             errors, noise_precisions, point.noise_weights, bayesian=rule.precisions != "held"
         )
@@ -158,6 +168,11 @@ def find_mode(
     converged = arrived and (stationary or multimodal)
     best_fit = float(objective.log_densities(function, beta, point.shape).sum())
     return Mode(point, marginal, noise_factor, determined, noise_determined, converged, best_fit)
+
+
+def _left_out_variance(mean: Linearisation) -> Array:
+    """The variance of the curve at each row, given only the other rows."""
+    return mean.leverage / np.maximum(1 - mean.leverage, 1e-6) / mean.beta
 
 
 def noise_covariance_factor(curvature: Array, precisions: Array) -> Array:

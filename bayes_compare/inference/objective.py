@@ -37,7 +37,7 @@ class Errors:
     spread: Array | float = 0.0
 
     def weighted(self, times: Array) -> "Errors":
-        return Errors(self.squares * times, self.counts * times, self.spread)
+        return replace(self, squares=self.squares * times, counts=self.counts * times)
 
     def costs(self, beta: Array) -> Array:
         total = 1 / beta + self.spread

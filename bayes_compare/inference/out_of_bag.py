@@ -7,9 +7,12 @@ import numpy as np
 from ..arrays import Array, blocks
 from ..models.model import Point
 from .objective import Errors, Objective
+from .resolution import ResolvedErrors
 
 # Rounds of reweighting the errors, for noise that is not Gaussian.
 _ROUNDS = 30
+# The likelihood is flat where the noise is unresolved, so a weak prior is enough to hold it up.
+_PRIOR_WEIGHT = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +45,10 @@ class OutOfBag:
         spread = self.spread + objective.known_variance(point.weights)
         beta = objective.beta(point.noise_weights, spread)
         squares = objective.working(self.function, beta, point.shape).squares
-        return Errors(squares, self.counts, spread)
+        if objective.model.likelihood.known_errors:
+            # These give every member a width, and there may well be no noise beyond them.
+            return Errors(squares, self.counts, spread)
+        return ResolvedErrors(squares, self.counts, spread, doubt=self.spread, weight=_PRIOR_WEIGHT)
 
     def fit_noise(self, objective: Objective, point: Point) -> Point:
         """The point with the noise weights and the shape that best explain these errors."""

@@ -6,6 +6,8 @@ from ..arrays import Array, spaced
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
 
+# Noise under this share of the sd of rounding comes of ties, and is no measurement.
+BELOW_ROUNDING = 0.1
 COLLAPSED_CURVES = (
     "The noise seems to vary, but every noise curve collapsed towards zero, as it does where many "
     "rows share one value. So the noise is kept constant, and the error bars may be too wide at some "
@@ -17,6 +19,15 @@ def rounding_sd(target: Array) -> float:
     """step / √12 if the target takes few distinct values, the nearest a step apart; or else zero."""
     values = np.unique(target)
     return float(np.diff(values).min() / np.sqrt(12)) if 1 < len(values) <= len(target) / 2 else 0.0
+
+
+def about_rounding(target: Array) -> str:
+    sd = rounding_sd(target)
+    return (
+        f"The target moves in steps of {sd * np.sqrt(12):.3g}, and its ties would draw the noise to "
+        f"zero. It is taken to be rounded, which adds noise of sd {sd:.2g}. If the values are exact, "
+        "fix 1 / sd² with --prior noise_precision=P (prior=Prior(noise_precision=P))."
+    )
 
 
 def noise_faults(fit: Fit) -> list[str]:
@@ -33,7 +44,7 @@ def noise_faults(fit: Fit) -> list[str]:
         ]
     # A row says nothing about the noise if the doubt about the curve there is as large.
     spare = 1 - np.minimum(at["function_sd"] / noise, 1) ** 2
-    if all(part.model.mean.nonparametric for part in fit.parts):
+    if process := all(part.model.mean.nonparametric for part in fit.parts):
         # A process passes through its quietest rows as a matter of course, and keeps its doubt
         # between them. Only a fall far below any level that the rows measure is a collapse.
         dips = noise.min() < 0.01 * _least_measured(noise, spare)
@@ -41,13 +52,25 @@ def noise_faults(fit: Fit) -> list[str]:
         dips = noise.min() < 0.1 * typical and spare[noise < 3 * noise.min()].sum() < 2
         dips |= spare.mean() <= 0.15
     # Rows that share one value, as at a floor, draw the noise down without limit.
-    least = max(1e-3 * typical, 0.1 * rounding_sd(fit.data.target))
+    least = max(1e-3 * typical, BELOW_ROUNDING * rounding_sd(fit.data.target))
     tied = fit.data.target[rows][noise < least]
     if not dips and len(np.unique(tied)) >= len(tied) / 2:
-        return []
+        return [] if process else _lucky_dip(fit, noise.min() / typical, float(spare.sum()))
     return [
         f"The noise collapsed, to an sd as low as {noise.min():.2g}, at rows that the curve passes "
         "almost exactly through. Error bars near them are too narrow. Use a simpler noise curve."
+    ]
+
+
+def _lucky_dip(fit: Fit, depth: float, spare_rows: float) -> list[str]:
+    """A flexible noise curve finds a run of small residuals among a few, even if nothing varies."""
+    weights = max(part.model.noise.size for part in fit.parts)
+    if depth > 0.25 or spare_rows >= 3 * weights:
+        return []
+    return [
+        f"The noise curve dips to {depth:.0%} of its typical sd, with only {spare_rows:.0f} degrees of "
+        f"freedom left for its {weights} weights. That may be luck, and the error bars there too "
+        'narrow. Use a simpler noise curve, such as --noise linear (noise="linear").'
     ]
 
 

@@ -15,6 +15,7 @@ from ..inference.mode import EVIDENCE, Mode, find_mode
 from ..inference.objective import Objective
 from ..inference.starts import evidence_mode, with_noise_of
 from ..methods import Evidence
+from ..models.curves.process import EXACT_ROWS
 from ..models.likelihoods import Likelihood
 from ..models.likelihoods.gaussian import KnownErrors
 from ..models.likelihoods.student import Student
@@ -25,7 +26,13 @@ from ..models.prior import Prior
 from ..models.specs import LINEAR, Spec
 from ..models.spectrum import Spectrum
 from .heavy_tails import OUTLIERS_NOT_VARYING, heavy_tail_gain, studentised_residuals
-from .noise_checks import COLLAPSED_CURVES, noise_faults
+from .noise_checks import (
+    BELOW_ROUNDING,
+    COLLAPSED_CURVES,
+    about_rounding,
+    noise_faults,
+    rounding_sd,
+)
 
 # Varying noise that trails constant noise by more than this many nats is not pursued further.
 _HOPELESS = 2.0
@@ -112,8 +119,11 @@ class Search:
         self, means: list[Spec], noises: list[Spec], test_noise: bool
     ) -> tuple[list[Candidate], float | None]:
         """The ranking, and ln of the odds that the noise varies. With `test_noise`, those odds are
-        found although `noises` holds only constant noise."""
+        found although `noises` holds only constant noise. Where constant noise is on offer, a noise
+        curve is passed over if it collapses, or if heavy tails explain the rows better."""
         rivals = noise_candidates("auto", *self.data.x.shape) if test_noise else noises
+        if CONSTANT in rivals and self._allow_for_rounding(means):
+            return self.ranking(means, [CONSTANT]), None
         if CONSTANT not in rivals or len(rivals) == 1:
             return self.ranking(means, noises), None
         if len(self.data) > _SCREENED_ROWS:
@@ -145,6 +155,25 @@ class Search:
 
     def _like(self, data: Dataset, likelihood: Likelihood) -> "Search":
         return type(self)(data, self.stated, self.seed, self.label, likelihood)
+
+    def _allow_for_rounding(self, means: list[Spec]) -> bool:
+        """Whether the noise is all rounding. A process can climb the steps of a rounded target, and
+        take the ties on each for proof that there is no noise. The prior on β is then changed, to
+        add the variance of rounding to each row's squared error."""
+        data, prior, sd = self.data, self.prior, rounding_sd(self.data.y)
+        if not sd or prior.noise_precision or prior.noise_level or self.likelihood.known_errors:
+            return False
+        found = self.tried[self._steady(means), CONSTANT]
+        if not found.model.mean.nonparametric or found.beta is None:
+            return False
+        if np.median(found.beta) ** -0.5 >= BELOW_ROUNDING * sd:
+            return False
+        # A process learns its noise from a bounded number of distinct rows.
+        rows = min(len(np.unique(np.column_stack([data.x, data.y]), axis=0)), EXACT_ROWS)
+        self.prior = replace(prior, noise_rate=prior.noise_rate + rows * sd**2 / 2)
+        self.tried.clear()
+        self.warnings.append(about_rounding(data.target))
+        return True
 
     def _without_collapse(self, ranking: list[Candidate]) -> list[Candidate]:
         """From the first candidate whose noise is constant or passes its checks."""
@@ -219,9 +248,11 @@ class Search:
             solution = self._solve(model)
             gamma, beta = solution.mean.leverage.sum(), solution.mean.beta
             log_evidence = solution.log_evidence(model) + model.mean.log_symmetries
-            posterior = gaussian_at(
-                model, solution.point, solution.mean.factor, solution.noise_factor
-            )
+            point = solution.point
+            if trained := self.trained.get(model.name):
+                # The covariance is that of the tangent at these weights.
+                point = replace(point, weights=trained.point.weights)
+            posterior = gaussian_at(model, point, solution.mean.factor, solution.noise_factor)
         log_evidence -= (len(data) - len(model.weight_prior.flat)) * np.log(
             data.scaling.target_scale
         )
