@@ -51,6 +51,15 @@ def saved(comparison, tmp_path_factory):
 
 
 @pytest.fixture
+def interpreted():
+    """PyTensor evaluates its graphs in Python, and compiles nothing."""
+    import pytensor
+
+    with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
+        yield
+
+
+@pytest.fixture
 def cli(tmp_path, monkeypatch):
     """Runs the command line in an empty folder. An uncaught exception fails the test."""
     monkeypatch.chdir(tmp_path)

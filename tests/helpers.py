@@ -1,6 +1,7 @@
 """Simulated problems, and plain dense formulas to check the package's fast ones against."""
 
 import numpy as np
+import pandas as pd
 
 
 def wave(rows, seed=0, noise=0.3):
@@ -61,3 +62,10 @@ def opened(browser, folder):
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
     assert page.locator("section").first.get_attribute("id") == "findings"
     return page
+
+
+def surface(rows, seed=0):
+    """Two inputs and a target, all far from zero mean and unit scale."""
+    rng = np.random.default_rng(seed)
+    x = pd.DataFrame({"a": rng.uniform(0, 100, rows), "b": rng.uniform(0, 1, rows)})
+    return x, (50 + 7 * np.sin(x.a / 15) + 6 * x.b**2 + rng.standard_normal(rows)).to_numpy()

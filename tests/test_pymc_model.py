@@ -6,12 +6,11 @@ from itertools import combinations_with_replacement
 import arviz_stats
 import numpy as np
 import pymc as pm
-import pytensor
 import pytest
 from scipy import stats
 
 import bayes_compare as bc
-from bayes_compare.fits import pymc_model
+from bayes_compare.fits import pymc_priors
 from bayes_compare.inference.sampling import conjugate
 from bayes_compare.inference.sampling.direct import direct
 from bayes_compare.inference.sampling.general import general
@@ -49,13 +48,6 @@ TARGETS = {
 }
 
 
-@pytest.fixture
-def interpreted():
-    """PyTensor evaluates its graphs in Python, and compiles nothing."""
-    with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
-        yield
-
-
 @cache
 def fitted(case):
     return bc.fit(X, Y, **{"model": "rbf:2", "noise": "constant"} | CASES[case])
@@ -67,8 +59,8 @@ def exported(case):
     the function that takes a Point to that vector. The vector starts with the mean's weights."""
     fit = fitted(case)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pymc_model, "_WIDE_WEIGHT", 1e9)
-        patch.setattr(pymc_model, "_WIDE_LOG", 1e9)
+        patch.setattr(pymc_priors, "_WIDE_WEIGHT", 1e9)
+        patch.setattr(pymc_priors, "_WIDE_LOG", 1e9)
         built = fit.to_pymc()
     logp, free = built.compile_logp(), {each.name: each.ndim for each in built.value_vars}
     model, scale = fit.parts[0].model, fit.data.scaling.target_scale
@@ -247,9 +239,10 @@ def test_a_users_open_model_is_left_alone():
     assert list(built.named_vars) == list(fitted("gaussian").to_pymc().named_vars)
 
 
-def test_an_average_is_refused():
-    with pytest.raises(bc.InputError, match="not one PyMC model"):
-        bc.fit(X, Y, model="average", noise="constant").to_pymc()
+@pytest.mark.parametrize("model", ["average", "stack"])
+def test_a_blend_is_refused(model):
+    with pytest.raises(bc.InputError, match=f"{model} of models is not one PyMC model"):
+        bc.fit(X, Y, bc.Evidence(restarts=1), model, "constant").to_pymc()
 
 
 @pytest.mark.slow

@@ -74,7 +74,7 @@ class Predictor:
             [part.share for part in self.parts],
             [part.posterior.predict(part.model, x) for part in self.parts],
         ).rescaled(scaling.target_shift, scaling.target_scale)
-        if np.any(known := self._known_variance(inputs, target_sd)):
+        if np.any(known := self.known_variance(inputs, target_sd)):
             found = replace(found, noise_variances=found.noise_variances + known)
         return replace(found, conformity=self.fit.conformity)
 
@@ -109,7 +109,7 @@ class Predictor:
         if basis and first.posterior.weight_precisions is not None:
             chosen = systematic(first.posterior.shares, count)[order]
             alphas = first.posterior.weight_precisions[chosen] / scaling.target_scale**2
-        known = self._known_variance(inputs, target_sd)
+        known = self.known_variance(inputs, target_sd)
         constant = all(part.model.constant_noise for part in self.parts) and np.ndim(known) == 0
         noise_sd, function = np.sqrt(noise_sd**2 + known), function + scaling.target_shift
         return Draws(function, noise_sd, constant, names, terms + shift, weights, alphas)
@@ -159,7 +159,7 @@ class Predictor:
         intercept = np.arange(len(names)) == self.parts[0].model.mean.intercept
         return names, matrix, scaling.target_shift * intercept
 
-    def _known_variance(self, inputs: Array, target_sd: Array | None) -> Array | float:
+    def known_variance(self, inputs: Array, target_sd: Array | None) -> Array | float:
         """What known errors add to the noise variance: one number, unless it differs by row."""
         data, scale = self.data, self.data.scaling.target_scale
         if not self.parts[0].model.likelihood.known_errors:
