@@ -15,15 +15,33 @@ _PROBES = 100
 # How far past the data "beyond" reaches, as a share of an input's range.
 REACH = 0.25
 
+# By region, and then by method.
+Probed = dict[str, dict[str, Prediction]]
 
-def agreement(fits: Mapping[str, Fit], reference: Fit) -> pd.DataFrame:
-    """By (region, method): the geometric mean of each sd over the reference's, and the mean
-    largest gap between the two predictive CDFs (the Kolmogorov distance)."""
+
+def at_probes(fits: Mapping[str, Fit], data: Dataset) -> Probed:
+    """Each fit's prediction in each region."""
+    return {
+        region: {name: Predictor(fit).prediction(inputs) for name, fit in fits.items()}
+        for region, inputs in probes(data).items()
+    }
+
+
+def agreement(probed: Probed, standard: str) -> pd.DataFrame:
+    """By (region, method), against the method `standard`: the geometric mean of each sd's ratio, the
+    mean largest gap between the two predictive CDFs (the Kolmogorov distance), and the ratios of the
+    function sds that one input in ten falls below and one in ten exceeds."""
     table = {}
-    for region, inputs in probes(reference.data).items():
-        truth = Predictor(reference).prediction(inputs)
-        for name, fit in fits.items():
-            table[region, name] = against(Predictor(fit).prediction(inputs), truth)
+    for region, found in probed.items():
+        truth = found[standard]
+        for name, own in found.items():
+            if name != standard:
+                ratios = own.function_sd / np.maximum(truth.function_sd, 1e-300)
+                low, high = np.quantile(ratios, [0.1, 0.9])
+                table[region, name] = against(own, truth) | {
+                    "low_function_sd_ratio": low,
+                    "high_function_sd_ratio": high,
+                }
     return pd.DataFrame.from_dict(table, orient="index").rename_axis(["region", "method"])
 
 
@@ -37,18 +55,24 @@ def against(own: Prediction, truth: Prediction) -> dict[str, float]:
 
 
 def probes(data: Dataset, count: int = _PROBES) -> dict[str, Array]:
-    """Training rows, and the same rows with one input in turn moved past an end of its range."""
-    inside = data.inputs[np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), count)]]
+    """`inside` has training rows, and the same rows with one input in turn moved evenly over its
+    range, since methods can agree at the rows and not between them. `beyond` has them with one input
+    in turn moved past an end."""
+    rows = data.inputs[np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), count)]]
     low, high = data.inputs.min(axis=0), data.inputs.max(axis=0)
     movable = [j for j, values in enumerate(data.inputs.T) if len(np.unique(values)) > 2]
     if not movable:
-        return {"inside": inside}
-    beyond = inside.copy()
+        return {"inside": rows}
+    between = rows[np.linspace(0, len(rows) - 1, count).round().astype(int)]
+    for index, row in enumerate(between):
+        j = movable[index % len(movable)]
+        row[j] = low[j] + (high[j] - low[j]) * (index + 0.5) / count
+    beyond = rows.copy()
     for index, row in enumerate(beyond):
         j = movable[index // 2 % len(movable)]
         step = (high[j] - low[j]) * REACH * (index + 1) / len(beyond)
         row[j] = high[j] + step if index % 2 else low[j] - step
-    return {"inside": inside, "beyond": beyond}
+    return {"inside": np.vstack([rows, between]), "beyond": beyond}
 
 
 def distance(first: Prediction, second: Prediction) -> Array:

@@ -10,7 +10,8 @@ import pandas as pd
 from ..arrays import Array
 from ..fits.averaging import holds_kernel
 from ..fits.fit import Fit
-from .agreement import agreement
+from ..problem.cautions import integrates_kernel
+from .agreement import Probed, agreement, at_probes
 from .record import Record
 from .relevance import relevance
 from .scores import coverage_by_region
@@ -43,12 +44,36 @@ class Analysis:
         )
 
     @cached_property
-    def agreement(self) -> pd.DataFrame | None:
+    def probed(self) -> Probed:
+        """The predictions of every fit and of the reference, over the inputs' range and beyond."""
         reference = self.record.reference
-        if reference is None:
+        fits = self.record.fits | ({reference.method: reference} if reference else {})
+        return at_probes(fits, self.record.data)
+
+    @cached_property
+    def agreement(self) -> pd.DataFrame | None:
+        return self._against(self.record.reference)
+
+    @cached_property
+    def standard(self) -> Fit | None:
+        """What the findings measure the function sds against: the reference, unless there is none or
+        it holds length scales that the lead does not."""
+        reference, lead = self.record.reference, self.lead
+        if lead is None or not lead.trusted:
+            return reference
+        outdone = reference is None or (holds_kernel(reference) and integrates_kernel(lead))
+        return lead if outdone else reference
+
+    @cached_property
+    def against_standard(self) -> pd.DataFrame | None:
+        same = self.standard is self.record.reference
+        return self.agreement if same else self._against(self.standard)
+
+    def _against(self, fit: Fit | None) -> pd.DataFrame | None:
+        if fit is None or not set(self.record.fits) - {fit.method}:
             return None
-        others = {name: fit for name, fit in self.record.fits.items() if name != reference.method}
-        return agreement(others, reference) if others else None
+        table = agreement(self.probed, fit.method)
+        return table[table.index.isin(self.record.fits, level="method")]
 
     @cached_property
     def relevance(self) -> Array:

@@ -13,6 +13,7 @@ from ..fits.fit import Fit
 from ..fits.predictor import Predictor
 from ..inference.threads import one_thread
 from ..methods import Exact, Method
+from ..problem.cautions import integrates_kernel
 from ..problem.setup import Problem
 
 
@@ -55,9 +56,12 @@ def reference(problem: Problem, fits: Iterable[Fit | None]) -> Fit | None:
     """Quadrature where it applies, whether or not it was asked for; else a converged sampler.
     A sampler that fitted several targets together knows more than quadrature on one."""
     found = sorted(filter(None, fits), key=lambda fit: (not fit.joint, fit.fidelity != "exact"))
-    if all(model.conjugate for model in problem.models) and not any(
-        fit.fidelity == "exact" for fit in found
-    ):
+    settled = any(
+        fit.fidelity == "exact"
+        or (fit.trusted and fit.fidelity == "sampled" and integrates_kernel(fit))
+        for fit in found
+    )
+    if all(model.conjugate for model in problem.models) and not settled:
         found.insert(sum(fit.joint for fit in found), attempt(Exact(), problem).fit)  # type: ignore[arg-type]
     # Quadrature holds a Gaussian process's length scales, which a sampler may not.
     found.sort(key=lambda fit: bool(fit and holds_kernel(fit)))

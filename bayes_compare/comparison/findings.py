@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from ..arrays import spaced
 from ..data.text import listed, number, percent, with_error
 from ..fits.predictor import Predictor
 from .analysis import Analysis
+from .model_findings import model, network
 from .option_findings import known_errors, sensitivity, tails
 from .scores import differences
 from .verdict import (
@@ -17,10 +19,14 @@ from .verdict import (
     Finding,
     miscalibrated,
     recommended,
+    standard_name,
     trailing,
     uneven_regions,
     verdict,
 )
+
+# Function sds that differ by this factor at one input in ten disagree, whatever their averages.
+_APART = 2.0
 
 
 def findings(analysis: Analysis) -> list[Finding]:
@@ -31,12 +37,13 @@ def findings(analysis: Analysis) -> list[Finding]:
         known_errors,
         _noise,
         tails,
-        _agreement,
+        _noise_agreement,
+        _curve_agreement,
         _best,
         _calibration,
         sensitivity,
-        _model,
-        _network,
+        model,
+        network,
     )
     return [finding for finder in finders for finding in finder(analysis)]
 
@@ -100,9 +107,8 @@ def _odds(log_odds: float) -> str:
     return f"The evidence for {kinds} noise is {strength}, at {odds} to 1."
 
 
-def _agreement(analysis: Analysis) -> Iterator[Finding]:
-    record, table = analysis.record, analysis.agreement
-    noise = analysis.table.noise_sd.dropna()
+def _noise_agreement(analysis: Analysis) -> Iterator[Finding]:
+    record, noise = analysis.record, analysis.table.noise_sd.dropna()
     if len(noise) > 1:
         span = (
             f"Its typical sd runs from {number(noise.min())} ({noise.idxmin()}) to {number(noise.max())} "
@@ -112,42 +118,61 @@ def _agreement(analysis: Analysis) -> Iterator[Finding]:
         if agree and (widest := _widest_noise_gap(analysis)) > 1.5:
             agree, span = (
                 False,
-                f"{span} At one row in ten they differ by {widest:.1f} times or more.",
+                f"{span} Over a tenth of the range they differ by {widest:.1f} times or more.",
             )
         yield Finding(f"The methods {'agree' if agree else 'disagree'} about the noise.", span)
     if record.reference is None and len(noise) > 1:
         yield Finding(
-            "There is no reference to check the methods against.",
-            "That takes exact, which needs a basis with constant noise, or a converged hmc.",
+            "There is no reference to check the methods against.", _no_reference(analysis)
         )
-    if table is None or record.reference is None:
+
+
+def _no_reference(analysis: Analysis) -> str:
+    if analysis.lead and analysis.lead.model == "gp":
+        return (
+            "That takes a converged hmc, or exact, which needs constant Gaussian noise and holds the "
+            "length scales."
+        )
+    return "That takes exact, which needs a basis with constant noise, or a converged hmc."
+
+
+def _curve_agreement(analysis: Analysis) -> Iterator[Finding]:
+    table = analysis.against_standard
+    if table is None:
         return
-    places = {"inside": "Inside the data", "beyond": "Beyond the data"}
+    against = standard_name(analysis)
     for region in table.index.unique("region"):
-        ratios = table.function_sd_ratio[region]
-        apart = ratios[(ratios > AGREE) | (ratios < 1 / AGREE)]
-        against = f"the reference ({record.reference.method})"
-        caveat = " No held-out row tests error bars out there." if region == "beyond" else ""
-        if apart.empty:
+        own = table.loc[region]
+        gaps = [f"{gap} for {name}" for name, row in own.iterrows() if (gap := _sd_gap(row))]
+        place, note = "Inside the data", " That is at the rows and between them."
+        if region == "beyond":
+            place, note = "Beyond the data", " No held-out row tests error bars out there."
+        if gaps:
+            narrow = own.function_sd_ratio.min() < TOO_NARROW
             yield Finding(
-                f"{places[region]}, the doubt about the curve does not depend on the method.",
-                f"Each function sd is within {AGREE - 1:.0%} of {against}.{caveat}",
+                f"{place}, the doubt about the curve depends on the method.",
+                f"Against {against}, the function sd is {listed(gaps)}.{note}",
+                "warning" if narrow or own.low_function_sd_ratio.min() < 1 / _APART else "plain",
             )
         else:
-            gaps = listed(f"{number(ratio, 2)} times for {name}" for name, ratio in apart.items())
             yield Finding(
-                f"{places[region]}, the doubt about the curve depends on the method.",
-                f"Against {against}, the function sd is {gaps}.{caveat}",
-                "warning" if apart.min() < TOO_NARROW else "plain",
+                f"{place}, the doubt about the curve does not depend on the method.",
+                f"On average, each function sd is within {AGREE - 1:.0%} of {against}.{note}",
             )
+
+
+def _sd_gap(row: pd.Series) -> str:
+    """Function sds can match on average and still differ from place to place."""
+    mean, low, high = row.function_sd_ratio, row.low_function_sd_ratio, row.high_function_sd_ratio
+    extreme = low if low * high < 1 else high
+    if not 1 / _APART <= extreme <= _APART:
+        return f"{number(mean, 2)} times ({number(extreme, 2)} in places)"
+    return "" if 1 / AGREE <= mean <= AGREE else f"{number(mean, 2)} times"
 
 
 def _widest_noise_gap(analysis: Analysis) -> float:
     """Noise curves can match on average and still differ from place to place."""
-    inputs = analysis.record.data.inputs[spaced(len(analysis.record.data), 300)]
-    sds = np.array(
-        [Predictor(fit).moments(inputs)["noise_sd"] for fit in analysis.record.fits.values()]
-    )
+    sds = np.array([analysis.probed["inside"][name].noise_sd for name in analysis.record.fits])
     return float(np.quantile(sds.max(axis=0) / sds.min(axis=0), 0.9))
 
 
@@ -204,41 +229,5 @@ def _calibration(analysis: Analysis) -> Iterator[Finding]:
         yield Finding(
             "Coverage is uneven across the input.",
             f"{uneven[0][1]} The model of the curve or of the noise does not fit there.",
-            "warning",
-        )
-
-
-def _model(analysis: Analysis) -> Iterator[Finding]:
-    lead = analysis.lead
-    if lead is None or len(lead.ranked) < 2:
-        return
-    ranking = lead.ranking().groupby("model", as_index=False).probability.sum()
-    ranking = ranking.iloc[np.lexsort((-ranking.probability, ranking.model != lead.model))]
-    if len(ranking) < 2:
-        return
-    best, second = ranking.iloc[0], ranking.iloc[1]
-    if lead.model == "average":
-        names = list(dict.fromkeys(part.model.name for part in lead.parts))
-        yield Finding(
-            f"The error bars average over {len(names)} models.", f"They are {listed(names)}."
-        )
-        return
-    detail = f"It has {best.probability:.0%} of the probability, "
-    detail += f"and {second.model} has {second.probability:.0%}."
-    if best.probability < 0.9:
-        detail += (
-            " The error bars leave out this doubt; setting the model to “average” includes it."
-        )
-    yield Finding(f"Of {len(ranking)} curves, the evidence favours {best.model}.", detail)
-
-
-def _network(analysis: Analysis) -> Iterator[Finding]:
-    gain, error = analysis.record.network_gain or (0.0, 0.0)
-    if gain > max(2 * error, 2 * MATERIAL):
-        yield Finding(
-            "A network would clearly do better.",
-            f"In a short trial it led this basis by {with_error(gain, error)} in held-out log density "
-            "per row, so part of what is called noise here is a pattern that the basis misses. Set "
-            "the model to “mlp”.",
             "warning",
         )

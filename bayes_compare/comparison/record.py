@@ -71,9 +71,11 @@ class Record:
 
     reference: the true posterior on all rows, if a method could compute it.
     fold_models: what each training fold chose.
-    network_gain: if a basis was chosen by a search, a network's lead over it in a short trial, in
-        log density per row, and the standard error of that.
+    network_gain: for a Gaussian process, or a basis that a search chose, a network's lead over it
+        in a short trial, in log density per row, and the standard error of that.
     shifts: how the fits moved under other hyperpriors, if that was asked for.
+    lack_of_fit: the warning that the curve does not fit, if a Gaussian process showed that.
+    basis_reason: why the model `auto` was a basis and not a Gaussian process, if it was.
     """
 
     data: Dataset
@@ -85,6 +87,8 @@ class Record:
     versions: Mapping[str, str]
     network_gain: tuple[float, float] | None = None
     shifts: tuple[Shift, ...] = ()
+    lack_of_fit: str = ""
+    basis_reason: str = ""
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -102,6 +102,7 @@ class _Run:
     ) -> None:
         self.datasets, self.tests, self.masks, self.methods = datasets, tests, masks, methods
         self.recipe, self.settings = recipe.suited_to(methods), settings
+        self.basis_reason = recipe.basis_reason(methods)
         steps = (len(masks) + 1) * (len(methods) + 1)
         done = iter(range(steps + 1))
         self.begin = lambda doing: update(next(done), steps, doing)
@@ -180,7 +181,7 @@ class _Run:
         # A fit to several targets at once is not comparable with a refit to one.
         alone = {each.name: each.fit for each in outcomes if each.fit and not each.fit.joint}
         with one_thread():
-            gain = network_gain(whole, recipe) if recipe.model in (*SEARCHES, "auto") else None
+            gain = network_gain(whole, recipe) if recipe.curve in (*SEARCHES, "gp") else None
         return Record(
             whole.data,
             self.scored[n],
@@ -194,6 +195,8 @@ class _Run:
             tuple(shifts(whole.data, recipe, self.methods, alone))
             if self.settings.sensitivity
             else (),
+            whole.lack_of_fit,
+            self.basis_reason,
         )
 
 

@@ -8,6 +8,8 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from ..data.text import counted, listed, percent
+from ..fits.averaging import holds_kernel
+from ..problem.cautions import integrates_kernel
 from .analysis import Analysis
 from .scores import differences
 
@@ -84,12 +86,23 @@ def recommended(analysis: Analysis) -> str | None:
     return lead.method if lead and lead.method in good else next(iter(good), None)
 
 
+def standard_name(analysis: Analysis) -> str:
+    """What to call the fit that function sds are measured against."""
+    standard = analysis.standard
+    assert standard is not None
+    if standard is not analysis.record.reference:
+        return standard.method
+    return f"the reference ({standard.method}{', length scales held' * holds_kernel(standard)})"
+
+
 def verdict(analysis: Analysis) -> Iterator[Finding]:
     record, choice = analysis.record, recommended(analysis)
     if not record.fits:
         return
     if not any(fit.trusted for fit in record.fits.values()):
         headline, detail = "Believe none of these error bars.", "No method passed its own checks."
+    elif record.lack_of_fit:
+        headline, detail = "Change the model before using these error bars.", record.lack_of_fit
     elif not record.held_out:
         headline = "These error bars are untested."
         detail = "No held-out row shows whether the intervals cover new data."
@@ -117,19 +130,24 @@ def _recommendation(analysis: Analysis, choice: str) -> Finding:
         reasons = [f"Its held-out coverage is consistent with {percent(level)}."]
     if len(record.held_out) > 1:
         reasons.append("No other sound method predicts much better.")
-    if record.fits[choice].fidelity != "approximate":
-        reasons.append("It computes this model's full posterior.")
+    fit = record.fits[choice]
+    if fit.fidelity != "approximate" and not holds_kernel(fit):
+        subject = "each part's" if fit.model == "stack" else "this model's"
+        reasons.append(f"It computes {subject} full posterior.")
+    elif integrates_kernel(fit):
+        reasons.append("It includes the doubt about the length scales.")
     shaky = {each.name for each in record.outcomes if each.untrusted_folds}
     if others := [name for name in acceptable(analysis) if name not in {choice, *shaky}]:
         reasons.append(f"For predicting rows like these, {listed(others)} would serve as well.")
     doubts = ["It failed its own checks in some of the folds."] if choice in shaky else []
-    if analysis.agreement is not None:
-        for (region, name), ratio in analysis.agreement.function_sd_ratio.items():
+    if analysis.against_standard is not None:
+        for (region, name), ratio in analysis.against_standard.function_sd_ratio.items():
             if name == choice and ratio < TOO_NARROW:
-                doubts.append(f"Its function sd is far below the reference's {region} the data.")
+                standard = standard_name(analysis)
+                doubts.append(f"Its function sd is far below that of {standard} {region} the data.")
     if rows < 30:
         doubts.append(f"Only a gross error would show in {rows} held-out rows.")
-    if warnings := record.fits[choice].warnings:
+    if warnings := fit.warnings:
         more = f" It has {counted(len(warnings) - 1, 'more warning')}." * (len(warnings) > 1)
         doubts.append(warnings[0] + more)
     headline = f"Use the error bars of {choice}{', with care' if doubts else ''}."

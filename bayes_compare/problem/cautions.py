@@ -5,6 +5,7 @@ from scipy.stats import chi2
 
 from ..arrays import Array, spaced
 from ..data.dataset import Dataset
+from ..fits.averaging import holds_kernel
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
 from ..models.model import Model
@@ -26,11 +27,6 @@ def about_model(model: Model, data: Dataset) -> list[str]:
         found.append(
             "Some inputs are constant or exact combinations of others. Predictions at rows like "
             "these are sound, but the data cannot tell those inputs' effects apart."
-        )
-    if gap := _gap(data):
-        found.append(
-            f"There are no rows where {gap}. Error bars there rest on the model alone, can be far "
-            f"too narrow, and are not tested by held-out rows."
         )
     if (repeats := _repeats(data)) > rows / 10:
         found.append(
@@ -84,32 +80,26 @@ def _collinear(x: Array) -> bool:
     )
 
 
-def _gap(data: Dataset) -> str:
-    """With one input, a stretch without rows that is too wide to be chance."""
-    values = np.unique(data.inputs[:, 0]) if data.inputs.shape[1] == 1 else np.empty(0)
-    if len(values) < 12 or (widths := np.diff(values) / np.ptp(values)).max() < max(
-        0.2, 10 / len(values)
-    ):
-        return ""
-    return data.schema.columns[0].span(*values[np.argmax(widths) :][:2])
-
-
 def about_spread(fit: Fit) -> list[str]:
-    """An unpenalised or resampled curve can swing wildly between the rows."""
-    inputs = fit.data.inputs
-    if inputs.shape[1] > 1:
+    """An unpenalised or resampled curve can swing wildly between the rows. A Gaussian process that
+    carries the doubt about its length scales is wide only where it should be."""
+    inputs, process = fit.data.inputs, fit.parts[0].model.mean.nonparametric
+    if inputs.shape[1] > 1 or fit.data.schema.columns[0].levels or integrates_kernel(fit):
         return []
-    widest = (
-        Predictor(fit)
-        .moments(np.linspace(inputs.min(), inputs.max(), 25)[:, None])["function_sd"]
-        .max()
-    )
-    if widest < 2 * fit.data.target.std() or fit.data.schema.columns[0].levels:
+    grid = np.linspace(inputs.min(), inputs.max(), 25)[:, None]
+    widest = Predictor(fit).moments(grid)["function_sd"].max()
+    if widest < 2 * fit.data.target.std():
         return []
     return [
-        f"Between the rows the curve is all but undetermined: its sd reaches {widest:.2g}. Use a "
-        "smaller model, or a scale on which the input is evenly spread, such as its logarithm."
+        f"Between the rows the curve is all but undetermined: its sd reaches {widest:.2g}. Use "
+        f"{'' if process else 'a smaller model, or '}a scale on which the input is evenly spread, "
+        "such as its logarithm."
     ]
+
+
+def integrates_kernel(fit: Fit) -> bool:
+    """Whether it mixes Gaussian processes of several length scales."""
+    return sum(part.model.mean.nonparametric for part in fit.parts) > 1 and not holds_kernel(fit)
 
 
 def about_known_errors(fit: Fit, effective_parameters: float) -> list[str]:

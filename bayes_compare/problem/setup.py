@@ -11,6 +11,7 @@ from scipy.special import softmax
 
 from ..arrays import generator
 from ..data.dataset import Dataset
+from ..data.text import listed
 from ..errors import InputError, require_count
 from ..fits.fit import Fit, Ranked
 from ..inference.method import Method, fit_models, require_support
@@ -27,9 +28,12 @@ from .cautions import (
     about_spread,
     model_faults,
 )
+from .flat_search import FlatSearch
+from .lack_of_fit import lack_of_fit
 from .noise_checks import noise_faults
 from .process_search import ProcessSearch
 from .selection import Search
+from .sparse_rows import about_few_rows, about_gap, about_rare_levels
 
 # An average keeps the likeliest models up to this much probability, or this many.
 _AVERAGED_MASS = 0.99
@@ -74,6 +78,14 @@ class Recipe:
         families = (FAMILIES.get(each.partition(":")[0]) for each in (self.model, self.noise))
         return self.model == "stack" or any(each and each.multimodal for each in families)
 
+    def basis_reason(self, methods: Sequence[Method]) -> str:
+        """Why `auto` is a basis and not a Gaussian process, if it is."""
+        if self.model != "auto":
+            return ""
+        if unable := [each.name for each in methods if not getattr(each, "fits_process", False)]:
+            return f"{listed(unable)} {'work' if unable[1:] else 'works'} on the weights of a basis"
+        return "the prior is about the weights of a basis" if self.prior.is_about_weights else ""
+
     def suited_to(self, methods: Sequence[Method]) -> "Recipe":
         """`auto` chooses among the curves and the noise models that all the methods can fit."""
         if self.model == "auto" and not all(
@@ -100,6 +112,8 @@ class Problem:
     label: str
     # Why no method can be trusted here.
     faults: tuple[str, ...] = ()
+    # The warning that the curve does not fit, if a Gaussian process shows that.
+    lack_of_fit: str = ""
 
     def require(self, method: Method) -> None:
         """Raise InputError if the method cannot fit these models."""
@@ -122,6 +136,10 @@ class Problem:
             warnings=(
                 *faults,
                 *fit.warnings,
+                *filter(None, [self.lack_of_fit]),
+                *about_few_rows(self.data),
+                *about_gap(fit),
+                *about_rare_levels(self.data, method),
                 *about_spread(fit),
                 *scatter,
                 *self.warnings,
@@ -133,10 +151,18 @@ class Problem:
         )
 
 
-def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool = False) -> Problem:
+def set_up(
+    data: Dataset,
+    recipe: Recipe,
+    label: str = "all",
+    test_noise: bool = False,
+    test_curve: bool = True,
+) -> Problem:
     """`label` names these rows, and with the seed it decides every random choice on them.
 
     test_noise: if the noise is held constant, still find out whether the data say that it varies.
+    test_curve: test it for lack of fit. That is done only under the label `all`, since a fold's
+        warnings are not shown.
     """
     data.require_fittable()
     if recipe.model == "stack" and parse_likelihood(recipe.likelihood).single_output:
@@ -148,9 +174,8 @@ def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool =
         noise_candidates(recipe.noise, *data.x.shape),
     )
     process = FAMILIES[means[0].family].own_size is not None
-    search = (ProcessSearch if process else Search)(
-        data, recipe.prior, recipe.seed, label, parse_likelihood(recipe.likelihood)
-    )
+    kind = FlatSearch if recipe.prior.flat_weights else ProcessSearch if process else Search
+    search = kind(data, recipe.prior, recipe.seed, label, parse_likelihood(recipe.likelihood))
     if search.likelihood.known_errors:
         noises, test_noise = [CONSTANT] if CONSTANT in noises else noises, False
     if recipe.prior.noise_precision:
@@ -172,6 +197,7 @@ def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool =
     enough = int(np.searchsorted(np.cumsum(shares), _AVERAGED_MASS)) + 1
     count = min(enough, _AVERAGED_MOST) if recipe.model == "average" else 1
     models = tuple(map(search.finished, ranking[:count]))
+    likelihood, tested = parse_likelihood(recipe.likelihood), test_curve and label == "all"
     return Problem(
         data,
         models,
@@ -186,4 +212,5 @@ def set_up(data: Dataset, recipe: Recipe, label: str = "all", test_noise: bool =
         recipe.seed,
         label,
         tuple(model_faults(models[0], data)),
+        lack_of_fit(models[0], data, likelihood, recipe.seed) if tested else "",
     )

@@ -3,9 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from ..comparison.model_findings import length_scales, part_shares
 from ..data.text import listed, number, percent
+from ..fits.fit import Fit
 from .blocks import Block, Code, Table, Text
 from .view import View
+
+_MOST_INPUTS = 12
 
 
 def warnings(view: View) -> Iterator[Block]:
@@ -18,11 +22,40 @@ def warnings(view: View) -> Iterator[Block]:
         yield Text(text, listed(names), warning=True)
 
 
-def ranking(view: View) -> Iterator[Block]:
+def model(view: View) -> Iterator[Block]:
+    """What a Gaussian process has learned, and the models that the evidence ranked."""
     lead = view.analysis.lead
-    if lead is None or len(lead.ranked) < 2:
-        return
-    table = lead.ranking()
+    if lead is not None and lead.parts[0].model.mean.nonparametric:
+        yield from _process(lead)
+    if lead is not None and len(lead.ranked) > 1:
+        yield from _ranking(view, lead)
+
+
+def _process(lead: Fit) -> Iterator[Block]:
+    if lead.model == "stack":
+        yield Table(
+            ["part", "share"],
+            [[name, f"{share:.0%}"] for name, share in part_shares(lead).items()],
+            "The stack mixes the two predictions in these shares. With 30 rows or more they come from "
+            "rows that a refit of both had not seen.",
+        )
+    table = length_scales(lead)
+    yield Table(
+        ["input", "length scale", "as a multiple of its range"],
+        [
+            [str(name), number(row.length, 2), number(row.relative, 2)]
+            for name, row in table.head(_MOST_INPUTS).iterrows()
+        ],
+        "The Gaussian process is a linear trend plus a smooth curve with a Matérn 5/2 kernel. A length "
+        "scale is about the distance, in the input's own units, over which that curve can change. "
+        "Along an input whose length scale is many times its range, the fit is all but straight."
+        + f" These are the shortest {_MOST_INPUTS} of {len(table)}."
+        * (len(table) > _MOST_INPUTS),
+    )
+
+
+def _ranking(view: View, lead: Fit) -> Iterator[Block]:
+    table, process = lead.ranking(), lead.parts[0].model.mean.nonparametric
     best = table.log_evidence.max()
     yield Table(
         ["model", "noise", "weights", "effective", "log evidence less the best", "probability"],
@@ -30,7 +63,7 @@ def ranking(view: View) -> Iterator[Block]:
             [
                 row.model,
                 row.noise,
-                str(row.weights),
+                "–" if process else str(row.weights),
                 f"{row.effective_parameters:.1f}",
                 f"{row.log_evidence - best:.1f}".replace("-", "−"),
                 f"{row.probability:.1%}",
@@ -40,7 +73,9 @@ def ranking(view: View) -> Iterator[Block]:
         f"The best {min(10, len(table))} of {len(table)} models. The evidence is the probability of "
         "the data under a model, so it rewards fit and charges for unused flexibility. Effective "
         "weights are those that the data determine. Before the data, the varying noise curves "
-        "together are as probable as constant noise.",
+        "together are as probable as constant noise."
+        + " A Gaussian process has no set number of weights." * process
+        + " The stack's networks chose their size and noise separately." * (lead.model == "stack"),
     )
     if chosen := Counter(view.record.fold_models):
         picks = "; ".join(f"{name} ({count})" for name, count in chosen.most_common())

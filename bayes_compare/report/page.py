@@ -25,7 +25,7 @@ _SECTIONS = (
     ("scores", "Scores", checks.scores, True),
     ("sampler", "Checks on the posterior", checks.sampler, True),
     ("sensitivity", "Sensitivity to the prior", checks.sensitivity, True),
-    ("ranking", "Choice of model", background.ranking, True),
+    ("ranking", "Choice of model", background.model, True),
     ("methods", "Methods and cost", background.methods, False),
     ("settings", "Data and settings", background.settings, False),
 )

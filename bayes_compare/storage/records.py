@@ -44,7 +44,10 @@ KINDS = {
     "joint record": Kind(JointRecord, "records noise_correlations gains"),
     "correlation": Kind(Correlation, "curve targets weights plug_in"),
     "record": Kind(
-        Record, "data scored settings outcomes reference fold_models versions network_gain shifts"
+        Record,
+        "data scored settings outcomes reference fold_models versions network_gain shifts "
+        "lack_of_fit basis_reason",
+        defaults={"lack_of_fit": "", "basis_reason": ""},
     ),
     "settings": Kind(
         Settings,

@@ -143,10 +143,11 @@ def _agreement(
         return {}
     inputs, beyond = sample.inputs[:_PROBES], probes(sample.data, _PROBES).get("beyond")
     expected, table = Predictor(truth).prediction(inputs), {}
+    true = None if beyond is None else Predictor(truth).prediction(beyond).function_sd
     for name, fit in fits.items():
         found = against(expected if fit is truth else Predictor(fit).prediction(inputs), expected)
         table[name] = {each: found[each] for each in ("distance", "function_sd_ratio")}
-        if beyond is not None:
-            own, true = (Predictor(each).prediction(beyond).function_sd for each in (fit, truth))
+        if beyond is not None and true is not None:
+            own = true if fit is truth else Predictor(fit).prediction(beyond).function_sd
             table[name]["beyond_sd_ratio"] = float(np.median(own / np.maximum(true, 1e-300)))
     return table

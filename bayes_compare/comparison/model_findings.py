@@ -1,0 +1,109 @@
+"""Findings about the model: what it is, how it was chosen, and whether another would do better."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ..data.text import listed, number, with_error
+from ..fits.averaging import holds_kernel
+from ..fits.fit import Fit
+from ..inference.process.integration import kernel_diagnostics
+from ..problem.cautions import integrates_kernel
+from .analysis import Analysis
+from .verdict import MATERIAL, Finding
+
+
+def model(analysis: Analysis) -> Iterator[Finding]:
+    lead = analysis.lead
+    if lead is None:
+        return
+    if reason := analysis.record.basis_reason:
+        yield Finding(
+            "The model is a basis, and not the usual Gaussian process.",
+            f"That is because {reason}. A basis's error bars can be too narrow with several inputs, "
+            "in gaps and beyond the data.",
+        )
+    if lead.model == "stack":
+        parts = listed(f"{share:.0%} {name}" for name, share in part_shares(lead).items())
+        yield Finding(
+            "The model blends a Gaussian process and networks.",
+            f"Its predictions are {parts}. Where they differ, that counts as doubt about the curve.",
+        )
+    elif lead.parts[0].model.mean.nonparametric:
+        yield _process(analysis, lead)
+    else:
+        yield from _searched(lead)
+
+
+def part_shares(fit: Fit) -> dict[str, float]:
+    """Each model's share of the predictions, by its spec."""
+    shares: dict[str, float] = {}
+    for part in fit.parts:
+        shares[part.model.name] = shares.get(part.model.name, 0.0) + part.share
+    return shares
+
+
+def length_scales(fit: Fit) -> pd.DataFrame:
+    """By encoded input: its `length` scale in its own units, and that `relative` to its range, least
+    first. Where the diagnostics lack one, it is the geometric mean over the fit's processes."""
+    data, parts = fit.data, [part for part in fit.parts if part.model.mean.nonparametric]
+    each = pd.DataFrame([kernel_diagnostics(part.model, data) for part in parts])
+    means = np.exp(np.average(np.log(each), axis=0, weights=[part.share for part in parts]))
+    lengths = np.array([fit.diagnostics.get(*pair) for pair in zip(each, means, strict=True)])
+    ranges = np.ptp(data.inputs, axis=0)
+    table = {"length": lengths, "relative": lengths / np.where(ranges > 0, ranges, np.nan)}
+    return pd.DataFrame(table, data.schema.names).sort_values("relative", kind="stable")
+
+
+def _process(analysis: Analysis, lead: Fit) -> Finding:
+    lengths, fits = length_scales(lead).length, analysis.record.fits
+    named = listed(f"{number(length, 2)} in {name}" for name, length in lengths.head(3).items())
+    detail = "It is a linear trend plus a smooth curve, "
+    if len(lengths) == 1:
+        detail += f"which can change over a distance of about {named} (its length scale)."
+    else:
+        detail += f"whose length scales, shortest first beside each input's range, are {named}"
+        detail += f" (of {len(lengths)})." if len(lengths) > 3 else "."
+    if holding := [name for name, fit in fits.items() if holds_kernel(fit)]:
+        detail += f" Doubt about {'that' if len(lengths) == 1 else 'them'} is left out by "
+        carrying = [name for name, fit in fits.items() if integrates_kernel(fit)]
+        detail += f"{listed(holding)}; {(carrying or ['the method evidence'])[0]} includes it."
+    return Finding("The model is a Gaussian process.", detail)
+
+
+def _searched(lead: Fit) -> Iterator[Finding]:
+    if len(lead.ranked) < 2:
+        return
+    ranking = lead.ranking().groupby("model", as_index=False).probability.sum()
+    ranking = ranking.iloc[np.lexsort((-ranking.probability, ranking.model != lead.model))]
+    if len(ranking) < 2:
+        return
+    best, second = ranking.iloc[0], ranking.iloc[1]
+    if lead.model == "average":
+        names = list(part_shares(lead))
+        yield Finding(
+            f"The error bars average over {len(names)} models.", f"They are {listed(names)}."
+        )
+        return
+    detail = f"It has {best.probability:.0%} of the probability, "
+    detail += f"and {second.model} has {second.probability:.0%}."
+    if best.probability < 0.9:
+        detail += (
+            " The error bars leave out this doubt; setting the model to “average” includes it."
+        )
+    yield Finding(f"Of {len(ranking)} curves, the evidence favours {best.model}.", detail)
+
+
+def network(analysis: Analysis) -> Iterator[Finding]:
+    gain, error = analysis.record.network_gain or (0.0, 0.0)
+    if analysis.lead and gain > max(2 * error, 2 * MATERIAL):
+        process = analysis.lead.parts[0].model.mean.nonparametric
+        subject, better = ("Gaussian process", "stack") if process else ("basis", "mlp")
+        yield Finding(
+            "A network would clearly do better.",
+            f"In a short trial it led this {subject} by {with_error(gain, error)} in held-out log "
+            f"density per row, so part of what is called noise here is a pattern that the {subject} "
+            f'misses. Use --model {better} (model="{better}"){", which blends the two" * process}.',
+            "warning",
+        )
