@@ -1,10 +1,17 @@
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.linear_model import Ridge, RidgeCV
 
 import bayes_compare as bc
 from bayes_compare.methods.bootstrap import balance
 from helpers import gaussian_design, line, wave
+
+
+def widening(fit):
+    """√(N / (N − γ)), times the sd of Student's t with N − γ degrees of freedom."""
+    spare = len(fit.data) - fit.diagnostics["effective_parameters"]
+    return np.sqrt(len(fit.data) / spare) * stats.t.std(spare)
 
 
 def test_penalty_is_the_leave_one_out_choice_of_scikit_learn():
@@ -25,7 +32,7 @@ def test_pairs_match_a_plain_loop():
     )
     found = fit.predict(new)
     assert (abs(found["mean"] - curves.mean(axis=0)) < 4 * curves.std(axis=0) / np.sqrt(850)).all()
-    np.testing.assert_allclose(found.function_sd, curves.std(axis=0), rtol=0.12)
+    np.testing.assert_allclose(found.function_sd, curves.std(axis=0) * widening(fit), rtol=0.12)
 
 
 def test_pairs_and_wild_give_the_sandwich_error_and_residual_the_classical():
@@ -50,7 +57,9 @@ def test_bumping_fits_the_rows_best_and_keeps_the_spread():
     members = part.model.mean.values(part.posterior.weights, fit.data.x) * y.std() + y.mean()
     best = members[np.argmin(((members - y) ** 2).sum(axis=1))]
     np.testing.assert_allclose(fit.predict(x)["mean"], best, atol=1e-10)
-    np.testing.assert_allclose(fit.predict(x).function_sd, members.std(axis=0))
+    np.testing.assert_allclose(
+        fit.predict(x).function_sd, members.std(axis=0) * widening(fit), rtol=1e-3
+    )
 
 
 def test_balancing_finds_the_blend_whose_errors_cancel():
@@ -64,7 +73,9 @@ def test_balancing_finds_the_blend_whose_errors_cancel():
 def test_noise_is_not_counted_twice():
     """Out-of-bag errors include the curve's own error. The tolerance is 3 standard errors."""
     fits = [bc.fit(*wave(60, seed), "bootstrap", "rbf:10", "constant") for seed in range(100)]
-    noise = np.array([fit.predict([0]).noise_sd.item() ** 2 for fit in fits])
+    # The estimate itself, before it is mixed over the doubt about it.
+    levels = [np.exp(-fit.parts[0].posterior.noise_weights[0, 0]) for fit in fits]
+    noise = np.array(levels) * [fit.data.scaling.target_scale**2 for fit in fits]
     assert noise.mean() == pytest.approx(0.09, abs=3 * noise.std() / 10)
     assert (noise < [fit.diagnostics["out_of_bag_rmse"] ** 2 for fit in fits]).all()
 
@@ -72,3 +83,15 @@ def test_noise_is_not_counted_twice():
 def test_the_interval_includes_the_noise():
     found = bc.fit(*line(2000), "bootstrap", "linear", "constant").predict([5])
     assert found.upper - found.lower == pytest.approx(2 * 1.96 * 0.5, rel=0.05)
+
+
+@pytest.mark.parametrize("resampling", ["pairs", "residual"])
+def test_on_15_rows_the_slope_has_about_the_t_interval(resampling):
+    """Without the correction, pairs give 0.89 of it."""
+    ratios = []
+    for x, y in (line(15, seed) for seed in range(30)):
+        fit = bc.fit(x, y, bc.Bootstrap(resampling=resampling), "linear", "constant")
+        slope = fit.coefficients().loc["x"]
+        textbook = 2 * stats.t.ppf(0.975, 13) * stats.linregress(x, y).stderr
+        ratios.append((slope.upper - slope.lower) / textbook)
+    assert 0.95 < np.median(ratios) < 1.15

@@ -32,7 +32,7 @@ def test_intervals_cover_93_to_97_percent(method):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("method", IN_BULK)
-@pytest.mark.parametrize("model", ["poly:5", "rbf:8", "auto"])
+@pytest.mark.parametrize("model", ["poly:5", "rbf:8", "basis"])
 def test_intervals_cover_93_to_97_percent_over_many_sets(method, model):
     share = coverage(method, model, "auto", 200)
     print(f"coverage, constant noise, {model}, {method}: {share:.3f}")
@@ -42,8 +42,8 @@ def test_intervals_cover_93_to_97_percent_over_many_sets(method, model):
 @pytest.mark.slow
 @pytest.mark.parametrize("method", IN_BULK)
 def test_intervals_cover_varying_noise(method):
-    share = coverage(method, "auto", "auto", 100, fan_sd)
-    print(f"coverage, varying noise, auto, {method}: {share:.3f}")
+    share = coverage(method, "basis", "auto", 100, fan_sd)
+    print(f"coverage, varying noise, basis, {method}: {share:.3f}")
     assert 0.93 < share < 0.97
 
 

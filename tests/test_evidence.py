@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from scipy.stats import multivariate_normal
 from sklearn.linear_model import BayesianRidge
 
 import bayes_compare as bc
+from bayes_compare.inference import laplace
 from helpers import function_variance, gaussian_design, line, wave
 
 AS_PUBLISHED = {
@@ -50,7 +53,7 @@ def test_matches_scikit_learn(rows, bases):
     peer = BayesianRidge(fit_intercept=False, tol=1e-13, max_iter=100_000, **flat)
     peer.fit(gaussian_design(x, bases), y)
     mean, sd = peer.predict(gaussian_design(x, bases, new), return_std=True)
-    fit = bc.fit(x, y, model=f"rbf:{bases}", **AS_PUBLISHED)
+    fit = bc.fit(x, y, "evidence:plug_in", f"rbf:{bases}", **AS_PUBLISHED)
     assert fit.diagnostics["weight_precision"] == pytest.approx(peer.lambda_, rel=1e-6)
     assert fit.diagnostics["noise_precision"] == pytest.approx(peer.alpha_, rel=1e-6)
     np.testing.assert_allclose(fit.predict(new)["mean"], mean, atol=1e-6)
@@ -79,7 +82,7 @@ def test_olympic_model_errors_of_lawrence_2013(order, variance, error):
 def test_flat_intercept_is_the_limit_of_a_wide_prior_in_the_users_units():
     x, y = wave(30)
     y = 40 * y + 7
-    fit = bc.fit(x, y, model="rbf:6", noise="constant")
+    fit = bc.fit(x, y, "evidence:plug_in", "rbf:6", "constant")
     alpha, beta = fit.diagnostics["weight_precision"], fit.diagnostics["noise_precision"]
     design, wide = gaussian_design(x, 6), 1e9
     covariance = wide + design[:, 1:] @ design[:, 1:].T / alpha + np.eye(30) / beta
@@ -106,7 +109,7 @@ def test_fixing_one_precision_optimises_the_other(fixed):
 def test_the_default_prior_puts_no_floor_under_the_noise():
     x, y = line(200, noise=1e-6)
     residual_sd = np.sqrt(np.polyfit(x, y, 1, full=True)[1][0] / 198)
-    assert bc.fit(x, y, model="linear").predict([0]).noise_sd == pytest.approx(
+    assert bc.fit(x, y, "evidence:plug_in", "linear").predict([0]).noise_sd == pytest.approx(
         residual_sd, rel=1e-3
     )
 
@@ -128,3 +131,22 @@ def test_theorems_on_error_bars_at_the_training_inputs(seed, rows, bases):
     variance = fit.predict(x).function_sd.values ** 2
     assert variance.max() <= 0.1 * (1 + 1e-9)
     assert variance.mean() == pytest.approx(0.1 * fit.diagnostics["effective_parameters"] / rows)
+
+
+@pytest.mark.parametrize("method", ["evidence", "evidence:plug_in", "map"])
+def test_a_process_says_when_its_search_did_not_converge(method, monkeypatch):
+    x, y = wave(40)
+    assert bc.fit(x, y, method, "gp", "constant").warnings == ()
+    search = laplace.find_peak
+    monkeypatch.setattr(laplace, "find_peak", lambda *on: replace(search(*on), converged=False))
+    assert "did not converge" in bc.fit(x, y, method, "gp", "constant").warnings[0]
+
+
+def test_a_process_through_every_row_needs_the_doubt_about_its_noise():
+    x = np.linspace(-3, 3, 12)
+    whole, plugged = (
+        bc.fit(x, np.sin(x), each, "gp", "constant") for each in ("evidence", "evidence:plug_in")
+    )
+    assert whole.trusted
+    assert not any("left to measure the noise" in each for each in whole.warnings)
+    assert any("left to measure the noise" in each for each in plugged.warnings)

@@ -3,6 +3,7 @@ import pytest
 from scipy.optimize import minimize
 
 import bayes_compare as bc
+from bayes_compare.fits.predictor import Predictor
 from helpers import function_variance, gaussian_design, second_differences, wave
 
 NEW = np.linspace(-4, 4, 9)
@@ -22,7 +23,7 @@ def test_mode_and_hessian_are_those_of_equation_1_47(shared):
     mode = minimize(cost, start, method="BFGS", jac="3-point", options={"gtol": 1e-9}).x
     covariance = np.linalg.inv(second_differences(cost, mode))
     prior = bc.Prior.improper(shared_intercept=shared)
-    fit = bc.fit(x, y, "map", "rbf:7", "constant", prior=prior, scale=False)
+    fit = bc.fit(x, y, "map:plug_in", "rbf:7", "constant", prior=prior, scale=False)
     found, at = fit.predict(NEW), gaussian_design(x, 7, NEW)
     assert fit.trusted
     np.testing.assert_allclose(found["mean"], at @ mode, atol=1e-6)
@@ -61,3 +62,46 @@ def test_collapse_is_reported_and_not_replaced(prior):
 def test_no_false_alarm_with_plenty_of_rows():
     for seed in range(20):
         assert bc.fit(*wave(200, seed), "map", "rbf:8", "constant").warnings == ()
+
+
+def test_a_collapse_is_reported_and_a_sound_fit_is_not():
+    """Both are defined by the true posterior, which the method's own check never sees."""
+    cases = []
+    for x, y in (wave(15, seed) for seed in range(20)):
+        for model in ("rbf:8", "rbf:50"):
+            true = Predictor(bc.fit(x, y, "exact", model, "constant")).prediction(x[:, None])
+            for method in ("map", "map:plug_in"):
+                fit = bc.fit(x, y, method, model, "constant")
+                own = Predictor(fit).prediction(x[:, None])
+                ratio = np.exp(np.log(own.function_sd / true.function_sd).mean())
+                shift = np.sqrt(np.mean(((own.mean - true.mean) / true.function_sd) ** 2))
+                sound = 0.75 < ratio < 1.33 and shift < 0.5
+                cases.append((ratio < 0.5 or shift > 1, sound, fit.trusted))
+    collapsed, sound, trusted = np.transpose(cases)
+    assert min(collapsed.sum(), sound.sum()) >= 10
+    assert not trusted[collapsed].any()
+    assert trusted[sound].all()
+
+
+def test_a_process_seldom_collapses_even_with_several_inputs():
+    rng, trusted, covered = np.random.default_rng(0), [], []
+    for _ in range(6):
+        x, new = rng.uniform(0, 1, (2, 50, 6))
+        truth, at = (
+            10 * np.sin(np.pi * each[:, 0] * each[:, 1]) + 5 * each[:, 2] for each in (x, new)
+        )
+        fit = bc.fit(x, rng.normal(truth), "map", "gp", "constant")
+        found = fit.predict(new)
+        trusted.append(fit.trusted)
+        covered.append(np.mean(abs(found["mean"] - at) < 1.96 * found.function_sd))
+    assert sum(trusted) >= 5
+    assert np.mean(covered) > 0.88
+
+
+def test_a_process_that_finds_no_signal_has_not_collapsed():
+    """With under one weight determined there is nothing for the mode to lose."""
+    sets = [np.random.default_rng(seed).standard_normal((2, 30)) for seed in range(8)]
+    fits = [[bc.fit(*each, m, "gp", "constant") for m in ("evidence", "map")] for each in sets]
+    trusted = [own.trusted for peak, own in fits if peak.diagnostics["effective_parameters"] < 2]
+    assert len(trusted) >= 3
+    assert all(trusted)

@@ -1,11 +1,18 @@
-"""Today's predictions against the first release's, which are in recorded/predictions.csv."""
+"""Today's predictions against the first release's, which are in recorded/predictions.csv.
 
+That release took a constant noise as known, and its bootstrap had no small-sample correction. With
+those two corrections switched off its predictions must hold. The last test states what they change.
+"""
+
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import bayes_compare as bc
+from bayes_compare.inference.laplace import Laplace
 from recorded.cases import Case
 
 RECORDED = pd.read_csv(Path(__file__).parent / "recorded/predictions.csv", index_col=[0, 1, 2])
@@ -47,13 +54,48 @@ def costly(case):
     return case.method == "hmc" and (case.curve == "network" or case.likelihood == "mixture")
 
 
+@pytest.fixture
+def as_released(monkeypatch):
+    """`plug_in` is set inside the method, since its name seeds its random numbers."""
+    fit = Laplace.fit
+
+    def plugged_in(method, model, data, rng):
+        return fit(
+            replace(method, plug_in=method.plug_in or model.constant_noise), model, data, rng
+        )
+
+    monkeypatch.setattr(Laplace, "fit", plugged_in)
+    monkeypatch.setattr(bc.Bootstrap, "_corrected", lambda method, posterior, *rest: posterior)
+
+
 @pytest.mark.slow
 @pytest.mark.one_stack
 @pytest.mark.parametrize(
     "case", [each for each in CASES if not (decided_by_rounding(each) or costly(each))], ids=str
 )
-def test_recorded_predictions_hold(case):
+def test_recorded_predictions_hold(case, as_released):
     # Under known errors only hmc had the prior that is flat in the extra sd. This undoes it.
     earlier = case.likelihood.endswith("-sd") and case.method != "hmc"
     found = case.predict(**({"noise_shape": 1e-12} if earlier else {}))
     assert distance(found, CASES[case]) < tolerance(case)
+
+
+@pytest.mark.parametrize(
+    ("method", "function_variance", "noise_variance"),
+    [
+        ("evidence", 58 / 56, 58 / 56),
+        ("map", 60 / 56, 58 / 56 * 60 / 62),
+        ("bootstrap:replicates=20", 60 / 56, 58 / 56),
+    ],
+)
+def test_the_corrections_keep_the_mean_and_widen_the_bars(
+    method, function_variance, noise_variance
+):
+    """A line on 60 rows leaves 58 degrees of freedom, where t has the variance 58 / 56. The function
+    variances of map and the bootstrap also gain 60 / 58. map's noise variance was 62 / 60 of the
+    squares over 58."""
+    case = Case(method, "linear", "gaussian")
+    found, recorded = case.predict(), CASES[case]
+    np.testing.assert_allclose(found[0], recorded[0], rtol=1e-5)
+    np.testing.assert_allclose((found[1] / recorded[1]) ** 2, function_variance, rtol=3e-3)
+    np.testing.assert_allclose((found[2] / recorded[2]) ** 2, noise_variance, rtol=3e-3)

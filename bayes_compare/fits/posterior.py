@@ -6,8 +6,8 @@ exact for a basis.
 """
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
-from functools import partial
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from ..models.likelihoods.student import Student
 from ..models.linalg import low_rank_factor
 from ..models.model import Model
 from ..models.prediction import Prediction, systematic
+from .noise_scale import NoiseScale
 
 _NOISE_NODES = 24
 # Keeps a noise variance finite and above zero in double precision.
@@ -45,6 +46,10 @@ class Posterior:
     centre: (components,). Shift all components so that their mean is this blend of them.
     shape: (components,), the likelihood's shape parameter. `dof` gives it for Student's t.
     weight_precisions: (components, groups of w), the α that each component was found at.
+    noise_dof: the rows' worth of information that measured a constant noise. The noise variance and
+        the weights' covariance are then mixed over one factor, which makes a Gaussian a Student's t.
+    noise_share: with `noise_dof`, the share of a row's variance that is not known errors.
+    inflation: a factor on the variance that the weights give the function.
     """
 
     weights: Array
@@ -59,11 +64,19 @@ class Posterior:
     dof: Array | None = None
     shape: Array | None = None
     weight_precisions: Array | None = None
+    noise_dof: float | None = None
+    noise_share: float = 1.0
+    inflation: float = 1.0
 
     def __post_init__(self) -> None:
         # One memory order, so that a fit and its saved copy round alike.
         for name, value in vars(self).items():
-            if value is not None and name != "plug_in":
+            if value is not None and name not in (
+                "plug_in",
+                "noise_dof",
+                "noise_share",
+                "inflation",
+            ):
                 object.__setattr__(self, name, np.ascontiguousarray(value, float))
         if self.dof is not None:
             object.__setattr__(self, "shape", self.dof)
@@ -77,6 +90,11 @@ class Posterior:
                 raise InputError(
                     f"{name} must be a number of zero or more for each of {members} members."
                 )
+        positive = self.inflation, self.noise_share, 1 if self.noise_dof is None else self.noise_dof
+        if not all(0 < each < np.inf for each in positive) or self.noise_share > 1:
+            raise InputError(
+                "noise_dof and inflation must be above zero, and noise_share between zero and one."
+            )
 
     @property
     def shares(self) -> Array:
@@ -86,12 +104,13 @@ class Posterior:
     def width(self, model: Model) -> int:
         """Roughly how many numbers a prediction needs for each point."""
         nodes = 1 if self.noise_axes is None or self.plug_in else _NOISE_NODES
+        nodes *= len(self._scales[0])
         return self.likelihood(model).width(len(self.weights) * nodes) + self.weights.shape[1]
 
     def predict(self, model: Model, x: Array) -> Prediction:
         """The distribution of a new target at scaled inputs, without any known errors."""
         mass, members = self.shares, self._members(model.mean, x)
-        means, variances = self._components(model.mean, x)
+        means, variances, omitted = self._components(model.mean, x)
         log_precision = model.noise.values(self.noise_weights, x)
         if self.noise_axes is not None and not self.plug_in:
             # ln β is Gaussian at each point: integrate over it by Gauss-Hermite quadrature.
@@ -99,17 +118,21 @@ class Posterior:
             sd = np.linalg.norm(self._noise_sensitivities(model, x), axis=2)
             log_precision = np.concatenate([log_precision + node * sd for node in nodes])
             mass = np.outer(node_mass / node_mass.sum(), mass).ravel()
-            means, variances = (np.tile(each, (_NOISE_NODES, 1)) for each in (means, variances))
-        gaussian = Prediction(mass, means, variances, self._noise(model, log_precision))
+            means, variances, omitted = (
+                np.tile(each, (_NOISE_NODES, 1)) for each in (means, variances, omitted)
+            )
+        noise = self._noise(model, log_precision)
+        gaussian = self._scaled(Prediction(mass, means, variances, noise), omitted)
         return self.likelihood(model).predictive(members, gaussian)
 
     def moments(self, curve: Curve, x: Array) -> tuple[Array, Array]:
         """The function's mean and variance at scaled inputs."""
         found = []
         for at in blocks(len(x), curve.size + len(self.weights)):
-            means, variances = self._components(curve, x[at])
+            means, variances, omitted = self._components(curve, x[at])
             mean = self.shares @ means
-            found.append([mean, self.shares @ (variances + (means - mean) ** 2)])
+            variances = self._widening * (variances + (means - mean) ** 2) + omitted
+            found.append([mean, self.shares @ variances])
         mean, variance = np.hstack(found)
         return mean, variance
 
@@ -140,15 +163,14 @@ class Posterior:
                 curve.jacobian(weights, x) @ self.axes * each
                 for weights, each in zip(self.weights, spread, strict=False)
             ]
-        return mean, np.hstack(columns)
+        return mean, np.hstack(columns) * np.sqrt(self._widening)
 
     def project(self, matrix: Array) -> Prediction:
         """The distribution of matrix · w."""
         means = self._centred(self.weights @ matrix.T)
         variances = 0.0 if self.axes is None else self._propagate(True, lambda _: matrix)
-        return Prediction(
-            self.shares, means, np.zeros_like(means) + variances, np.zeros_like(means)
-        )
+        zeros = np.zeros_like(means)
+        return self._scaled(Prediction(self.shares, means, zeros + variances, zeros), 0.0)
 
     def draw(
         self, model: Model, x: Array, matrix: Array, count: int, rng: np.random.Generator
@@ -159,7 +181,8 @@ class Posterior:
         """
         chosen = systematic(self.shares, count)
         values = np.hstack([model.mean.values(self.weights, x), self.weights @ matrix.T])
-        values = self._centred(values)[chosen]
+        values = self._centred(values)
+        mean, values = self.shares @ values, values[chosen]
         if self.axes is not None:
             steps = rng.standard_normal((count, self.axes.shape[1]))
             steps *= 1.0 if self.spread is None else self.spread[chosen]
@@ -167,6 +190,10 @@ class Posterior:
             for n in np.unique(tangents):
                 jacobian = np.vstack([model.mean.jacobian(self.weights[n], x), matrix])
                 values[tangents == n] += steps[tangents == n] @ (jacobian @ self.axes).T
+        whole = noise_factors = np.ones(count)
+        if self.noise_dof is not None:
+            whole, noise_factors = NoiseScale(self.noise_dof, self.noise_share).draw(count, rng)
+        values += (np.sqrt(self.inflation * whole)[:, None] - 1) * (values - mean)
         if isinstance(curve := model.mean, GaussianProcess):
             factor, rest = low_rank_factor(curve.omitted_covariance, x), _omitted(curve, x)
             rest = np.sqrt(np.maximum(rest - (factor**2).sum(axis=1), 0))
@@ -179,9 +206,9 @@ class Posterior:
             tangents = 0 * chosen if model.noise.linear else chosen
             for n, sensitivity in enumerate(self._noise_sensitivities(model, x)):
                 log_precision[tangents == n] += steps[tangents == n] @ sensitivity.T
-        variances = self.likelihood(model).noise_variances(
-            self._members(model.mean, x), self._noise(model, log_precision), chosen
-        )
+        noise = self._noise(model, log_precision) * noise_factors[:, None]
+        members = self._members(model.mean, x)
+        variances = self.likelihood(model).noise_variances(members, noise, chosen)
         return values[:, : len(x)], np.sqrt(variances), values[:, len(x) :]
 
     def likelihood(self, model: Model) -> Likelihood:
@@ -193,8 +220,37 @@ class Posterior:
             likelihood if likelihood.shape_parameter or not likelihood.single_output else Student()
         )
 
-    def _components(self, curve: Curve, x: Array) -> tuple[Array, Array]:
-        """The function's mean and variance by (component, row)."""
+    @cached_property
+    def _scales(self) -> tuple[Array, Array, Array]:
+        """The mass of each node of the noise's scale, and its factors on the weights' covariance and
+        on the noise variance. Plain members have a Monte Carlo error, so a rough rule will do."""
+        if self.noise_dof is None:
+            return np.ones(1), np.full(1, self.inflation), np.ones(1)
+        mass, whole, noise = NoiseScale(self.noise_dof, self.noise_share).nodes(self.axes is None)
+        return mass, self.inflation * whole, noise
+
+    @property
+    def _widening(self) -> float:
+        """The mean factor on the weights' covariance."""
+        return float(self._scales[0] @ self._scales[1])
+
+    def _scaled(self, found: Prediction, omitted: Array | float) -> Prediction:
+        """A copy of the components for each node. What a process's basis leaves out is the prior's,
+        and is added as it is."""
+        if self.noise_dof is None and self.inflation == 1:
+            return replace(found, function_variances=found.function_variances + omitted)
+        mass, function, noise = self._scales
+        apart = found.means - found.mean
+        return Prediction(
+            np.outer(mass, found.mass).ravel(),
+            np.concatenate([found.mean + np.sqrt(each) * apart for each in function]),
+            np.concatenate([each * found.function_variances + omitted for each in function]),
+            np.concatenate([each * found.noise_variances for each in noise]),
+        )
+
+    def _components(self, curve: Curve, x: Array) -> tuple[Array, Array, Array]:
+        """By (component, row): the function's mean, the variance that the weights give it, and the
+        variance that a process's basis leaves out."""
         features = curve.features(x)
         means = self._centred(curve.values_at(self.weights, features))
         variances = np.zeros_like(means)
@@ -202,9 +258,10 @@ class Posterior:
             variances += self._propagate(
                 curve.linear, partial(curve.jacobian_at, features=features)
             )
-        if isinstance(curve, GaussianProcess):
-            variances += np.outer(self.signal_variances(curve), curve.omitted_variance(x, features))
-        return means, variances
+        if not isinstance(curve, GaussianProcess):
+            return means, variances, np.zeros((len(means), 1))
+        omitted = np.outer(self.signal_variances(curve), curve.omitted_variance(x, features))
+        return means, variances, omitted
 
     def _noise(self, model: Model, log_precision: Array) -> Array:
         """1 / β, less what it took in of a process's omitted part, which is function variance."""

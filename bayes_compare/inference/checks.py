@@ -10,23 +10,40 @@ from ..fits.fit import Fit
 from ..models.model import Model, Point
 from .mode import Mode
 
+# One row, less what rounding takes from it.
+LEAST_SPARE_ROWS = 1 - 1e-6
+DRIFTING = "The search did not converge: the noise or the prior was still drifting at its end."
 
-def few_spare_rows(model: Model, data: Dataset, spare_rows: float) -> list[str]:
-    """For a method that approximates the doubt about its noise estimate, or ignores it."""
-    if spare_rows >= 10 or noise_is_known(model, data):
+
+def few_spare_rows(
+    model: Model, data: Dataset, spare_rows: float, allowed_for: bool = False
+) -> list[str]:
+    """A warning if few rows are left to measure the noise. It takes far fewer to draw one if the
+    method has `allowed_for` that in full: Student's t has no variance at two degrees of freedom."""
+    if spare_rows >= (2.5 if allowed_for else 10) or noise_is_known(model, data):
         return []
+    if not allowed_for:
+        effect = "This method does not fully allow for that, so its intervals are too narrow."
+    elif spare_rows < LEAST_SPARE_ROWS:
+        effect = "The error bars rest on the prior alone. Use a smaller model or more rows."
+    else:
+        effect = (
+            "The intervals allow for that, but the sds can be far too large: read the intervals, "
+            "or use a smaller model or more rows."
+        )
     return [
         f"Only about {max(spare_rows, 0):.0f} rows' worth of information is left to measure the "
-        "noise. This method does not fully allow for that, so its intervals are too narrow."
+        f"noise. {effect}"
     ]
 
 
 def collapse_warnings(
-    kept: float, supported: float, subject: str, noise: bool = False
+    kept: float, supported: float, subject: str, noise: bool = False, harmless: float = 0.0
 ) -> tuple[list[str], list[str]]:
-    """Faults and cautions for a fit that keeps fewer effective weights than the evidence supports."""
+    """Faults and cautions for a fit that keeps fewer effective weights than the evidence supports.
+    The loss of up to `harmless` of them is no collapse."""
     counts = f"it keeps {kept:.1f} effective weights where the evidence supports {supported:.1f}"
-    if kept < supported / 3 and supported > (1.5 if noise else 0):
+    if kept < supported / 3 and supported > harmless:
         effect = (
             "The noise is nearly constant, so error bars are too narrow where it is really large"
             if noise
@@ -44,11 +61,15 @@ def collapse_warnings(
     return [], []
 
 
-def shrinkage(found: Mode, evidence: Mode, subject: str) -> tuple[list[str], list[str]]:
+def shrinkage(
+    found: Mode, evidence: Mode, subject: str, harmless: float = 0.0
+) -> tuple[list[str], list[str]]:
     """Faults and cautions for a mode that keeps fewer weights of either curve than the evidence."""
-    mean = collapse_warnings(found.determined.sum(), evidence.determined.sum(), subject)
+    mean = collapse_warnings(
+        found.determined.sum(), evidence.determined.sum(), subject, False, harmless
+    )
     noise = collapse_warnings(
-        found.noise_determined.sum(), evidence.noise_determined.sum(), subject, True
+        found.noise_determined.sum(), evidence.noise_determined.sum(), subject, True, 1.5
     )
     return mean[0] + noise[0], mean[1] + noise[1]
 
@@ -57,9 +78,7 @@ def not_converged(model: Model, mode: Mode) -> list[str]:
     if mode.converged:
         return []
     if model.mean.linear:
-        return [
-            "The search did not converge: the noise or the prior was still drifting at its end."
-        ]
+        return [DRIFTING]
     return [
         "The optimiser did not converge: one more step could move the curve by over half its error "
         "bar. Try a smaller model, or compare with the method hmc."

@@ -1,6 +1,6 @@
 """Laplace approximations: a Gaussian on a mode, or a committee of them on a network's modes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..fits.fit import Fit
 from ..fits.posterior import Posterior
 from ..models.likelihoods import Likelihood
 from ..models.model import Model, Point
+from ..models.spectrum import Spectrum
 from .cost import Workload
 from .method import Builtin
 from .mode import Mode
@@ -39,11 +40,14 @@ class Laplace(Builtin):
     committee: weight them all `equal`ly, or keep the half with the higher `evidence`. A network's
         evidence is too rough to serve as a weight (section 1.6.3).
     hessian: the error bars' Hessian: the `outer` product, or `exact`.
+    plug_in: treat the noise as known, as the thesis does in (1.55) and (4.60). By default the doubt
+        about it widens the bars.
     """
 
     restarts: int = 5
     committee: Literal["equal", "evidence"] = "equal"
     hessian: Literal["outer", "exact"] = "outer"
+    plug_in: bool = False
 
     conjugate_options = ("hessian", "reestimate")
 
@@ -100,6 +104,46 @@ def gaussian_at(
         weight_precisions=point.alphas[None],
         **rest,
     )
+
+
+def with_noise_doubt(
+    posterior: Posterior, model: Model, determined: Array, dof: float, share: float = 1.0
+) -> Posterior:
+    """Mixed over the posterior of a constant noise, which `dof` rows' worth of information measured.
+
+    determined: the γ of each direction in weight space. A larger noise would leave them less well
+        determined, and so more rows to refute it. The upper tail decides the error bars, so the
+        degrees of freedom are counted two sds up in ln(1/β). A flat prior leaves them as they are.
+    """
+    if model.level_prior.fixed:
+        return posterior
+    dof += 2 * model.level_prior.shape
+    larger = np.exp(2 * np.sqrt(2 / max(dof, 1.0)))
+    dof += np.sum(determined - determined / (determined + larger * (1 - determined)))
+    return replace(
+        posterior, noise_axes=None, noise_dof=float(max(dof, 1.0)), noise_share=float(share)
+    )
+
+
+def determined_directions(spectrum: Spectrum, alpha: float, beta: float) -> Array:
+    """The terms of γ (1.58)."""
+    return beta * spectrum.singular**2 / spectrum.curvature(alpha, beta)
+
+
+def noise_information(objective: Objective, mode: Mode, point: Point) -> tuple[Array, float, float]:
+    """The last three arguments of `with_noise_doubt`, for this mode with the point's noise. Unequal
+    known errors are matched by two moments (Satterthwaite 1946)."""
+    model, known = objective.model, objective.known_variance(point.weights)
+    spare = np.maximum(1 - mode.mean.leverage, 1e-9)
+    shares = objective.beta(point.noise_weights, known) / objective.beta(point.noise_weights)
+    share = spare @ shares**2 / (spare @ shares)
+    efficiency = (
+        1.0 if model.likelihood.normal else 2 * model.likelihood.information(point.shape)[1]
+    )
+    stated = 2 * model.noise_prior.precisions(point.noise_alphas)[0] / share**2
+    factor, precisions = mode.mean.factor, model.weight_prior.precisions(point.alphas)
+    determined = np.clip(1 - np.linalg.eigvalsh((factor.T * precisions) @ factor), 0, 1)
+    return determined, float(efficiency * spare @ shares / share + stated), float(min(share, 1.0))
 
 
 def exact_factor(objective: Objective, mode: Mode) -> Array | None:

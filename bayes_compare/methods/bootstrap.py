@@ -27,6 +27,10 @@ from ..models.model import Model, Point
 class Bootstrap(Builtin):
     """An ensemble of penalised fits. The noise comes from rows that a member did not see.
 
+    Resampled rows show only the errors that the fit has left, so with γ effective parameters the
+    members' variance is multiplied by N / (N − γ). With constant noise the result is also mixed over
+    the noise's scale, as Student's t with N − γ degrees of freedom is.
+
     replicates: 200 for a basis and 30 for a network, unless given.
     resampling: `pairs` draws rows; `residual` draws residuals, each in units of its own
         row's noise; `wild` flips each row's own.
@@ -84,11 +88,22 @@ class Bootstrap(Builtin):
             shape=None if point.shape is None else np.full(replicates, point.shape),
             **_noise_spread(objective, unseen, point, counts, two_rounds),
         )
+        if model.likelihood.single_output:
+            posterior = self._corrected(posterior, model, rows, _used_up(objective, refit))
         rmse = np.sqrt(np.sum((unseen.function - data.y) ** 2) / unseen.counts.sum())
         diagnostics = refit.diagnostics | shape_diagnostics(model, point.shape)
         diagnostics["out_of_bag_rmse"] = float(rmse) * data.scaling.target_scale
         warnings = _warnings(model, beta * unseen.spread, refit.converged)
         return Fit.of(model, data, posterior, warnings, diagnostics=diagnostics)
+
+    def _corrected(self, posterior: Posterior, model: Model, rows: int, gamma: float) -> Posterior:
+        spare_rows = max(rows - gamma, 1.0)
+        # Resampled residuals have been corrected for their leverage already.
+        if self.resampling == "pairs":
+            posterior = replace(posterior, inflation=rows / spare_rows)
+        if model.constant_noise and not (model.likelihood.known_errors or model.level_prior.fixed):
+            posterior = replace(posterior, noise_axes=None, noise_dof=spare_rows)
+        return posterior
 
     def _replicates(self, multimodal: bool) -> int:
         return self.replicates or (30 if multimodal else 200)
@@ -104,6 +119,16 @@ class Bootstrap(Builtin):
             return (np.arange(len(members)) == np.argmin((errors**2).mean(axis=1))).astype(float)
         unseen = counts[:, rows] == 0 if self.resampling == "pairs" else np.ones_like(errors, bool)
         return balance(errors, unseen)
+
+
+def _used_up(objective: Objective, refit: Ridge | Retrain) -> float:
+    """γ, the effective number of parameters of the penalised fit to all rows."""
+    if "effective_parameters" in refit.diagnostics:
+        return refit.diagnostics["effective_parameters"]
+    point = refit.point
+    precisions = objective.model.weight_prior.precisions(point.alphas)
+    beta = objective.beta(point.noise_weights, objective.known_variance(point.weights))
+    return float(objective.linearise(point.weights, beta, precisions).leverage.sum())
 
 
 def _noise_spread(
@@ -141,7 +166,7 @@ def _warnings(model: Model, relative_spread: Array, converged: float) -> list[st
     if rows < 15:
         found.append(
             f"{rows} rows are too few to stand in for the population, so the bootstrap's intervals "
-            "tend to be too narrow."
+            "are rough, even with its small-sample correction. Prefer the method evidence."
         )
     return found
 

@@ -1,6 +1,6 @@
-"""The evidence framework: integrate out the weights, then fix α and β at their most probable."""
+"""The evidence framework: integrate out the weights, then find the most probable α and β."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,13 +9,23 @@ from ..data.dataset import Dataset
 from ..fits.fit import Fit, Part
 from ..fits.posterior import Posterior
 from ..inference.checks import (
+    DRIFTING,
+    LEAST_SPARE_ROWS,
     few_spare_rows,
     noise_is_known,
     not_converged,
     point_diagnostics,
     shrinkage,
 )
-from ..inference.laplace import INDEFINITE, Laplace, exact_factor, gaussian_at
+from ..inference.laplace import (
+    INDEFINITE,
+    Laplace,
+    determined_directions,
+    exact_factor,
+    gaussian_at,
+    noise_information,
+    with_noise_doubt,
+)
 from ..inference.mode import CHEAP_EVIDENCE, Mode, find_mode
 from ..inference.objective import Objective
 from ..inference.process.integration import integrated_parts, peak_diagnostics
@@ -25,20 +35,19 @@ from ..models.model import Model
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence(Laplace):
-    """α and β by (1.56), (1.58) and (1.59); error bars by (1.55) and (1.57). With varying noise,
-    the three levels of section 4.7, and these options apply:
+    """α and β by (1.56), (1.58) and (1.59); error bars by (1.55) and (1.57), mixed over the posterior
+    of β. With varying noise, the three levels of section 4.7, and this option applies:
 
     reestimate: the precisions by (4.51)-(4.54), or `cheap` by (4.55) and (4.56).
-    plug_in: treat the noise curve as known (4.60). By default its uncertainty widens the bars.
     """
 
     reestimate: Literal["exact", "cheap"] = "exact"
-    plug_in: bool = False
 
     keyword = "evidence"
     explanation = (
         "Picks the noise and the prior strength that make the data most probable, then puts a "
-        "Gaussian on the weights. It is fast, and ignores any doubt about the prior strength."
+        "Gaussian on the weights. It is fast, and allows for the doubt about the noise. Only for "
+        "a Gaussian process does it allow for the doubt about the prior too."
     )
 
     def _process(self, peak: Peak, rng: np.random.Generator) -> Fit:
@@ -47,10 +56,13 @@ class Evidence(Laplace):
         model, data, best_fit = peak.model, peak.data, peak.best_fit
         diagnostics = peak_diagnostics(peak)
         diagnostics |= _evidence_terms(model, data, best_fit, peak.log_evidence - best_fit)
+        cautions = [] if peak.converged else [DRIFTING]
         if self.plug_in:
-            return Fit(data, (Part(1.0, *peak.given(peak.theta)),), diagnostics=diagnostics)
+            fit = Fit(data, (Part(1.0, *peak.given(peak.theta)),), diagnostics=diagnostics)
+            return _checked(replace(fit, warnings=tuple(cautions)), False)
+        # The draws carry the doubt about the noise, even where the peak leaves no row to measure it.
         parts, diagnostics["importance_draws"] = integrated_parts(peak, rng)
-        return Fit(data, parts, diagnostics=diagnostics)
+        return Fit(data, parts, tuple(cautions), diagnostics=diagnostics)
 
     def _from_mode(self, objective: Objective, evidence: Mode) -> Fit:
         model, data, mode = objective.model, objective.data, evidence
@@ -67,6 +79,9 @@ class Evidence(Laplace):
             # Doubt about the noise curve moves the mode of w too.
             axes = np.hstack([axes, mean.factor @ mode.marginal.coupling.T @ mode.noise_factor])
         posterior = gaussian_at(model, mode.point, axes, mode.noise_factor, plug_in=plug_in)
+        if integrated := model.constant_noise and not self.plug_in:
+            information = noise_information(objective, mode, mode.point)
+            posterior = with_noise_doubt(posterior, model, *information)
         best_fit, noise_gamma = mode.log_likelihood, mode.noise_determined.sum()
         diagnostics = {
             **point_diagnostics(model, data, mode.point),
@@ -75,7 +90,9 @@ class Evidence(Laplace):
             "noise_effective_parameters": float(noise_gamma + len(model.noise_prior.flat)),
         }
         cautions += not_converged(model, mode)
-        return _checked(model, data, posterior, faults, cautions, diagnostics)
+        warnings = faults + cautions
+        fit = Fit.of(model, data, posterior, warnings, trusted=not faults, diagnostics=diagnostics)
+        return _checked(fit, integrated)
 
     def _closed_form(self, model: Model, data: Dataset) -> Fit:
         spectrum = model.spectrum(data)
@@ -91,28 +108,28 @@ class Evidence(Laplace):
             plug_in=True,
             weight_precisions=np.full((1, len(model.weight_prior.groups)), alpha),
         )
+        if not self.plug_in:
+            determined = determined_directions(spectrum, alpha, beta)
+            posterior = with_noise_doubt(posterior, model, determined, len(data) - gamma)
         diagnostics = {
             "weight_precision": alpha / data.scaling.target_scale**2,
             "noise_precision": beta / data.scaling.target_scale**2,
             "effective_parameters": gamma,
             **_evidence_terms(model, data, *spectrum.log_evidence_terms(alpha, beta)),
         }
-        return _checked(model, data, posterior, [], [], diagnostics)
+        return _checked(Fit.of(model, data, posterior, diagnostics=diagnostics), not self.plug_in)
 
 
-def _checked(
-    model: Model,
-    data: Dataset,
-    posterior: Posterior,
-    faults: list[str],
-    cautions: list[str],
-    diagnostics: dict[str, float],
-) -> Fit:
-    """The fit, not to be trusted if it has faults or if no row is left to measure the noise."""
-    spare_rows = len(data) - diagnostics["effective_parameters"]
-    warnings = faults + cautions + few_spare_rows(model, data, spare_rows)
-    trusted = not faults and (spare_rows >= 1 or noise_is_known(model, data))
-    return Fit.of(model, data, posterior, warnings, trusted=trusted, diagnostics=diagnostics)
+def _checked(fit: Fit, integrated: bool) -> Fit:
+    """The fit, not to be trusted if no row is left to measure the noise. `integrated` says whether it
+    is mixed over the noise level."""
+    model, data = fit.parts[0].model, fit.data
+    spare_rows = len(data) - fit.diagnostics["effective_parameters"]
+    return replace(
+        fit,
+        warnings=(*fit.warnings, *few_spare_rows(model, data, spare_rows, integrated)),
+        trusted=fit.trusted and (spare_rows >= LEAST_SPARE_ROWS or noise_is_known(model, data)),
+    )
 
 
 def _evidence_terms(model: Model, data: Dataset, best_fit: float, occam: float) -> dict[str, float]:

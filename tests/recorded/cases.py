@@ -14,6 +14,8 @@ import bayes_compare as bc
 
 COLUMNS = ("mean", "function_sd", "noise_sd", "lower", "upper")
 ROWS = 60
+# The first release, which has no flat prior, knows the search for a basis as `auto`.
+SEARCH = "basis" if hasattr(bc.Prior, "flat") else "auto"
 CURVES = {
     "linear": {"model": "linear"},
     "poly": {"model": "poly:4"},
@@ -22,7 +24,7 @@ CURVES = {
     "relevance": {"model": "linear", "prior": bc.Prior(groups="input")},
     "shared-intercept": {"model": "tanh:5", "prior": bc.Prior(shared_intercept=True)},
     "network": {"model": "mlp:3"},
-    "auto": {"model": "auto", "noise": "auto"},
+    "auto": {"model": SEARCH, "noise": "auto"},
     "average": {"model": "average"},
 }
 LIKELIHOODS = {
