@@ -82,7 +82,8 @@ class Builtin:
 
     @property
     def fits_process(self) -> bool:
-        return True
+        """A user's subclass may work on weights, and cannot be rebuilt from its name."""
+        return type(self).__module__.startswith("bayes_compare.")
 
     def __post_init__(self) -> None:
         require_choices(self.keyword, self)

@@ -61,7 +61,7 @@ class Conformal(Builtin):
 
     @property
     def fits_process(self) -> bool:
-        return getattr(self._base, "fits_process", False)
+        return super().fits_process and getattr(self._base, "fits_process", False)
 
     def require(self, model: Model) -> None:
         require_support(self._base, model)

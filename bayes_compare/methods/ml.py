@@ -50,7 +50,7 @@ class ML(Builtin):
 
     @property
     def fits_process(self) -> bool:
-        return self.penalty != "off"
+        return super().fits_process and self.penalty != "off"
 
     def require(self, model: Model) -> None:
         super().require(model)

@@ -20,8 +20,9 @@ from ..process.peak import find_peak
 from .chains import Options, run_chains
 from .target import Data, Target
 
-# A process costs a factorisation to predict with, so each chain keeps only this many kernels.
-_KERNELS_A_CHAIN = 12
+# A process costs a factorisation to predict with, so each chain keeps only this many kernels. With
+# few rows the kernels differ far more, and it keeps twice as many.
+_KERNELS_A_CHAIN, _FEW_ROWS = 12, 30
 
 
 def sample(
@@ -42,8 +43,9 @@ def sample(
     def read(positions: Array, stats: dict[str, Array]) -> list[tuple[Fit, Array]]:
         """Every draw gives its noise. Each stretch of a chain shares the kernel of its middle."""
         thetas, parts = centre + positions @ axes.T, []
+        kernels = _KERNELS_A_CHAIN * (2 if len(data) <= _FEW_ROWS else 1)
         for chain in np.split(thetas, method.chains):
-            for stretch in np.array_split(chain, min(_KERNELS_A_CHAIN, len(chain))):
+            for stretch in np.array_split(chain, min(kernels, len(chain))):
                 own, one = peak.given(stretch[len(stretch) // 2])
                 assert one.weight_precisions is not None
                 posterior = replace(
