@@ -46,7 +46,8 @@ def offered():
         yield from arguments(name, value)
         for member in members(value) if inspect.isclass(value) else ():
             found, label = getattr(value, member), f"{name}.{member}"
-            yield from arguments(label, found) if inspect.isroutine(found) else [label]
+            routine = inspect.isroutine(found) and callable(found)
+            yield from arguments(label, found) if routine else [label]
         yield from (f"{name}.{field}" for field in getattr(value, "__dataclass_fields__", ()))
     yield from (f"bayes-compare {flag}" for each in get_command(app).params for flag in each.opts)
     for name, command in get_command(app).commands.items():

@@ -54,7 +54,7 @@ def from_state(state: State) -> Any:
             likelihood=_piece(state["likelihood"], LIKELIHOODS, "a likelihood"),
         )
     if state["kind"] == "prior":
-        filled = {"flat_weights": False} | state
+        filled: State = {"flat_weights": False} | state
         return Prior(**{name: filled[name] for name in _PRIOR_FIELDS})
     return _piece(state, CURVES, "an object")
 
