@@ -90,7 +90,7 @@ def flexibility() -> Tables:
     y = np.sin(x) + rng.normal(0, np.sqrt(_NOISE_VARIANCE), 200)
     for alpha in [*np.geomspace(1e-3, 1e3, 40), None]:
         prior = Prior.improper(weight_precision=alpha, shared_intercept=True)
-        fitted = fit(x, y, "evidence", "rbf:49", "constant", prior=prior, scale=False)
+        fitted = fit(x, y, "evidence:plug_in", "rbf:49", "constant", prior=prior, scale=False)
         at, numbers, (w,) = fitted.predict(x), fitted.diagnostics, fitted.parts[0].posterior.weights
         misfit = (
             numbers["noise_precision"] * np.sum((at["mean"].values - y) ** 2)
@@ -116,7 +116,7 @@ def ten_rows() -> Tables:
     x = rng.uniform(-3, 3, 10)
     y = np.sin(x) + rng.normal(0, 0.1, 10)
     prior = Prior(noise_precision=100, shared_intercept=True)
-    at = fit(x, y, "evidence", "rbf:20", "constant", prior=prior, scale=False).predict(grid)
+    at = fit(x, y, "evidence:plug_in", "rbf:20", "constant", prior=prior, scale=False).predict(grid)
     curve = {
         "x": grid,
         "mean": at["mean"],

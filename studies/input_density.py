@@ -100,7 +100,7 @@ def network(replicate: int) -> Tables:
     fitted = fit(
         x,
         np.sin(x) + rng.normal(0, 0.1, 100),
-        "evidence:restarts=1",
+        "evidence:restarts=1:plug_in",
         "mlp:2",
         "constant",
         replicate,

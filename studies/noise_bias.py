@@ -22,6 +22,14 @@ from .claims import near
 _METHODS = ("evidence", "map", "bootstrap", "hmc", "ml")
 _EXPERIMENT = ("evidence:plug_in", *_METHODS)
 _VARIANCE = 0.05
+# The thesis compares estimates of the variance, and not means of its posterior.
+_FIVE_VALUES = {
+    "evidence": "evidence:plug_in",
+    "map": "map:plug_in",
+    "bootstrap": "bootstrap",
+    "exact": "exact",
+    "ml": "ml",
+}
 
 
 def study(quick: bool) -> Study:
@@ -69,12 +77,12 @@ def five_values(batch: int) -> Tables:
             "method": method,
             "mean": y.mean(),
             "squares": 5 * y.var(),
-            "ratio": fit(np.arange(5), y, method, "poly:0", "constant").predict([0]).noise_sd.item()
+            "ratio": fit(np.arange(5), y, spec, "poly:0", "constant").predict([0]).noise_sd.item()
             ** 2
             / _VARIANCE,
         }
         for y in generator(0, "figure 4.3", batch).normal(0, np.sqrt(_VARIANCE), (50, 5))
-        for method in ("evidence", "map", "bootstrap", "exact", "ml")
+        for method, spec in _FIVE_VALUES.items()
     ]
     return {"five_values": pd.DataFrame(rows)}
 
@@ -300,8 +308,9 @@ def conclude(tables: Tables) -> Conclusion:
                         [str(name), with_error(*mean_and_error(each.to_numpy()))]
                         for name, each in ratios
                     ],
-                    "Means over many samples. exact, like hmc, gives the posterior mean, which "
-                    "divides by N − 3 and not by N − 1.",
+                    "Means over many samples, with evidence and map under plug_in. Without it they "
+                    "give the posterior mean, as exact and hmc do, which divides by N − 3 and not "
+                    "by N − 1. The bootstrap allows for its doubt about the noise in the same way.",
                 ),
             ],
             "Constant and varying noise": [

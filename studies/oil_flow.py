@@ -32,7 +32,11 @@ _CONSTANT, _THESIS, _OURS = (
     "varying, cheap re-estimation",
     "varying, full re-estimation",
 )
-_METHODS = {_CONSTANT: "evidence", _THESIS: "evidence:reestimate=cheap:plug_in", _OURS: "evidence"}
+_METHODS = {
+    _CONSTANT: "evidence:plug_in",
+    _THESIS: "evidence:reestimate=cheap:plug_in",
+    _OURS: "evidence",
+}
 
 
 def study(quick: bool, folder: Path | None = None) -> Study:

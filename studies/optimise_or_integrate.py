@@ -18,8 +18,13 @@ def study(quick: bool) -> Study:
     return replace(plain, conclude=lambda tables: conclude(tables, plain.conclude(tables)))
 
 
+def _short_names(table: pd.DataFrame) -> pd.DataFrame:
+    """Both methods run in the thesis's form, with the noise plugged in."""
+    return table.assign(method=table.method.str.split(":").str[0])
+
+
 def conclude(tables: Tables, plain: Conclusion) -> Conclusion:
-    fits, claims, answer = tables["fits"], [], []
+    fits, claims, answer = _short_names(tables["fits"]), [], []
     for problem, rows in fits.groupby("problem", sort=False):
         few = rows.query("model == 'rbf:4' and size == 200 and method != 'exact'")
         many = rows.query("model == 'rbf:50' and size == 30")
@@ -75,7 +80,7 @@ def conclude(tables: Tables, plain: Conclusion) -> Conclusion:
             f"{against} With 5 weights on 200 rows "
             f"both are within {number(worst, 2)} of it."
         )
-    summary = plain.summary.query("method != 'exact'")
+    summary = _short_names(plain.summary).query("method != 'exact'")
     summary = summary.assign(weights=summary.model.str.removeprefix("rbf:").astype(int) + 1)
     figures = [
         Figure(

@@ -13,6 +13,7 @@ from bayes_compare.studies.lessons.markup import inline, paragraphs
 from bayes_compare.studies.lessons.networks import Mode
 from bayes_compare.studies.lessons.parts import Explorer
 from bayes_compare.studies.lessons.spike import Ridge
+from scipy import stats
 from scipy.stats import multivariate_normal
 
 import bayes_compare as bc
@@ -251,7 +252,9 @@ def test_the_drawn_network_cost_is_least_at_the_mode_and_its_tangent_is_the_fit(
     assert np.abs(slopes).max() < 0.2
     at, tangents = fit.predict(x), mode.curves(mode.axes.T, x)[1]
     sd = np.linalg.norm(tangents - at["mean"].to_numpy(), axis=0)
-    np.testing.assert_allclose(sd, at["function_sd"], rtol=1e-6)
+    # The fit mixes that Gaussian over the noise level, into Student's t.
+    widening = stats.t.std(fit.parts[0].posterior.noise_dof)
+    np.testing.assert_allclose(sd * widening, at["function_sd"], rtol=1e-5)
 
 
 @pytest.mark.slow

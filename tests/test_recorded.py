@@ -76,7 +76,11 @@ def as_released(monkeypatch):
 def test_recorded_predictions_hold(case, as_released):
     # Under known errors only hmc had the prior that is flat in the extra sd. This undoes it.
     earlier = case.likelihood.endswith("-sd") and case.method != "hmc"
-    found = case.predict(**({"noise_shape": 1e-12} if earlier else {}))
+    # On these heavy-tailed errors the search took a noise curve, by 0.04 nats. It now sees that
+    # Student's t explains them better and keeps the noise constant, so its old choice is named.
+    searched = (case.curve, case.likelihood) == ("auto", "gaussian") and case.method != "exact"
+    chosen = {"model": "rbf:4", "noise": "rbf:3"} if searched else None
+    found = case.predict(chosen=chosen, **({"noise_shape": 1e-12} if earlier else {}))
     assert distance(found, CASES[case]) < tolerance(case)
 
 

@@ -55,6 +55,9 @@ $$(1 - 1/N)^N \approx 1/e$$
 
 So each row is **out of bag** for about a third of the curves, and can test them. The library
 estimates the noise from those errors, less the part that the spread of the curves already explains.
+It also makes the usual small-sample correction. A fit with $γ$ effective parameters leaves residuals
+that are too small, so $σ_w^2$ is multiplied by $N / (N - γ)$, and the intervals are widened as
+Student's t is with $N - γ$ degrees of freedom.
 """
 
 _GRID, _COLOUR = np.linspace(-3, 3, 61), COLOURS["bootstrap"]

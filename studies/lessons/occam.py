@@ -161,7 +161,13 @@ def _scaled(year: Array) -> Array:
 def _fit(year: Array, pace: Array, order: int, prior_sd: float = 1.0) -> Fit:
     prior = Prior(weight_precision=prior_sd**-2, shared_intercept=True)
     return bc.fit(
-        _scaled(year), pace, "evidence", f"poly:{order}", "constant", prior=prior, scale=False
+        _scaled(year),
+        pace,
+        "evidence:plug_in",
+        f"poly:{order}",
+        "constant",
+        prior=prior,
+        scale=False,
     )
 
 

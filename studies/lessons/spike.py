@@ -26,11 +26,11 @@ CODE = """
     x, noise_sd = np.linspace(-3, 3, 30), 0.5
     y = np.sin(x) + rng.normal(0, noise_sd, 30)
 
-    for method in ("exact", "evidence", "map"):
+    for method in ("exact", "evidence:plug_in", "map:plug_in"):
         fit = bc.fit(x, y, method, model="rbf:24", noise="constant", scale=False)
         noise = fit.predict([0.0])["noise_sd"].item()
         gamma = fit.diagnostics["effective_parameters"]
-        print(f"{method:8}  noise sd {noise:.2f}  gamma {gamma:4.1f}  trusted {fit.trusted}")
+        print(f"{method:16}  noise sd {noise:.2f}  gamma {gamma:4.1f}  trusted {fit.trusted}")
 """
 
 DERIVATION = r"""
@@ -173,7 +173,9 @@ def lesson(quick: bool) -> Lesson:
 
 
 def _fit(x: Array, y: Array, method: str, bases: int) -> Fit:
-    return bc.fit(x, y, method, f"rbf:{bases}", "constant", scale=False)
+    """Both approximations take the thesis's form, with the noise plugged in."""
+    spec = method if method == "exact" else f"{method}:plug_in"
+    return bc.fit(x, y, spec, f"rbf:{bases}", "constant", scale=False)
 
 
 def _noise(fit: Fit) -> float:

@@ -59,13 +59,14 @@ class Case:
     def __str__(self):
         return f"{self.method} {self.curve} {self.likelihood}"
 
-    def predict(self, nudge=0.0, **prior):
+    def predict(self, nudge=0.0, chosen=None, **prior):
         """By (column, row), at inputs inside the data and one just beyond it. `nudge` changes the
-        noise by that share, to show how much of a result is rounding."""
+        noise by that share, to show how much of a result is rounding. `chosen` overrides options."""
         rng = np.random.default_rng(7)
         x = rng.uniform(-3, 3, (ROWS, 2 if self.curve == "relevance" else 1))
         noise = rng.standard_t(5, ROWS) * 0.25 * np.exp(0.2 * x[:, 0])
         options = {"noise": "constant"} | CURVES[self.curve] | LIKELIHOODS[self.likelihood]
+        options |= chosen or {}
         if prior:
             options["prior"] = replace(options.get("prior", bc.Prior()), **prior)
         fit = bc.fit(
