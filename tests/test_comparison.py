@@ -42,10 +42,13 @@ class Broken:
 def test_held_out_scores_are_those_of_separate_fits_to_each_training_fold():
     x, y = wave(45)
     labels = np.arange(45) % 3
-    rows = bc.compare(x, y, folds=labels, level=0.8, **QUICK).held_out["evidence"]
+    # Its predictions are Gaussian, so that each score has a closed form.
+    method, options = bc.Evidence(plug_in=True), {"model": "basis", "noise": "constant"}
+    result = bc.compare(x, y, methods=[method], folds=labels, level=0.8, **options)
+    rows = result.held_out[method.name]
     for fold in range(3):
         out = labels == fold
-        alone = bc.fit(x[~out], y[~out], noise="constant").predict(x[out])
+        alone = bc.fit(x[~out], y[~out], method, **options).predict(x[out])
         truth, found = stats.norm(alone["mean"], alone.total_sd), rows.isel(row=out)
         lower, upper = truth.interval(0.8)
         z = (y[out] - truth.mean()) / truth.std()
@@ -184,3 +187,46 @@ def test_one_ruinous_row_is_not_excused_by_its_own_standard_error():
 def test_a_row_without_a_fold_label_is_named(labels):
     with pytest.raises(bc.InputError, match="no label for row 3"):
         bc.compare(*wave(40), methods="evidence", folds=labels * 10)
+
+
+def test_methods_that_agree_at_the_rows_and_not_between_them_are_told_apart():
+    x = np.repeat([0, 1, 3, 12.0], 10)
+    y = 1 - np.exp(-x / 2) + np.random.default_rng(0).normal(0, 0.02, 40)
+    result = bc.compare(x, y, model="rbf:12", noise="constant", methods="exact,bootstrap", folds=0)
+    sds = [fit.predict([0, 1, 3, 12, 7]).function_sd.values for fit in result.fits.values()]
+    np.testing.assert_allclose(sds[1][:4], sds[0][:4], rtol=0.2)
+    assert sds[1][4] < sds[0][4] / 10
+    assert result.agreement().low_function_sd_ratio["inside", "bootstrap"] < 0.1
+    assert "Inside the data, the doubt about the curve depends on" in " ".join(result.findings())
+
+
+def test_findings_describe_a_process_and_who_holds_its_length_scale():
+    result = bc.compare(*wave(40), methods="evidence,exact", folds=2)
+    text, length = (
+        " ".join(result.findings()),
+        result.fits["evidence"].diagnostics["length_scale[x]"],
+    )
+    assert text.startswith("Use the error bars of evidence")
+    assert f"about {length:.1f} in x (its length scale)" in text
+    assert "is left out by exact; evidence includes it" in text
+    held = " ".join(bc.compare(*wave(40), methods="exact", folds=2).findings())
+    assert held.startswith("Use the error bars of exact, with care")
+    assert "full posterior" not in held
+
+
+def test_findings_say_why_auto_is_a_basis(tmp_path):
+    def told(**options):
+        return bc.compare(*line(30), noise="constant", folds=0, **options)
+
+    told(methods=["evidence", Stretched("mine", 1)]).save(tmp_path)
+    assert "because mine works on the weights" in " ".join(bc.load(tmp_path).findings())
+    flat = told(methods="evidence", prior=bc.Prior.flat())
+    assert "because the prior is about the weights" in " ".join(flat.findings())
+    assert "is a basis" not in " ".join(told(methods="evidence", model="basis").findings())
+
+
+def test_a_network_that_beats_a_process_advises_the_stack():
+    result = bc.compare(*wave(30), noise="constant", methods="evidence", folds=0)
+    beaten = bc.Comparison(replace(result._record, network_gain=(0.5, 0.1)))
+    assert "--model stack" in beaten.findings()[-1]
+    assert "--model stack" not in " ".join(result.findings())

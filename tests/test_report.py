@@ -84,3 +84,18 @@ def test_every_label_of_an_sd_axis_is_its_ticks_value(low, span):
     for each in shown:
         label = each.get_text().replace(",", "").replace("−", "-")
         assert float(label) == pytest.approx(each.get_position()[1])
+
+
+@pytest.mark.slow
+def test_a_stack_shows_its_shares_and_length_scales(browser, tmp_path):
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.uniform(-3, 3, (60, 2)), columns=["idle", "dose"])
+    y = np.sin(2 * x.dose) + 0.2 * rng.standard_normal(60)
+    result = bc.compare(x, y, model="stack", noise="constant", methods="evidence", folds=0)
+    result.save(tmp_path)
+    parts = result.fits["evidence"].parts
+    share = sum(part.share for part in parts if part.model.name == "gp")
+    page = opened(browser, tmp_path)
+    assert f"{share:.0%} gp and {1 - share:.0%} mlp" in page.locator("#findings").inner_text()
+    names = page.locator("#ranking tbody th").all_inner_texts()
+    assert names == ["gp", parts[-1].model.name, "dose", "idle"]

@@ -69,7 +69,9 @@ def _size(analysis: Analysis) -> Iterator[Finding]:
         f"±{number(row.total_sd)} (one sd).",
         f"{portion} of that variance is noise (sd {number(row.noise_sd)}), which more rows would not "
         f"reduce. The rest is doubt about the curve (sd {number(row.function_sd)}), which they "
-        f"would. These figures are from {name}.",
+        f"would. These figures are from {name}."
+        + " Here the noise includes the model's lack of fit."
+        * bool(analysis.record.lack_of_fit),
     )
 
 

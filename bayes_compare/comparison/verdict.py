@@ -128,14 +128,14 @@ def _recommendation(analysis: Analysis, choice: str) -> Finding:
         reasons = [f"Its held-out coverage misses {percent(level)}, but by too little to matter."]
     else:
         reasons = [f"Its held-out coverage is consistent with {percent(level)}."]
-    if len(record.held_out) > 1:
-        reasons.append("No other sound method predicts much better.")
     fit = record.fits[choice]
     if fit.fidelity != "approximate" and not holds_kernel(fit):
         subject = "each part's" if fit.model == "stack" else "this model's"
         reasons.append(f"It computes {subject} full posterior.")
     elif integrates_kernel(fit):
         reasons.append("It includes the doubt about the length scales.")
+    if len(record.held_out) > 1:
+        reasons.append("No other sound method predicts much better.")
     shaky = {each.name for each in record.outcomes if each.untrusted_folds}
     if others := [name for name in acceptable(analysis) if name not in {choice, *shaky}]:
         reasons.append(f"For predicting rows like these, {listed(others)} would serve as well.")

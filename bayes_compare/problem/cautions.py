@@ -21,7 +21,9 @@ def about_model(model: Model, data: Dataset) -> list[str]:
             "row, so the data cannot rule out zero noise. The split between noise and function "
             "rests on the prior."
         )
-    elif _fits_exactly(model, data) and not model_faults(model, data):
+    elif (_fits_exactly(model, data) and not model_faults(model, data)) or (
+        not parametric and _on_a_plane(data)
+    ):
         found.append("The model fits the data exactly. The error bars measure only rounding error.")
     if _collinear(data.x[: 3 * data.x.shape[1]]) and _collinear(data.x):
         found.append(
@@ -62,6 +64,15 @@ def _fits_exactly(model: Model, data: Dataset) -> bool:
         return False
     spectrum = model.spectrum(data)
     return spectrum.rank < len(data) and spectrum.leftover < 1e-20 * len(data) * data.y.var()
+
+
+def _on_a_plane(data: Dataset) -> bool:
+    """Whether a Gaussian process's linear trend leaves it nothing to fit."""
+    rows = spaced(len(data), 200 + 2 * data.x.shape[1])
+    design, y = np.column_stack([np.ones(len(rows)), data.x[rows]]), data.y[rows]
+    weights, _, rank, _ = np.linalg.lstsq(design, y)
+    exact = np.mean((y - design @ weights) ** 2) < 1e-20 * y.var()
+    return bool(exact and rank < len(np.unique(design, axis=0)))
 
 
 def _pile(target: Array) -> float | None:

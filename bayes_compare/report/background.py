@@ -70,10 +70,10 @@ def _ranking(view: View, lead: Fit) -> Iterator[Block]:
             ]
             for _, row in table.head(10).iterrows()
         ],
-        f"The best {min(10, len(table))} of {len(table)} models. The evidence is the probability of "
-        "the data under a model, so it rewards fit and charges for unused flexibility. Effective "
-        "weights are those that the data determine. Before the data, the varying noise curves "
-        "together are as probable as constant noise."
+        f"{'The best 10 of' if len(table) > 10 else 'All'} {len(table)} models. The evidence is the "
+        "probability of the data under a model, so it rewards fit and charges for unused "
+        "flexibility. Effective weights are those that the data determine. Before the data, the "
+        "varying noise curves together are as probable as constant noise."
         + " A Gaussian process has no set number of weights." * process
         + " The stack's networks chose their size and noise separately." * (lead.model == "stack"),
     )

@@ -76,7 +76,9 @@ KINDS = {
     "ranked": Kind(Ranked, "model noise weights effective_parameters log_evidence log_prior"),
     "posterior": Kind(
         Posterior,
-        "weights noise_weights mass axes spread noise_axes plug_in centre shape weight_precisions",
+        "weights noise_weights mass axes spread noise_axes plug_in centre shape weight_precisions "
+        "noise_dof noise_share inflation",
+        defaults={"noise_dof": None, "noise_share": 1.0, "inflation": 1.0},
     ),
 }
 
