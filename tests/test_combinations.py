@@ -128,7 +128,7 @@ NOISES = {
 def spec(family):
     """The smallest size with enough weights. Curves of one size share a compiled sampler."""
     found = FAMILIES[family]
-    if ":" not in found.usage:
+    if ":" not in found.usage or found.own_size:
         return family
     return f"{family}:{min(n for n in found.sizes_for_one if found.weights(n, 1) >= WEIGHTS)}"
 
@@ -136,6 +136,10 @@ def spec(family):
 def promise(method, family, noise, fixed):
     """What the manual says of this combination: `yes`, `no` or `no effect`."""
     curve = "Networks" if FAMILIES[family].multimodal else "Bases"
+    if FAMILIES[family].own_size:
+        curve = "Gaussian processes"
+        if noise == "mixture":
+            return "no"
     rows = [curve, *NOISES[noise].rows, *(["Fixed hyperparameters"] if fixed else [])]
     cells = {BY_HYPERPARAMETER[row][fixed] for row in NOISES[noise].rows} if fixed else {"yes"}
     if "no" in cells or any(BY_METHOD[row][method] == "no" for row in rows):
@@ -144,11 +148,14 @@ def promise(method, family, noise, fixed):
 
 
 def cases(promised, hyperparameters=(None, *FIXED), fast_mixture="poly"):
-    """A mixture takes seconds to fit, so the fast tier has it on one family at most."""
+    """A mixture takes seconds to fit, so the fast tier has it on one family at most. It has a
+    Gaussian process with nothing fixed."""
     found = []
     for case in product(METHODS, FAMILIES, NOISES, hyperparameters):
         if promise(*case) == promised:
-            slow = promised == "yes" and case[2] == "mixture" and case[1] != fast_mixture
+            _, family, noise, fixed = case
+            costly = family != fast_mixture if noise == "mixture" else family == "gp" and fixed
+            slow = promised == "yes" and bool(costly)
             found.append(pytest.param(*case, marks=[pytest.mark.slow] * slow))
     return pytest.mark.parametrize(("method", "family", "noise", "fixed"), found)
 
@@ -194,10 +201,11 @@ def assert_near_the_truth(found, method, noise, stray_branches=False):
 
 
 def assert_holds_noise_precision(fitted, found, method, family, noise):
-    ((part,), scale) = fitted.parts, fitted.data.scaling.target_scale
-    log_beta = part.model.noise.values(part.posterior.noise_weights, fitted.data.x)
-    np.testing.assert_allclose(np.exp(log_beta) / scale**2, FIXED["noise_precision"])
-    assert part.posterior.noise_axes is None
+    scale = fitted.data.scaling.target_scale
+    for part in fitted.parts:
+        log_beta = part.model.noise.values(part.posterior.noise_weights, fitted.data.x)
+        np.testing.assert_allclose(np.exp(log_beta) / scale**2, FIXED["noise_precision"])
+        assert part.posterior.noise_axes is None
     if noise == "student":
         nu = part.posterior.shape
         np.testing.assert_allclose(found.noise_sd**2, SD**2 * np.mean(nu / (nu - 2)), rtol=1e-6)
@@ -211,12 +219,18 @@ def assert_holds_noise_precision(fitted, found, method, family, noise):
 
 
 def assert_holds_weight_precision(fitted, found, method, family, noise):
-    """Not every method records α, but under a huge one each must give a flat curve."""
+    """Not every method records α, but under a huge one each must give a flat curve. A
+    Gaussian process gives a straight line, because its trend is a hyperparameter of its own."""
     if (alphas := fitted.parts[0].posterior.weight_precisions) is not None:
         scale = fitted.data.scaling.target_scale
         np.testing.assert_allclose(alphas / scale**2, FIXED["weight_precision"])
-    flat = predict(fit(method, family, noise, weight_precision=2e4), noise)
-    assert np.ptp(flat["mean"].values) < 0.01 * np.ptp(truth(NEW))
+    stiff = fit(method, family, noise, weight_precision=2e4)
+    if FAMILIES[family].own_size:
+        # The truth's second difference here is 1.04.
+        moved = np.diff(stiff.predict([0, 2.5, 5])["mean"].values, 2).item()
+    else:
+        moved = np.ptp(predict(stiff, noise)["mean"].values)
+    assert abs(moved) < 0.01 * np.ptp(truth(NEW))
 
 
 def assert_holds_noise_weight_precision(fitted, found, method, family, noise):
@@ -274,6 +288,7 @@ def no_fitting(monkeypatch):
 @cases("no")
 def test_the_rest_is_refused_before_the_method_starts(method, family, noise, fixed, no_fitting):
     reasons = rf"The method {method}|The method evidence|its own noise and prior|cannot also vary"
+    reasons += "|needs a model with a size" * (noise == "mixture")
     with pytest.raises(bc.InputError, match=reasons):
         fit(method, family, noise, **({fixed: FIXED[fixed]} if fixed else {}))
 
@@ -314,8 +329,9 @@ def test_their_correlation_is_fitted_or_refused_as_the_manual_says(method, reque
 
 def test_the_tables_and_this_suite_cover_the_same_things():
     noise_rows = {row for each in NOISES.values() for row in each.rows}
-    others = {"Bases", "Networks", "Fixed hyperparameters", "Several targets", "Their correlation"}
-    assert set(BY_METHOD) == noise_rows | others
+    curves = {"Gaussian processes", "Bases", "Networks"}
+    others = {"Fixed hyperparameters", "Several targets", "Their correlation"}
+    assert set(BY_METHOD) == noise_rows | curves | others
     assert set(BY_HYPERPARAMETER) == noise_rows
     for table, columns, words in (
         (BY_METHOD, METHODS, {"yes", "no", "where it converges"}),

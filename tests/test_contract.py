@@ -46,11 +46,13 @@ def test_400_rows_of_a_line_give_the_textbook_interval(method):
 @pytest.mark.parametrize("method", PLAIN)
 @pytest.mark.parametrize(("origin", "unit"), [(1990, 1.0), (0, 1e-7), (0, 1e7)])
 def test_results_do_not_depend_on_units_or_origin(method, origin, unit):
+    """Rounding sends chains apart, and on a Gaussian process their sampling error is a tenth."""
+    model = "basis" if method == "hmc" else "auto"
     x = np.arange(31.0)
     y = np.sin(x / 5) + 0.2 * np.random.default_rng(0).standard_normal(31)
     new = np.array([-2.0, 10.5, 30.0])
-    plain = bc.fit(x, y, method, noise="constant")
-    moved = bc.fit(x + origin, (y + 3) * unit, method, noise="constant")
+    plain = bc.fit(x, y, method, model, "constant")
+    moved = bc.fit(x + origin, (y + 3) * unit, method, model, "constant")
     expected, found = plain.predict(new), moved.predict(new + origin) / unit
     tolerance = 0.03 if method == "hmc" else 1e-6
     assert moved.model == plain.model

@@ -107,8 +107,9 @@ def test_on_the_command_line(cli):
         bc.fit(x, y, target_sd=sd * np.sign(np.arange(100) - 0.5))
 
 
-def test_input_errors_that_swamp_the_scatter_leave_every_evidence_finite():
-    assert np.isfinite(bc.fit(*wave(30), input_sd=1).ranking().log_evidence).all()
+@pytest.mark.parametrize("model", ["gp", "basis"])
+def test_input_errors_that_swamp_the_scatter_leave_every_evidence_finite(model):
+    assert np.isfinite(bc.fit(*wave(30), model=model, input_sd=1).ranking().log_evidence).all()
 
 
 def test_several_targets_take_each_new_rows_own_error():

@@ -30,7 +30,7 @@ def test_with_many_inputs_centres_are_distinct_rows_and_widths_are_mean_distance
 
 def test_evidence_finds_the_true_order():
     x, y = line(200)
-    assert bc.fit(x, y).model == "linear"
+    assert bc.fit(x, y, model="basis").model == "linear"
     fit = bc.fit(x, y + 0.3 * (x - 5) ** 3, model="poly", noise="constant")
     assert fit.model == "poly:3"
     assert fit.ranking().log_evidence.is_monotonic_decreasing

@@ -194,9 +194,9 @@ def test_mlp_chooses_its_size_and_survives_saving(tmp_path):
     assert bc.load(tmp_path).fits["evidence"].predict(x).identical(fit.predict(x))
 
 
-def test_auto_stays_with_a_basis_and_says_when_a_network_is_better():
+def test_the_search_stays_with_a_basis_and_says_when_a_network_is_better():
     def said(x, y):
-        result = bc.compare(x, y, noise="constant", methods="evidence", folds=0)
+        result = bc.compare(x, y, model="basis", noise="constant", methods="evidence", folds=0)
         assert not result.fits["evidence"].model.startswith("mlp")
         return any(each.startswith("A network would clearly") for each in result.findings())
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bayes_compare as bc
+from bayes_compare.comparison.agreement import probes
 from helpers import wave
 
 OPTIONS = {"model": "rbf:8", "noise": "constant"}
@@ -13,7 +14,8 @@ def test_the_table_is_the_ratio_of_two_plain_fits():
     x, y = wave(10)
     result = bc.compare(x, y, methods="evidence", folds=0, sensitivity=True, **OPTIONS)
     narrow = bc.fit(x, y, prior=bc.Prior(weight_shape=1, weight_rate=0.1), **OPTIONS)
-    ratios = narrow.predict(x).function_sd / result.fits["evidence"].predict(x).function_sd
+    at = probes(narrow.data)["inside"]
+    ratios = narrow.predict(at).function_sd / result.fits["evidence"].predict(at).function_sd
     assert result.sensitivity().function_sd_ratio["narrower", "evidence"] == pytest.approx(
         np.exp(np.log(ratios).mean())
     )

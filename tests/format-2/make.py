@@ -47,6 +47,7 @@ CASES = {
     "student": {"model": "sigmoid:3", "likelihood": "student", "sensitivity": True},
     "known": {"target_sd": np.linspace(0.1, 0.5, 30), "input_sd": 0.1, "scale": False},
     "mixture": {"noise": "auto", "likelihood": "mixture:2", "model": "linear", "methods": "ml"},
+    "process": {"model": "gp", "noise": "gp:3", "methods": "evidence:plug_in=true,ml"},
     "joint": {"y": pd.DataFrame({"response": Y, "other": OTHER}), "methods": "ml", "folds": 2},
 }
 DEFAULTS = {
