@@ -10,7 +10,7 @@ from scipy.stats import t as student
 import bayes_compare as bc
 from bayes_compare.fits.predictor import Predictor
 from bayes_compare.problem.heavy_tails import heavy_tail_gain
-from helpers import fan_sd, wave
+from helpers import fan, fan_sd, wave
 
 METHODS = ["evidence", "map", "bootstrap", "hmc", "ml"]
 T = {"noise": "constant", "likelihood": "student"}
@@ -121,6 +121,26 @@ def test_the_report_suggests_the_t_and_then_names_1904(tmp_path):
     assert (draws < result.fits["evidence"].predict([1950]).upper.item()).mean() == pytest.approx(
         0.975, abs=0.005
     )
+
+
+@pytest.mark.parametrize("model", ["gp", "rbf"])
+def test_outliers_are_not_taken_for_noise_that_varies(model):
+    x, y = wave(80, 1, noise=0.2)
+    y[:4] += [3, -4, 3, -3]
+    varying, constant = (bc.fit(x, y, model=model, noise=each) for each in ("varying", "constant"))
+    assert varying.ranked[0].log_evidence > constant.ranked[0].log_evidence + 5
+    fit = bc.fit(x, y, model=model)
+    assert fit.noise == "constant"
+    assert fit.varying_log_odds < 0
+    assert any("--likelihood student" in each for each in fit.warnings)
+
+
+def test_noise_that_varies_is_found_among_outliers():
+    x, y = fan(120)
+    y[:3] += [4, -4, 4]
+    fit = bc.fit(x, y)
+    assert fit.noise != "constant"
+    assert fit.varying_log_odds > 3
 
 
 def test_gaussian_errors_are_seldom_called_heavy():

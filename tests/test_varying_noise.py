@@ -13,6 +13,7 @@ import bayes_compare as bc
 from bayes_compare.inference.marginal import Marginal
 from bayes_compare.inference.mode import CHEAP_EVIDENCE, EVIDENCE, find_mode
 from bayes_compare.inference.objective import Objective
+from bayes_compare.inference.resolution import ResolvedErrors
 from bayes_compare.inference.starts import evidence_mode
 from helpers import (
     differences,
@@ -271,7 +272,7 @@ def test_with_25_rows_and_no_penalty_the_noise_collapses_and_the_fit_says_so():
     assert all("The curve spends 11 of" in " ".join(fit.warnings) for fit, _ in fits)
     collapsed = [fit for fit, least in fits if least < 1 / 10]
     assert len(collapsed) >= 9
-    for fit in collapsed:
+    for fit in (fit for fit, least in fits if least < 1 / 4):
         assert not fit.trusted
         assert "Use a simpler noise curve" in " ".join(fit.warnings)
 
@@ -335,3 +336,61 @@ def test_a_large_table_is_screened_on_a_sample_and_fitted_on_all_rows(problem, v
     assert (
         any("held constant" in each for each in bc.fit(x, y, "exact", "rbf:6").warnings) == varies
     )
+
+
+def uniform(rows, seed):
+    rng = np.random.default_rng(seed)
+    return rng, rng.uniform(0, 1, rows)
+
+
+@pytest.mark.parametrize("model", ["gp", pytest.param("basis", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kind", ["rounded", "counts", "ratings"])
+def test_auto_passes_over_a_noise_curve_that_collapses_on_ties(kind, model):
+    rng, x = uniform(80, {"rounded": 2, "counts": 1, "ratings": 3}[kind])
+    draw = {
+        "rounded": lambda x: np.round(3 * x + 0.05 * rng.standard_normal(len(x))),
+        "counts": lambda x: rng.poisson(np.exp(7 * x - 5)),
+        "ratings": lambda x: np.clip(np.round(8 * x - 1 + 0.4 * rng.standard_normal(len(x))), 1, 5),
+    }[kind]
+    y, new = draw(x), np.linspace(x.min(), x.max(), 500)
+    assert not bc.fit(x, y, model=model, noise="varying").trusted
+    fit = bc.fit(x, y, model=model)
+    found, unseen = fit.predict(new), draw(new)
+    assert fit.trusted
+    assert 0.01 < found.total_sd.min() <= found.total_sd.max() < 10 * y.std()
+    assert ((found.lower <= unseen) & (unseen <= found.upper)).mean() > 0.88
+
+
+@pytest.mark.parametrize("method", ["evidence", "map", "bootstrap"])
+def test_a_process_does_not_take_the_ties_of_a_rounded_target_for_zero_noise(method):
+    x = uniform(100, 0)[1]
+    fit = bc.fit(x, 10 * np.round(2 * x), method)
+    assert fit.predict([0.5]).noise_sd.item() == pytest.approx(10 / np.sqrt(12), rel=0.35)
+    assert any("steps of 10" in each for each in fit.warnings)
+
+
+def test_the_prior_against_unresolved_noise_has_the_slope_of_its_cost():
+    rng = np.random.default_rng(0)
+    doubt, log_beta = rng.lognormal(0, 2, 30), rng.normal(2, 2, 30)
+    errors = ResolvedErrors(rng.random(30), rng.random(30), doubt, doubt=doubt, weight=2.0)
+    np.testing.assert_allclose(
+        errors.derivatives(np.exp(log_beta))[0],
+        differences(lambda at: errors.costs(np.exp(at)).sum(), log_beta),
+        atol=1e-6,
+    )
+
+
+@pytest.mark.slow
+def test_map_does_not_dive_at_the_last_rows_of_the_motorcycle_data():
+    """In one of these folds the curve can pass through them. Constant noise scores about −4.6."""
+    result = bc.compare(*bc.dataset("motorcycle"), model="basis", methods="map")
+    assert result.table().log_density["map"] > -4.35
+
+
+def test_the_bootstrap_keeps_some_noise_when_its_members_explain_every_error():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (300, 4))
+    y = np.exp(2 * x[:, 0]) * (1 + 0.3 * x[:, 1] * x[:, 2]) + 0.01 * rng.standard_normal(300)
+    fit = bc.fit(x[:60], y[:60], "bootstrap", "mlp:8", "constant")
+    assert fit.predict(x[:1]).noise_sd > 0.005
+    assert np.median(fit.log_density(x[60:], y[60:])) > 0
