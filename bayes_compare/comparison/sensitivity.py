@@ -26,11 +26,12 @@ def require_hyperprior(recipe: Recipe) -> None:
     if (
         not (prior.weight_shape and prior.weight_rate)
         or prior.weight_precision
+        or prior.flat_weights
         or not parse_likelihood(recipe.likelihood).single_output
     ):
         raise InputError(
             "A sensitivity check varies the Gamma prior on α, so it needs one: not a fixed α, an "
-            "improper prior or a mixture."
+            "improper or flat prior, or a mixture."
         )
 
 

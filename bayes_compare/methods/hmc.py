@@ -114,7 +114,7 @@ class HMC(Builtin):
             target = general_target.general(model, data, self._collapses(model, data), rng)
 
         def read(positions: Array, stats: dict[str, Array]) -> list[tuple[Fit, Array]]:
-            fit = fit_from_draws(model, data, *target.read(positions, rng), stats)
+            fit = fit_from_draws(model, data, *target.posterior(positions, rng), stats)
             return [(fit, positions if target.precisions_only else monitored_values(fit, rng))]
 
         (fit,) = run_chains(self, target, read, not model.multimodal, rng, importing)

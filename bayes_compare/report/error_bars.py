@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..comparison.agreement import REACH
 from ..comparison.verdict import AGREE
 from ..data.text import number, percent
+from ..fits.averaging import holds_kernel
 from . import arviz_figures as az
 from .blocks import Block, Figure, Table
 from .coefficients import coefficient_block
@@ -131,10 +132,11 @@ def curve(view: View) -> Iterator[Block]:
                     flagged.add((index, len(cells[-1])))
                 cells[-1].append(f"×{number(row[name], 3 if row[name] >= 1 else 2)}")
             cells[-1].append(f"{row.distance:.3f}".replace("nan", "–"))
+    what = "posterior with the length scales held" if holds_kernel(reference) else "true posterior"
     yield Table(
         header,
         cells,
-        f"Against the reference, {reference.method}: this model's true posterior, which is only as "
+        f"Against the reference, {reference.method}: this model's {what}, which is only as "
         f"good as the model. Ratios off by more than {AGREE - 1:.0%} are marked. The distance is the "
         "most that the two disagree on any probability of the form P(target < t), averaged over "
         f"inputs. “Beyond” reaches {REACH:.0%} of an input's range past its ends.",

@@ -141,8 +141,11 @@ class Hyperposterior:
         total += self.level_prior.log_density(np.exp(u[0]))
         prior = self.model.noise_prior
         if len(prior.groups):
-            integrated = noise_alphas is None
-            total += prior.log_marginal(u) if integrated else prior.log_density(noise_alphas, u)
+            total += (
+                prior.log_marginal(u)
+                if noise_alphas is None
+                else prior.log_density(noise_alphas, u)
+            )
         return float(total)
 
     def log_density(self, theta: Array, noise_alphas: Array | None = None) -> float:

@@ -151,7 +151,7 @@ def find_peak(model: Model, data: Dataset) -> Peak:
     likelihood, parameter = model.likelihood, model.likelihood.shape_parameter
     sd = 0.0 if data.target_sd is None else data.target_sd / data.scaling.target_scale
     rows = Reweighting(
-        sd**2 + np.zeros(len(data)), np.ones(len(data)), parameter and parameter.start
+        sd**2 + np.zeros(len(data)), np.ones(len(data)), parameter.start if parameter else None
     )
     groups = _groups(data, process_of(model).most_centres)
     if model.peak is None:
@@ -244,7 +244,8 @@ def _groups(data: Dataset, most_centres: int) -> list[Array]:
     if len(left) <= max(EXACT_ROWS, most_centres):
         return [left]
     z = Kernel.for_inputs(data.x).standardised(data.x)
-    groups, left = [], generator(0, "groups").permutation(left)
+    groups: list[Array] = []
+    left = generator(0, "groups").permutation(left)
     for size in _GROUPS:
         if groups:
             nearest = np.argsort(((z[left] - z[left[0]]) ** 2).sum(axis=1), kind="stable")

@@ -47,7 +47,7 @@ def sample(
         weights.append(shape.reshape(len(shape), count, -1) @ covariance_factor.T)
         shared = (weights[-1] @ features[spaced(len(features), 5)].T).reshape(len(shape), -1)
         fits = [
-            fit_from_draws(model, data, *own.read(piece, rng), stats)
+            fit_from_draws(model, data, *own.posterior(piece, rng), stats)
             for model, data, own, piece in zip(models, datasets, owns, pieces, strict=True)
         ]
         return [(fit, np.hstack([monitored_values(fit, rng), shared])) for fit in fits]
@@ -61,7 +61,7 @@ def sample(
         _density,
         int(ends[-1]) + count * curve.size,
         values,
-        owns[0].read,
+        None,
         tuple(own.layout[:2] for own in owns),
         first,
     )

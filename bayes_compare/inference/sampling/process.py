@@ -83,4 +83,4 @@ class _ValueAndGradient(Op):
 
 def _potential(position: Any, data: Data, density: Any) -> None:
     """The density in a PyMC model, for PyMC's own samplers."""
-    pm.Potential("hyperparameters", _ValueAndGradient(density)(position, return_list=True)[0])
+    pm.Potential("hyperparameters", _ValueAndGradient(density).make_node(position).outputs[0])

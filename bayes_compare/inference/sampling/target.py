@@ -25,7 +25,8 @@ Data = dict[str, Any]
 @dataclass(frozen=True, eq=False)
 class Target:
     """`build(position, data, *layout)` adds the density; each layout is compiled separately.
-    `read` turns sampled positions into a posterior, and gives the largest α in each draw.
+    `read` turns sampled positions into a posterior, and gives the largest α in each draw, if
+    the positions make one posterior.
 
     precisions_only: all else is then drawn exactly, so the position itself shows how the chains mix.
     exact: the posterior by quadrature, where there is one, to check the draws against.
@@ -35,7 +36,7 @@ class Target:
     build: Callable[..., None]
     size: int
     data: Data
-    read: Any
+    read: Callable[[Array, np.random.Generator], tuple[Posterior, Array]] | None
     layout: tuple[Any, ...] = ()
     first: Callable[[np.random.Generator], Array] | None = None
     precisions_only: bool = False
@@ -53,6 +54,10 @@ class Target:
             data = {name: pm.Data(name, each) for name, each in self.values.items()}
             self.build(pm.Flat("position", shape=(data["size"],)), data, *self.layout)
         return model
+
+    def posterior(self, positions: Array, rng: np.random.Generator) -> tuple[Posterior, Array]:
+        assert self.read is not None
+        return self.read(positions, rng)
 
     def start(self, rng: np.random.Generator) -> Array:
         """Spread wider than the posterior, so that R-hat can show chains that fail to meet."""
