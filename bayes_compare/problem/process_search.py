@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import InputError
-from ..fits.fit import Ranked
+from ..fits.fit import Fit, Part, Ranked
 from ..inference.process.peak import Peak, find_peak
 from ..models.model import Model
 from ..models.noise import CONSTANT
@@ -22,6 +22,10 @@ class ProcessSearch(Search):
 
     def finished(self, candidate: Candidate) -> Model:
         return self.peaks[candidate.model.noise_name].basis_model()
+
+    def provisional_fit(self, candidate: Candidate) -> Fit:
+        peak = self.peaks[candidate.model.noise_name]
+        return Fit(self.data, (Part(1.0, *peak.given(peak.theta)),))
 
     def _assess(self, model: Model, log_prior: float) -> Candidate:
         if self.prior.shared_intercept:
