@@ -22,7 +22,7 @@ from .peak import Peak
 
 # The proposals are Student's t, so that they reach into the posterior's tails.
 _DOF = 8
-_DRAWS_A_ROUND, _MOST_ROUNDS = 130, 3
+_DRAWS_A_ROUND = 130
 _MOST_PARTS = 32
 
 
@@ -53,7 +53,8 @@ def theta_at(peak: Peak, steps: Array) -> Array:
 def importance_draws(peak: Peak, rng: np.random.Generator) -> Draws:
     target, size = peak.hyperposterior, len(peak.factor)
     affordable = int(2.5e7 / sum(len(each) ** 2 for each in target.groups))
-    rounds = int(np.clip(affordable // _DRAWS_A_ROUND, 1, _MOST_ROUNDS))
+    # The more hyperparameters there are, the longer their covariance takes to learn.
+    rounds = int(np.clip(affordable // _DRAWS_A_ROUND, 1, max(3, len(target.prior_mean))))
     pairs = int(np.clip(affordable, 12, _DRAWS_A_ROUND)) // 2
     proposals, steps, densities = [(np.zeros(size), np.eye(size))], np.empty((0, size)), []
     for _ in range(rounds):
