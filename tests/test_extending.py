@@ -230,6 +230,9 @@ def test_a_nonlinear_curve_agrees_with_curve_fit(spec_for, name, method):
     weights, covariance = curve_fit(formula, x, y, truth)
     if method == "ml":
         covariance *= 1 - len(truth) / len(x)
+    else:
+        # The variance of Student's t, since the noise is estimated.
+        covariance *= (len(x) - len(truth)) / (len(x) - len(truth) - 2)
     sd = np.sqrt(function_variance(differences(lambda w: formula(new, *w), weights), covariance))
     fit = bc.fit(x, y, method, spec_for(curve), "constant", scale=False)
     found = fit.predict(new)

@@ -224,7 +224,7 @@ def test_a_fixed_noise_precision_is_the_scale_of_students_t():
     assert_mean(np.log(2 / (draws["noise_sd"] ** 2 - 1)), mass @ np.log(excess.ravel()))
 
 
-@pytest.mark.parametrize("method", ["evidence", "map", "hmc"])
+@pytest.mark.parametrize("method", ["evidence:plug_in", "map:plug_in", "hmc"])
 def test_with_known_errors_every_method_has_a_flat_prior_on_the_extra_sd(method):
     """The errors explain all the scatter, so that the answer rests on this prior."""
     x, y = line(20, noise=1.0)
@@ -237,5 +237,5 @@ def test_with_known_errors_every_method_has_a_flat_prior_on_the_extra_sd(method)
         found = fit.to_datatree([5.0], target_sd=[1e-9])["posterior"]["noise_sd"]
         assert_mean(found, softmax(marginal) @ sds)
     else:
-        peak = sds[np.argmax(marginal if method == "evidence" else profile)]
+        peak = sds[np.argmax(marginal if "evidence" in method else profile)]
         assert fit.predict([5.0], target_sd=[1e-9]).noise_sd.item() == pytest.approx(peak, rel=0.01)
