@@ -434,3 +434,16 @@ def test_it_is_saved_whole(options, tmp_path, monkeypatch):
         assert loaded.model == fit.model == options.get("model", "gp")
         assert loaded.predict(NEW).identical(fit.predict(NEW))
         np.testing.assert_array_equal(loaded.covariance(NEW), fit.covariance(NEW))
+
+
+@pytest.mark.slow
+@pytest.mark.one_stack
+def test_many_rows_do_not_make_constant_noise_seem_to_vary():
+    x, y = wave(20_000)
+    fit = bc.fit(x, y)
+    new = np.linspace(-3, 3, 50)
+    found = fit.predict(new)
+    assert fit.noise == "constant"
+    np.testing.assert_allclose(found.noise_sd, 0.3, rtol=0.04)
+    assert np.mean(abs(found["mean"] - np.sin(new)) < 2 * found.function_sd) > 0.8
+    assert found.function_sd.median() < 0.02

@@ -38,6 +38,9 @@ class ProcessSearch(Search):
         log_evidence = peak.log_evidence - (len(self.data) - 1) * np.log(
             self.data.scaling.target_scale
         )
+        # Rows that were not used would multiply a noise curve's chance gain, so they are no evidence.
+        steady = self.peaks.get("constant", peak)
+        log_evidence += steady.unused_log_likelihood - peak.unused_log_likelihood
         size = min(len(self.data), model.mean.most_centres) + 1  # type: ignore[attr-defined]
         entry = Ranked(
             model.name, model.noise_name, size, peak.effective_parameters, log_evidence, log_prior

@@ -99,10 +99,15 @@ class Peak:
         )
 
     @cached_property
+    def unused_log_likelihood(self) -> float:
+        """For the rows that are in no group, at the groups' rate for each row."""
+        target = self.hyperposterior
+        return target.log_likelihood(self.theta) * (len(self.data) / len(target.y) - 1)
+
+    @cached_property
     def log_evidence(self) -> float:
-        """Per row it is that of the groups, if they do not hold every row."""
         target, model = self.hyperposterior, self.hyperposterior.model
-        total = target.log_likelihood(self.theta) * len(self.data) / len(target.y)
+        total = target.log_likelihood(self.theta) + self.unused_log_likelihood
         total += target.log_prior(self.theta, self.noise_alphas)
         total += np.log(np.abs(self.factor.diagonal()) * np.sqrt(2 * np.pi)).sum()
         total += model.noise_prior.log_widths(self.noise_determined)
