@@ -1,7 +1,9 @@
 """The Gaussian process against scikit-learn's, and its doubt about the kernel against quadrature."""
 
+from dataclasses import replace
 from functools import cache
 
+import arviz_stats
 import numpy as np
 import pandas as pd
 import pytest
@@ -447,3 +449,21 @@ def test_many_rows_do_not_make_constant_noise_seem_to_vary():
     np.testing.assert_allclose(found.noise_sd, 0.3, rtol=0.04)
     assert np.mean(abs(found["mean"] - np.sin(new)) < 2 * found.function_sd) > 0.8
     assert found.function_sd.median() < 0.02
+
+
+@pytest.mark.slow
+def test_leave_one_out_of_a_sampled_process_matches_refits():
+    x, y = fan(40)
+    fit = bc.fit(x, y, "hmc:draws=200:retry=false:chains=4", "gp", "linear")
+    tree = replace(fit, fidelity="sampled").to_datatree()
+    found = arviz_stats.loo(tree, pointwise=True).elpd_i.mean().item()
+    refits = (bc.fit(np.delete(x, n), np.delete(y, n), noise="linear") for n in range(40))
+    expected = [each.log_density(x[[n]], y[[n]]) for n, each in enumerate(refits)]
+    assert found == pytest.approx(np.mean(expected), abs=0.06)
+
+
+def test_truncation_takes_nothing_from_the_noise_where_it_is_small():
+    x, y = bc.dataset("motorcycle")
+    fit = bc.fit(x, y, "map", "gp", "rbf:8")
+    quiet = np.ravel(x) < 14
+    assert fit.predict([6.0, 10.0]).noise_sd.min() > 0.5 * y[quiet].std()

@@ -68,7 +68,8 @@ def _process(analysis: Analysis, lead: Fit) -> Finding:
     if holding := [name for name, fit in fits.items() if holds_kernel(fit)]:
         detail += f" Doubt about {'that' if len(lengths) == 1 else 'them'} is left out by "
         carrying = [name for name, fit in fits.items() if integrates_kernel(fit)]
-        detail += f"{listed(holding)}; {(carrying or ['the method evidence'])[0]} includes it."
+        detail += f"{listed(holding)}; {listed(carrying or ['the method evidence'])} "
+        detail += "include it." if len(carrying) > 1 else "includes it."
     return Finding("The model is a Gaussian process.", detail)
 
 

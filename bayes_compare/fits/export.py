@@ -22,6 +22,18 @@ def allows_loo(fit: "Fit") -> bool:
     )
 
 
+def _conditioned(fit: "Fit") -> bool:
+    return all(getattr(part.model.mean, "nugget", None) is not None for part in fit.parts)
+
+
+def _conditioning_sds(fit: "Fit") -> Array:
+    """By (part, training row), the noise sd that each Gaussian process was conditioned on. Only with
+    that noise is a draw of its function a draw from the joint posterior."""
+    curves: list[Any] = [part.model.mean for part in fit.parts]
+    variances = [each.nugget * each.signal_variance for each in curves]
+    return np.sqrt(variances) * fit.data.scaling.target_scale
+
+
 def datatree(
     fit: "Fit",
     at: Array | None,
@@ -84,8 +96,9 @@ def datatree(
     if observed is not None:
         groups["observed_data"] = {"y": ("row", observed.target)}
         if allows_loo(fit):
-            z = (observed.target - draws.function) / noise_sd
-            log_likelihood = -(z**2 + np.log(2 * np.pi)) / 2 - np.log(noise_sd)
+            sd = _conditioning_sds(fit)[draws.parts] if _conditioned(fit) else noise_sd
+            z = (observed.target - draws.function) / sd
+            log_likelihood = -(z**2 + np.log(2 * np.pi)) / 2 - np.log(sd)
             groups["log_likelihood"] = {"y": by_draw(log_likelihood, "row")}
     datasets = {name: xr.Dataset(variables) for name, variables in groups.items()}
     return xr.DataTree.from_dict(

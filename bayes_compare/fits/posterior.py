@@ -121,7 +121,7 @@ class Posterior:
             means, variances, omitted = (
                 np.tile(each, (_NOISE_NODES, 1)) for each in (means, variances, omitted)
             )
-        noise = self._noise(model, log_precision)
+        noise = self._noise(model, x, log_precision)
         gaussian = self._scaled(Prediction(mass, means, variances, noise), omitted)
         return self.likelihood(model).predictive(members, gaussian)
 
@@ -206,7 +206,7 @@ class Posterior:
             tangents = 0 * chosen if model.noise.linear else chosen
             for n, sensitivity in enumerate(self._noise_sensitivities(model, x)):
                 log_precision[tangents == n] += steps[tangents == n] @ sensitivity.T
-        noise = self._noise(model, log_precision) * noise_factors[:, None]
+        noise = self._noise(model, x, log_precision) * noise_factors[:, None]
         members = self._members(model.mean, x)
         variances = self.likelihood(model).noise_variances(members, noise, chosen)
         return values[:, : len(x)], np.sqrt(variances), values[:, len(x) :]
@@ -263,12 +263,14 @@ class Posterior:
         omitted = np.outer(self.signal_variances(curve), curve.omitted_variance(x, features))
         return means, variances, omitted
 
-    def _noise(self, model: Model, log_precision: Array) -> Array:
+    def _noise(self, model: Model, x: Array, log_precision: Array) -> Array:
         """1 / β, less what it took in of a process's omitted part, which is function variance."""
         variances, curve = _variance(log_precision), model.mean
         if not isinstance(curve, GaussianProcess) or not curve.absorbed or model.level_prior.fixed:
             return variances
-        absorbed = curve.absorbed * (self.shares @ self.signal_variances(curve))
+        # A noise curve took in only what is omitted nearby, which is least where the noise is least.
+        local = np.inf if model.constant_noise else _omitted(curve, x)
+        absorbed = np.minimum(curve.absorbed, local) * (self.shares @ self.signal_variances(curve))
         # A harmonic form, which is the difference to first order and stays above zero.
         return variances**2 / (variances + absorbed)
 

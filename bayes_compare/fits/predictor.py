@@ -23,6 +23,7 @@ class Draws:
     """Joint draws in the user's units: (draws, rows), and (draws, terms) for coefficients.
 
     weights, weight_precisions: w and α of a single basis model, and otherwise no columns.
+    parts: which of the fit's parts each draw came from.
     """
 
     function: Array
@@ -32,6 +33,7 @@ class Draws:
     coefficients: Array
     weights: Array
     weight_precisions: Array
+    parts: Array
 
 
 class Predictor:
@@ -112,7 +114,8 @@ class Predictor:
         known = self.known_variance(inputs, target_sd)
         constant = all(part.model.constant_noise for part in self.parts) and np.ndim(known) == 0
         noise_sd, function = np.sqrt(noise_sd**2 + known), function + scaling.target_shift
-        return Draws(function, noise_sd, constant, names, terms + shift, weights, alphas)
+        parts = np.repeat(np.arange(len(counts)), counts)[order]
+        return Draws(function, noise_sd, constant, names, terms + shift, weights, alphas, parts)
 
     def covariance(self, inputs: Array, other: Array) -> Array:
         """The function's, between each row of `inputs` and each row of `other`."""

@@ -162,7 +162,7 @@ def sampler(view: View) -> Iterator[Block]:
                 ]
                 for name, fit in fits.items()
             ],
-            "Judged on the noise and on the curve at up to 25 rows, or on the two precisions where "
+            "Judged on the noise and on the curve at up to 25 rows, or on the hyperparameters where "
             f"only those are sampled. R-hat must be at most {MAX_R_HAT}, "
             f"with at least {MIN_EFFECTIVE_DRAWS} effective draws.",
         )
