@@ -44,8 +44,8 @@ HOLD = {
 FAIL = {
     # New rows beyond the data are not exchangeable with the training rows.
     "conformal-coverage": {"^extrapolation": 4},
-    # Maximum likelihood underestimates the noise on 15 rows.
-    "which-error-bar": {"^smooth: the intervals of ml": 1},
+    # Maximum likelihood underestimates the noise on 15 rows of eight inputs.
+    "which-error-bar": {"^friedman: the intervals of ml": 1},
     # The thesis's two determinants are not reciprocals.
     "hessians": {"as printed": 1},
     # 100 draws cannot be worth 400.

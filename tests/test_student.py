@@ -88,7 +88,7 @@ def test_hmc_matches_quadrature():
     found = fit.coefficients().iloc[0]
     assert found.estimate == pytest.approx(mass @ mean, abs=0.06 * found.sd)
     assert found.sd == pytest.approx(np.sqrt(mass @ mean**2 - (mass @ mean) ** 2), rel=0.06)
-    assert np.log(fit.parts[0].posterior.dof - 2).mean() == pytest.approx(mass @ excess, abs=0.08)
+    assert np.log(fit.parts[0].posterior.shape - 2).mean() == pytest.approx(mass @ excess, abs=0.08)
 
 
 @pytest.mark.parametrize("model", ["rbf:6", "mlp:3"])
