@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .fits.joint import JointFit
     from .fits.posterior import Posterior
     from .methods import HMC, MAP, ML, Bootstrap, Conformal, Evidence, Exact
+    from .models.formulas import Equation
     from .models.prior import Prior
     from .result import Comparison, JointComparison
     from .study.runner import StudyResult, run_study
@@ -30,6 +31,7 @@ __all__ = [
     "Comparison",
     "Conformal",
     "DataWarning",
+    "Equation",
     "ErrorSurface",
     "Evidence",
     "Exact",
@@ -55,6 +57,7 @@ _HOMES = {
     "fits.fit": ("Fit",),
     "fits.hessians": ("ErrorSurface",),
     "methods": ("HMC", "MAP", "ML", "Bootstrap", "Conformal", "Evidence", "Exact"),
+    "models.formulas": ("Equation",),
     "models.prior": ("Prior",),
     "fits.posterior": ("Posterior",),
     "result": ("Comparison", "JointComparison"),

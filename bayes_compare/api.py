@@ -1,6 +1,6 @@
 """The functions that users call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,26 +14,31 @@ from .comparison.run import run
 from .data.bundled import BUNDLED
 from .data.dataset import MIN_ROWS
 from .data.new_rows import scored_rows
-from .data.prepare import in_order, paired, prepare, prepare_each
+from .data.prepare import in_order, paired, prepare
 from .data.table import as_table
 from .errors import InputError, require_count, unknown, warn_of
 from .inference.threads import one_thread
 from .methods import Method, resolve, resolve_all
+from .models.formulas import Equation
 from .models.prior import Prior
 from .models.specs import candidates
 from .options import DEFAULT_METHODS
 from .problem.basis_refit import with_basis_refit
+from .problem.datasets import datasets_for
 from .problem.multi_target import correlation_for, solve_together
-from .problem.setup import Recipe, set_up
+from .problem.recipe import Recipe
+from .problem.setup import set_up
 from .result import as_result
 from .storage import results as storage
+
+ModelChoice = str | Equation | Callable[..., Any]
 
 
 def fit(
     x: Any,
     y: Any,
     method: str | Method = "evidence",
-    model: str = "auto",
+    model: ModelChoice = "auto",
     noise: str = "auto",
     seed: int = 0,
     *,
@@ -43,20 +48,30 @@ def fit(
     target_sd: Any = None,
     input_sd: Mapping[str, float] | float | None = None,
     correlation: str = "auto",
+    transform: str = "auto",
 ) -> Any:
     """Fit one method, and return a Fit; or a JointFit if `y` has several columns.
 
     `x` is a vector, an array with a column per input, or a DataFrame.
 
+    model: a spec such as `gp` or `poly:2`; an equation, as text, a function or an `Equation`; or terms
+        such as `~ dose*site`.
     scale: standardise the inputs and the target. Results are in the user's units either way.
     likelihood: `gaussian`, `student` or `mixture:M`.
     target_sd: each row's known measurement error. Any extra scatter is inferred.
     input_sd: the known error of each input, by name, or one number for all.
     correlation: of several targets' noise: `none`, `constant` or `varying`. `auto` is constant if the
         method can fit it.
+    transform: `log` models the target's logarithm, and `none` never does. Under the model `auto`, `auto`
+        takes it if the evidence is strong, and likewise that of an input that spans decades.
     """
-    chosen, recipe = resolve(method), Recipe(model, noise, prior or Prior(), seed, likelihood)
-    datasets = prepare_each(*paired(x, y), scaled=scale, target_sd=target_sd, input_sd=input_sd)
+    chosen, recipe = (
+        resolve(method),
+        Recipe(model, noise, prior or Prior(), seed, likelihood, transform),
+    )
+    recipe, datasets = datasets_for(
+        recipe, *paired(x, y), scaled=scale, target_sd=target_sd, input_sd=input_sd
+    )
     warn_of(datasets[0].notes)
     suited = recipe.suited_to([chosen])
     with one_thread(len(datasets[0]) < 20_000):
@@ -64,9 +79,7 @@ def fit(
             set_up(data, suited, test_noise=suited.noise != recipe.noise) for data in datasets
         ]
         found = solve_together(problems, chosen, correlation_for(correlation, problems, [chosen]))
-    fits = {
-        name: with_basis_refit(each, recipe, [chosen.name]) for name, each in found.fits.items()
-    }
+    fits = {name: with_basis_refit(each, recipe) for name, each in found.fits.items()}
     return replace(found, fits=fits) if len(fits) > 1 else next(iter(fits.values()))
 
 
@@ -74,7 +87,7 @@ def compare(
     x: Any,
     y: Any,
     *,
-    model: str = "auto",
+    model: ModelChoice = "auto",
     noise: str = "auto",
     methods: str | Sequence[str | Method] = DEFAULT_METHODS,
     folds: Any = None,
@@ -90,6 +103,7 @@ def compare(
     input_sd: Mapping[str, float] | float | None = None,
     correlation: str = "auto",
     sensitivity: bool = False,
+    transform: str = "auto",
 ) -> Any:
     """Fit several methods to one problem, and score them on identical held-out rows. Returns a
     Comparison; or a JointComparison if `y` has several columns. See `fit` for the model's options.
@@ -103,7 +117,10 @@ def compare(
     table, targets = paired(x, y)
     if isinstance(folds, pd.Series):
         table.require_same_order(as_table(folds), "folds")
-    datasets = prepare_each(table, targets, scaled=scale, target_sd=target_sd, input_sd=input_sd)
+    stated = Recipe(model, noise, prior or Prior(), seed, likelihood, transform)
+    recipe, datasets = datasets_for(
+        stated, table, targets, scaled=scale, target_sd=target_sd, input_sd=input_sd
+    )
     chosen, tests = resolve_all(methods), None
     if test is not None:
         if not isinstance(test, tuple | list) or len(test) not in (2, 3):
@@ -118,7 +135,7 @@ def compare(
         list(dict.fromkeys(note for each in (*datasets, *(tests or ())) for note in each.notes))
     )
     shown: dict[str, Any] = {
-        "model": model,
+        "model": model if isinstance(model, str) else recipe.formula,
         "noise": noise,
         "methods": [each.name for each in chosen],
         "level": level,
@@ -126,6 +143,7 @@ def compare(
     }
     changed = {
         "likelihood": (likelihood, "gaussian"),
+        "transform": (transform, "auto"),
         "input_sd": (input_sd, None),
         "correlation": (correlation, "auto"),
         "sensitivity": (sensitivity, False),
@@ -140,7 +158,7 @@ def compare(
     record = run(
         datasets,
         tests,
-        Recipe(model, noise, prior or Prior(), seed, likelihood),
+        recipe,
         chosen,
         folds=folds,
         level=level,

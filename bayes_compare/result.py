@@ -21,7 +21,7 @@ from .errors import InputError, unknown
 from .fits.fit import Fit
 from .fits.joint import JointFit
 from .problem.basis_refit import with_basis_refit
-from .problem.setup import Recipe
+from .problem.recipe import Recipe
 from .storage import results as storage
 from .storage.files import Content, write_files
 
@@ -47,8 +47,10 @@ class Comparison:
         used, fits = self._record.settings, self._record.fits
         if used.model != "auto":
             return fits
-        recipe = Recipe(used.model, used.noise, used.prior, used.seed, used.likelihood)
-        return {name: with_basis_refit(fit, recipe, list(fits)) for name, fit in fits.items()}
+        recipe = Recipe(
+            used.model, used.noise, used.prior, used.seed, used.likelihood, used.transform
+        )
+        return {name: with_basis_refit(fit, recipe) for name, fit in fits.items()}
 
     @property
     def held_out(self) -> dict[str, xr.Dataset]:

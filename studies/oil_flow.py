@@ -18,7 +18,8 @@ from bayes_compare.data.text import with_error
 from bayes_compare.errors import InputError
 from bayes_compare.methods import resolve
 from bayes_compare.models.prior import Prior
-from bayes_compare.problem.setup import Recipe, set_up
+from bayes_compare.problem.recipe import Recipe
+from bayes_compare.problem.setup import set_up
 from bayes_compare.report.blocks import Figure, Table, Text
 from bayes_compare.study.charts import finished, lines
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task

@@ -18,7 +18,8 @@ from bayes_compare.fits.predictor import Predictor
 from bayes_compare.methods import resolve
 from bayes_compare.models.prior import Prior
 from bayes_compare.models.weight_prior import WeightPrior
-from bayes_compare.problem.setup import Recipe, set_up
+from bayes_compare.problem.recipe import Recipe
+from bayes_compare.problem.setup import set_up
 from bayes_compare.report import arviz_figures as az
 from bayes_compare.report.blocks import Block, Figure, Table
 from bayes_compare.report.drawing import colours

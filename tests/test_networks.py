@@ -11,7 +11,7 @@ from bayes_compare.data.prepare import prepare
 from bayes_compare.inference.laplace import INDEFINITE
 from bayes_compare.inference.objective import Objective
 from bayes_compare.models.curves.network import Network
-from bayes_compare.problem.setup import Recipe
+from bayes_compare.problem.recipe import Recipe
 from helpers import differences, fan, fan_sd, function_variance, second_differences, wave
 
 OPTIMISERS = ["evidence", "map", "bootstrap", "ml"]

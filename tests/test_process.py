@@ -15,7 +15,8 @@ from sklearn.gaussian_process.kernels import ConstantKernel, DotProduct, Matern
 import bayes_compare as bc
 from bayes_compare.inference.process.marginal import Hyperposterior
 from bayes_compare.inference.process.peak import find_peak
-from bayes_compare.problem.setup import Recipe, set_up
+from bayes_compare.problem.recipe import Recipe
+from bayes_compare.problem.setup import set_up
 from helpers import differences, fan, surface, wave
 
 AT_THE_PEAK = bc.Evidence(plug_in=True)

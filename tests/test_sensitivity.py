@@ -14,7 +14,7 @@ def test_the_table_is_the_ratio_of_two_plain_fits():
     x, y = wave(10)
     result = bc.compare(x, y, methods="evidence", folds=0, sensitivity=True, **OPTIONS)
     narrow = bc.fit(x, y, prior=bc.Prior(weight_shape=1, weight_rate=0.1), **OPTIONS)
-    at = probes(narrow.data)["inside"]
+    at = probes(narrow)["inside"]
     ratios = narrow.predict(at).function_sd / result.fits["evidence"].predict(at).function_sd
     assert result.sensitivity().function_sd_ratio["narrower", "evidence"] == pytest.approx(
         np.exp(np.log(ratios).mean())

@@ -20,6 +20,17 @@ app = typer.Typer(
 )
 
 Results = Annotated[Path, Argument(metavar="DIR", help="A folder that `run` wrote.")]
+OneMethod = Annotated[
+    str | None, Option(metavar="NAME", help="One method. By default, all that were run.")
+]
+OneTarget = Annotated[str | None, Option(metavar="COL", help="Which target, if there are several.")]
+Level = Annotated[
+    float | None, Option(help="The probability that an interval holds. By default, the run's.")
+]
+Input = Annotated[
+    str | None, Option(metavar="COL", help="The input to vary, if several are numeric.")
+]
+Held = Annotated[str | None, Option(metavar="A=1,B=x", help="The values of the other inputs.")]
 
 
 # How to read a table. None is needed unless a message asks for it.
@@ -70,7 +81,27 @@ def run(
     categories: Annotated[
         str | None, Option(metavar="A,B", help="Columns to treat as categories, even if numbers.")
     ] = None,
-    model: Annotated[str, Option(metavar="SPEC", help="The curve; see `list`.")] = "auto",
+    model: Annotated[
+        str,
+        Option(
+            metavar="SPEC",
+            help='The curve: a name from `list`, an equation such as "y = a*exp(-k*x)", or terms such '
+            'as "y ~ dose*site".',
+        ),
+    ] = "auto",
+    start: Annotated[
+        str | None, Option(metavar="A=1,B=2", help="Starting values for an equation's parameters.")
+    ] = None,
+    bounds: Annotated[
+        str | None, Option(metavar="A=0..1,B=0..", help="Limits on an equation's parameters.")
+    ] = None,
+    priors: Annotated[
+        str | None,
+        Option(metavar="A=1+-0.1", help="Normal priors on an equation's parameters: mean and sd."),
+    ] = None,
+    transform: Annotated[
+        str, Option(metavar="SCALE", help="The scale to model the target on: auto, none or log.")
+    ] = "auto",
     noise: Annotated[str, Option(metavar="SPEC", help="The noise; see `list`.")] = "auto",
     likelihood: Annotated[
         str, Option(metavar="SPEC", help="gaussian, student or mixture:M.")
@@ -135,12 +166,12 @@ def run(
 def predict(
     directory: Results,
     new_data: Annotated[str, Argument(metavar="NEW_DATA", help="A table with the input columns.")],
-    method: Annotated[
-        str | None, Option(metavar="NAME", help="One method. By default, all that were run.")
-    ] = None,
-    level: Annotated[
-        float | None, Option(help="The probability that an interval holds. By default, the run's.")
-    ] = None,
+    method: OneMethod = None,
+    level: Level = None,
+    simultaneous: Annotated[
+        bool,
+        Option("--simultaneous", help="Widen the curve's band to hold the whole curve at once."),
+    ] = False,
     sheet: Sheet = None,
     header: Header = None,
     separator: Separator = None,
@@ -175,9 +206,7 @@ def suggest(
     method: Annotated[
         str | None, Option(metavar="NAME", help="By default, the one that the report recommends.")
     ] = None,
-    target: Annotated[
-        str | None, Option(metavar="COL", help="Which target, if there are several.")
-    ] = None,
+    target: OneTarget = None,
     sheet: Sheet = None,
     header: Header = None,
     separator: Separator = None,
@@ -188,6 +217,73 @@ def suggest(
 ) -> None:
     """Write the next inputs to measure, as CSV on standard output."""
     _dispatch("saved", "suggest", **locals())
+
+
+# So that a negative number is an argument, and not an unknown option.
+_SIGNED = {"ignore_unknown_options": True}
+
+
+@app.command(context_settings=_SIGNED)
+def derive(
+    directory: Results,
+    expressions: Annotated[
+        list[str], Argument(metavar="EXPRESSION...", help='In the parameters, such as "log(2)/k".')
+    ],
+    method: OneMethod = None,
+    level: Level = None,
+    target: OneTarget = None,
+) -> None:
+    """Write expressions in the parameters with their error bars, as CSV."""
+    _dispatch("deriving", "derive", **locals())
+
+
+@app.command(context_settings=_SIGNED)
+def slope(
+    directory: Results,
+    values: Annotated[list[str], Argument(metavar="X...", help="Values of the input.")],
+    input: Input = None,
+    at: Held = None,
+    method: OneMethod = None,
+    level: Level = None,
+    target: OneTarget = None,
+) -> None:
+    """Write the curve's slope with its error bar, as CSV."""
+    _dispatch("deriving", "slope", **locals())
+
+
+@app.command(context_settings=_SIGNED)
+def area(
+    directory: Results,
+    start: Annotated[str, Argument(metavar="FROM", help="A value of the input.")],
+    end: Annotated[str, Argument(metavar="TO", help="Another.")],
+    input: Input = None,
+    at: Held = None,
+    method: OneMethod = None,
+    level: Level = None,
+    target: OneTarget = None,
+) -> None:
+    """Write the area under the curve with its error bar, as CSV."""
+    _dispatch("deriving", "area", **locals())
+
+
+@app.command(context_settings=_SIGNED)
+def invert(
+    directory: Results,
+    responses: Annotated[list[float], Argument(metavar="Y...", help="Measured responses.")],
+    replicates: Annotated[
+        float,
+        Option(
+            metavar="N", help="How many readings each is the mean of, or inf for the curve itself."
+        ),
+    ] = 1,
+    input: Input = None,
+    at: Held = None,
+    method: OneMethod = None,
+    level: Level = None,
+    target: OneTarget = None,
+) -> None:
+    """Read a response back: write the input that gives it with its error bar, as CSV."""
+    _dispatch("deriving", "invert", **locals())
 
 
 @app.command()

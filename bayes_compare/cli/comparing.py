@@ -10,34 +10,39 @@ from ..comparison.run import run as compare
 from ..data.bundled import BUNDLED
 from ..data.dataset import Dataset
 from ..data.new_rows import scored_rows
-from ..data.prepare import prepare_targets
+from ..data.prepare import chosen_columns
 from ..data.reading.files import read_table
 from ..data.text import listed, number, with_error
 from ..errors import InputError
 from ..methods import resolve_all
 from ..models.prior import parse_prior
-from ..problem.setup import Recipe
+from ..problem.datasets import datasets_for
+from ..problem.recipe import Recipe
 from ..report.coefficients import coefficient_block
 from ..result import MARKS, REPORT, as_result
 from ..storage.files import require_writable
-from .terminal import assignments, bullets, names, reading, show_table, tell
+from .equations import model_of
+from .terminal import assignments, bullets, names, reading, show_table, tell, tell_warnings
 
 
 def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
     recipe = Recipe(
-        options["model"],
+        model_of(*(options[each] for each in ("model", "start", "bounds", "priors"))),
         options["noise"],
         parse_prior(options["prior"]),
         options["seed"],
         options["likelihood"],
+        options["transform"],
     )
     methods, bundled = (
         resolve_all(options["methods"]),
         None if Path(data).is_file() else BUNDLED.get(data),
     )
-    datasets, tests = _read(
+    stated = recipe.formula.left.target if recipe.formula else ""
+    recipe, datasets, tests = _read(
+        recipe,
         bundled.path if bundled else data,
-        options["target"] or (bundled.target if bundled else None),
+        options["target"] or stated or (bundled.target if bundled else None),
         options,
     )
     require_writable(out, MARKS)
@@ -65,9 +70,11 @@ def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
         for part in record.records
         for each in part.outcomes
     ]
+    for part in record.records:
+        for note in part.data.all_notes[len(part.data.notes) :]:
+            tell(f"Note: {note}")
+    tell_warnings({label: each.warnings for label, each in outcomes})
     for label, each in outcomes:
-        for text in each.warnings:
-            tell(f"Warning: {label}: {text}")
         if each.error:
             tell(f"Error: {label} failed: {each.error}")
     if not quiet:
@@ -80,22 +87,23 @@ def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
 
 
 def _read(
-    path: str | Path, target: str | None, options: dict[str, Any]
-) -> tuple[list[Dataset], list[Dataset] | None]:
+    recipe: Recipe, path: str | Path, target: str | None, options: dict[str, Any]
+) -> tuple[Recipe, list[Dataset], list[Dataset] | None]:
     table = read_table(path, [target, *names(target)] if target else [], reading(options))
     if not (targets := names(target, table.names)):
         raise InputError(f"Name the column to predict with --target: {', '.join(table.names)}.")
-    columns = (names(options[each], table.names) for each in ("inputs", "ignore", "categories"))
-    datasets = prepare_targets(
+    inputs, ignore, categories = (
+        names(options[each], table.names) for each in ("inputs", "ignore", "categories")
+    )
+    recipe, datasets = datasets_for(
+        recipe,
         table,
-        targets,
-        *columns,
+        **chosen_columns(table, targets, inputs, ignore, categories, options["target_sd"]),
         scaled=options["scale"],
-        target_sd=options["target_sd"],
         input_sd=_input_sd(options["input_sd"]),
     )
     if not options["test"]:
-        return datasets, None
+        return recipe, datasets, None
     wanted = [
         *(each.schema.target for each in datasets),
         *(column.name for column in datasets[0].schema.columns),
@@ -104,7 +112,7 @@ def _read(
     held = read_table(
         options["test"], wanted, replace(reading(options), sheet=options["test_sheet"], header=None)
     )
-    return datasets, [scored_rows(held, None, each) for each in datasets]
+    return recipe, datasets, [scored_rows(held, None, each) for each in datasets]
 
 
 def _input_sd(text: str | None) -> Any:
@@ -143,7 +151,8 @@ def _show(table: Any) -> None:
 def _show_coefficients(record: Record, wanted: bool) -> None:
     """If they are `wanted` and the model has none, say how to get them."""
     if table := coefficient_block(record):
-        show_table(f"Coefficients for {record.data.schema.target}", table)
+        noun = "Coefficients" if table.header[0] == "term" else "Parameters"
+        show_table(f"{noun} for {record.data.modelled.schema.target}", table)
     elif wanted and record.fits:
         model = next(iter(record.fits.values())).model
         print(f"The model {model} has no coefficients. For those, type --model linear or poly:2.\n")

@@ -7,6 +7,7 @@ from typing import Any, get_args
 from ..data.bundled import BUNDLED
 from ..methods import METHODS
 from ..models.curves import FAMILIES
+from ..models.formulas import NAMED
 from ..models.likelihoods import likelihood_specs
 from ..models.noise import NOISE_CHOICES
 from ..models.specs import COMPOSITES, SEARCHES
@@ -22,6 +23,9 @@ def catalogue() -> int:
             **SEARCHES,
             "linear": "A straight line, or a plane with several inputs",
             **{family.usage: family.description for family in FAMILIES.values()},
+        },
+        'Equations (--model) in one input x; or write your own, or terms as in "y ~ dose*site"': {
+            name: each.text for name, each in NAMED.items()
         },
         "Noise (--noise)": NOISE_CHOICES,
         "Likelihoods (--likelihood)": likelihood_specs(),
@@ -41,7 +45,7 @@ def catalogue() -> int:
         print(title)
         for name, text in entries.items():
             print(
-                textwrap.fill(text, 100, initial_indent=f"  {name:<23}", subsequent_indent=" " * 25)
+                textwrap.fill(text, 100, initial_indent=f"  {name:<25}", subsequent_indent=" " * 27)
             )
         print()
     return 0

@@ -15,41 +15,56 @@ from ..comparison.verdict import recommended
 from ..data.new_rows import NewRows
 from ..data.reading.files import read_table
 from ..data.table import matching
-from ..data.text import csv_text
+from ..data.text import counted, csv_text
 from ..errors import InputError, unknown
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor
+from ..fits.predictor import BELOW_ZERO, NOT_FINITE, Predictor
 from ..fits.suggestions import suggest as best_rows
 from ..result import MARKS, REPORT
 from ..storage import results as storage
 from ..storage.files import write_files
-from .terminal import assignments, reading, tell
+from .terminal import assignments, reading, tell, tell_warnings
 
 
 def predict(
-    directory: Path, new_data: str, method: str | None, level: float | None, **options: Any
+    directory: Path,
+    new_data: str,
+    method: str | None,
+    level: float | None,
+    simultaneous: bool,
+    **options: Any,
 ) -> int:
     targets, frames = _targets(directory), []
     first = next(iter(targets.values()))
-    fits = {target: _fits(each.fits, method) for target, each in targets.items()}
+    fits = {target: chosen_fits(each.fits, method) for target, each in targets.items()}
     new = _new_rows(new_data, first, options)
     for target, own in fits.items():
         for name, fit in own.items():
             frame = (
                 Predictor(fit)
-                .rows(new, first.settings.level if level is None else level)
+                .rows(new, first.settings.level if level is None else level, simultaneous)
                 .to_dataframe()
                 .reset_index()
             )
-            frame = frame.assign(method=name)[["method", "row", *PREDICTED, "extrapolated", "note"]]
-            frames.append(frame.assign(target=target) if len(targets) > 1 else frame)
-            for text in fit.warnings:
-                tell(f"Warning: {name}: {text}")
+            frames.append(frame.assign(method=name, target=target))
+        tell_warnings({name: fit.warnings for name, fit in own.items()})
+    columns = [
+        "method",
+        "row",
+        *PREDICTED,
+        "extrapolated",
+        "note",
+        *["target"] * (len(targets) > 1),
+    ]
+    table = pd.concat(frames)[[*columns, "function_lower", "function_upper"]]
     for note in new.reach:
         tell(f"Note: {note}")
+    for remark in (NOT_FINITE, BELOW_ZERO):
+        if count := table.row[table.note == remark].nunique():
+            tell(f"Note: In {counted(count, 'row')}, {remark.removesuffix(' here')}.")
     if first.data.target_sd is not None and new.target_sd is None:
         tell(f"Note: There is no column {first.data.schema.target_sd}, so a typical value is used.")
-    sys.stdout.write(csv_text(pd.concat(frames)))
+    sys.stdout.write(csv_text(table))
     return 0
 
 
@@ -63,14 +78,9 @@ def suggest(
     target: str | None,
     **options: Any,
 ) -> int:
-    targets = _targets(directory)
-    if (chosen := matching(target, targets) if target else next(iter(targets))) is None or (
-        not target and len(targets) > 1
-    ):
-        raise InputError(f"Choose a --target from: {', '.join(targets)}.")
-    result = targets[chosen]
+    result = chosen_target(directory, target)
     analysis = Analysis(result)
-    (fit,) = _fits(
+    (fit,) = chosen_fits(
         result.fits,
         method or recommended(analysis) or (analysis.lead.method if analysis.lead else None),
     ).values()
@@ -82,8 +92,7 @@ def suggest(
     if new:
         table.insert(0, "row", new.usable.nonzero()[0][table.index], allow_duplicates=True)
     tell(f"These suggestions are from {fit.method}.")
-    for text in fit.warnings:
-        tell(f"Warning: {fit.method}: {text}")
+    tell_warnings({fit.method: fit.warnings})
     sys.stdout.write(csv_text(table))
     return 0
 
@@ -96,11 +105,20 @@ def report(directory: Path) -> int:
     return 0
 
 
+def chosen_target(directory: Path, target: str | None) -> Record:
+    """The saved record of the named target, or of the only one."""
+    targets = _targets(directory)
+    chosen = matching(target, targets) if target else next(iter(targets))
+    if chosen is None or (not target and len(targets) > 1):
+        raise InputError(f"Choose a --target from: {', '.join(targets)}.")
+    return targets[chosen]
+
+
 def _targets(directory: Path) -> dict[str, Record]:
     return {each.data.schema.target: each for each in storage.read(directory).records}
 
 
-def _fits(fits: Mapping[str, Fit], method: str | None) -> Mapping[str, Fit]:
+def chosen_fits(fits: Mapping[str, Fit], method: str | None) -> Mapping[str, Fit]:
     if not fits:
         raise InputError("Every method in that run failed, so there is no fit to use.")
     if method is None:

@@ -3,11 +3,12 @@
 import csv
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
 from ..data.table import Reading, matching
+from ..data.text import listed
 from ..errors import InputError
 from ..report.blocks import Table
 
@@ -48,6 +49,16 @@ def show_table(title: str, table: Table) -> None:
 
 def tell(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def tell_warnings(by_method: Mapping[str, Sequence[str]]) -> None:
+    """One that several methods share is said once."""
+    shared: dict[str, list[str]] = {}
+    for name, texts in by_method.items():
+        for text in texts:
+            shared.setdefault(text, []).append(name)
+    for text, methods in shared.items():
+        tell(f"Warning: {listed(methods)}: {text}")
 
 
 def assignments(text: str | None, example: str) -> dict[str, str]:

@@ -6,24 +6,24 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array, spaced
-from ..data.dataset import Dataset
+from ..fits.averaging import is_stated
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
-from ..models.prediction import Prediction
+from ..models.log_prediction import Distribution
 
 _PROBES = 100
 # How far past the data "beyond" reaches, as a share of an input's range.
 REACH = 0.25
 
 # By region, and then by method.
-Probed = dict[str, dict[str, Prediction]]
+Probed = dict[str, dict[str, Distribution]]
 
 
-def at_probes(fits: Mapping[str, Fit], data: Dataset) -> Probed:
+def at_probes(fits: Mapping[str, Fit]) -> Probed:
     """Each fit's prediction in each region."""
     return {
         region: {name: Predictor(fit).prediction(inputs) for name, fit in fits.items()}
-        for region, inputs in probes(data).items()
+        for region, inputs in probes(next(iter(fits.values()))).items()
     }
 
 
@@ -45,7 +45,7 @@ def agreement(probed: Probed, standard: str) -> pd.DataFrame:
     return pd.DataFrame.from_dict(table, orient="index").rename_axis(["region", "method"])
 
 
-def against(own: Prediction, truth: Prediction) -> dict[str, float]:
+def against(own: Distribution, truth: Distribution) -> dict[str, float]:
     return {
         "function_sd_ratio": ratio(own.function_sd, truth.function_sd),
         "noise_sd_ratio": ratio(own.noise_sd, truth.noise_sd),
@@ -54,10 +54,11 @@ def against(own: Prediction, truth: Prediction) -> dict[str, float]:
     }
 
 
-def probes(data: Dataset, count: int = _PROBES) -> dict[str, Array]:
+def probes(fit: Fit, count: int = _PROBES) -> dict[str, Array]:
     """`inside` has training rows, and the same rows with one input in turn moved evenly over its
     range, since methods can agree at the rows and not between them. `beyond` has them with one input
     in turn moved past an end."""
+    data, floors = fit.data, least_inputs(fit)
     rows = data.inputs[np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), count)]]
     low, high = data.inputs.min(axis=0), data.inputs.max(axis=0)
     movable = [j for j, values in enumerate(data.inputs.T) if len(np.unique(values)) > 2]
@@ -71,11 +72,25 @@ def probes(data: Dataset, count: int = _PROBES) -> dict[str, Array]:
     for index, row in enumerate(beyond):
         j = movable[index // 2 % len(movable)]
         step = (high[j] - low[j]) * REACH * (index + 1) / len(beyond)
-        row[j] = high[j] + step if index % 2 else low[j] - step
-    return {"inside": np.vstack([rows, between]), "beyond": beyond}
+        row[j] = high[j] + step if index % 2 else max(low[j] - step, floors[j])
+    found = {"inside": np.vstack([rows, between]), "beyond": beyond}
+    if is_stated(fit):
+        found = {
+            name: each[np.isfinite(Predictor(fit).moments(each)["mean"])]
+            for name, each in found.items()
+        }
+    return {name: each for name, each in found.items() if len(each)}
 
 
-def distance(first: Prediction, second: Prediction) -> Array:
+def least_inputs(fit: Fit) -> Array:
+    """How low it makes sense to take each encoded input. One that is under a logarithm, or in an
+    equation, and that is never negative in the rows, stays above zero: a pole may lie below it."""
+    data, low = fit.data, fit.data.inputs.min(axis=0)
+    logged = np.array(data.transform.thresholds or 0) > 0 if data.transform else False
+    return np.where((low >= 0) & (logged | is_stated(fit)), low / 2, -np.inf)
+
+
+def distance(first: Distribution, second: Distribution) -> Array:
     """At each point, the most that any probability P(target < t) differs between the two."""
     steps = np.linspace(-2.5, 2.5, 21)
     cuts = (each.mean + step * each.total_sd for each in (first, second) for step in steps)

@@ -48,7 +48,7 @@ class Analysis:
         """The predictions of every fit and of the reference, over the inputs' range and beyond."""
         reference = self.record.reference
         fits = self.record.fits | ({reference.method: reference} if reference else {})
-        return at_probes(fits, self.record.data)
+        return at_probes(fits) if fits else {}
 
     @cached_property
     def agreement(self) -> pd.DataFrame | None:

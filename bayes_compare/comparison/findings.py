@@ -9,7 +9,7 @@ from ..arrays import spaced
 from ..data.text import listed, number, percent, with_error
 from ..fits.predictor import Predictor
 from .analysis import Analysis
-from .model_findings import model, network
+from .model_findings import model, network, parameters
 from .option_findings import known_errors, sensitivity, tails
 from .scores import differences
 from .verdict import (
@@ -33,6 +33,7 @@ def findings(analysis: Analysis) -> list[Finding]:
     finders = (
         verdict,
         _faults,
+        parameters,
         _size,
         known_errors,
         _noise,
@@ -49,12 +50,15 @@ def findings(analysis: Analysis) -> list[Finding]:
 
 
 def _faults(analysis: Analysis) -> Iterator[Finding]:
+    """A reason that several methods share is given once."""
+    untrusted: dict[str, list[str]] = {}
     for each in analysis.record.outcomes:
         if each.error:
             yield Finding(f"{each.name} failed.", each.error, "warning")
         elif each.fit and not each.fit.trusted:
-            reason = next(iter(each.warnings), "")
-            yield Finding(f"Do not trust {each.name} here.", reason, "warning")
+            untrusted.setdefault(next(iter(each.warnings), ""), []).append(each.name)
+    for reason, names in untrusted.items():
+        yield Finding(f"Do not trust {listed(names)} here.", reason, "warning")
 
 
 def _size(analysis: Analysis) -> Iterator[Finding]:
@@ -76,18 +80,19 @@ def _size(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _noise(analysis: Analysis) -> Iterator[Finding]:
-    lead = analysis.lead
-    if lead is None:
+    if analysis.lead is None:
         return
+    lead, noise = analysis.lead, "relative noise" if analysis.lead.data.log_target else "noise"
     log_odds, varying = lead.varying_log_odds, lead.noise != "constant"
     odds = "" if log_odds is None else _odds(log_odds)
     if varying:
-        sds = Predictor(lead).moments(lead.data.inputs[spaced(len(lead.data), 2000)])["noise_sd"]
+        rows = lead.data.modelled.inputs[spaced(len(lead.data), 2000)]
+        sds = Predictor(lead.modelled).moments(rows)["noise_sd"]
         span = f"Its sd runs from {number(sds.min(), 2)} to {number(sds.max(), 2)} ({lead.method})."
         sure = (
             "was allowed to vary" if log_odds is None else "varies" if log_odds > 3 else "may vary"
         )
-        yield Finding(f"The noise {sure} with the input.", f"{span} {odds}".strip())
+        yield Finding(f"The {noise} {sure} with the input.", f"{span} {odds}".strip())
     elif log_odds is not None and log_odds > 1:
         reason = "Set the noise to “auto”"
         if analysis.record.settings.noise == "auto":
@@ -95,7 +100,7 @@ def _noise(analysis: Analysis) -> Iterator[Finding]:
         detail = f"{odds} {reason} to let it vary."
         yield Finding("Constant noise was imposed, and the data contradict it.", detail, "warning")
     elif log_odds is not None:
-        yield Finding("There is no good evidence that the noise varies.", odds)
+        yield Finding(f"There is no good evidence that the {noise} varies.", odds)
 
 
 def _odds(log_odds: float) -> str:

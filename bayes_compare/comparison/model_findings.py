@@ -9,6 +9,7 @@ from ..data.text import listed, number, with_error
 from ..fits.averaging import holds_kernel
 from ..fits.fit import Fit
 from ..inference.process.integration import kernel_diagnostics
+from ..models.curves.equation import EquationCurve
 from ..problem.cautions import integrates_kernel
 from .analysis import Analysis
 from .verdict import MATERIAL, Finding
@@ -24,7 +25,14 @@ def model(analysis: Analysis) -> Iterator[Finding]:
             f"That is because {reason}. A basis's error bars can be too narrow with several inputs, "
             "in gaps and beyond the data.",
         )
-    if lead.model == "stack":
+    if lead.data.log_target:
+        yield _log_scale(lead)
+    if isinstance(curve := lead.parts[0].model.mean, EquationCurve):
+        yield Finding(
+            f"The equation's parameters are {listed(curve.labels)}.",
+            f"The curve is {curve.text}, and every other name in it is a column.",
+        )
+    elif lead.model == "stack":
         parts = listed(f"{share:.0%} {name}" for name, share in part_shares(lead).items())
         yield Finding(
             "The model blends a Gaussian process and networks.",
@@ -34,6 +42,34 @@ def model(analysis: Analysis) -> Iterator[Finding]:
         yield _process(analysis, lead)
     else:
         yield from _searched(lead)
+
+
+def _log_scale(lead: Fit) -> Finding:
+    data, model = lead.data, lead.parts[0].model
+    assert data.transform is not None
+    why = "The evidence strongly favours that. " * data.transform.chosen
+    curve = "the mean" if model.likelihood.normal else "the median"
+    return Finding(
+        f"{data.schema.target} is modelled on a log scale.",
+        f"{why}Its errors are then in proportion to its size, and its intervals reach further up than "
+        f"down. Results and scores are in its own units, and the curve is {curve} of its measurements.",
+    )
+
+
+def parameters(analysis: Analysis) -> Iterator[Finding]:
+    """Where an estimate ± an sd does not describe an equation's parameters."""
+    record = analysis.record
+    if not record.asymmetry:
+        return
+    symmetric = [
+        name for name, fit in record.fits.items() if fit.parts[0].posterior.axes is not None
+    ]
+    sampled = [name for name, fit in record.fits.items() if fit.fidelity == "sampled"]
+    advice = f"Quote the intervals of {sampled[0]}" if sampled else "Quote the profile interval"
+    against = f", and not those of {listed(symmetric)}" if symmetric else ""
+    yield Finding(
+        "A symmetric error bar misleads here.", f"{record.asymmetry} {advice}{against}.", "warning"
+    )
 
 
 def part_shares(fit: Fit) -> dict[str, float]:
@@ -47,7 +83,7 @@ def part_shares(fit: Fit) -> dict[str, float]:
 def length_scales(fit: Fit) -> pd.DataFrame:
     """By encoded input: its `length` scale in its own units, and that `relative` to its range, least
     first. Where the diagnostics lack one, it is the geometric mean over the fit's processes."""
-    data, parts = fit.data, [part for part in fit.parts if part.model.mean.nonparametric]
+    data, parts = fit.data.modelled, [part for part in fit.parts if part.model.mean.nonparametric]
     each = pd.DataFrame([kernel_diagnostics(part.model, data) for part in parts])
     means = np.exp(np.average(np.log(each), axis=0, weights=[part.share for part in parts]))
     lengths = np.array([fit.diagnostics.get(*pair) for pair in zip(each, means, strict=True)])

@@ -9,7 +9,8 @@ from ..arrays import generator
 from ..fits.predictor import Predictor
 from ..methods import Evidence
 from ..models.specs import Spec
-from ..problem.setup import Problem, Recipe, set_up
+from ..problem.recipe import Recipe
+from ..problem.setup import Problem, set_up
 from .scores import mean_and_error
 
 # The trial must be short beside the run itself, and large enough to tell.
@@ -24,7 +25,7 @@ def network_gain(problem: Problem, recipe: Recipe) -> tuple[float, float] | None
 
     Both have constant noise. A basis was chosen on all rows, which can only favour it.
     """
-    data, process = problem.data, problem.models[0].mean.nonparametric
+    data, process = problem.data.modelled, problem.models[0].mean.nonparametric
     rows = generator(recipe.seed, "scout").permutation(len(data))
     rows = rows[: _MOST_PROCESS_ROWS if process else _ROWS[1]]
     train, test = data.subset(rows[len(rows) // 5 :]), data.subset(rows[: len(rows) // 5])
@@ -40,7 +41,9 @@ def network_gain(problem: Problem, recipe: Recipe) -> tuple[float, float] | None
     # A flat prior is for a basis, and no network can be trained under it.
     prior, method = replace(recipe.prior, flat_weights=False), Evidence(restarts=2, plug_in=True)
     fits = (
-        set_up(train, Recipe(model, "constant", prior, recipe.seed), test_curve=False).solve(method)
+        set_up(
+            train, Recipe(model, "constant", prior, recipe.seed, transform="none"), test_curve=False
+        ).solve(method)
         for model in (f"mlp:{sizes[-1]}", problem.models[0].name)
     )
     densities = [Predictor(fit).prediction(test.inputs).log_density(test.target) for fit in fits]

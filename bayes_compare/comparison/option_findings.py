@@ -9,8 +9,10 @@ from ..data.text import counted, listed, number
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
 from ..problem.heavy_tails import heavy_tail_gain
+from ..problem.scales import LOG_ADVICE
 from .analysis import Analysis
-from .tails import outlying
+from .tables import typical_sds
+from .tails import outlying, standard_errors
 from .verdict import AGREE, Finding
 
 # A likelihood ratio that Gaussian noise gives in about 1 data set of 500.
@@ -49,15 +51,17 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
             yield Finding("No row is a clear outlier.", shape)
     elif likelihood.conjugate:
         if held is None:
-            some = data.subset(spaced(len(data), 5000))
-            found = Predictor(lead).moments(some.inputs)
+            some = data.modelled.subset(spaced(len(data), 5000))
+            found = Predictor(lead.modelled).moments(some.inputs)
             errors = (some.target - found["mean"]) / found["total_sd"]
         else:
-            errors = ((held["observed"] - held["mean"]) / held["total_sd"]).values
+            errors = standard_errors(held, data.log_target).values
         if np.abs(errors).max() > 2 and heavy_tail_gain(errors) > _HEAVY:
+            skewed = data.target.min() > 0 and not data.log_target and np.mean(errors**3) > 0
+            first = f"They lie mostly above the curve, so first try {LOG_ADVICE}. " * bool(skewed)
             yield Finding(
                 "The errors have heavier tails than Gaussian noise would give.",
-                f"The worst is {np.abs(errors).max():.1f} error bars out. If such rows are "
+                f"The worst is {np.abs(errors).max():.1f} error bars out. {first}If such rows are "
                 f"outliers, they pull the curve and widen every interval: try the likelihood “student”, "
                 'with --likelihood student (likelihood="student").',
                 "warning",
@@ -82,6 +86,7 @@ def known_errors(analysis: Analysis) -> Iterator[Finding]:
     lead = analysis.lead
     if lead is None or not lead.parts[0].model.likelihood.known_errors:
         return
+    lead = lead.modelled
     data = lead.data.subset(spaced(len(lead.data), 500))
     x, unit = lead.data.scaling.inputs(data.inputs), lead.data.scaling.target_scale
     extra = (
@@ -93,10 +98,10 @@ def known_errors(analysis: Analysis) -> Iterator[Finding]:
         )
         * unit
     )
-    total = analysis.table.noise_sd[lead.method]
+    total = typical_sds(lead)["noise_sd"]
     detail = (
         f"The extra scatter has sd {number(extra, 2)}, of a typical noise sd of {number(total)} "
-        f"({lead.method})."
+        f"({lead.method}{', on the log scale' * analysis.record.data.log_target})."
     )
     if lead.data.target_sd is not None:
         detail += f" Scores use each row's own {data.schema.target_sd}; the bands use its root mean square."

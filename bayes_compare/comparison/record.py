@@ -27,6 +27,7 @@ class Settings:
     likelihood: str = "gaussian"
     correlation: str = "auto"
     sensitivity: bool = False
+    transform: str = "auto"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,8 @@ class Record:
     shifts: how the fits moved under other hyperpriors, if that was asked for.
     lack_of_fit: the warning that the curve does not fit, if a Gaussian process showed that.
     basis_reason: why the model `auto` was a basis and not a Gaussian process, if it was.
+    asymmetry: why a symmetric interval misleads for an equation's parameters, if it does.
+    log_advice: the advice to take the target's logarithm, if the evidence for it is strong.
     """
 
     data: Dataset
@@ -89,11 +92,15 @@ class Record:
     shifts: tuple[Shift, ...] = ()
     lack_of_fit: str = ""
     basis_reason: str = ""
+    asymmetry: str = ""
+    log_advice: str = ""
 
     @property
     def notes(self) -> tuple[str, ...]:
         """Which rows and columns were left out and why, and how doubtful cells were read."""
-        return tuple(dict.fromkeys(self.data.notes + (self.scored.notes if self.scored else ())))
+        return tuple(
+            dict.fromkeys(self.data.all_notes + (self.scored.notes if self.scored else ()))
+        )
 
     @property
     def fits(self) -> dict[str, Fit]:

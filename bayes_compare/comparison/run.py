@@ -1,6 +1,7 @@
 """Fit every method to all rows and to each training fold."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import product
 from platform import python_version
@@ -18,7 +19,9 @@ from ..methods import Method
 from ..models.correlation import Correlation
 from ..models.specs import SEARCHES
 from ..problem.multi_target import correlation_for
-from ..problem.setup import Problem, Recipe, set_up
+from ..problem.recipe import Recipe
+from ..problem.scales import require_positive
+from ..problem.setup import Problem, set_up
 from .attempt import reference
 from .folds import default_held_out_rows, held_out_rows
 from .forecast import forecast
@@ -30,6 +33,7 @@ from .sensitivity import require_hyperprior, shifts
 from .trials import Tally, trial
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "pymc", "nutpie", "arviz-stats", "arviz-plots")
+_RECORDED = ("model", "noise", "prior", "seed", "likelihood", "transform")
 
 # All the rows or one training fold: for each target, its problem and any rows to score on.
 Split = tuple[list[Problem], Sequence[Dataset] | None]
@@ -55,13 +59,22 @@ def run(
         raise InputError(f"Give at least one method, and each only once, not {names}.")
     if tests is not None and folds is not None:
         raise InputError("Give either folds or a test set, not both.")
+    for data in (*datasets, *(tests or ())):
+        if recipe.transform == "log":
+            require_positive(data)
+        # A fold must not take a logarithm that its held-out rows do not have.
+        recipe = replace(recipe, may_log=recipe.may_log and bool(data.target.min() > 0))
     masks = [] if tests else _masks(datasets, recipe, methods, folds)
     fewest_rows = len(datasets[0]) - max(map(np.sum, masks), default=0)
     for method in methods:
         if hasattr(method, "require_rows"):
             method.require_rows(fewest_rows, level)
     settings = Settings(
-        **vars(recipe), scale=datasets[0].scaled, level=level, folds=len(masks), **others
+        **{name: getattr(recipe, name) for name in _RECORDED},
+        scale=datasets[0].scaled,
+        level=level,
+        folds=len(masks),
+        **others,
     )
     if settings.sensitivity:
         require_hyperprior(recipe)
@@ -141,7 +154,8 @@ class _Run:
         }
         for n, problems in zip(numbers, self._results(tasks, parallel), strict=True):
             for chosen, each in zip(self.fold_models, problems, strict=True):
-                chosen.append(f"{each.ranked[0].model}, {each.ranked[0].noise} noise")
+                scale = ", on a log scale" * each.data.log_target
+                chosen.append(f"{each.ranked[0].model}, {each.ranked[0].noise} noise{scale}")
             yield problems, [each.subset(self.masks[n - 1]) for each in self.datasets]
 
     def _try(self, splits: list[Split], kind: str, parallel: Parallel) -> None:
@@ -197,6 +211,8 @@ class _Run:
             else (),
             whole.lack_of_fit,
             self.basis_reason,
+            whole.asymmetry,
+            whole.log_advice,
         )
 
 

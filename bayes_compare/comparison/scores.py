@@ -10,7 +10,7 @@ from ..arrays import Array
 from ..data.dataset import Dataset
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor, describe
-from ..models.prediction import Prediction
+from ..models.log_prediction import Distribution
 
 # The scores that are a mean over rows, and whether a higher one is better.
 PROPER = {"log_density": True, "crps": False, "interval_score": False, "squared_error": False}
@@ -19,7 +19,7 @@ PROPER = {"log_density": True, "crps": False, "interval_score": False, "squared_
 def score(fit: Fit, rows: Dataset, level: float) -> xr.Dataset:
     """By `row`: the prediction, the observed target, and each score."""
 
-    def measure(prediction: Prediction, at: slice) -> dict[str, Array]:
+    def measure(prediction: Distribution, at: slice) -> dict[str, Array]:
         y, columns = rows.target[at], describe(prediction, level)
         lower, upper = columns["lower"], columns["upper"]
         miss = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)

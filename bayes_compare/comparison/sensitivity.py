@@ -12,7 +12,8 @@ from ..fits.predictor import Predictor
 from ..inference.threads import one_thread
 from ..methods import Method
 from ..models.likelihoods import parse_likelihood
-from ..problem.setup import Recipe, set_up
+from ..problem.recipe import Recipe
+from ..problem.setup import set_up
 from .agreement import probes, ratio
 from .attempt import attempt
 from .record import Shift
@@ -27,11 +28,12 @@ def require_hyperprior(recipe: Recipe) -> None:
         not (prior.weight_shape and prior.weight_rate)
         or prior.weight_precision
         or prior.flat_weights
+        or recipe.formula
         or not parse_likelihood(recipe.likelihood).single_output
     ):
         raise InputError(
             "A sensitivity check varies the Gamma prior on α, so it needs one: not a fixed α, an "
-            "improper or flat prior, or a mixture."
+            "improper or flat prior, an equation, terms or a mixture."
         )
 
 
@@ -39,7 +41,9 @@ def shifts(
     data: Dataset, recipe: Recipe, methods: Sequence[Method], fits: Mapping[str, Fit]
 ) -> Iterator[Shift]:
     """The model is chosen afresh too, on all rows."""
-    points = probes(data)
+    if not fits:
+        return
+    points = probes(next(iter(fits.values())))
     inside, beyond = points["inside"], points.get("beyond", points["inside"])
     for name, factor in FACTORS.items():
         gammas = {

@@ -76,6 +76,7 @@ def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:
             "warnings": list(each.warnings),
             "error": each.error or None,
             "diagnostics": _finite(dict(each.fit.diagnostics) if each.fit else {}),
+            "parameters": _parameters(each.fit, record.settings.level),
         }
         for each in record.outcomes
     }
@@ -87,11 +88,20 @@ def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:
         "model": fit.model if fit else record.settings.model,
         "noise": fit.noise if fit else record.settings.noise,
         "likelihood": record.settings.likelihood,
+        "transform": "log" if record.data.log_target else "none",
         "level": record.settings.level,
         "reference": record.reference.method if record.reference else None,
         "notes": list(record.notes),
         "methods": methods,
     }
+
+
+def _parameters(fit: Fit | None, level: float) -> dict[str, dict[str, Any]]:
+    """By name, for a model that has coefficients or parameters."""
+    if fit is None or not Predictor(fit).terms()[0]:
+        return {}
+    table = fit.coefficients(level)[["estimate", "sd", "lower", "upper", "shrunk"]]
+    return {str(name): _finite(row) for name, row in table.to_dict("index").items()}
 
 
 def _finite(values: dict[Any, Any]) -> dict[Any, Any]:

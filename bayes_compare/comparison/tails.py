@@ -7,7 +7,15 @@ from scipy.special import ndtri
 from ..arrays import Array
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
-from ..models.prediction import Prediction
+from ..models.log_prediction import Distribution
+
+
+def standard_errors(held_out: xr.Dataset, log: bool) -> xr.DataArray:
+    """Each held-out row's error in sds. On a log scale the sd is of no such use, so it is the error
+    that a Gaussian would give the same probability."""
+    if log:
+        return held_out["pit"].copy(data=ndtri(held_out["pit"].values.clip(1e-15, 1 - 1e-15)))
+    return (held_out["observed"] - held_out["mean"]) / held_out["total_sd"]
 
 
 def outlying(fit: Fit, held_out: xr.Dataset | None) -> Array:
@@ -17,15 +25,15 @@ def outlying(fit: Fit, held_out: xr.Dataset | None) -> Array:
     A noise curve swells to take in an outlier. Under one, a row that is still 2 sds out is judged by
     its error when `held_out`.
     """
-    data = fit.data
+    data = fit.data.modelled
 
-    def measure(prediction: Prediction, at: slice) -> dict[str, Array]:
+    def measure(prediction: Distribution, at: slice) -> dict[str, Array]:
         low, high = prediction.interval(0.5)
         return {"": np.abs(data.target[at] - prediction.mean) / (high - low) * 2 * ndtri(0.75)}
 
-    distances = Predictor(fit).evaluate(data.inputs, measure)[""]
+    distances = Predictor(fit.modelled).evaluate(data.inputs, measure)[""]
     if held_out is not None and fit.noise != "constant":
-        errors = abs(held_out["observed"] - held_out["mean"]) / held_out["total_sd"]
+        errors = abs(standard_errors(held_out, fit.data.log_target))
         unseen = errors.reindex(row=data.rows).values
         distances = np.where(distances > 2, np.fmax(distances, unseen), distances)
     order = np.argsort(-distances)

@@ -103,6 +103,8 @@ def verdict(analysis: Analysis) -> Iterator[Finding]:
         headline, detail = "Believe none of these error bars.", "No method passed its own checks."
     elif record.lack_of_fit:
         headline, detail = "Change the model before using these error bars.", record.lack_of_fit
+    elif record.log_advice:
+        headline, detail = "Change the scale before using these error bars.", record.log_advice
     elif not record.held_out:
         headline = "These error bars are untested."
         detail = "No held-out row shows whether the intervals cover new data."

@@ -42,8 +42,9 @@ class Choice:
         for name in [name for name, each in self.values.items() if _constant(each, self.rows)]:
             self._leave_out(name, "constant in the rows used")
 
-    def columns(self) -> list[tuple[Column, Array]]:
-        """Each input, and its values in the rows used."""
+    def columns(self, sorted_levels: bool = False) -> list[tuple[Column, Array]]:
+        """Each input, and its values in the rows used. With `sorted_levels` a category's levels are
+        in the order that the user would expect."""
         found = []
         for name, values in self.values.items():
             cells, values = self.cells[name], values if self.rows.all() else values[self.rows]
@@ -51,6 +52,8 @@ class Choice:
                 # The commonest level is the baseline, which the data determine best.
                 counts = values.value_counts()
                 levels = tuple(sorted(counts.index, key=lambda level: (-counts[level], level)))
+                if sorted_levels:
+                    levels = _in_order(levels, cells)
                 found.append(
                     (
                         Column(name, "category", levels),
@@ -115,6 +118,15 @@ class Choice:
     def _leave_out(self, name: str, reason: str) -> None:
         self.left_out[name] = reason
         del self.values[name]
+
+
+def _in_order(levels: Sequence[str], cells: Cells) -> tuple[str, ...]:
+    """That of a pandas category; or else by value if all are numbers, and otherwise alphabetical."""
+    if cells.raw.dtype == "category":
+        codes = dict(zip(cells.words(), cells.raw.cat.codes, strict=True))
+        return tuple(sorted(levels, key=codes.__getitem__))
+    numbers = pd.to_numeric(pd.Series(levels, list(levels)), errors="coerce")
+    return tuple(sorted(levels) if numbers.isna().any() else numbers.sort_values().index)
 
 
 def _identifies(cells: Cells, present: Array) -> bool:

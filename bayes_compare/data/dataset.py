@@ -10,6 +10,8 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from .schema import Schema
+from .text import counted, listed
+from .transform import Transform
 
 # With fewer rows the posterior mean of the noise variance does not exist.
 MIN_ROWS = 4
@@ -38,6 +40,7 @@ class Dataset:
 
     `rows` holds each row's zero-based position among the `table_rows` of the user's table. The
     scaling is computed from these rows alone, so a subset knows nothing of the rows it leaves out.
+    With a `transform`, a model is fitted to `modelled`, and `scaling`, `x` and `y` are that one's.
     """
 
     schema: Schema
@@ -49,6 +52,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     # Each row's known measurement error.
     target_sd: Array | None = None
+    transform: Transform | None = None
 
     def __post_init__(self) -> None:
         # One memory order, so that sums round alike for a subset, a copy or a saved file.
@@ -57,8 +61,40 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.target)
 
+    @property
+    def modelled(self) -> "Dataset":
+        """The same rows on the scales that they are modelled on."""
+        return self if self.transform is None else self._transformed
+
+    @cached_property
+    def _transformed(self) -> "Dataset":
+        transform, target, known = self.transform, self.target, self.target_sd
+        assert transform is not None
+        if transform.log_target:
+            # To first order, the error of a logarithm is the relative error.
+            target, known = np.log(target), None if known is None else known / target
+        return replace(
+            self,
+            schema=transform.schema(self.schema),
+            inputs=transform.inputs(self.inputs),
+            target=target,
+            target_sd=known,
+            transform=None,
+        )
+
+    @property
+    def all_notes(self) -> tuple[str, ...]:
+        """The `notes`, and one on any scale that the evidence chose."""
+        return self.notes + (self.transform.notes(self.schema) if self.transform else ())
+
+    @property
+    def log_target(self) -> bool:
+        return self.transform is not None and self.transform.log_target
+
     @cached_property
     def scaling(self) -> Scaling:
+        if self.transform:
+            return self.modelled.scaling
         if not self.scaled:
             columns = self.inputs.shape[1]
             return Scaling(np.zeros(columns), np.ones(columns), 0.0, 1.0)
@@ -69,16 +105,16 @@ class Dataset:
         """The same rows under a given scaling, such as a saved fit's. A subset computes its own."""
         data = replace(self)
         # Into the property's cache and not a field, so that `replace` does not pass it on.
-        vars(data)["scaling"] = scaling
+        vars(data)["scaling"] = vars(data.modelled)["scaling"] = scaling
         return data
 
     @cached_property
     def x(self) -> Array:
-        return self.scaling.inputs(self.inputs)
+        return self.scaling.inputs(self.modelled.inputs)
 
     @cached_property
     def y(self) -> Array:
-        return (self.target - self.scaling.target_shift) / self.scaling.target_scale
+        return (self.modelled.target - self.scaling.target_shift) / self.scaling.target_scale
 
     def remembered(self, key: object, make: Callable[[], T]) -> T:
         """`make()`, unless `key` was also the last one asked for. The search for a model, the checks
@@ -106,6 +142,14 @@ class Dataset:
         """Of each encoded input, in scaled units, if any is known."""
         sds = np.array([column.sd for column in self.schema.columns for _ in column.names])
         return sds / self.scaling.input_scale if sds.any() else None
+
+    def describe(self, positions: Array) -> str:
+        """Some of these rows, in words that let the user find the first."""
+        first, schema = self.inputs[positions[:1]], self.schema
+        values = [schema.values(first, n)[0] for n in range(min(len(schema.columns), 4))]
+        where = listed(each.span(at, at) for each, at in zip(schema.columns, values, strict=False))
+        more = f", and in {counted(len(positions) - 1, 'more row')}" * (len(positions) > 1)
+        return f"row {self.rows[positions[0]]} (counting from 0; {where}){more}"
 
     def require_fittable(self) -> None:
         if len(self) < MIN_ROWS:

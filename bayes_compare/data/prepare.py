@@ -38,6 +38,19 @@ def prepare_targets(
     target_sd: str | None = None,
     **options: Any,
 ) -> list[Dataset]:
+    chosen = chosen_columns(table, targets, inputs, ignore, categories, target_sd)
+    return prepare_each(table, **chosen, **options)
+
+
+def chosen_columns(
+    table: Table,
+    targets: Sequence[str],
+    inputs: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    target_sd: str | None = None,
+) -> dict[str, Any]:
+    """Arguments for `prepare_each`, from the columns as the user names them."""
     targets, inputs, ignore, categories, known = (
         [*dict.fromkeys(map(table.find, each))]
         for each in (targets, inputs, ignore, categories, [target_sd] if target_sd else [])
@@ -45,16 +58,13 @@ def prepare_targets(
     if twice := [name for name in targets if name in (*inputs, *known)]:
         raise InputError(f"The target {twice[0]!r} cannot also be an input or an sd.")
     names = [name for name in inputs or table.names if name not in {*targets, *ignore, *known}]
-    cells = [Cells(table, name) for name in targets]
-    return prepare_each(
-        table,
-        cells,
-        names,
-        bool(inputs),
-        categories,
-        target_sd=Cells(table, known[0]) if known else None,
-        **options,
-    )
+    return {
+        "targets": [Cells(table, name) for name in targets],
+        "names": names,
+        "asked": bool(inputs),
+        "categories": categories,
+        "target_sd": Cells(table, known[0]) if known else None,
+    }
 
 
 def paired(x: Any, y: Any, count: int | None = None) -> tuple[Table, list[Cells]]:
@@ -102,8 +112,13 @@ def prepare_each(
     scaled: bool = True,
     target_sd: Any = None,
     input_sd: Mapping[str, Any] | float | None = None,
+    stated: bool = False,
 ) -> list[Dataset]:
-    """A Dataset for each target, all with the same rows and inputs."""
+    """A Dataset for each target, all with the same rows and inputs.
+
+    stated: the model names the columns that are `asked` for, so none of them can be left out, and the
+        first level of a category is the one that the user would expect.
+    """
     names, known = table.names if names is None else names, sd_cells(target_sd, table)
     if not isinstance(scaled, bool | np.bool_):
         raise InputError(f"scale must be True or False, not {scaled!r}.")
@@ -125,11 +140,16 @@ def prepare_each(
     )
     left_out = [f"{name} ({reason})" for name, reason in choice.left_out.items()]
     remarks = [f"Left out {listed(left_out)}."] if left_out else []
+    if stated and asked and left_out:
+        raise InputError(
+            f"The model uses {listed(left_out)}, which cannot be an input. Take it out of the model, "
+            "or write its value in its place."
+        )
     if not choice.values:
         raise InputError(
             " ".join([f"There is no input to predict {targets[0].name!r} from.", *remarks])
         )
-    columns, values = zip(*choice.columns(), strict=True)
+    columns, values = zip(*choice.columns(stated), strict=True)
     shared = with_input_sd(
         Schema(
             columns,

@@ -13,6 +13,11 @@ def holds_kernel(fit: Fit) -> bool:
     return getattr(fit.parts[0].model.mean, "projection", None) is not None
 
 
+def is_stated(fit: Fit) -> bool:
+    """Whether the user wrote its curve out, as an equation or as terms."""
+    return fit.parts[0].model.mean.stated
+
+
 def mixed(fits: Sequence[Fit], shares: Sequence[float], noun: str) -> Fit:
     """The spread between the fits' means becomes part of the function variance.
 

@@ -1,14 +1,14 @@
-"""A polynomial's terms in the user's units: as fitted, and without the prior."""
+"""A model's coefficients, or an equation's parameters, in the user's units: as fitted, and by least
+squares alone."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
+from ..arrays import Array, generator
 from ..errors import InputError
-from ..models.curves.polynomial import Polynomial
+from ..models.curves.equation import EquationCurve
 from ..models.prediction import Prediction
 from ..models.rank import NullSpace
 from .least_squares import least_squares
@@ -21,31 +21,38 @@ if TYPE_CHECKING:
 _MOVED = 0.5
 
 
-def coefficient_table(asked: "Fit", level: float) -> pd.DataFrame:
-    """What `Fit.coefficients` returns."""
+def with_terms(asked: "Fit") -> "Fit":
+    """The fit that answers for these coefficients, on the scales that it was modelled on."""
     fit = asked.basis_refit() if asked.basis_refit else asked
-    names, matrix, shift = Predictor(fit).terms()
-    if not names:
+    if not Predictor(fit).terms()[0]:
         chosen = "" if fit is asked else ", which is the best basis for these rows"
         raise InputError(
-            f"Only linear and polynomial models have coefficients, not {fit.model}{chosen}. Fit again "
-            'with model="linear" or "poly:2" (--model linear), and for effects that are not shrunk, '
-            "prior=Prior.flat() (--prior flat)."
+            f"Only linear and polynomial models, terms and equations have coefficients, not "
+            f'{fit.model}{chosen}. Fit again with model="linear" or "poly:2" (--model linear), and for '
+            "effects that are not shrunk, prior=Prior.flat() (--prior flat)."
         )
+    return fit.modelled
+
+
+def coefficient_table(asked: "Fit", level: float) -> pd.DataFrame:
+    """What `Fit.coefficients` returns."""
+    fit = with_terms(asked)
+    names, matrix, shift = Predictor(fit).terms()
     model, scale = fit.parts[0].model, fit.data.scaling.target_scale
+    curve, estimable = model.mean, estimable_terms(fit)
     terms = _projected(fit, matrix).rescaled(shift, scale)
-    lower, upper = terms.interval(level)
-    plain = least_squares(fit, _projected(fit, np.eye(model.mean.size)).mean)
-    estimate, error, reach = plain.project(matrix * scale, level)
-    estimate, estimable = estimate + shift, estimable_terms(fit)
+    fitted = summary(terms, level, median=not curve.linear)
+    start = curve.initial(generator(0))
+    if isinstance(curve, EquationCurve):
+        fitted = _within_bounds(curve, *fitted)
+    else:
+        start = _projected(fit, np.eye(curve.size)).mean
+    estimate, error, reach = least_squares(fit, start).project(matrix * scale, level)
+    estimate = estimate + shift
     allowed = _MOVED * terms.function_sd + 1e-9 * scale * np.abs(matrix).sum(axis=1)
     moved = np.abs(estimate - terms.mean) > allowed
-    columns = {
-        "estimate": terms.mean,
-        "sd": terms.function_sd,
-        "lower": lower,
-        "upper": upper,
-        "shrunk": moved & estimable & (not model.prior.flat_weights),
+    columns = dict(zip(("estimate", "sd", "lower", "upper"), fitted, strict=True)) | {
+        "shrunk": moved & estimable & (not model.prior.flat_weights and not curve.stated),
         "unshrunk_estimate": estimate,
         "unshrunk_se": error,
         "unshrunk_lower": estimate - reach,
@@ -53,21 +60,38 @@ def coefficient_table(asked: "Fit", level: float) -> pd.DataFrame:
         "estimable": estimable,
     }
     table = pd.DataFrame(columns, pd.Index(names, name="term")).rename_axis(columns=fit.model)
-    table.loc[~estimable, table.select_dtypes(float).columns] = np.nan
+    if not estimable.all():
+        table.loc[~estimable, table.select_dtypes(float).columns] = np.nan
     table.attrs["model"] = fit.model
     return table
 
 
+def summary(found: Prediction, level: float, median: bool = False) -> tuple[Array, ...]:
+    """The estimate, the sd and the ends of the interval. The median suits a skewed distribution."""
+    centre = found.quantile(0.5) if median else found.mean
+    return centre, found.function_sd, *found.interval(level)
+
+
+def _within_bounds(
+    curve: EquationCurve, estimate: Array, sd: Array, *ends: Array
+) -> tuple[Array, ...]:
+    estimate, lower, upper = np.clip([estimate, *ends], curve.lower, curve.upper)
+    return estimate, sd, lower, upper
+
+
 def estimable_terms(fit: "Fit") -> Array:
     """Whether the rows determine each coefficient, so that it does not rest on the prior alone."""
-    curve, scaling = fit.parts[0].model.mean, fit.data.scaling
-    if isinstance(curve, Polynomial):
-        curve = replace(curve, aliased=())
+    curve, scaling = fit.parts[0].model.mean.unaliased(), fit.data.scaling
+    if isinstance(curve, EquationCurve):
+        return curve.estimable
     found = curve.coefficients(fit.data.schema.names, scaling.input_shift, scaling.input_scale)
     return NullSpace.of(curve, fit.data.x).estimable(found[1]) if found else np.empty(0, bool)
 
 
 def _projected(fit: "Fit", matrix: Array) -> Prediction:
-    return Prediction.mixed(
-        [part.share for part in fit.parts], [part.posterior.project(matrix) for part in fit.parts]
-    )
+    skewed = not fit.parts[0].model.mean.linear
+    found = [
+        each.distribution(each.weights @ matrix.T, lambda _: matrix, True, about_median=skewed)
+        for each in (part.posterior for part in fit.parts)
+    ]
+    return Prediction.mixed([part.share for part in fit.parts], found)

@@ -6,6 +6,8 @@ import numpy as np
 import xarray as xr
 
 from ..arrays import Array, generator, spaced
+from ..models.log_prediction import bounded_exp
+from .coefficients import estimable_terms
 from .predictor import Predictor
 
 if TYPE_CHECKING:
@@ -46,13 +48,19 @@ def datatree(
     shape = next((each.shape for each in sample_stats.values()), (4, count or 500))
     observed = fit.data.subset(spaced(len(fit.data), MAX_EXPORTED_ROWS)) if at is None else None
     inputs: Any = at if observed is None else observed.inputs
-    predictor, rng, total = Predictor(fit), generator(seed, "draws"), shape[0] * shape[1]
-    target_sd, model = target_sd if observed is None else observed.target_sd, fit.parts[0].model
-    draws = predictor.draw(inputs, total, rng, bool(sample_stats), target_sd)
+    rng, total, model = generator(seed, "draws"), shape[0] * shape[1], fit.parts[0].model
+    predictor, (x, target_sd) = (
+        Predictor(fit.modelled),
+        Predictor(fit).modelled_rows(inputs, target_sd),
+    )
+    target_sd = target_sd if observed is None else observed.modelled.target_sd
+    modelled = predictor.draw(x, total, rng, bool(sample_stats), target_sd)
     if model.likelihood.normal:
-        noise = draws.noise_sd * rng.standard_normal(draws.noise_sd.shape)
+        noise = modelled.noise_sd * rng.standard_normal(modelled.noise_sd.shape)
     else:
-        noise = predictor.evaluate(inputs, lambda p, _: {"": p.noise_draws(total, rng).T})[""].T
+        noise = predictor.evaluate(x, lambda p, _: {"": p.noise_draws(total, rng).T})[""].T  # type: ignore[union-attr]
+    draws, new_targets = Predictor(fit).in_own_units(modelled), modelled.function + noise
+    new_targets = bounded_exp(new_targets) if fit.data.log_target else new_targets
     labels = {
         "chain": np.arange(shape[0]),
         "draw": np.arange(shape[1]),
@@ -67,7 +75,6 @@ def datatree(
         return ("chain", "draw", *dims), values.reshape(*shape, *values.shape[1:])
 
     noise_sd = draws.noise_sd
-    new_targets = draws.function + noise
     groups: dict[str, dict[str, Any]] = {
         "posterior": {
             "function": by_draw(draws.function, "row"),
@@ -81,7 +88,9 @@ def datatree(
         "constant_data": {"x": (("row", "input"), inputs)},
     }
     if draws.terms:
-        groups["posterior"]["coefficient"] = by_draw(draws.coefficients, "term")
+        groups["posterior"]["coefficient"] = by_draw(
+            np.where(estimable_terms(fit), draws.coefficients, np.nan), "term"
+        )
     if draws.weights.size:
         groups["posterior"]["weight"] = by_draw(draws.weights, "basis")
     # A fixed α has no draws. Its copies differ by rounding where they come from α/β and β.
@@ -96,9 +105,10 @@ def datatree(
     if observed is not None:
         groups["observed_data"] = {"y": ("row", observed.target)}
         if allows_loo(fit):
-            sd = _conditioning_sds(fit)[draws.parts] if _conditioned(fit) else noise_sd
-            z = (observed.target - draws.function) / sd
-            log_likelihood = -(z**2 + np.log(2 * np.pi)) / 2 - np.log(sd)
+            sd = _conditioning_sds(fit)[draws.parts] if _conditioned(fit) else modelled.noise_sd
+            y = observed.modelled.target
+            z = (y - modelled.function) / sd
+            log_likelihood = -(z**2 + np.log(2 * np.pi)) / 2 - np.log(sd) - fit.data.log_target * y
             groups["log_likelihood"] = {"y": by_draw(log_likelihood, "row")}
     datasets = {name: xr.Dataset(variables) for name, variables in groups.items()}
     return xr.DataTree.from_dict(

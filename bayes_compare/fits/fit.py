@@ -1,7 +1,7 @@
 """A fitted model as users hold it: its predictions, and whether to trust them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -16,8 +16,11 @@ from ..data.prepare import paired
 from ..data.table import as_table
 from ..errors import InputError, require_count, require_fraction, warn_of
 from ..models.model import Model
+from . import quantities
+from .along import Along
 from .coefficients import coefficient_table
 from .export import datatree
+from .inversion import invert
 from .posterior import Posterior
 from .predictor import Predictor
 
@@ -130,10 +133,23 @@ class Fit:
     @property
     def notes(self) -> tuple[str, ...]:
         """Which rows and columns were left out and why, and how doubtful cells were read."""
-        return self.data.notes
+        return self.data.all_notes
 
-    def predict(self, x: Any, level: float = 0.95, *, target_sd: Any = None) -> xr.Dataset:
-        """mean, function_sd, noise_sd, total_sd, and the interval for a new target, by `row`.
+    @property
+    def transform(self) -> str:
+        """`log` if the target was modelled by its logarithm, and otherwise `none`."""
+        return "log" if self.data.log_target else "none"
+
+    @property
+    def modelled(self) -> "Fit":
+        """The same fit with its rows on the scales that they were modelled on."""
+        return replace(self, data=self.data.modelled) if self.data.transform else self
+
+    def predict(
+        self, x: Any, level: float = 0.95, *, target_sd: Any = None, simultaneous: bool = False
+    ) -> xr.Dataset:
+        """By `row`: mean, function_sd, noise_sd and total_sd; the interval for a new target, from
+        lower to upper; and the band for the curve, from function_lower to function_upper.
 
         `row` holds the index of a DataFrame or Series, and otherwise counts from 0. A row with a
         missing value or an unseen category gets NaN. The coordinate `extrapolated` marks rows outside
@@ -141,10 +157,11 @@ class Fit:
 
         target_sd: for a fit that was given them, the new rows' own errors. By default, the root mean
             square of the training rows'.
+        simultaneous: widen the band to hold the whole curve at once, over the training range and `x`.
         """
         new = NewRows.read(as_table(x), self.data, target_sd)
         warn_of(new.notes)
-        return Predictor(self).rows(new, level)
+        return Predictor(self).rows(new, level, simultaneous)
 
     def log_density(self, x: Any, y: Any, *, target_sd: Any = None) -> Array:
         """ln p(y | x) for each row, or NaN for a row that cannot be scored."""
@@ -201,9 +218,9 @@ class Fit:
         )
 
     def coefficients(self, level: float = 0.95) -> pd.DataFrame:
-        """estimate, sd, lower and upper of each term of a linear or polynomial model. Under the
-        model `auto` they are those of the model `basis`, if that is a polynomial. The model's name
-        heads the table, and is in `attrs["model"]`.
+        """estimate, sd, lower and upper of each parameter of an equation, or of each term of a linear
+        or polynomial model or of a formula of terms. Under the model `auto` they are those of the
+        model `basis`, if that is a polynomial. The model's name heads the table, and is in `attrs["model"]`.
 
         `shrunk` marks a term that the prior or the penalty has moved by over half its sd. Its interval
         can then miss the truth far more often than it claims. The columns `unshrunk_estimate`, `_se`,
@@ -212,6 +229,52 @@ class Fit:
         """
         require_fraction("level", level)
         return coefficient_table(self, level)
+
+    def derive(self, expression: str | Sequence[str], level: float = 0.95) -> pd.DataFrame:
+        """estimate, sd, lower, upper and a note, for an expression such as `log(2)/k` in the names
+        that `coefficients` gives, or for each of several."""
+        require_fraction("level", level)
+        texts = [expression] if isinstance(expression, str) else list(expression)
+        return quantities.derive(self, texts, level)
+
+    def slope(self, x: Any, level: float = 0.95, *, input: str | None = None) -> pd.DataFrame:
+        """The same for the curve's slope at each row of `x`, along its only numeric input or along
+        `input`. Along a date it is per day."""
+        require_fraction("level", level)
+        new = NewRows.read(as_table(x), self.data)
+        warn_of(new.notes)
+        return quantities.slope(self, new, input, level)
+
+    def area(
+        self,
+        a: Any,
+        b: Any,
+        level: float = 0.95,
+        *,
+        input: str | None = None,
+        at: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """The same for the area under the curve from a to b. `at` gives any other inputs' values."""
+        require_fraction("level", level)
+        return quantities.area(self, (a, b), input, at, level)
+
+    def invert(
+        self,
+        y: Any,
+        replicates: float = 1,
+        level: float = 0.95,
+        *,
+        input: str | None = None,
+        at: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """The same for the input that gives the response y, or each of several responses. There is a
+        row for each solution, and one with NaN and a note if there is none.
+
+        replicates: how many measurements y is the mean of; on a log scale, the geometric mean. With
+            `math.inf` it is a value of the curve itself.
+        """
+        require_fraction("level", level)
+        return invert(self, y, replicates, Along.of(self.data, input, at), level)
 
     def ranking(self) -> pd.DataFrame:
         """The models that were considered, best first, with their posterior probabilities."""

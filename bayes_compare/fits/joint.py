@@ -42,11 +42,13 @@ class JointFit:
     def notes(self) -> tuple[str, ...]:
         return self._data.notes
 
-    def predict(self, x: Any, level: float = 0.95, *, target_sd: Any = None) -> xr.Dataset:
+    def predict(
+        self, x: Any, level: float = 0.95, *, target_sd: Any = None, simultaneous: bool = False
+    ) -> xr.Dataset:
         """As for one target, by `row` and `target`."""
         new = NewRows.read(as_table(x), self._data, target_sd)
         warn_of(new.notes)
-        each = [Predictor(fit).rows(new, level) for fit in self.fits.values()]
+        each = [Predictor(fit).rows(new, level, simultaneous) for fit in self.fits.values()]
         return xr.concat(
             each, pd.Index(list(self.fits), name="target"), coords="minimal", compat="override"
         ).transpose("row", "target")

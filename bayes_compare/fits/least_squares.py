@@ -1,7 +1,8 @@
 """A basis's weights without their prior, by weighted least squares on a fit's own rows.
 
 The rows are weighted by the noise that the fit found, and the level of that noise is estimated
-again from the residuals. With constant Gaussian noise this is ordinary least squares.
+again from the residuals. With constant Gaussian noise this is ordinary least squares. An equation
+is replaced by its tangent at the start.
 """
 
 from dataclasses import dataclass
@@ -43,11 +44,15 @@ class LeastSquares:
 def least_squares(fit: "Fit", start: Array) -> LeastSquares:
     """From the fit's own weights, `start`. Aliased weights keep their values and get no variance."""
     data, model = fit.data, fit.parts[0].model
-    kept = np.delete(np.arange(len(start)), NullSpace.of(model.mean, data.x).aliased())
+    if model.weight_prior.known.any():
+        # An equation was solved with its priors, and may have no solution without them.
+        return LeastSquares(np.nan * start, np.full((len(start), 1), np.nan), np.nan)
+    aliased = NullSpace.of(model.mean, data.x).aliased() if model.mean.linear else ()
+    kept = np.delete(np.arange(len(start)), aliased)
     variances, least_scale = _noise_variances(fit)
     weights, normal = start.copy(), fit.parts[0].posterior.likelihood(model).normal
     for _ in range(1 if normal else _REWEIGHTINGS):
-        factor, information = _working_triangle(fit, weights, variances, kept)
+        factor, information = _working_triangle(fit, start, weights, variances, kept)
         inverse = np.linalg.inv(factor[:-1, :-1])
         weights[kept] += inverse @ factor[:-1, -1]
         if np.linalg.norm(factor[:-1, -1]) < 1e-3:
@@ -72,7 +77,7 @@ def _noise_variances(fit: "Fit") -> tuple[Array, float]:
 
 
 def _working_triangle(
-    fit: "Fit", weights: Array, variances: Array, kept: Array
+    fit: "Fit", start: Array, weights: Array, variances: Array, kept: Array
 ) -> tuple[Array, float]:
     """The R of a QR decomposition of the weighted design beside its residuals, and the ratio of the
     likelihood's Fisher information to those weights."""
@@ -81,8 +86,8 @@ def _working_triangle(
     shape = None if posterior.shape is None else np.median(posterior.shape, keepdims=True)
     variance_factor = np.dot(*likelihood.scale_mixture(shape))
     for at in blocks(len(data), len(weights)):
-        design = model.mean.features(data.x[at])
-        fitted = design @ weights
+        design = model.mean.jacobian(start, data.x[at])
+        fitted = model.mean.values(start[None], data.x[at])[0] + design @ (weights - start)
         working = likelihood.working(data.y[at], fitted, variance_factor / variances[at], shape)
         rows = np.column_stack([design[:, kept], working.target - fitted])
         rows *= np.sqrt(working.precision)[:, None]

@@ -165,12 +165,25 @@ class Posterior:
             ]
         return mean, np.hstack(columns) * np.sqrt(self._widening)
 
-    def project(self, matrix: Array) -> Prediction:
-        """The distribution of matrix · w."""
-        means = self._centred(self.weights @ matrix.T)
-        variances = 0.0 if self.axes is None else self._propagate(True, lambda _: matrix)
-        zeros = np.zeros_like(means)
-        return self._scaled(Prediction(self.shares, means, zeros + variances, zeros), 0.0)
+    def distribution(
+        self,
+        values: Array,
+        jacobian: Callable[[Array], Array],
+        linear: bool = False,
+        omitted: Array | float = 0.0,
+        about_median: bool = False,
+    ) -> Prediction:
+        """The distribution of any quantities, from their `values` by (component, quantity) and a
+        function that gives their Jacobian at a component's weights.
+
+        omitted: the variance that they have from what a process's basis leaves out.
+        about_median: widen members about their median, which a few wild ones cannot move.
+        """
+        means = self._centred(values)
+        variances = 0.0 if self.axes is None else self._propagate(linear, jacobian)
+        found = Prediction(self.shares, means, 0 * means + variances, 0 * means)
+        members = about_median and self.axes is None
+        return self._scaled(found, omitted, found.quantile(0.5) if members else None)
 
     def draw(
         self, model: Model, x: Array, matrix: Array, count: int, rng: np.random.Generator
@@ -234,16 +247,19 @@ class Posterior:
         """The mean factor on the weights' covariance."""
         return float(self._scales[0] @ self._scales[1])
 
-    def _scaled(self, found: Prediction, omitted: Array | float) -> Prediction:
+    def _scaled(
+        self, found: Prediction, omitted: Array | float, centre: Array | None = None
+    ) -> Prediction:
         """A copy of the components for each node. What a process's basis leaves out is the prior's,
         and is added as it is."""
         if self.noise_dof is None and self.inflation == 1:
             return replace(found, function_variances=found.function_variances + omitted)
         mass, function, noise = self._scales
-        apart = found.means - found.mean
+        centre = found.mean if centre is None else centre
+        apart = found.means - centre
         return Prediction(
             np.outer(mass, found.mass).ravel(),
-            np.concatenate([found.mean + np.sqrt(each) * apart for each in function]),
+            np.concatenate([centre + np.sqrt(each) * apart for each in function]),
             np.concatenate([each * found.function_variances + omitted for each in function]),
             np.concatenate([each * found.noise_variances for each in noise]),
         )

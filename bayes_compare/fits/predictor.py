@@ -12,10 +12,16 @@ from ..data.new_rows import NewRows
 from ..errors import require_fraction
 from ..models.curves.process import GaussianProcess
 from ..models.linalg import low_rank_factor
+from ..models.log_prediction import Distribution
 from ..models.prediction import Prediction, systematic
+from .bands import band, simultaneous_stretch
 
 if TYPE_CHECKING:
     from .fit import Fit
+
+# Notes on a row.
+NOT_FINITE = "the equation is not finite here"
+BELOW_ZERO = "the interval goes below zero, and no training target does"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,19 +43,35 @@ class Draws:
 
 
 class Predictor:
+    def __new__(cls, fit: "Fit") -> "Predictor":
+        """A fit on a log scale gets the subclass that takes its results back to the user's units."""
+        from .transformed import TransformedPredictor
+
+        return super().__new__(TransformedPredictor if fit.data.transform else cls)
+
     def __init__(self, fit: "Fit") -> None:
         self.fit, self.data, self.parts = fit, fit.data, fit.parts
 
-    def rows(self, new: NewRows, level: float) -> xr.Dataset:
+    def rows(self, new: NewRows, level: float, simultaneous: bool = False) -> xr.Dataset:
         """What `Fit.predict` returns."""
         require_fraction("level", level)
-        columns = self.evaluate(
-            new.inputs, lambda prediction, _: describe(prediction, level), new.target_sd
+        stretch = simultaneous_stretch(self, new.inputs, level) if simultaneous else 1.0
+
+        def measure(prediction: Distribution, _: slice) -> dict[str, Array]:
+            return describe(prediction, level) | band(prediction, level, stretch)
+
+        found = self.evaluate(new.inputs, measure, new.target_sd)
+        columns, remarks = (
+            {name: new.spread(each) for name, each in found.items()},
+            new.remarks.copy(),
         )
+        remarks[new.usable & np.isnan(columns["mean"])] = NOT_FINITE
+        if self.data.target.min() > 0:
+            remarks[(remarks == "") & (columns["lower"] < 0)] = BELOW_ZERO
         rows = np.arange(len(new.usable)) if new.index is None else new.index.to_flat_index()
-        labels = {"extrapolated": ("row", new.extrapolated), "note": ("row", new.remarks)}
+        labels = {"extrapolated": ("row", new.extrapolated), "note": ("row", remarks)}
         return xr.Dataset(
-            {name: ("row", new.spread(values)) for name, values in columns.items()},
+            {name: ("row", values) for name, values in columns.items()},
             {"row": ("row", rows), **labels},
             {"level": level},
         )
@@ -57,7 +79,7 @@ class Predictor:
     def evaluate(
         self,
         inputs: Array,
-        measure: Callable[[Prediction, slice], Mapping[str, Array]],
+        measure: Callable[[Distribution, slice], Mapping[str, Array]],
         target_sd: Array | None = None,
     ) -> dict[str, Array]:
         """Measure the prediction a block of rows at a time, and join the results."""
@@ -68,8 +90,12 @@ class Predictor:
         ]
         return {name: np.concatenate([each[name] for each in results]) for name in results[0]}
 
-    def prediction(self, inputs: Array, target_sd: Array | None = None) -> Prediction:
+    def prediction(self, inputs: Array, target_sd: Array | None = None) -> Distribution:
         """At all the rows at once. For many rows, use `evaluate`."""
+        return self.modelled_prediction(inputs, target_sd)
+
+    def modelled_prediction(self, inputs: Array, target_sd: Array | None = None) -> Prediction:
+        """The same, on the scale that the target was modelled on."""
         scaling = self.data.scaling
         x = scaling.inputs(inputs)
         found = Prediction.mixed(
@@ -79,6 +105,14 @@ class Predictor:
         if np.any(known := self.known_variance(inputs, target_sd)):
             found = replace(found, noise_variances=found.noise_variances + known)
         return replace(found, conformity=self.fit.conformity)
+
+    def modelled_rows(self, inputs: Array, target_sd: Array | None) -> tuple[Array, Array | None]:
+        """New rows and their known errors, on the scales that were modelled."""
+        return inputs, target_sd
+
+    def in_own_units(self, draws: Draws) -> Draws:
+        """From draws on the scale that the target was modelled on."""
+        return draws
 
     def moments(self, inputs: Array, target_sd: Array | None = None) -> dict[str, Array]:
         """The mean and the three standard deviations at each row."""
@@ -159,8 +193,11 @@ class Predictor:
             self.data.schema.names, scaling.input_shift, scaling.input_scale
         )
         names, matrix = found or ([], np.empty(0))
-        intercept = np.arange(len(names)) == self.parts[0].model.mean.intercept
-        return names, matrix, scaling.target_shift * intercept
+        return (
+            names,
+            matrix,
+            self.parts[0].model.mean.coefficient_offsets(len(names), scaling.target_shift),
+        )
 
     def known_variance(self, inputs: Array, target_sd: Array | None) -> Array | float:
         """What known errors add to the noise variance: one number, unless it differs by row."""
@@ -183,7 +220,7 @@ class Predictor:
         return total * scale**2
 
 
-def describe(prediction: Prediction, level: float | None = None) -> dict[str, Array]:
+def describe(prediction: Distribution, level: float | None = None) -> dict[str, Array]:
     """The columns that users see; with a level, the interval too."""
     names = ("mean", "function_sd", "noise_sd", "total_sd")
     columns = {name: getattr(prediction, name) for name in names}

@@ -33,13 +33,13 @@ def noise_scale(model: Model, data: Dataset, known: Any) -> Any:
     return pm.Deterministic("noise_scale", pt.sqrt(variance), dims="row" if variance.ndim else None)
 
 
-def observe(likelihood: Likelihood, data: Dataset, outputs: Any, sd: Any) -> None:
-    """The observed target `y`, and the prior on any parameter of the likelihood's shape."""
+def observe(likelihood: Likelihood, data: Dataset, outputs: Any, sd: Any, name: str) -> None:
+    """The observed target under this name, and the prior on any parameter of the likelihood's shape."""
     shape, units = None, (data.scaling.target_shift, data.scaling.target_scale)
     if parameter := likelihood.shape_parameter:
         excess = pm.Gamma(f"{parameter.name}_excess", parameter.gamma_shape, parameter.gamma_rate)
         shape = pm.Deterministic(parameter.name, parameter.lower + excess)
-    likelihood.observe(pm, outputs, sd, shape, units, name="y", observed=data.target, dims="row")
+    likelihood.observe(pm, outputs, sd, shape, units, name=name, observed=data.target, dims="row")
 
 
 def named_weights(

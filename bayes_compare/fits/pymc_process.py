@@ -17,7 +17,7 @@ from .pymc_priors import named_precision, noise_scale, observe, wide_sd
 _JITTER = 1e-10
 
 
-def add_process(model: Model, data: Dataset, known: Array | float) -> None:
+def add_process(model: Model, data: Dataset, known: Array | float, name: str) -> None:
     """Add to the open PyMC model. `known` is the rows' known noise variance, in the target's units.
 
     Under Gaussian noise, and with every row a centre, the function is integrated out. Otherwise it
@@ -35,7 +35,7 @@ def add_process(model: Model, data: Dataset, known: Array | float) -> None:
     matrix += _JITTER * pt.diagonal(matrix).mean() * pt.eye(len(centres))
     if model.likelihood.normal and not inducing:
         covariance = signal * matrix + pt.eye(len(z)) * noise_scale(model, data, known) ** 2
-        pm.MvNormal("y", level * np.ones(len(z)), covariance, observed=data.target, dims="row")
+        pm.MvNormal(name, level * np.ones(len(z)), covariance, observed=data.target, dims="row")
         return
     basis = pt.linalg.cholesky(matrix)
     if inducing:
@@ -44,7 +44,7 @@ def add_process(model: Model, data: Dataset, known: Array | float) -> None:
         known = signal * pt.maximum(kernel(z, diag=True) - (basis**2).sum(axis=1), 0) + known
     weights = pm.Normal("weights", shape=len(centres))
     function = pm.Deterministic("function", level + pt.sqrt(signal) * (basis @ weights), dims="row")
-    observe(model.likelihood, data, function, noise_scale(model, data, known))
+    observe(model.likelihood, data, function, noise_scale(model, data, known), name)
 
 
 def _kernel(kernel: Kernel, data: Dataset) -> Any:

@@ -19,6 +19,7 @@ from .cost import Workload
 from .method import Builtin
 from .mode import Mode
 from .objective import Objective
+from .objectives import objective_for
 from .process.peak import Peak, find_peak
 from .starts import evidence_mode
 
@@ -69,7 +70,7 @@ class Laplace(Builtin):
     def _on_weights(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         if model.conjugate:
             return self._closed_form(model, data)
-        objective, ranked = Objective(model, data), []
+        objective, ranked = objective_for(model, data), []
         for start in rng.spawn(self.restarts if model.mean.multimodal else 1):
             mode = evidence_mode(model, data, start)
             ranked.append((mode.log_evidence(model), self._from_mode(objective, mode)))

@@ -19,7 +19,7 @@ from ..models.model import Model, Point
 from .descent import Descent
 from .linearisation import Linearisation
 from .marginal import Marginal
-from .objective import NEAR_MODE, Errors, Objective
+from .objective import Errors, Objective
 from .resolution import ResolvedErrors
 
 # A network's precisions creep for ever as it slides along flat valleys, to no effect on its fit.
@@ -159,8 +159,8 @@ def find_mode(
         after = np.concatenate([next_rows.precision, moved.alphas, moved.noise_alphas])
         change = float(np.abs(np.log(after / before)).max())
         stationary = fresh and change < 10 * tolerance if exact else change < tolerance
-        arrived = (
-            objective.mean.linear or mean.distance_to_mode(rows.precision, precisions) < NEAR_MODE
+        arrived = objective.mean.linear or objective.arrived(
+            search, mean, rows.precision, precisions
         )
         if (stationary and count > held and (arrived or multimodal)) or count == most:
             break

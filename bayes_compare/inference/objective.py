@@ -158,7 +158,13 @@ class Objective:
             beta = rows.precision * rows.information
             factor = covariance_factor(mean.jacobian * np.sqrt(beta)[:, None], precisions)
             mean = replace(mean, beta=beta, factor=factor)
-        return Descent(mean.weights, start.damping), mean
+        return replace(start, point=mean.weights), mean
+
+    def arrived(
+        self, search: Descent, mean: Linearisation, row_precision: Array, precisions: Array
+    ) -> bool:
+        """Whether what `advance` gave is near enough to the mode."""
+        return mean.distance_to_mode(row_precision, precisions) < NEAR_MODE
 
     def best_start(self, point: Point, rng: np.random.Generator) -> Array:
         """The weights from which to search for the mode at this point's precisions."""
@@ -183,7 +189,7 @@ class Objective:
             rows = self.working(self.function(search.point), beta, point.shape)
             rows = Working(rows.target, counts * rows.precision, rows.squares)
             search, mean = self.advance(search, rows, precisions, REFIT_STEPS // rounds)
-        return replace(search, converged=mean.distance_to_mode(mean.beta, precisions) < NEAR_MODE)
+        return replace(search, converged=self.arrived(search, mean, mean.beta, precisions))
 
     def fit_noise(
         self,

@@ -7,10 +7,9 @@ import numpy as np
 from scipy.optimize import minimize
 
 from ..arrays import Array
-from ..data.dataset import Dataset
 from ..models.likelihoods.base import Working
 from ..models.linalg import covariance_factor
-from ..models.model import Model, Point
+from ..models.model import Point
 from .descent import Descent
 from .linearisation import Linearisation
 from .objective import NEAR_MODE, Objective
@@ -68,7 +67,3 @@ class ScoreObjective(Objective):
         search = Descent(minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x)
         left = self.linearise(search.point, counts, precisions).distance_to_mode(counts, precisions)
         return replace(search, converged=left < NEAR_MODE)
-
-
-def objective_for(model: Model, data: Dataset) -> Objective:
-    return (Objective if model.likelihood.single_output else ScoreObjective)(model, data)

@@ -10,6 +10,7 @@ from ..models.model import Model, Point
 from .descent import Descent
 from .mode import EVIDENCE, Mode, Rule, find_mode
 from .objective import Objective
+from .objectives import objective_for
 
 _WARM_UP_STEPS = 20
 
@@ -18,13 +19,13 @@ def evidence_mode(
     model: Model, data: Dataset, rng: np.random.Generator, rule: Rule = EVIDENCE
 ) -> Mode:
     """The evidence solution, from which every other search begins."""
-    objective = Objective(model, data)
+    objective = objective_for(model, data)
     if model.mean.linear:
         return find_mode(objective, _linear_start(model, data), rule)
     if model.constant_noise:
         return find_mode(objective, _warmed_up(objective, rng), rule)
     # A noise curve set free too early explains away what the curve has yet to learn.
-    first = Objective(model.with_constant_noise(), data)
+    first = objective_for(model.with_constant_noise(), data)
     steady = find_mode(first, _warmed_up(first, rng), rule, passes=20)
     return find_mode(objective, with_noise_of(model, steady), rule)
 
@@ -51,8 +52,15 @@ def _warmed_up(objective: Objective, rng: np.random.Generator) -> Point:
     """Trained a little under a weak prior. Re-estimating α from random weights would switch off
     units before they had found anything to do."""
     model = objective.model
+    weights = model.mean.initial(rng)
+    if model.mean.stated:
+        # An equation starts at its least-squares solution.
+        squares = np.sum(objective.residuals(weights) ** 2)
+        prior = model.mean.level_prior(model.prior.noise)
+        beta = prior.estimate(max(len(objective.y) - len(weights), 1), squares)
+        return constant_noise_point(model, weights, 1.0, beta)
     beta = model.prior.noise_precision or 20 / objective.y.var()
-    point = constant_noise_point(model, model.mean.initial(rng), 1.0, beta)
+    point = constant_noise_point(model, weights, 1.0, beta)
     start, precisions = Descent(point.weights, 0.1), model.weight_prior.precisions(point.alphas)
     trained = objective.fit_mean(start, np.full(len(objective.y), beta), precisions, _WARM_UP_STEPS)
     return replace(point, weights=trained.point)

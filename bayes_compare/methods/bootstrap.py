@@ -16,9 +16,9 @@ from ..inference.cost import TRAINING_STEPS, Workload
 from ..inference.method import Builtin
 from ..inference.mode import noise_covariance_factor
 from ..inference.objective import Objective
+from ..inference.objectives import objective_for
 from ..inference.out_of_bag import OutOfBag
 from ..inference.penalty import noise_penalty
-from ..inference.quasi_newton import objective_for
 from ..inference.resampling import Retrain, Ridge
 from ..models.model import Model, Point
 

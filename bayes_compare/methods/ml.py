@@ -19,8 +19,8 @@ from ..inference.linearisation import Linearisation
 from ..inference.method import Builtin
 from ..inference.mode import PENALISED, find_mode
 from ..inference.objective import Errors, Objective
+from ..inference.objectives import objective_for
 from ..inference.penalty import NO_PENALTY, noise_penalty, penalty_ratio, tune_penalty
-from ..inference.quasi_newton import objective_for
 from ..models.correlation import Correlation
 from ..models.curves import Curve
 from ..models.linalg import covariance_factor, triangle

@@ -1,24 +1,32 @@
 """Under the model `auto`, a Gaussian process has no coefficients, so a basis answers for it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from ..data.dataset import Dataset
+from ..errors import InputError
 from ..fits.fit import Fit
 from ..inference.threads import one_thread
 from ..methods import resolve
-from .setup import Recipe, set_up
+from .recipe import Recipe
+from .setup import set_up
 
 
-def with_basis_refit(fit: Fit, recipe: Recipe, methods: Sequence[str]) -> Fit:
-    """`methods` names all that ran beside the fit's own. Nothing is fitted until it is asked for."""
+def with_basis_refit(fit: Fit, recipe: Recipe) -> Fit:
+    """Nothing is fitted until it is asked for."""
     if recipe.model != "auto" or not fit.parts[0].model.mean.nonparametric:
         return fit
-    return replace(fit, basis_refit=partial(_refit, fit.data, recipe, fit.method, tuple(methods)))
+    return replace(fit, basis_refit=partial(_refit, fit.data, recipe, fit.method))
 
 
-def _refit(data: Dataset, recipe: Recipe, method: str, methods: Sequence[str]) -> Fit:
-    suited = replace(recipe, model="basis").suited_to(list(map(resolve, methods)))
+def _refit(data: Dataset, recipe: Recipe, name: str) -> Fit:
+    try:
+        method = resolve(name)
+    except InputError:
+        raise InputError(
+            f"A Gaussian process has no coefficients. For those of {name}, fit again with "
+            'model="linear" or "basis".'
+        ) from None
+    suited = replace(recipe, model="basis").suited_to([method])
     with one_thread():
-        return set_up(data, suited).solve(resolve(method))
+        return set_up(data, suited).solve(method)

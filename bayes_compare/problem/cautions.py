@@ -1,14 +1,17 @@
 """Warnings that do not depend on which method was used."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.stats import chi2
 
 from ..arrays import Array, spaced
 from ..data.dataset import Dataset
-from ..fits.averaging import holds_kernel
+from ..fits.averaging import holds_kernel, is_stated
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
 from ..models.model import Model
+from .scales import LOG_ADVICE
 
 
 def about_model(model: Model, data: Dataset) -> list[str]:
@@ -95,7 +98,12 @@ def about_spread(fit: Fit) -> list[str]:
     """An unpenalised or resampled curve can swing wildly between the rows. A Gaussian process that
     carries the doubt about its length scales is wide only where it should be."""
     inputs, process = fit.data.inputs, fit.parts[0].model.mean.nonparametric
-    if inputs.shape[1] > 1 or fit.data.schema.columns[0].levels or integrates_kernel(fit):
+    if (
+        inputs.shape[1] > 1
+        or fit.data.schema.columns[0].levels
+        or integrates_kernel(fit)
+        or is_stated(fit)
+    ):
         return []
     grid = np.linspace(inputs.min(), inputs.max(), 25)[:, None]
     widest = Predictor(fit).moments(grid)["function_sd"].max()
@@ -105,6 +113,28 @@ def about_spread(fit: Fit) -> list[str]:
         f"Between the rows the curve is all but undetermined: its sd reaches {widest:.2g}. Use "
         f"{'' if process else 'a smaller model, or '}a scale on which the input is evenly spread, "
         "such as its logarithm."
+    ]
+
+
+def about_negative(fit: Fit) -> list[str]:
+    """A warning if every target is above zero, and the 95% interval at a training row is not."""
+    data = fit.data
+    if data.target.min() <= 0:
+        return []
+    rows = np.union1d(
+        np.argpartition(data.target, min(30, len(data) - 1))[:30], spaced(len(data), 30)
+    )
+    some = data.subset(rows)
+    below = (
+        Predictor(replace(fit, conformity=None))
+        .prediction(some.inputs, some.target_sd)
+        .cdf(0 * some.target)
+    )
+    if not below.max() > 0.025:
+        return []
+    return [
+        f"Every value of {data.schema.target} is above zero, but its 95% interval goes below zero, as in "
+        f"{some.describe(np.argsort(below)[-1:])}. If it cannot be negative, use {LOG_ADVICE}."
     ]
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import generator
+from ..arrays import Array, blocks, generator
 from ..data.dataset import Dataset
 from ..data.text import number
 from ..fits.predictor import Predictor
@@ -38,25 +38,46 @@ _LABEL = "lack of fit"
 def lack_of_fit(model: Model, data: Dataset, likelihood: Likelihood, seed: int) -> str:
     """The warning that the model's curve does not fit, or nothing. `likelihood` is as the user
     named it, without any known errors."""
-    if not model.mean.linear or model.mean.nonparametric or not likelihood.single_output:
+    if not model.mean.has_tangent or not likelihood.single_output:
         return ""
     most = max(int(np.clip(_CELLS / data.x.shape[1], *_ROWS)), 2 * model.mean.size)
     rows = generator(seed, _LABEL).choice(len(data), min(max(most, _ROWS[1]), len(data)), False)
     x, y = data.x[rows[:most]], data.y[rows[:most]]
-    p_value = lack_of_fit_p_value(x, y, model.mean.features(x))
+    curve, weights = model.mean, model.mean.initial(generator(seed, _LABEL))
+    design = curve.jacobian(weights, x)
+    # An equation is tested on its tangent at the least-squares solution.
+    p_value = lack_of_fit_p_value(
+        x, y - curve.values(weights[None], x)[0] + design @ weights, design
+    )
     if not p_value < _HINT:
         return ""
+    tested = model
+    if curve.stated:
+        # Flat priors give no evidence to compare, so a constant is tested on the residuals.
+        tested, data = replace(model, name="poly:0"), _residuals(model, data, weights)
     again = p_value < _SURE and len(rows) > _ROWS[0]
     for count in _ROWS if again else _ROWS[:1]:
         sample = replace(data.subset(np.sort(rows[:count])), scaled=True)
-        if np.ptp(sample.target) > 0 and (gap := _gap(model, sample, likelihood, seed)):
-            prior = " and the default prior" * model.prior.is_about_weights
+        if np.ptp(sample.target) > 0 and (gap := _gap(tested, sample, likelihood, seed)):
+            prior = " and the default prior" * (model.prior.is_about_weights and not curve.stated)
+            advice = "Change it, or use" if curve.stated else "Use"
             return (
                 f"The model {model.name} does not fit: its residuals follow a pattern, and the evidence "
                 f"strongly favours a Gaussian process. {gap} The curve's error bars leave this out, and "
-                f'the noise sd takes it in. Use --model gp (model="gp"){prior}.'
+                f'the noise sd takes it in. {advice} --model gp (model="gp"){prior}.'
             )
     return ""
+
+
+def _residuals(model: Model, data: Dataset, weights: Array) -> Dataset:
+    """The same rows, with what least squares leaves of the target in its place."""
+    if model.mean.linear:
+        spectrum = model.spectrum(data)
+        weights = spectrum.axes @ spectrum.mode(1.0, 1.0)
+    fitted = [
+        model.mean.values(weights[None], data.x[at])[0] for at in blocks(len(data), len(weights))
+    ]
+    return replace(data, target=(data.y - np.concatenate(fitted)) * data.scaling.target_scale)
 
 
 def _gap(model: Model, data: Dataset, likelihood: Likelihood, seed: int) -> str:

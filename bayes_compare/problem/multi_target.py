@@ -19,13 +19,14 @@ def correlation_for(asked: str, problems: Sequence[Problem], methods: Sequence[M
         len(problems) > 1
         and any(map(fits_correlation, methods))
         and all(len(each.models) == 1 and each.models[0].likelihood.conjugate for each in problems)
+        and not any(each.data.transform or each.models[0].mean.stated for each in problems)
     )
     if asked == "auto":
         return "constant" if able else "none"
     if asked != "none" and not able:
         raise InputError(
             "Correlated noise needs several targets, the method ml or hmc, Gaussian noise with "
-            "no known errors, and a model other than average."
+            "no known errors, no log scale, and a model other than average, an equation or terms."
         )
     return asked
 

@@ -86,6 +86,9 @@ class Search:
         self.trained: dict[str, Mode] = {}
         # What every fit of the chosen model should say about that choice.
         self.warnings: list[str] = []
+        # Why no method can be trusted, and why a symmetric interval for a parameter would mislead.
+        self.faults: list[str] = []
+        self.asymmetry = ""
 
     def place(self, mean: Spec, noise: Spec) -> Model:
         x, names = self.data.x, (self.seed, self.label)

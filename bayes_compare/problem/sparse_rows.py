@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import spaced
 from ..data.dataset import Dataset
 from ..data.text import counted, listed
+from ..fits.averaging import is_stated
 from ..fits.fit import Fit
 from ..inference.method import Method
 from .cautions import integrates_kernel
@@ -27,8 +28,9 @@ def about_few_rows(data: Dataset) -> list[str]:
 
 
 def about_gap(fit: Fit) -> list[str]:
-    """Held-out rows lie where the others do, so no score shows an error bar to be wrong in a gap."""
-    if not (gap := _gap(fit.data)):
+    """Held-out rows lie where the others do, so no score shows an error bar to be wrong in a gap. An
+    equation or terms are the user's own word on the shape there."""
+    if is_stated(fit) or not (gap := _gap(fit.data)):
         return []
     if integrates_kernel(fit):
         return [

@@ -13,7 +13,8 @@ from ..arrays import Array, generator
 from ..data.dataset import Dataset
 from ..fits.predictor import Predictor
 from ..methods import Evidence
-from .setup import Problem, Recipe, set_up
+from .recipe import Recipe
+from .setup import Problem, set_up
 
 _PARTS = ("gp", "mlp")
 # With fewer rows the parts share equally. Of more, only this many are used to find their shares.

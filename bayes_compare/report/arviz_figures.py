@@ -18,6 +18,8 @@ from ..fits.fit import Fit
 from .blocks import Image
 from .drawing import INK, SIZE, image, shortened
 
+_PAIR_POINTS = 250
+
 Trees = Mapping[str, xr.DataTree]
 
 
@@ -32,7 +34,12 @@ def one_value(trees: Trees, variable: str, row: int) -> Trees:
         name: tree["posterior"][variable].isel(row=row, drop=True, missing_dims="ignore")
         for name, tree in trees.items()
     }
-    return {name: _tree(posterior={"value": values}) for name, values in picked.items()}
+    return named(picked)
+
+
+def named(draws: Mapping[str, Any]) -> Trees:
+    """Each method's draws of one scalar, under the name `value`."""
+    return {name: _tree(posterior={"value": values}) for name, values in draws.items()}
 
 
 def summary(trees: Trees, level: float) -> pd.DataFrame:
@@ -69,6 +76,36 @@ def forest(trees: Trees, level: float, colours: Mapping[str, str], label: str, t
     axes.xaxis.set_major_locator(MaxNLocator(5))
     _label(axes, label, "", title)
     return image(axes, f"Forest plot of each method's interval for {label}. {title}")
+
+
+def pair(draws: Mapping[str, xr.DataArray], colours: Mapping[str, str]) -> Image:
+    """Each method has draws of the same two terms. plot_pair takes one tree, so a method is a chain."""
+    first, second = map(str, next(iter(draws.values())).term.values)
+    values = np.array([each.values.reshape(-1, 2) for each in draws.values()])
+    values = values[:, spaced(values.shape[1], _PAIR_POINTS)]
+    plot = azp.plot_pair(
+        _tree(posterior={name: (("chain", "draw"), values[..., n]) for n, name in enumerate("xy")}),
+        sample_dims=["draw"],
+        marginal=False,
+        backend="matplotlib",
+        aes={"color": ["chain"]},
+        color=[colours[name] for name in draws],
+        visuals={"scatter": {"alpha": 0.45, "size": 7, "width": 0, "rasterized": True}},
+        figure_kwargs=_figure(height=SIZE[1]),
+    )
+    (axes,) = [each for each in _axes(plot) if each.collections]
+    for each in set(_axes(plot)) - {axes}:
+        each.remove()
+    axes.set_subplotspec(axes.figure.add_gridspec()[0])
+    # A few wild draws would squeeze the rest into a corner.
+    low, high = np.median(np.quantile(values, [0.002, 0.998], axis=1), axis=1)
+    limits = np.array([low - 0.4 * (high - low), high + 0.4 * (high - low)]).T
+    axes.set(xlim=limits[0], ylim=limits[1])
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    dots = [Line2D([], [], color=colours[name], marker=".", ls="") for name in draws]
+    axes.legend(dots, map(shortened, draws))
+    _label(axes, first, second, "")
+    return image(axes, f"Each method's draws of {second} against {first}")
 
 
 def densities(trees: Trees, colours: Mapping[str, str], label: str, title: str) -> Image:

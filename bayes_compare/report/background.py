@@ -110,8 +110,8 @@ def settings(view: View) -> Iterator[Block]:
         f"Rows used: {len(record.data):,} of {record.data.table_rows:,}. Target: {view.target}. "
         f"Inputs: {', '.join(column.description for column in record.data.schema.columns)}.",
         *([f"Data: {chosen.credit}."] if chosen.credit else []),
-        f"Model: {chosen.model}. Noise: {chosen.noise}. Likelihood: {chosen.likelihood}. Held "
-        f"out: {held_out}. Level: "
+        f"Model: {chosen.model}. Transform: {chosen.transform}. Noise: {chosen.noise}. "
+        f"Likelihood: {chosen.likelihood}. Held out: {held_out}. Level: "
         f"{percent(chosen.level)}. Seed: {chosen.seed}. Scaling: {'on' if chosen.scale else 'off'}.",
         f"Prior: {prior}.",
         "Versions: "

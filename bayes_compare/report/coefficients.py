@@ -5,6 +5,7 @@ import pandas as pd
 
 from ..comparison.record import Record
 from ..data.text import percent, rounded_by, with_error
+from ..fits.averaging import is_stated
 from ..fits.predictor import Predictor
 from .blocks import Table
 
@@ -24,11 +25,20 @@ def coefficient_block(record: Record) -> Table | None:
     source = min(fits, key=lambda name: (not fits[name].trusted, name.startswith("ml")))
     first, count = tables[source], len(whole[source])
     shrunk = any(each.shrunk.any() for each in tables.values())
-    header = ["term", *[f"unshrunk ({percent(level)} interval)"] * shrunk, *tables]
-    columns = [list(first.index), *[_unshrunk(first)] * shrunk, *map(_fitted, tables.values())]
+    curve, stated = fits[source].parts[0].model.mean, is_stated(fits[source])
+    noun = "term" if curve.linear else "parameter"
+    header = [noun, *[f"unshrunk ({percent(level)} interval)"] * shrunk, *tables]
+    columns = [
+        list(first.index),
+        *[_unshrunk(first)] * shrunk,
+        *map(_with_interval if stated else _fitted, tables.values()),
+    ]
     for row in np.flatnonzero(~first.estimable):
         columns[1][row] = _NO_NUMBER
-    caption = f"Estimate ± one sd for each term of {fits[source].model}, in the table's own units."
+    kind = f"The estimate and its {percent(level)} interval" if stated else "Estimate ± one sd"
+    caption = f"{kind} for each {noun} of {fits[source].model}, in the table's own units."
+    if record.data.log_target and curve.linear:
+        caption += f" They are effects on the natural logarithm of {record.data.schema.target}."
     if shrunk:
         caption += (
             " The prior or the penalty has moved each marked estimate by over half its sd. That helps "
@@ -36,7 +46,7 @@ def coefficient_block(record: Record) -> Table | None:
             "effect, quote the unshrunk interval, which is by least squares, or run again with "
             "--prior flat (prior=Prior.flat())."
         )
-    if not first.estimable.all():
+    if curve.linear and not first.estimable.all():
         caption += (
             f" A term {_NO_NUMBER} if it is constant in these rows, or if other terms add up to it. "
             "Drop an input that repeats others with --ignore, or choose a smaller --model."
@@ -53,6 +63,16 @@ def coefficient_block(record: Record) -> Table | None:
 
 def _fitted(table: pd.DataFrame) -> list[str]:
     return list(map(with_error, table.estimate, table.sd))
+
+
+def _with_interval(table: pd.DataFrame) -> list[str]:
+    def cell(estimate: float, lower: float, upper: float) -> str:
+        # The shorter side sets the digits, unless the estimate is at a bound.
+        error = max(min(estimate - lower, upper - estimate), (upper - lower) / 1000) / 2
+        middle, low, high = (rounded_by(each, error) for each in (estimate, lower, upper))
+        return f"{middle} ({low} to {high})" if np.isfinite(estimate) else "–"
+
+    return [cell(*row) for row in table[["estimate", "lower", "upper"]].to_numpy()]
 
 
 def _unshrunk(table: pd.DataFrame) -> list[str]:

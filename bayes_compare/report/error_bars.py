@@ -8,7 +8,6 @@ from ..data.text import number, percent
 from ..fits.averaging import holds_kernel
 from . import arviz_figures as az
 from .blocks import Block, Figure, Table
-from .coefficients import coefficient_block
 from .scatter import against_observed, residuals, scatter_rows
 from .view import View
 
@@ -142,8 +141,3 @@ def curve(view: View) -> Iterator[Block]:
         f"inputs. “Beyond” reaches {REACH:.0%} of an input's range past its ends.",
         frozenset(flagged),
     )
-
-
-def coefficients(view: View) -> Iterator[Block]:
-    if table := coefficient_block(view.record):
-        yield table

@@ -11,7 +11,7 @@ from .view import View
 
 
 def noise(view: View) -> Iterator[Block]:
-    if view.record.settings.prior.noise_precision:
+    if view.record.settings.prior.noise_precision and not view.varying:
         yield Text(f"The noise sd was fixed at {number(view.analysis.table.noise_sd.max())}.")
         return
     level, label = percent(view.level), f"noise sd of {view.target}"
@@ -21,10 +21,11 @@ def noise(view: View) -> Iterator[Block]:
         else {"": 1}
     )
     if view.varying:
+        held = "its share of the mean" if view.record.data.log_target else "the curve"
         yield Figure(
             [each.noise_curves(view.colours) for each in view.slices],
             f"Each method's noise curve, with a {level} band for how well it is known. Beyond the "
-            "data the curve is held at its last value, which no row can confirm.",
+            f"data {held} is held at its last value, which no row can confirm.",
         )
     images: list[Image] = []
     summaries = {}

@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..comparison.analysis import Analysis
 from ..comparison.findings import findings
-from . import background, checks, error_bars, noise
+from . import background, checks, error_bars, noise, parameters
 from .blocks import Block
 from .drawing import house_style
 from .view import View
@@ -17,7 +17,7 @@ _SECTIONS = (
     ("density", "The density", error_bars.density, True),
     ("bands", "The error bars", error_bars.bands, True),
     ("predictions", "Predicted and observed", error_bars.predictions, True),
-    ("coefficients", "Coefficients", error_bars.coefficients, True),
+    ("coefficients", "Coefficients", parameters.coefficients, True),
     ("split", "How much is noise", error_bars.split, True),
     ("noise", "Noise estimates", noise.noise, True),
     ("curve", "Doubt about the curve", error_bars.curve, True),

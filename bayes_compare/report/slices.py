@@ -6,11 +6,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from ..arrays import Array, spaced
+from ..comparison.agreement import least_inputs
 from ..comparison.record import Record
 from ..data.dataset import Dataset
 from ..data.schema import Column
+from ..data.text import number
+from ..data.transform import log_threshold
+from ..fits.averaging import is_stated
+from ..fits.bands import band
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor, describe
 from .blocks import Image
@@ -29,19 +35,31 @@ class Slice:
     grid: Array
     inputs: Array
     curves: dict[str, dict[str, Array]]
+    # Whether it is drawn on a logarithmic axis, which is linear from zero to the least value above it.
+    decades: bool = False
 
     @classmethod
     def along(cls, record: Record, index: int) -> "Slice":
         data, level = record.data, record.settings.level
         column, measured = data.schema.columns[index], data.schema.values(data.inputs, index)
-        margin = _MARGIN * (np.ptp(measured) or 1.0)
-        grid = values = np.linspace(measured.min() - margin, measured.max() + margin, 160)
+        lead, margin = next(iter(record.fits.values())), _MARGIN * (np.ptp(measured) or 1.0)
+        floor = least_inputs(lead)[data.schema.places[index].start]
+        grid = values = np.linspace(
+            max(measured.min() - margin, floor), measured.max() + margin, 160
+        )
+        if decades := bool(floor >= 0 and not column.levels and log_threshold(measured)):
+            least = measured[measured > 0].min()
+            start = (
+                np.linspace(0, least, 20)[:-1] if floor == 0 else np.geomspace(floor, least, 8)[:-1]
+            )
+            grid = values = np.append(start, np.geomspace(least, 2 * measured.max(), 140))
         if column.levels:
             values = np.arange(len(column.levels)).repeat(3)
             grid = values + np.tile([-0.35, 0.35, np.nan], len(column.levels))
         inputs = through_typical_row(data, index, values)
+        grid, inputs = (each[finite_rows(record, inputs)] for each in (grid, inputs))
         curves = {name: _bands(fit, inputs, level) for name, fit in record.fits.items()}
-        return cls(record, column, measured, grid, inputs, curves)
+        return cls(record, column, measured, grid, inputs, curves, decades)
 
     @property
     def name(self) -> str:
@@ -57,6 +75,14 @@ class Slice:
             )
             axes.set_xlim(-0.5, len(levels) - 0.5)
             return axes
+        if self.decades and self.grid[0] > 0:
+            axes.set_xscale("log")
+        elif self.decades:
+            least = 10 ** np.floor(np.log10(self.measured[self.measured > 0].min()))
+            axes.set_xscale("symlog", linthresh=least, linscale=0.5)
+        if self.decades:
+            axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 1)))
+            axes.xaxis.set_minor_formatter(NullFormatter())
         for ends in ((self.grid[0], self.measured.min()), (self.measured.max(), self.grid[-1])):
             axes.axvspan(*ends, color="#f0f0f0", lw=0, zorder=0)
         axes.set_xlim(self.grid[0], self.grid[-1])
@@ -151,6 +177,13 @@ class Slice:
         )
 
 
+def finite_rows(record: Record, inputs: Array) -> Array:
+    """Whether every fit has a prediction at each row. An equation can be undefined at some."""
+    stated = [fit for fit in record.fits.values() if is_stated(fit)]
+    finite = [np.isfinite(Predictor(fit).moments(inputs)["total_sd"]) for fit in stated]
+    return np.all([np.ones(len(inputs), bool), *finite], axis=0)
+
+
 def through_typical_row(data: Dataset, column: int, values: Array) -> Array:
     """Copies of the real row nearest the medians, which themselves may be far from every row."""
     offsets = (data.inputs - np.median(data.inputs, axis=0)) / np.maximum(
@@ -162,5 +195,4 @@ def through_typical_row(data: Dataset, column: int, values: Array) -> Array:
 
 def _bands(fit: Fit, inputs: Array, level: float) -> dict[str, Array]:
     prediction = Predictor(fit).prediction(inputs)
-    lower, upper = prediction.without_noise().interval(level)
-    return describe(prediction, level) | {"function_lower": lower, "function_upper": upper}
+    return describe(prediction, level) | band(prediction, level)

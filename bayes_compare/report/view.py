@@ -11,7 +11,7 @@ from ..comparison.analysis import Analysis
 from ..comparison.record import Record
 from .arviz_figures import Trees, draws_at
 from .drawing import colours
-from .slices import Slice, through_typical_row
+from .slices import Slice, finite_rows, through_typical_row
 
 _MAX_SLICES = 3
 
@@ -45,7 +45,10 @@ class View:
 
     @property
     def varying(self) -> bool:
-        return any(fit.noise != "constant" for fit in self.record.fits.values())
+        """Whether the noise sd differs from one input to another, as it always does on a log scale."""
+        return self.record.data.log_target or any(
+            fit.noise != "constant" for fit in self.record.fits.values()
+        )
 
     @cached_property
     def landmarks(self) -> Array:
@@ -58,9 +61,10 @@ class View:
         inside = np.quantile(values, [0.1, 0.5, 0.9], method="nearest")
         beyond = values.max() + REACH / 2 * np.ptp(values)
         whole_days = data.schema.columns[column].kind == "date" and np.ptp(values) > 30
-        return through_typical_row(
+        rows = through_typical_row(
             data, column, np.append(inside, round(beyond) if whole_days else beyond)
         )
+        return rows[finite_rows(self.record, rows)]
 
     def landmark(self, row: int) -> str:
         schema, column = self.record.data.schema, self._landmark_column

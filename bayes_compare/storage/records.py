@@ -13,6 +13,7 @@ import xarray as xr
 from ..comparison.record import JointRecord, Outcome, Record, Settings, Shift
 from ..data.dataset import Dataset, Scaling
 from ..data.schema import Column, Schema
+from ..data.transform import Transform
 from ..fits.fit import Fit, Part, Ranked
 from ..fits.posterior import Posterior
 from ..models.correlation import Correlation
@@ -46,12 +47,14 @@ KINDS = {
     "record": Kind(
         Record,
         "data scored settings outcomes reference fold_models versions network_gain shifts "
-        "lack_of_fit basis_reason",
-        defaults={"lack_of_fit": "", "basis_reason": ""},
+        "lack_of_fit basis_reason asymmetry log_advice",
+        defaults={"lack_of_fit": "", "basis_reason": "", "asymmetry": "", "log_advice": ""},
     ),
     "settings": Kind(
         Settings,
-        "model noise prior scale seed level folds command credit likelihood correlation sensitivity",
+        "model noise prior scale seed level folds command credit likelihood correlation sensitivity "
+        "transform",
+        defaults={"transform": "none"},
     ),
     "outcome": Kind(
         Outcome,
@@ -61,7 +64,12 @@ KINDS = {
         Shift,
         "prior method model noise noise_sd_ratio function_sd_ratio beyond_sd_ratio mean_shift error",
     ),
-    "data": Kind(Dataset, "schema inputs target rows table_rows scaled notes target_sd scaling"),
+    "data": Kind(
+        Dataset,
+        "schema inputs target rows table_rows scaled notes target_sd scaling transform",
+        defaults={"transform": None},
+    ),
+    "transform": Kind(Transform, "log_target thresholds chosen"),
     "scaling": Kind(Scaling, "input_shift input_scale target_shift target_scale"),
     "schema": Kind(
         Schema, "columns target given named target_convention target_sd target_unit missing"

@@ -14,7 +14,8 @@ from ..errors import InputError
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
 from ..methods import Method, resolve
-from ..problem.setup import Problem, Recipe, set_up
+from ..problem.recipe import Recipe
+from ..problem.setup import Problem, set_up
 from .contract import Tables
 from .custom import Custom
 from .simulations import SIMULATIONS
@@ -47,7 +48,8 @@ class Cell:
             SIMULATIONS[self.source] if isinstance(self.source, str) else self.source.load()
         )
         x, y, _, noise_sd = simulation.sample(rng, self.size)
-        schema = Schema(tuple(Column(f"x{n + 1}") for n in range(x.shape[1])), "y")
+        names = [f"x{n + 1}" for n in range(x.shape[1])]
+        schema = Schema(tuple(map(Column, names if names[1:] else ["x"])), "y")
         data = Dataset(schema, x, y, np.arange(len(y)), len(y), self.scale)
         inputs, targets, truth, _ = simulation.sample(rng, _TEST_ROWS, test=True)
         return Sample(data, inputs, targets, truth, noise_sd)
@@ -141,7 +143,7 @@ def _agreement(
     fits = {name: each.fit for name, each in attempts.items() if each.fit}
     if (truth := reference(problem, fits.values())) is None:
         return {}
-    inputs, beyond = sample.inputs[:_PROBES], probes(sample.data, _PROBES).get("beyond")
+    inputs, beyond = sample.inputs[:_PROBES], probes(truth, _PROBES).get("beyond")
     expected, table = Predictor(truth).prediction(inputs), {}
     true = None if beyond is None else Predictor(truth).prediction(beyond).function_sd
     for name, fit in fits.items():

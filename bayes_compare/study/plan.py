@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,18 +14,21 @@ from ..comparison.attempt import reason
 from ..data.bundled import BUNDLED
 from ..data.dataset import MIN_ROWS, Dataset
 from ..data.limits import MAX_CELLS_IN_STUDY, MAX_ROWS
-from ..data.prepare import prepare_table
+from ..data.prepare import chosen_columns
 from ..data.reading.files import read_table
 from ..data.table import Reading
 from ..errors import InputError, unknown
 from ..inference.method import require_support
+from ..models.formulas import Equation, formula_of
 from ..models.likelihoods import parse_likelihood
 from ..models.noise import CONSTANT, noise_candidates
-from ..models.prior import parse_prior
+from ..models.prior import Prior, parse_prior
 from ..models.specs import candidates
 from ..options import DEFAULT_METHODS
+from ..problem.datasets import datasets_for
+from ..problem.formula_search import formula_search
+from ..problem.recipe import Recipe
 from ..problem.selection import Search
-from ..problem.setup import Recipe
 from .cell import Cell
 from .custom import Custom, named_by
 from .simulations import SIMULATIONS, Simulation
@@ -47,7 +51,8 @@ class _Strict(BaseModel):
 
 
 class Entry(_Strict):
-    """One problem. Its sizes, models, noises, prior and likelihood replace the study's."""
+    """One problem. Its sizes, models, noises, prior, likelihood and transform replace the study's.
+    `start`, `bounds` and `priors` are for the parameters of its equations."""
 
     source: str
     name: str | None = None
@@ -56,6 +61,10 @@ class Entry(_Strict):
     noises: Names | None = None
     prior: str | None = None
     likelihood: str | None = None
+    transform: str | None = None
+    start: dict[str, float] = {}
+    bounds: dict[str, tuple[float, float]] = {}
+    priors: dict[str, tuple[float, float]] = {}
     target: str | None = None
     inputs: list[str] = []
     ignore: list[str] = []
@@ -91,6 +100,7 @@ class Plan(_Strict):
     replicates: int = Field(20, ge=1)
     prior: str = ""
     likelihood: str = "gaussian"
+    transform: str = "auto"
     scale: bool = True
     level: float = Field(0.95, gt=0, lt=1)
     seed: int = Field(0, ge=0)
@@ -148,9 +158,21 @@ def cells(plan: Plan, folder: Path) -> tuple[list[Cell], dict[str, str]]:
                     raise InputError(
                         f"The study has more cells than the limit of {MAX_CELLS_IN_STUDY:,}."
                     )
-                recipe = Recipe(model, noise, prior, plan.seed, entry.likelihood or plan.likelihood)
+                likelihood, transform = (
+                    entry.likelihood or plan.likelihood,
+                    entry.transform or plan.transform,
+                )
+                recipe = Recipe(
+                    _model(entry, model), noise, prior, plan.seed, likelihood, transform
+                )
+                rows = source
+                if isinstance(source, Dataset) and recipe.formula:
+                    rows = _table(entry, folder, plan.scale, recipe)
+                    _sizes([size], rows)
+                if isinstance(rows, Dataset):
+                    recipe = replace(recipe, may_log=bool(rows.target.min() > 0))
                 found += [
-                    Cell(entry.label, source, size, n, recipe, methods, plan.level, plan.scale)
+                    Cell(entry.label, rows, size, n, recipe, methods, plan.level, plan.scale)
                     for n in range(plan.replicates)
                 ]
                 _rehearse(found[-1])
@@ -175,15 +197,29 @@ def _source(entry: Entry, folder: Path, scale: bool) -> tuple[str | Custom | Dat
     bundled = BUNDLED.get(entry.source)
     if not bundled and not Path(entry.source).suffix and not (folder / entry.source).exists():
         raise unknown("problem", entry.source, [*SIMULATIONS, *BUNDLED])
-    if not (target := entry.target or (bundled and bundled.target)):
-        raise InputError("A table needs a `target`.")
-    reading = Reading(**{name: getattr(entry, name) for name in Reading.__annotations__})
-    table = read_table(bundled.path if bundled else folder / entry.source, [target], reading)
-    data = prepare_table(table, target, entry.inputs, entry.ignore, entry.categories, scaled=scale)
+    data = _table(entry, folder, scale, Recipe("auto", "auto", Prior(), 0))
     origin = bundled.credit if bundled else entry.source
     return data, " ".join(
         [f"Random splits of {len(data):,} rows of {data.schema.target} ({origin}).", *data.notes]
     )
+
+
+def _table(entry: Entry, folder: Path, scale: bool, recipe: Recipe) -> Dataset:
+    """With the columns that this recipe's model calls for."""
+    bundled = BUNDLED.get(entry.source)
+    if not (target := entry.target or (bundled and bundled.target)):
+        raise InputError("A table needs a `target`.")
+    reading = Reading(**{name: getattr(entry, name) for name in Reading.__annotations__})
+    table = read_table(bundled.path if bundled else folder / entry.source, [target], reading)
+    columns = chosen_columns(table, [target], entry.inputs, entry.ignore, entry.categories)
+    return datasets_for(recipe, table, **columns, scaled=scale)[1][0]
+
+
+def _model(entry: Entry, text: str) -> str | Equation:
+    """The entry's starts, bounds and priors go with each of its models that is an equation."""
+    if not isinstance(equation := formula_of(text), Equation):
+        return text
+    return replace(equation, start=entry.start, bounds=entry.bounds, priors=entry.priors)
 
 
 def _sizes(sizes: list[int] | None, source: str | Custom | Dataset) -> list[int]:
@@ -205,11 +241,12 @@ def _rehearse(cell: Cell) -> None:
         data = cell.sample().data
     except Exception as error:
         raise InputError(f"Simulating it failed: {reason(error)}") from error
-    mean = candidates(cell.recipe.model, *data.x.shape)[0]
-    noises = noise_candidates(cell.recipe.noise, *data.x.shape)
-    model = Search(data, cell.recipe.prior, 0, "", parse_likelihood(cell.recipe.likelihood)).place(
-        mean, CONSTANT if CONSTANT in noises else noises[0]
-    )
+    recipe, noises = cell.recipe, noise_candidates(cell.recipe.noise, *data.x.shape)
+    search = Search(data, recipe.prior, 0, "", parse_likelihood(recipe.likelihood))
+    if recipe.formula:
+        search = stated = formula_search(data, replace(recipe, transform="auto"), "")
+    mean = stated.means[0] if recipe.formula else candidates(recipe.model, *data.x.shape)[0]
+    model = search.place(mean, CONSTANT if CONSTANT in noises else noises[0])
     model.weight_prior  # noqa: B018  Raises if the prior's groups do not suit this curve.
     for method in methods:
         require_support(method, model)

@@ -1,11 +1,12 @@
 """The PyMC model for any pair of curves: the posterior of w, u and every α.
 
 The position holds the log precisions, then the noise curve's weights, then the mean's. A curve
-is sampled in one of three ways:
+is sampled in one of four ways:
 
 spectral   A linear curve with one α, along the axes of its own weighted regression.
 direct     Weight j is position_j / √(α_j + λ_j). The constant λ_j is large where the data pin the
            weights down and small elsewhere, so each group is centred or non-centred as suits it.
+bounded    An equation, along the axes of its Gaussian once its bounds are transformed away.
 collapsed  The mean's outer weights, on which it is linear, are integrated out and drawn exactly
            afterwards. Any inner weights are direct. This removes the funnel between the noise
            and the curve, and in a network the ridges between its two layers.
@@ -14,7 +15,6 @@ If the likelihood has a shape parameter, the logarithm of its excess comes last.
 variance; those of the inputs are propagated with the slopes of the evidence solution.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from ...arrays import Array
 from ...data.dataset import Dataset
 from ...fits.posterior import Posterior
 from ...models.curves import Curve
+from ...models.curves.equation import EquationCurve
 from ...models.likelihoods import Likelihood
 from ...models.linalg import covariance_factor
 from ...models.model import Model
@@ -34,55 +35,22 @@ from ...models.spectrum import Spectrum
 from ...models.weight_prior import WeightPrior
 from ..mode import Mode
 from ..objective import Objective
+from ..objectives import objective_for
 from ..starts import evidence_mode
+from .equation import Bounded, bounded_data
+from .parameterisation import Parameterisation, with_gradient_of
 from .target import (
     Data,
     Target,
     add_hyperprior,
-    along_spectrum,
     log_precisions,
     precision_data,
     spectrum_data,
 )
 
 
-@dataclass(frozen=True)
-class Parameterisation:
-    """How one curve is sampled. `nonlinear` is None for a basis, whose size is then only data."""
-
-    prefix: str
-    spectral: bool
-    nonlinear: Curve | None
-
-    def own(self, data: Data) -> Data:
-        return {
-            name.removeprefix(self.prefix): data[name]
-            for name in data
-            if name.startswith(self.prefix)
-        }
-
-    def weights(self, xp: Any, position: Any, logs: Any, data: Data) -> tuple[Any, Any]:
-        """The sampled weights, and their log prior with the Jacobian."""
-        if self.spectral:
-            return along_spectrum(xp, position, xp.sum(data["group"] * logs), 1.0, data)
-        log_alpha = xp.dot(logs, data["members"])
-        alpha = xp.exp(log_alpha) * data["governed"] + data["known"]
-        weights = position / xp.sqrt(alpha + data["stiffness"])
-        return weights, xp.sum(
-            log_alpha - alpha * weights**2 - xp.log(alpha + data["stiffness"])
-        ) / 2
-
-    def values(self, weights: Any, data: Data) -> Any:
-        if self.nonlinear:
-            return self.nonlinear.forward(pt, weights, data["features"])
-        # A basis is held as (weights, rows), which halves the cost of a product. Compiled code would
-        # copy its transpose: the value of the first product needs none, nor the gradient of the second.
-        columns = data["columns"]
-        return _with_gradient_of(pt.dot(weights, columns), pt.dot(columns.T, weights))
-
-
 def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generator) -> Target:
-    objective = Objective(model, data)
+    objective = objective_for(model, data)
     found = evidence_mode(model, data, rng)
     point, groups, noise_groups = found.point, model.weight_prior, model.noise_prior
     # A spare entry keeps the vector of precisions from ever being empty.
@@ -94,6 +62,8 @@ def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generato
     )
     count, skipped = len(hyperpriors), model.mean.outer if collapse else 0
     mean = Parameterisation("mean ", not collapse and model.ridge, _nonlinear(model.mean))
+    if isinstance(model.mean, EquationCurve):
+        mean = Bounded("mean ", False, None, model.mean.function)
     noise = Parameterisation("noise ", model.noise.linear, _nonlinear(model.noise))
     mean_data, axes = _mean_data(
         objective, found, mean.spectral, _members(groups, 0, count), skipped
@@ -143,16 +113,8 @@ def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generato
             + rng.uniform(-1, 1, count)
         ]
         logs = log_precisions(pieces[0], values)
-        for form, own, weights in (
-            (noise, noise_data, at.noise_weights),
-            (mean, mean_data, at.weights[skipped:]),
-        ):
-            if form.spectral:
-                pieces.append(rng.uniform(-2, 2, len(weights)))
-            else:
-                unit = form.weights(np, np.ones(len(weights)), logs, own)[0]
-                # nutpie refuses a start with a gradient of zero, as where a unit is switched off.
-                pieces.append(weights / unit + rng.normal(0, 1e-3, len(weights)))
+        pieces.append(noise.start(at.noise_weights, logs, noise_data, rng))
+        pieces.append(mean.start(at.weights[skipped:], logs, mean_data, rng))
         shape = [np.log(at.shape - parameter.lower)] if parameter and at.shape else []
         return np.concatenate([*pieces, shape])
 
@@ -252,11 +214,7 @@ def _integrated(parts: list[tuple[Any, Any, Any]]) -> Any:
         tangent -= pt.sum(disconnected_grad(by_rows) * rows) + pt.sum(
             disconnected_grad(by_beta) * beta
         )
-    return _with_gradient_of(value, tangent)
-
-
-def _with_gradient_of(value: Any, other: Any) -> Any:
-    return disconnected_grad(value) + (other - disconnected_grad(other))
+    return with_gradient_of(value, tangent)
 
 
 def _nonlinear(curve: Curve) -> Curve | None:
@@ -293,6 +251,9 @@ def _mean_data(
     model, mean = objective.model, found.mean
     values: Data = {"errors": -objective.y}
     axes = np.eye(model.mean.size)
+    if isinstance(model.mean, EquationCurve):
+        known = model.weight_prior.known
+        return values | bounded_data(model.mean, found, objective.mean_features, known), axes
     if spectral:
         spectrum = Spectrum.of_design(
             mean.jacobian, objective.y, mean.beta, model.weight_prior.flat

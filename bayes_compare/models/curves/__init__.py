@@ -2,11 +2,13 @@
 
 from .base import Curve, Family
 from .bases import GaussianBasis, SigmoidBasis
+from .equation import EquationCurve
 from .network import Network
 from .noise import NoiseCurve
 from .polynomial import Polynomial
 from .process import GaussianProcess
 from .sum import Sum
+from .terms import TermsCurve
 
 __all__ = ["CURVES", "FAMILIES", "Curve", "Family", "register_curve"]
 
@@ -26,3 +28,5 @@ register_curve(SigmoidBasis)
 register_curve(Network)
 register_curve(NoiseCurve)
 register_curve(Sum)
+register_curve(EquationCurve)
+register_curve(TermsCurve)

@@ -50,6 +50,8 @@ class Curve:
 
     # The name that it is saved under, which must never change.
     kind: ClassVar[str]
+    # Whether the user wrote it out, and so vouches for its shape and has named its parameters.
+    stated: ClassVar[bool] = False
 
     @classmethod
     def families(cls) -> list[Family]:
@@ -70,6 +72,12 @@ class Curve:
     def nonparametric(self) -> bool:
         """Whether its weights stand for part of a Gaussian process, which has no end of them."""
         return False
+
+    @property
+    def has_tangent(self) -> bool:
+        """Whether its tangent at its `initial` weights spans the curves that fit the rows well, as for
+        a basis or a solved equation."""
+        return self.stated or (self.linear and not self.nonparametric)
 
     def level_prior(self, stated: Hyperprior) -> Hyperprior:
         """The prior on β, given the user's."""
@@ -180,6 +188,14 @@ class Curve:
     ) -> tuple[list[str], Array] | None:
         """Named terms in the user's inputs, and the matrix that takes weights to them."""
         return None
+
+    def coefficient_offsets(self, count: int, target_shift: float) -> Array:
+        """The value of each of its `count` terms when all the weights are zero."""
+        return target_shift * (np.arange(count) == self.intercept)
+
+    def unaliased(self) -> "Curve":
+        """With a weight for every term, even one that the rows left undetermined."""
+        return self
 
 
 def basis_blocks(count: int) -> list[Block]:

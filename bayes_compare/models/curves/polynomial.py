@@ -1,6 +1,6 @@
 """Polynomials, whose weights can be told as coefficients in the user's units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, combinations_with_replacement, groupby
 from math import comb
@@ -95,6 +95,9 @@ class Polynomial(Curve):
             if len(term) > 1:
                 design[:, column] = design[:, self.terms[term[:-1]]] * design[:, term[-1] + 1]
         return np.delete(design, self.aliased, axis=1) if self.aliased else design
+
+    def unaliased(self) -> "Polynomial":
+        return replace(self, aliased=())
 
     def names(self, inputs: list[str]) -> list[str]:
         """Each term's, given the inputs'."""

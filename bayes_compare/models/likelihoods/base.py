@@ -235,8 +235,3 @@ class Likelihood:
         parameter = self.shape_parameter
         scales = len(self.scale_mixture(parameter and np.array([parameter.start]))[0])
         return max(components, min(components, MAX_SPREAD_COMPONENTS) * scales)
-
-
-def special(xp: Any) -> Any:
-    """The module that has `gammaln` and `logsumexp` for this array namespace."""
-    return scipy.special if xp is np else xp

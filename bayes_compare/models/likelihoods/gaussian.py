@@ -70,7 +70,15 @@ class KnownErrors(Gaussian):
     ) -> Array | float:
         """The inputs add Σ (∂y/∂x_j)² sd_j² (4.62)."""
         steps = [] if self.input_sd is None else 1e-3 * np.diag(self.input_sd)[self.input_sd > 0]
-        moves = (
-            curve.values(weights, x + step) - curve.values(weights, x - step) for step in steps
-        )
-        return target_variance + sum(np.mean((each / 2e-3) ** 2, axis=0) for each in moves)
+        moves = (_move(curve, weights, x, step) for step in steps)
+        return target_variance + sum(np.mean((each / 1e-3) ** 2, axis=0) for each in moves)
+
+
+def _move(curve: Curve, weights: Array, x: Array, step: Array) -> Array:
+    """How far the curve moves over one step: a central difference, or a forward one at the edge of an
+    equation's domain."""
+    ahead = curve.values(weights, x + step)
+    central = (ahead - curve.values(weights, x - step)) / 2
+    if not np.isnan(central).any():
+        return central
+    return np.where(np.isnan(central), ahead - curve.values(weights, x), central)

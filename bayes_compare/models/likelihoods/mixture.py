@@ -16,10 +16,11 @@ from ...errors import InputError
 from ..curves import Curve, register_curve
 from ..curves.network import Network
 from ..curves.polynomial import Polynomial
+from ..namespace import special
 from ..prediction import Prediction
 from ..prior import Hyperprior
 from ..weight_prior import Block, Shared
-from .base import Likelihood, Members, special
+from .base import Likelihood, Members
 
 MAX_BRANCHES = 10
 # Keeps a branch from collapsing onto one row, or onto rows with equal targets.

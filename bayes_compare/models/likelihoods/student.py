@@ -10,7 +10,8 @@ import numpy as np
 from scipy.special import gammainc, gammaincinv, ndtr
 
 from ...arrays import Array
-from .base import Likelihood, Members, ShapeParameter, special
+from ..namespace import special
+from .base import Likelihood, Members, ShapeParameter
 
 # The probabilities at which the weight's distribution is cut, finely in the tail that makes outliers.
 _CUTS = np.concatenate([[0.0], ndtr(np.linspace(-6.5, 2.5, 31)), [1.0]])

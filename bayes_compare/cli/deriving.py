@@ -1,0 +1,64 @@
+"""`derive`, `slope`, `area` and `invert`: quantities with error bars, from saved results."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..data.text import csv_text
+from ..fits.along import Along
+from ..fits.fit import Fit
+from ..result import Comparison
+from .saved import chosen_fits, chosen_target
+from .terminal import assignments, tell_warnings
+
+
+def derive(expressions: list[str], **options: Any) -> int:
+    return _write(lambda fit, level: fit.derive(expressions, level), **options)
+
+
+def slope(values: list[str], input: str | None, at: str | None, **options: Any) -> int:
+    def table(fit: Fit, level: float) -> pd.DataFrame:
+        along = Along.of(fit.data, input, _held(at))
+        rows = pd.DataFrame([{**along.held, along.column.name: each} for each in values])
+        return fit.slope(rows, level, input=input).set_axis(pd.Index(values, name="at"))
+
+    return _write(table, **options)
+
+
+def area(start: str, end: str, input: str | None, at: str | None, **options: Any) -> int:
+    return _write(
+        lambda fit, level: fit.area(start, end, level, input=input, at=_held(at)), **options
+    )
+
+
+def invert(
+    responses: list[float], replicates: float, input: str | None, at: str | None, **options: Any
+) -> int:
+    count = int(replicates) if replicates.is_integer() else replicates
+    return _write(
+        lambda fit, level: fit.invert(responses, count, level, input=input, at=_held(at)), **options
+    )
+
+
+def _held(text: str | None) -> dict[str, str]:
+    return assignments(text, "site=north,age=40")
+
+
+def _write(
+    make: Callable[[Fit, float], pd.DataFrame],
+    directory: Path,
+    method: str | None,
+    level: float | None,
+    target: str | None,
+) -> int:
+    """One CSV, with each method's rows in turn."""
+    record = chosen_target(directory, target)
+    fits = chosen_fits(Comparison(record).fits, method)
+    level = record.settings.level if level is None else level
+    tables = {name: make(fit, level) for name, fit in fits.items()}
+    tell_warnings({name: fit.warnings for name, fit in fits.items()})
+    sys.stdout.write(csv_text(pd.concat(tables, names=["method"]).reset_index()))
+    return 0

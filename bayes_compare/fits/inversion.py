@@ -1,0 +1,182 @@
+"""Inverse prediction: the input that gives a measured response.
+
+Its interval holds every input whose prediction interval holds that response. For a straight line this is
+the exact inversion interval (Fieller 1954; Graybill and Iyer 1994), and it needs no linear approximation.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Array
+from ..errors import InputError, require_count
+from ..models.prediction import Prediction
+from .along import Along
+from .predictor import Predictor
+from .quantities import COLUMNS
+
+if TYPE_CHECKING:
+    from .fit import Fit
+
+# Points over the training range. Each round of refining an end divides its bracket into so many.
+_GRID, _PIECES, _ROUNDS = 200, 16, 5
+
+
+def invert(
+    fit: "Fit", responses: Any, replicates: float, along: Along, level: float
+) -> pd.DataFrame:
+    """What `Fit.invert` returns."""
+    if replicates != np.inf:
+        require_count("replicates", replicates, 1)
+    try:
+        values = np.atleast_1d(np.asarray(responses, float))
+    except (TypeError, ValueError):
+        values = np.array([np.nan])
+    if values.ndim != 1 or not np.isfinite(values).all():
+        raise InputError(
+            f"The response must be a finite number, or a list of them, not {responses!r}."
+        )
+    if fit.data.log_target and (values <= 0).any():
+        raise InputError(f"On a log scale a response must be above zero, not {values.min():g}.")
+    search = _Search(fit, along, replicates, level)
+    rows = [
+        (y, *row)
+        for y in values
+        for row in search.solutions(np.log(y) if fit.data.log_target else y)
+    ]
+    table = pd.DataFrame(rows, columns=["response", *COLUMNS]).set_index("response")
+    if along.column.kind == "date":
+        for name in ("estimate", "lower", "upper"):
+            table[name] = [
+                along.column.decode(each) if np.isfinite(each) else pd.NaT for each in table[name]
+            ]
+    return table
+
+
+@dataclass(frozen=True, eq=False)
+class _Search:
+    """Responses are on the scale that the target was modelled on."""
+
+    fit: "Fit"
+    along: Along
+    replicates: float
+    level: float
+
+    def at(self, values: Array) -> Prediction:
+        """The distribution of the mean of the replicates."""
+        found = Predictor(self.fit).modelled_prediction(self.along.rows(values))
+        if self.replicates == 1:
+            return found
+        if found.offsets is not None:
+            raise InputError("Under a mixture, replicates can lie on different branches. Give one.")
+        return replace(
+            found, noise_variances=found.noise_variances / self.replicates, conformity=None
+        )
+
+    @cached_property
+    def grid(self) -> Array:
+        """The training range, and as far again on each side."""
+        seen = self.along.seen
+        low, high, span = seen.min(), seen.max(), np.ptp(seen)
+        beyond = span * np.linspace(0, 1, _GRID // 4) ** 2
+        pieces = [np.linspace(low, high, _GRID), low - beyond, high + beyond]
+        if low >= 0 and (least := seen[seen > 0].min()) < high / 20:
+            pieces += [np.geomspace(least / 1000, high, _GRID // 2), np.zeros(1)]
+        return np.unique(np.concatenate(pieces))
+
+    @cached_property
+    def on_grid(self) -> Prediction:
+        return self.at(self.grid)
+
+    def solutions(self, y: float) -> Iterator[tuple[float, float, float, float, str]]:
+        grid, seen = self.grid, self.along.seen
+        excess = self.on_grid.mean - y
+        crossings = np.flatnonzero(np.diff(excess > 0))
+        roots = [self._root(y, int(n)) for n in crossings if np.isfinite(excess[n] + excess[n + 1])]
+        roots = [each for each in roots if np.isfinite(each)]
+        within = [each for each in roots if seen.min() <= each <= seen.max()]
+        outside = sorted(roots, key=lambda each: max(seen.min() - each, each - seen.max()))
+        covered = self.on_grid.covers(np.full(len(grid), y), self.level)
+        if not roots:
+            yield self._no_solution(y, covered)
+        found = [
+            (root, self._end(y, root, covered, -1), self._end(y, root, covered, 1))
+            for root in within or outside[:1]
+        ]
+        elsewhere = covered & (seen.min() <= grid) & (grid <= seen.max())
+        for _, lower, upper in found:
+            elsewhere &= (grid < lower) | (upper < grid)
+        for count, (root, lower, upper) in enumerate(found, start=1):
+            notes = [f"solution {count} of {len(found)}"] * (len(found) > 1)
+            notes += ["outside the training range"] * (not within)
+            notes += [
+                f"no {side} limit"
+                for side, end in (("lower", lower), ("upper", upper))
+                if np.isinf(end)
+            ]
+            if elsewhere.any():
+                notes.append(f"it is also possible that {self._span(grid[elsewhere])}")
+            yield root, self._sd(root), lower, upper, "; ".join(notes)
+
+    def _no_solution(self, y: float, covered: Array) -> tuple[float, float, float, float, str]:
+        grid, seen = self.grid, self.along.seen
+        inside = (seen.min() <= grid) & (grid <= seen.max())
+        side = "below" if np.nanmean(self.on_grid.mean[inside]) < y else "above"
+        note = f"no solution: the curve stays {side} this response"
+        # Beyond the data a flexible curve's interval widens until it holds anything.
+        if not len(near := grid[covered & inside]):
+            return np.nan, np.nan, np.nan, np.nan, note
+        lower, upper = self._end(y, near[0], covered, -1), self._end(y, near[-1], covered, 1)
+        return (
+            np.nan,
+            np.nan,
+            lower,
+            upper,
+            f"{note}, though within error of it between these limits",
+        )
+
+    def _root(self, y: float, place: int) -> float:
+        """Where the curve crosses y after this point of the grid, or NaN if it jumps past it."""
+        before, after = self.on_grid.mean[place : place + 2] - y
+        start, end = self._refined(
+            lambda p: (p.mean > y) == (before > 0), *self.grid[place : place + 2]
+        )
+        first, second = self.at(np.array([start, end])).mean - y
+        if not abs(second - first) <= abs(after - before) / 10:
+            return np.nan
+        return float(start + (end - start) * first / (first - second))
+
+    def _end(self, y: float, start: float, covered: Array, sign: int) -> float:
+        """Where the prediction interval first loses y, going one way from `start`."""
+        ahead = np.flatnonzero(sign * (self.grid - start) > 0)[::sign]
+        if covered[ahead].all():
+            return sign * np.inf
+        first = int(np.argmin(covered[ahead]))
+        last = self.grid[ahead[first - 1]] if first else start
+        ends = self._refined(
+            lambda p: p.covers(y + 0 * p.mean, self.level), last, self.grid[ahead[first]]
+        )
+        return ends[0]
+
+    def _refined(
+        self, holds: Callable[[Prediction], Array], start: float, end: float
+    ) -> tuple[float, float]:
+        """A narrow bracket of the first place between the two at which `holds` stops being true."""
+        for _ in range(_ROUNDS):
+            points = np.linspace(start, end, _PIECES + 1)
+            first = int(np.argmin(np.append(holds(self.at(points[1:-1])), False)))
+            start, end = points[first : first + 2]
+        return float(start), float(end)
+
+    def _sd(self, root: float) -> float:
+        """The total sd over the slope, which is the delta method's."""
+        step = 1e-2 * np.diff(self.grid)[np.searchsorted(self.grid[1:-1], root)]
+        found = self.at(root + np.array([-step, 0, step]))
+        return float(found.total_sd[1] * step / max(abs(np.nanmean(np.diff(found.mean))), 1e-300))
+
+    def _span(self, values: Array) -> str:
+        return self.along.column.span(values.min(), values.max())

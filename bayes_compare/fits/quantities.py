@@ -1,0 +1,179 @@
+"""Error bars for what follows from a fit: an expression in its parameters, a slope and an area.
+
+A sample of curves gives each quantity's distribution directly. A Gaussian in the weights gives it by the
+delta method, which is exact if the quantity is linear in them.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.polynomial.legendre import leggauss
+from scipy.special import ndtr
+
+from ..arrays import Array, generator
+from ..data.new_rows import NewRows
+from ..errors import InputError, unknown
+from ..models.curves.process import GaussianProcess
+from ..models.formulas.evaluation import differentiate, evaluate, limited
+from ..models.formulas.syntax import Name, parse, quoted
+from ..models.prediction import Prediction
+from .along import Along, numeric_input
+from .coefficients import estimable_terms, summary, with_terms
+from .predictor import NOT_FINITE, Predictor
+
+if TYPE_CHECKING:
+    from .fit import Fit, Part
+
+COLUMNS = ["estimate", "sd", "lower", "upper", "note"]
+# Gauss-Legendre panels for an area, and the nodes in each.
+_PANELS, _NODES = 40, 6
+_DRAWS = 20_000
+_BENT = (
+    "the symmetric interval misleads, because the expression bends within it: use the method hmc"
+)
+_BEYOND = "outside the training range"
+
+
+def derive(asked: "Fit", texts: Sequence[str], level: float) -> pd.DataFrame:
+    """What `Fit.derive` returns."""
+    fit = with_terms(asked)
+    rows = [_derived(fit, text, level) for text in texts]
+    return pd.DataFrame(rows, pd.Index(texts, name="quantity"), COLUMNS)
+
+
+def _derived(fit: "Fit", text: str, level: float) -> tuple[float, float, float, float, str]:
+    (labels, matrix, offsets), expression = Predictor(fit).terms(), parse(str(text))
+    matrix, places = matrix * fit.data.scaling.target_scale, _places(expression.names, labels)
+    if not places:
+        raise InputError(f"{text!r} uses none of the parameters: {', '.join(map(quoted, labels))}.")
+    if lost := [str(name) for name, n in places.items() if not estimable_terms(fit)[n]]:
+        return (np.nan,) * 4 + (f"{lost[0]} cannot be estimated",)
+
+    def named(weights: Array) -> dict[Name, Array]:
+        return {name: offsets[n] + weights @ matrix[n] for name, n in places.items()}
+
+    def gradient(weights: Array) -> Array:
+        partials = differentiate(np, expression, named(weights), places)[1]
+        return sum(limited(np, partials[name]) * matrix[[n]] for name, n in places.items())  # type: ignore[return-value]
+
+    found, notes = [], []
+    for part in fit.parts:
+        values = evaluate(np, expression, named(part.posterior.weights))
+        finite = np.isfinite(values)
+        if part.posterior.shares @ ~finite > (1 - level) / 5:
+            return (np.nan,) * 4 + ("it is not finite at the fitted parameters",)
+        values = np.where(finite, values, np.median(values[finite]))
+        found.append(part.posterior.distribution(values[:, None], gradient, about_median=True))
+    mixed = Prediction.mixed([part.share for part in fit.parts], found)
+    estimate, sd, lower, upper = (each.item() for each in summary(mixed, level, median=True))
+    posterior = fit.parts[0].posterior
+    if posterior.axes is not None and len(posterior.weights) == 1:
+        # The weights at which a linear expression would be at the ends of its interval.
+        along = gradient(posterior.weights[0])[0] @ posterior.axes
+        move = posterior.axes @ along * (upper - estimate) / max(along @ along, 1e-300)
+        ends = evaluate(np, expression, named(posterior.weights[0] + np.array([-move, move])))
+        bent = not np.abs(ends - [lower, upper]).max() <= 0.3 * (upper - estimate) + 1e-12 * abs(
+            estimate
+        )
+        notes += [_BENT] * bent
+    return estimate, sd, lower, upper, "; ".join(notes)
+
+
+def _places(names: list[Name], labels: list[str]) -> dict[Name, int]:
+    for name in names:
+        if str(name) not in labels:
+            quoting = " Put a name that has signs or spaces between backticks."
+            plain = all(quoted(each) == each or each.endswith("]") for each in labels)
+            raise InputError(f"{unknown('parameter', str(name), labels)}{quoting * (not plain)}")
+    return {name: labels.index(str(name)) for name in names}
+
+
+def slope(fit: "Fit", new: NewRows, name: str | None, level: float) -> pd.DataFrame:
+    """What `Fit.slope` returns. It takes central differences, or forward ones at the edge of an
+    equation's domain."""
+    data, tables = fit.data, []
+    column = data.schema.places[numeric_input(data.schema, name)].start
+    seen, smooth = data.inputs[:, column], not fit.parts[0].model.mean.nonparametric
+    for start in range(0, len(new.inputs), 50):
+        rows = new.inputs[start : start + 50]
+        own = np.abs(rows[:, column])
+        # Near zero a curve can change over a distance far below the input's range.
+        scale = (
+            np.clip(own, np.abs(seen[seen != 0]).min(), np.ptp(seen))
+            if seen.min() >= 0
+            else np.ptp(seen)
+        )
+        logged = data.transform and column in np.flatnonzero(data.transform.thresholds)
+        step = (1e-5 * scale if smooth else 2e-3 * (scale if logged else np.ptp(seen))) + 0 * own
+        moves = np.outer(step, np.arange(rows.shape[1]) == column)
+        edge = np.isnan(Predictor(fit).moments(rows - moves)["mean"])
+        points = np.vstack([rows + moves, rows - moves * ~edge[:, None]])
+        weights = np.diag(1 / (step * (2 - edge)))
+        tables.append(
+            np.column_stack(_combination(fit, points, np.hstack([weights, -weights]), level))
+        )
+    values = np.vstack([np.empty((0, 4)), *tables])
+    table = pd.DataFrame({each: new.spread(values[:, n]) for n, each in enumerate(COLUMNS[:4])})
+    notes = np.where(new.usable & table.estimate.isna(), NOT_FINITE, new.remarks)
+    index = pd.RangeIndex(len(table)) if new.index is None else new.index.to_flat_index()
+    return table.assign(note=notes).set_axis(index.rename("row"))
+
+
+def area(
+    fit: "Fit", ends: tuple[Any, Any], name: str | None, at: Mapping[str, Any] | None, level: float
+) -> pd.DataFrame:
+    """What `Fit.area` returns."""
+    along = Along.of(fit.data, name, at)
+    start, stop = map(along.value, ends)
+    low, high = min(start, stop), max(start, stop)
+    edges = np.linspace(low, high, _PANELS + 1)
+    # More panels where the rows crowd, since a curve can change fastest there.
+    edges = np.union1d(edges, np.clip(np.quantile(along.seen, np.linspace(0, 1, 11)), low, high))
+    (nodes, weights), halves = leggauss(_NODES), np.diff(np.append(edges[0], edges))[:, None] / 2
+    points = (edges[:, None] + halves * (nodes - 1)).ravel()
+    weights = (halves * weights).reshape(1, -1) * np.sign(stop - start)
+    row = [each.item() for each in _combination(fit, along.rows(points), weights, level)]
+    note = _BEYOND * bool(low < along.seen.min() or high > along.seen.max())
+    note = "the equation is not finite over this range" if np.isnan(row[0]) else note
+    return pd.DataFrame(
+        [[*row, note]], pd.Index([along.column.span(start, stop)], name="area"), COLUMNS
+    )
+
+
+def _combination(fit: "Fit", inputs: Array, matrix: Array, level: float) -> tuple[Array, ...]:
+    """The summary of matrix · (the curve at these inputs). Each row of the matrix is one quantity."""
+    undefined = (matrix != 0) @ np.isnan(mean := Predictor(fit).moments(inputs)["mean"])
+    if undefined.any():
+        found = np.full((4, len(matrix)), np.nan)
+        if not undefined.all():
+            used = matrix[~undefined].any(axis=0)
+            found[:, ~undefined] = _combination(
+                fit, inputs[used], matrix[~undefined][:, used], level
+            )
+        return tuple(found)
+    if fit.data.log_target:
+        draws = Predictor(fit).draw(inputs, _DRAWS, generator(0, "combination")).function @ matrix.T
+        # The exponential of Student's t has no variance, so the sd is half the central 68%.
+        tail = (1 - level) / 2
+        low, high, lower, upper = np.quantile(draws, [ndtr(-1), ndtr(1), tail, 1 - tail], axis=0)
+        return matrix @ mean, (high - low) / 2, lower, upper
+    data = fit.data
+    x = data.scaling.inputs(data.transform.inputs(inputs) if data.transform else inputs)
+    parts = [_combined(part, x, matrix) for part in fit.parts]
+    mixed = Prediction.mixed([part.share for part in fit.parts], parts)
+    shift = data.scaling.target_shift * matrix.sum(axis=1)
+    return summary(mixed.rescaled(shift, data.scaling.target_scale), level)
+
+
+def _combined(part: "Part", x: Array, matrix: Array) -> Prediction:
+    curve, posterior = part.model.mean, part.posterior
+    features, omitted = curve.features(x), 0.0
+    if isinstance(curve, GaussianProcess):
+        left_out = ((matrix @ curve.omitted_covariance(x, x)) * matrix).sum(axis=1)
+        omitted = np.outer(posterior.signal_variances(curve), np.maximum(left_out, 0))  # type: ignore[assignment]
+    values = curve.values_at(posterior.weights, features) @ matrix.T
+    return posterior.distribution(
+        values, lambda weights: matrix @ curve.jacobian_at(weights, features), curve.linear, omitted
+    )

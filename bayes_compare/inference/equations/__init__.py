@@ -1,0 +1,1 @@
+"""Fitting the user's own equation: least squares, starting values and profiles."""

@@ -1,0 +1,38 @@
+"""The mode finder's steps for an equation, whose parameters have bounds and no common scale."""
+
+import numpy as np
+
+from ...arrays import Array
+from ...data.dataset import Dataset
+from ...models.curves.equation import EquationCurve
+from ...models.model import Model
+from ..descent import Descent
+from ..linearisation import Linearisation
+from ..objective import Objective
+from .squares import Squares
+
+# Evaluations for one fit that starts near its solution.
+_STEPS = 200
+
+
+class EquationObjective(Objective):
+    def __init__(self, model: Model, data: Dataset) -> None:
+        super().__init__(model, data)
+        assert isinstance(model.mean, EquationCurve)
+        self.curve = model.mean
+
+    def fit_mean(self, start: Descent, beta: Array, precisions: Array, steps: int) -> Descent:
+        """All the way to the mode. The curve has the priors that give these `precisions`."""
+        squares = Squares.scaled(self.curve, self.mean_features, self.y, beta)
+        found = squares.solve(self.curve.parameters(start.point), steps=_STEPS, tolerance=1e-13)
+        return Descent(self.curve.weights(found.parameters), converged=found.converged)
+
+    def linearise(self, weights: Array, beta: Array, precisions: Array) -> Linearisation:
+        """A resample can leave a parameter with no row to measure it, so there is a floor."""
+        return super().linearise(weights, beta, precisions + 1e-24 * np.mean(beta))
+
+    def arrived(
+        self, search: Descent, mean: Linearisation, row_precision: Array, precisions: Array
+    ) -> bool:
+        """At a bound the gradient is not zero, so only the solver can tell."""
+        return search.converged

@@ -1,0 +1,58 @@
+"""What a formula is: a model that the user writes out, as an equation or as terms."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...errors import InputError
+from .syntax import Call, Name, parse, require_length
+
+
+@dataclass(frozen=True)
+class LeftSide:
+    """The target that a formula names, if it does, and whether it is under a logarithm."""
+
+    target: str = ""
+    log: bool = False
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that a formula uses, and those of them that it treats as categories."""
+
+    inputs: tuple[str, ...]
+    categories: tuple[str, ...] = ()
+
+
+class Formula:
+    """The contract. `str` gives the name that `Fit.model` reports."""
+
+    @property
+    def left(self) -> LeftSide:
+        raise NotImplementedError
+
+    def written_for(self, columns: Sequence[str]) -> "Formula":
+        """The same as plain text, if it depends on what columns there are."""
+        return self
+
+    def columns(self, offered: Sequence[str]) -> Columns | None:
+        """Those that it uses, or None if it takes whichever would be chosen for any model."""
+        raise NotImplementedError
+
+
+def split(text: str, signs: str) -> tuple[LeftSide, int]:
+    """What stands before the first of these signs outside backticks, and where the
+    right side starts."""
+    require_length(text)
+    found = re.match(rf"((?:`[^`]*`|[^`{signs}])*)[{signs}]", text)
+    if found is None or not found[1].strip():
+        return LeftSide(), found.end() if found else 0
+    match parse(found[1]).steps:
+        case [Name(target, "")]:
+            return LeftSide(target), found.end()
+        case [Name(target, ""), Call("log")]:
+            return LeftSide(target, True), found.end()
+    raise InputError(
+        f"The left side must be the target or its natural logarithm, as in y or log(y), not "
+        f"{found[1].strip()!r}. Put a name that has brackets or signs between backticks."
+    )

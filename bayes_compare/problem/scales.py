@@ -1,0 +1,169 @@
+"""Whether the target, or an input that spans decades, is better modelled by its logarithm.
+
+Fits on different scales are compared by the density that each gives the user's own targets, which takes
+the Jacobian of the logarithm (Box and Cox 1964). Only strong evidence changes a scale.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array, generator
+from ..data.dataset import Dataset
+from ..data.text import listed, number
+from ..data.transform import Transform, log_threshold
+from ..errors import InputError
+from ..models.likelihoods import parse_likelihood
+from ..models.likelihoods.gaussian import Gaussian
+from ..models.model import Model
+from ..models.noise import CONSTANT
+from ..models.prior import Prior
+from ..models.specs import candidates
+from .process_search import ProcessSearch
+from .recipe import Recipe
+
+# ln of the odds that Kass and Raftery (1995) call strong.
+STRONG = 3.0
+# The rows on which a Gaussian process, or least squares, compares the scales.
+_PROCESS_ROWS, _LEAST_SQUARES_ROWS = 300, 2000
+# Over a smaller ratio of the largest to the smallest value, a logarithm is all but a straight line.
+_TARGET_RATIO = 3.0
+# Ratings and small counts have too few values for a density to tell.
+_FEWEST_VALUES = 10
+LOG_ADVICE = '--transform log (transform="log")'
+
+
+def require_positive(data: Dataset) -> None:
+    if len(bad := np.flatnonzero(data.target <= 0)):
+        raise InputError(
+            f"The logarithm of {data.schema.target} needs every value above zero, and it is "
+            f"{data.target[bad[0]]:g} in {data.describe(bad)}. Leave out such rows, or use --transform "
+            'none (transform="none") and no log on the left side.'
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Scales:
+    """The evidence about the scales, on one set of rows."""
+
+    data: Dataset
+    recipe: Recipe
+    label: str
+    _tried: dict[Transform, float] = field(default_factory=dict)
+
+    @cached_property
+    def target_may_be_logged(self) -> bool:
+        data, recipe, prior = self.data, self.recipe, self.recipe.prior
+        stated = prior.noise_precision or prior.noise_level or data.target_sd is not None
+        return bool(
+            recipe.transform == "auto"
+            and recipe.may_log
+            and not recipe.joint
+            and 0 < _TARGET_RATIO * data.target.min() < data.target.max()
+            and not stated
+            and data.input_sd is None
+            and parse_likelihood(recipe.likelihood).conjugate
+            and len(np.unique(data.target[:1000])) >= _FEWEST_VALUES
+        )
+
+    def best(self, log_target: bool) -> Transform:
+        """For the target on this scale, with the logarithms of any inputs that the evidence favours."""
+        plain = Transform(log_target, chosen=log_target and self.recipe.transform == "auto")
+        if not any(self._thresholds):
+            return plain
+        logged = replace(plain, thresholds=self._thresholds)
+        return logged if self._evidence(logged) > self._evidence(plain) + STRONG else plain
+
+    def lead_of_log(self, model: Model, varying_log_odds: float | None) -> float:
+        """ln of the odds for the target's logarithm with constant noise, over this model of the target
+        itself. `varying_log_odds` is what that model gains if its noise varies."""
+        if not model.mean.has_tangent:
+            lead, rows = (
+                self._evidence(self.best(True)) - self._evidence(self.best(False)),
+                _PROCESS_ROWS,
+            )
+        else:
+            lead, rows = self._least_squares_lead(model), _LEAST_SQUARES_ROWS
+        gain = 0.0 if model.constant_noise else max(varying_log_odds or 0.0, 0.0)
+        return lead - gain * min(rows / len(self.data), 1.0)
+
+    def about_inputs(self, transform: Transform) -> list[str]:
+        """The advice for a named model, which takes no logarithm by itself."""
+        if not (names := transform.logged_inputs(self.data.schema.names)):
+            return []
+        return [
+            f"The input {listed(names)} spans decades, and the evidence strongly favours its logarithm. "
+            'Use --model auto (model="auto"), which takes it, or write it into terms or an equation.'
+        ]
+
+    def about_target(self, lead: float) -> str:
+        odds = number(np.exp(lead), 2) if lead < 12 else f"about 10^{lead / np.log(10):.0f}"
+        return (
+            f"The evidence strongly favours the logarithm of {self.data.schema.target}, at {odds} to 1: "
+            "its errors seem to be in proportion to its size. On its own scale the intervals have the "
+            f"wrong shape. Use {LOG_ADVICE}."
+        )
+
+    @cached_property
+    def _thresholds(self) -> tuple[float, ...]:
+        data, recipe = self.data, self.recipe
+        if (
+            recipe.transform == "none"
+            or recipe.formula
+            or data.input_sd is not None
+            or recipe.joint
+        ):
+            return ()
+        # Most inputs have a negative value among their first few.
+        possible = data.inputs[:50].min(axis=0) >= 0
+        return tuple(
+            log_threshold(data.inputs[:, n]) if each else 0.0 for n, each in enumerate(possible)
+        )
+
+    def _sample(self, count: int) -> Dataset:
+        if len(self.data) <= count:
+            return self.data
+        rows = generator(self.recipe.seed, self.label, "scales").choice(
+            len(self.data), count, False
+        )
+        return self.data.subset(np.sort(rows))
+
+    def _evidence(self, transform: Transform) -> float:
+        """Of a Gaussian process with constant noise. Its flat priors are in scaled units on any scale."""
+        if transform not in self._tried:
+            sample = replace(self._sample(_PROCESS_ROWS), scaled=True, transform=transform)
+            data, found = sample.modelled, 0.0
+            if np.ptp(data.target) > 0:
+                search = ProcessSearch(data, Prior(), self.recipe.seed, self.label, Gaussian())
+                found = search.ranking(candidates("gp", *data.x.shape), [CONSTANT])[0].score
+                found += transform.log_jacobian(sample.target) - np.log(data.scaling.target_scale)
+            self._tried[transform] = found
+        return self._tried[transform]
+
+    def _least_squares_lead(self, model: Model) -> float:
+        """The same curve has the same number of weights on both scales. An equation keeps its meaning,
+        so both its sides take the logarithm, and it is refitted to first order."""
+        sample, scaling, curve = self._sample(_LEAST_SQUARES_ROWS), self.data.scaling, model.mean
+        x, y, weights = scaling.inputs(sample.inputs), sample.target, curve.initial(generator(0))
+        design, errors, log_errors = curve.jacobian(weights, x), y, np.log(y)
+        log_design = design
+        if not curve.linear:
+            fitted = curve.values(weights[None], x)[0] * scaling.target_scale + scaling.target_shift
+            if not fitted.min() > 0:
+                return -np.inf
+            errors, log_errors, log_design = (
+                y - fitted,
+                np.log(y / fitted),
+                design / fitted[:, None],
+            )
+        if (spare := len(y) - curve.size) < _FEWEST_VALUES / 2:
+            return -np.inf
+        ratio = _residual_norm(design, errors) / _residual_norm(log_design, log_errors)
+        return float(spare * (np.log(ratio) - np.log(y).mean()))
+
+
+def _residual_norm(design: Array, target: Array) -> float:
+    design = design / (np.linalg.norm(design, axis=0) + 1e-300)
+    left = np.linalg.norm(target - design @ np.linalg.lstsq(design, target)[0])
+    return max(float(left), 1e-12 * float(np.linalg.norm(target)), 1e-150)
