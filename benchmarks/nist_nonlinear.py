@@ -73,7 +73,10 @@ def main() -> None:
     options = parser.parse_args()
     measure = speed if options.speed else partial(accuracy, seeds=options.seeds)
     sets = json.loads((options.folder / "certified.json").read_text())
-    rows = {name: measure(pd.read_csv(options.folder / f"{name}.csv"), each) for name, each in sets.items()}
+    rows = {
+        name: measure(pd.read_csv(options.folder / f"{name}.csv"), each)
+        for name, each in sets.items()
+    }
     table = pd.DataFrame(rows).T
     print(pd.concat([table, table.agg(["min", "median", "max"])]).to_string(float_format="%.3f"))
 

@@ -18,6 +18,11 @@ def is_stated(fit: Fit) -> bool:
     return fit.parts[0].model.mean.stated
 
 
+def has_equation(fit: Fit) -> bool:
+    """Whether its curve is the user's equation."""
+    return is_stated(fit) and not fit.parts[0].model.mean.linear
+
+
 def mixed(fits: Sequence[Fit], shares: Sequence[float], noun: str) -> Fit:
     """The spread between the fits' means becomes part of the function variance.
 

@@ -79,14 +79,22 @@ class _Search:
 
     @cached_property
     def grid(self) -> Array:
-        """The training range, and as far again on each side."""
+        """The training range, and up to as far again on each side. Out there it stops where the curve
+        turns back, as it seems to at a pole, since no row speaks for another branch."""
         seen = self.along.seen
         low, high, span = seen.min(), seen.max(), np.ptp(seen)
         beyond = span * np.linspace(0, 1, _GRID // 4) ** 2
         pieces = [np.linspace(low, high, _GRID), low - beyond, high + beyond]
         if low >= 0 and (least := seen[seen > 0].min()) < high / 20:
             pieces += [np.geomspace(least / 1000, high, _GRID // 2), np.zeros(1)]
-        return np.unique(np.concatenate(pieces))
+        grid = np.unique(np.concatenate(pieces))
+        rises, (first, last) = np.diff(self.at(grid).mean), np.searchsorted(grid, [low, high])
+        turns = np.flatnonzero(rises[:-1] * rises[1:] < 0) + 1
+        start, stop = (
+            turns[turns <= first].max(initial=0),
+            turns[turns >= last].min(initial=len(grid)),
+        )
+        return grid[start : stop + 1]
 
     @cached_property
     def on_grid(self) -> Prediction:

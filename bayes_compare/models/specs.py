@@ -8,6 +8,7 @@ from ..arrays import Array
 from ..data.limits import MAX_CELLS, MAX_WEIGHTS
 from ..errors import InputError, unknown
 from .curves import FAMILIES, Curve
+from .formulas import NAMED
 
 # A search stays below this, so that its time is predictable.
 MAX_SEARCHED_WEIGHTS = 350
@@ -51,7 +52,7 @@ def candidates(text: str, rows: int, inputs: int) -> list[Spec]:
     """The models that a spec stands for: one, or the sizes worth ranking on this many rows."""
     name, colon, number = str(text).strip().lower().partition(":")
     if name not in {*COMPOSITES, *FAMILIES, *SEARCHES, "linear"}:
-        raise unknown("model", name, [*COMPOSITES, *SEARCHES, "linear", *FAMILIES])
+        raise unknown("model", name, [*COMPOSITES, *SEARCHES, "linear", *FAMILIES, *NAMED])
     if name not in FAMILIES and colon:
         raise InputError(f"The model {name!r} takes no size, so {text!r} is not a model.")
     if name in COMPOSITES:

@@ -116,7 +116,7 @@ def about_spread(fit: Fit) -> list[str]:
     ]
 
 
-def about_negative(fit: Fit) -> list[str]:
+def about_negative(fit: Fit, log_is_worse: bool) -> list[str]:
     """A warning if every target is above zero, and the 95% interval at a training row is not."""
     data = fit.data
     if data.target.min() <= 0:
@@ -132,9 +132,12 @@ def about_negative(fit: Fit) -> list[str]:
     )
     if not below.max() > 0.025:
         return []
+    advice = f"If it cannot be negative, use {LOG_ADVICE}."
+    if log_is_worse:
+        advice = f"If it cannot be negative, read such a limit as zero: the evidence is against {LOG_ADVICE}."
     return [
         f"Every value of {data.schema.target} is above zero, but its 95% interval goes below zero, as in "
-        f"{some.describe(np.argsort(below)[-1:])}. If it cannot be negative, use {LOG_ADVICE}."
+        f"{some.describe(np.argsort(below)[-1:])}. {advice}"
     ]
 
 

@@ -12,6 +12,7 @@ from ..inference.equations.squares import Solution, Squares
 from ..inference.equations.starts import solutions
 from ..models.curves.equation import EquationCurve
 from ..models.rank import NullSpace
+from .parameter_checks import undetermined
 
 # A sum of squares within this many noise variances of the least is as good as it.
 _AS_GOOD = 4.0
@@ -57,7 +58,7 @@ def solve(curve: EquationCurve, starts: Array, data: Dataset, rng: np.random.Gen
     else:
         found = []  # The user's starts have chosen among any equals.
     null = _null_space(squares, own.parameters)
-    faults = _no_fit(squares, own) or _indistinct(curve, null)
+    faults = _no_fit(squares, own) or _indistinct(squares, null, rng)
     if not faults:
         same_curve, faults = _rival(squares, own, found)
         warnings += same_curve
@@ -160,12 +161,22 @@ def _no_fit(squares: Squares, found: Solution) -> list[str]:
     ]
 
 
-def _indistinct(curve: EquationCurve, null: NullSpace) -> list[str]:
+def _indistinct(squares: Squares, null: NullSpace, rng: np.random.Generator) -> list[str]:
+    curve = squares.curve
     names = [
         curve.labels[n] for n in np.flatnonzero(np.linalg.norm(null.directions, axis=1) >= 1e-4)
     ]
     if not names:
         return []
+    size, count = np.abs(squares.features).mean(), len(curve.labels)
+    ordinary = (scale * rng.uniform(0.5, 1.5, count) for scale in (1.0, size, 1 / size))
+    if not all(_null_space(squares, each).nullity for each in ordinary):
+        # The equation is sound, and these rows have driven it to a limit.
+        return [
+            undetermined(
+                names, ": the best fit is a limit of the equation, where it has fewer parameters"
+            )
+        ]
     cure = (
         "Take one out of the equation, write a known value in its place, or give it a prior, as in "
         f"--priors {names[-1]}=1+-0.1 (bc.Equation(..., priors={{'{names[-1]}': (1, 0.1)}}))."

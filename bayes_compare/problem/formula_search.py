@@ -81,7 +81,9 @@ class EquationSearch(FormulaSearch):
         solved = solve(curve, starts, data, generator(recipe.seed, label, "starts"))
         self.curve, self.faults = solved.curve, solved.faults
         self.means = [Stated(recipe.model, self.curve.size, True, self.curve)]
-        self.warnings += [*about_lookalikes(curve, data.schema), *solved.warnings]
+        self.warnings += solved.warnings
+        # A mistyped column is then the likeliest cause, and is said first.
+        (self.faults or self.warnings)[:0] = about_lookalikes(curve, data.schema)
 
     def choose(
         self, means: list[Spec], noises: list[Spec], test_noise: bool

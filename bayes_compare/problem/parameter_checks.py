@@ -62,13 +62,14 @@ def check_parameters(curve: EquationCurve, data: Dataset, beta: Array, start: Ar
                 f"{_span(symmetric, digits)}"
             )
     asymmetry = f"{'. '.join(skewed[:3])}." if skewed else ""
-    return Checked(asymmetry, tuple(warnings), (_undetermined(endless),) if endless else ())
+    return Checked(asymmetry, tuple(warnings), (undetermined(endless),) if endless else ())
 
 
-def _undetermined(parameters: list[str]) -> str:
+def undetermined(parameters: list[str], reason: str = "") -> str:
+    """The fault for parameters whose likelihood does not fall off."""
     return (
-        f"The rows do not determine {listed(parameters)}. With a flat prior the posterior is then "
-        "improper, and no error bar holds for that. Measure over a wider range, simplify the equation, "
+        f"The rows do not determine {listed(parameters)}{reason}. With a flat prior the posterior is "
+        "then improper, and no error bar holds for that. Measure over a wider range, simplify the equation, "
         "or state what you know with --bounds or --priors (bounds= or priors= of bc.Equation)."
     )
 

@@ -43,6 +43,16 @@ def require_positive(data: Dataset) -> None:
         )
 
 
+def about_target(name: str, lead: float) -> str:
+    """The advice to take the logarithm of this target, given ln of the odds for it."""
+    odds = number(np.exp(lead), 2) if lead < 12 else f"about 10^{lead / np.log(10):.0f}"
+    return (
+        f"The evidence strongly favours the logarithm of {name}, at {odds} to 1: "
+        "its errors seem to be in proportion to its size. On its own scale the intervals have the "
+        f"wrong shape. Use {LOG_ADVICE}."
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Scales:
     """The evidence about the scales, on one set of rows."""
@@ -97,14 +107,6 @@ class Scales:
             'Use --model auto (model="auto"), which takes it, or write it into terms or an equation.'
         ]
 
-    def about_target(self, lead: float) -> str:
-        odds = number(np.exp(lead), 2) if lead < 12 else f"about 10^{lead / np.log(10):.0f}"
-        return (
-            f"The evidence strongly favours the logarithm of {self.data.schema.target}, at {odds} to 1: "
-            "its errors seem to be in proportion to its size. On its own scale the intervals have the "
-            f"wrong shape. Use {LOG_ADVICE}."
-        )
-
     @cached_property
     def _thresholds(self) -> tuple[float, ...]:
         data, recipe = self.data, self.recipe
@@ -148,6 +150,10 @@ class Scales:
         x, y, weights = scaling.inputs(sample.inputs), sample.target, curve.initial(generator(0))
         design, errors, log_errors = curve.jacobian(weights, x), y, np.log(y)
         log_design = design
+        if curve.linear and curve.intercept is None:
+            return (
+                0.0  # Without an intercept, a change of unit would change the fit to the logarithm.
+            )
         if not curve.linear:
             fitted = curve.values(weights[None], x)[0] * scaling.target_scale + scaling.target_shift
             if not fitted.min() > 0:
@@ -158,7 +164,7 @@ class Scales:
                 design / fitted[:, None],
             )
         if (spare := len(y) - curve.size) < _FEWEST_VALUES / 2:
-            return -np.inf
+            return 0.0
         ratio = _residual_norm(design, errors) / _residual_norm(log_design, log_errors)
         return float(spare * (np.log(ratio) - np.log(y).mean()))
 

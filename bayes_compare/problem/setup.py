@@ -33,7 +33,7 @@ from .lack_of_fit import lack_of_fit
 from .noise_checks import noise_faults
 from .process_search import ProcessSearch
 from .recipe import Recipe
-from .scales import STRONG, Scales, require_positive
+from .scales import STRONG, Scales, about_target, require_positive
 from .selection import Search
 from .sparse_rows import about_few_rows, about_gap, about_rare_levels
 
@@ -64,8 +64,14 @@ class Problem:
     lack_of_fit: str = ""
     # Why a symmetric interval misleads for an equation's parameters, if it does.
     asymmetry: str = ""
-    # The advice to take the target's logarithm, if the evidence for it is strong.
-    log_advice: str = ""
+    # ln of the odds for the target's logarithm, if that was weighed and is not what is modelled.
+    log_scale_odds: float = 0.0
+
+    @property
+    def log_advice(self) -> str:
+        """The advice to take the target's logarithm, if the evidence for it is strong."""
+        strong = self.log_scale_odds > STRONG
+        return about_target(self.data.schema.target, self.log_scale_odds) if strong else ""
 
     def require(self, method: Method) -> None:
         """Raise InputError if the method cannot fit these models."""
@@ -102,7 +108,11 @@ class Problem:
                 *fit.warnings,
                 *filter(None, [self.lack_of_fit]),
                 *[_SYMMETRIC.format(self.asymmetry)] * bool(symmetric and self.asymmetry),
-                *([] if transform.log_target else about_negative(fit)),
+                *(
+                    []
+                    if transform.log_target
+                    else about_negative(fit, self.log_scale_odds < -STRONG)
+                ),
                 *about_few_rows(self.data),
                 *about_gap(fit),
                 *about_rare_levels(self.data, method),
@@ -150,8 +160,7 @@ def set_up(
         lead = scales.lead_of_log(problem.models[0], problem.varying_log_odds)
         if lead > STRONG and chooses:
             return on(scales.best(True))
-        if lead > STRONG:
-            problem = replace(problem, log_advice=scales.about_target(lead))
+        problem = replace(problem, log_scale_odds=lead)
     if advises:
         advice = scales.about_inputs(scales.best(log_target))
         problem = replace(problem, warnings=(*advice, *problem.warnings))

@@ -83,15 +83,15 @@ def pair(draws: Mapping[str, xr.DataArray], colours: Mapping[str, str]) -> Image
     first, second = map(str, next(iter(draws.values())).term.values)
     values = np.array([each.values.reshape(-1, 2) for each in draws.values()])
     values = values[:, spaced(values.shape[1], _PAIR_POINTS)]
+    both = {name: (("chain", "draw"), values[..., n]) for n, name in enumerate("xy")}
     plot = azp.plot_pair(
-        _tree(posterior={name: (("chain", "draw"), values[..., n]) for n, name in enumerate("xy")}),
-        sample_dims=["draw"],
-        marginal=False,
-        backend="matplotlib",
+        xr.DataTree.from_dict({"posterior": xr.Dataset(both, {"chain": range(len(draws))})}),
         aes={"color": ["chain"]},
         color=[colours[name] for name in draws],
+        marginal=False,
+        backend="matplotlib",
         visuals={"scatter": {"alpha": 0.45, "size": 7, "width": 0, "rasterized": True}},
-        figure_kwargs=_figure(height=SIZE[1]),
+        figure_kwargs=_figure(height=SIZE[1]) | {"dpi": 160},
     )
     (axes,) = [each for each in _axes(plot) if each.collections]
     for each in set(_axes(plot)) - {axes}:
@@ -102,8 +102,8 @@ def pair(draws: Mapping[str, xr.DataArray], colours: Mapping[str, str]) -> Image
     limits = np.array([low - 0.4 * (high - low), high + 0.4 * (high - low)]).T
     axes.set(xlim=limits[0], ylim=limits[1])
     axes.xaxis.set_major_locator(MaxNLocator(5))
-    dots = [Line2D([], [], color=colours[name], marker=".", ls="") for name in draws]
-    axes.legend(dots, map(shortened, draws))
+    keys = [Line2D([], [], color=colours[name], marker=".", ls="") for name in draws]
+    axes.legend(keys, map(shortened, draws))
     _label(axes, first, second, "")
     return image(axes, f"Each method's draws of {second} against {first}")
 

@@ -5,11 +5,12 @@ import pandas as pd
 
 from ..comparison.record import Record
 from ..data.text import percent, rounded_by, with_error
-from ..fits.averaging import is_stated
+from ..fits.averaging import has_equation
 from ..fits.predictor import Predictor
 from .blocks import Table
 
 _MOST_TERMS = 40
+_ENDS = ["estimate", "sd", "lower", "upper"]
 _NO_NUMBER = "cannot be estimated"
 
 
@@ -21,23 +22,22 @@ def coefficient_block(record: Record) -> Table | None:
     level = record.settings.level
     whole = {name: fit.coefficients(level) for name, fit in fits.items()}
     tables = {name: each.head(_MOST_TERMS) for name, each in whole.items()}
+    if has_equation(next(iter(fits.values()))):
+        return _parameter_block(record, tables)
     # The rows are weighted by one fit's noise, so that fit should be a sound one.
     source = min(fits, key=lambda name: (not fits[name].trusted, name.startswith("ml")))
     first, count = tables[source], len(whole[source])
     shrunk = any(each.shrunk.any() for each in tables.values())
-    curve, stated = fits[source].parts[0].model.mean, is_stated(fits[source])
-    noun = "term" if curve.linear else "parameter"
-    header = [noun, *[f"unshrunk ({percent(level)} interval)"] * shrunk, *tables]
+    header = ["term", *[f"unshrunk ({percent(level)} interval)"] * shrunk, *tables]
     columns = [
         list(first.index),
         *[_unshrunk(first)] * shrunk,
-        *map(_with_interval if stated else _fitted, tables.values()),
+        *map(_fitted, tables.values()),
     ]
     for row in np.flatnonzero(~first.estimable):
         columns[1][row] = _NO_NUMBER
-    kind = f"The estimate and its {percent(level)} interval" if stated else "Estimate ± one sd"
-    caption = f"{kind} for each {noun} of {fits[source].model}, in the table's own units."
-    if record.data.log_target and curve.linear:
+    caption = f"Estimate ± one sd for each term of {fits[source].model}, in the table's own units."
+    if record.data.log_target:
         caption += f" They are effects on the natural logarithm of {record.data.schema.target}."
     if shrunk:
         caption += (
@@ -46,7 +46,7 @@ def coefficient_block(record: Record) -> Table | None:
             "effect, quote the unshrunk interval, which is by least squares, or run again with "
             "--prior flat (prior=Prior.flat())."
         )
-    if curve.linear and not first.estimable.all():
+    if not first.estimable.all():
         caption += (
             f" A term {_NO_NUMBER} if it is constant in these rows, or if other terms add up to it. "
             "Drop an input that repeats others with --ignore, or choose a smaller --model."
@@ -61,18 +61,31 @@ def coefficient_block(record: Record) -> Table | None:
     return Table(header, [list(row) for row in zip(*columns, strict=True)], caption, marked)
 
 
+def _parameter_block(record: Record, tables: dict[str, pd.DataFrame]) -> Table:
+    """A row for each parameter and method, since an interval need not be symmetric."""
+    rows, flagged = [], set()
+    for name in next(iter(tables.values())).index:
+        own = pd.DataFrame(
+            {method: each.loc[name, _ENDS].astype(float) for method, each in tables.items()}
+        ).T
+        # One parameter has the same digits for every method.
+        error = (own.upper - own.lower).min() / 4
+        for method, each in own.iterrows():
+            if not record.fits[str(method)].trusted:
+                flagged.add((len(rows), 1))
+            rows.append([name, str(method), *(rounded_by(value, error) for value in each)])
+    fit, level = next(iter(record.fits.values())), percent(record.settings.level)
+    caption = (
+        f"The parameters of {fit.model}, with their {level} intervals, in the table's own units."
+    )
+    caption += " A marked method is not to be trusted here." * bool(flagged)
+    if (count := len(Predictor(fit).terms()[0])) > _MOST_TERMS:
+        caption += f" These are the first {_MOST_TERMS} of {count}; summary.json has all."
+    return Table(["parameter", "method", *_ENDS], rows, caption, frozenset(flagged))
+
+
 def _fitted(table: pd.DataFrame) -> list[str]:
     return list(map(with_error, table.estimate, table.sd))
-
-
-def _with_interval(table: pd.DataFrame) -> list[str]:
-    def cell(estimate: float, lower: float, upper: float) -> str:
-        # The shorter side sets the digits, unless the estimate is at a bound.
-        error = max(min(estimate - lower, upper - estimate), (upper - lower) / 1000) / 2
-        middle, low, high = (rounded_by(each, error) for each in (estimate, lower, upper))
-        return f"{middle} ({low} to {high})" if np.isfinite(estimate) else "–"
-
-    return [cell(*row) for row in table[["estimate", "lower", "upper"]].to_numpy()]
 
 
 def _unshrunk(table: pd.DataFrame) -> list[str]:

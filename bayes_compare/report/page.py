@@ -14,6 +14,7 @@ from .view import View
 # A section that yields nothing is left out. The last field says whether it needs a fit.
 _SECTIONS = (
     ("warnings", "Warnings", background.warnings, False),
+    ("parameters", "Parameters", parameters.parameters, True),
     ("density", "The density", error_bars.density, True),
     ("bands", "The error bars", error_bars.bands, True),
     ("predictions", "Predicted and observed", error_bars.predictions, True),

@@ -1,4 +1,4 @@
-"""The section on coefficients: their table and, for an equation or terms, each method's draws."""
+"""The sections on parameters and coefficients: their table and, for an equation or terms, each method's draws."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -7,16 +7,29 @@ import numpy as np
 import xarray as xr
 
 from ..data.text import percent
-from ..fits.averaging import is_stated
+from ..fits.averaging import has_equation, is_stated
 from . import arviz_figures as az
 from .blocks import Block, Figure, Text
 from .coefficients import coefficient_block
 from .view import View
 
 _MOST_FORESTS, _MOST_PAIRS = 12, 6
+# A weaker rank correlation is not worth a plot.
+_CORRELATED = 0.3
+
+
+def parameters(view: View) -> Iterator[Block]:
+    """For an equation, whose parameters are what the reader came for."""
+    if view.analysis.lead and has_equation(view.analysis.lead):
+        yield from _blocks(view)
 
 
 def coefficients(view: View) -> Iterator[Block]:
+    if view.analysis.lead and not has_equation(view.analysis.lead):
+        yield from _blocks(view)
+
+
+def _blocks(view: View) -> Iterator[Block]:
     if not (table := coefficient_block(view.record)):
         return
     yield table
@@ -62,4 +75,5 @@ def _most_correlated(draws: xr.DataArray) -> list[tuple[str, str]]:
     names = list(draws.term.values)
     sizes = np.abs(draws.stack(sample=("chain", "draw")).T.to_pandas().corr("spearman").to_numpy())
     pairs = sorted(combinations(range(len(names)), 2), key=lambda pair: -sizes[pair])
-    return [(names[first], names[second]) for first, second in pairs[:_MOST_PAIRS]]
+    shown = pairs[:1] + [each for each in pairs[1:_MOST_PAIRS] if sizes[each] > _CORRELATED]
+    return [(names[first], names[second]) for first, second in shown]
