@@ -4,7 +4,7 @@ import codecs
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -66,13 +66,14 @@ class Table:
 
     def __post_init__(self) -> None:
         require_table_size(len(self), self.frame.shape[1], self.source or "The table")
-        if len(twice := self.frame.columns[self.frame.columns.duplicated()]):
+        if len(set(self.names)) < len(self.names):
+            twice = self.frame.columns[self.frame.columns.duplicated()]
             raise InputError(f"Two columns are named {twice[0]!r}. Rename or remove one.")
 
     def __len__(self) -> int:
         return len(self.frame)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return self.frame.columns.tolist()
 
@@ -134,6 +135,12 @@ def matching(text: str, known: Iterable[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
+@lru_cache(maxsize=8)
+def _default_names(stem: str, count: int) -> pd.Index:
+    """Kept, because making an index of text costs as much as a small fit's arithmetic."""
+    return pd.Index([stem] if count == 1 else [f"{stem}{n + 1}" for n in range(count)])
+
+
 def _by_column(array: Array) -> Array:
     """Columns are read one at a time. Turning the array in small blocks keeps to the cache."""
     turned = np.empty_like(array, order="F")
@@ -154,7 +161,10 @@ def as_table(given: Any, stem: str = "x") -> Table:
         if not isinstance(given, pd.DataFrame | pd.Series | pd.Index | pd.Categorical | Mapping):
             given = np.atleast_1d(given)
             require_table_size(len(given), given[:1].size, "The array")
-            given = _by_column(given) if given.ndim == 2 and given.dtype.kind == "f" else given
+            if given.ndim <= 2 and given.dtype.kind == "f":
+                given = given[:, None] if given.ndim == 1 else _by_column(given)
+                names = _default_names(stem, given.shape[1])
+                return Table(pd.DataFrame(given, columns=names.view(), copy=False), named=False)
         frame = pd.DataFrame(given, copy=False)
     except InputError:
         raise
@@ -162,7 +172,8 @@ def as_table(given: Any, stem: str = "x") -> Table:
         raise InputError(f"{stem} must be a vector or a table: {error}") from error
     count = frame.shape[1]
     named = list(frame.columns) != list(range(count))
-    default = [stem] if count == 1 else [f"{stem}{n + 1}" for n in range(count)]
     frame = frame.copy(deep=False)
-    frame.columns = pd.Index([tidy(str(n)) for n in frame] if named else default)
+    frame.columns = (
+        pd.Index([tidy(str(n)) for n in frame]) if named else _default_names(stem, count).view()
+    )
     return Table(frame, named=named, indexed=indexed)

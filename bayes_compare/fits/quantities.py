@@ -16,7 +16,7 @@ from ..arrays import Array, generator
 from ..data.new_rows import NewRows
 from ..errors import InputError, unknown
 from ..models.curves.process import GaussianProcess
-from ..models.formulas.evaluation import differentiate, evaluate, limited
+from ..models.formulas.evaluation import Program, limited
 from ..models.formulas.syntax import Name, parse, quoted
 from ..models.prediction import Prediction
 from .along import Along, numeric_input
@@ -51,16 +51,18 @@ def _derived(fit: "Fit", text: str, level: float) -> tuple[float, float, float, 
     if lost := [str(name) for name, n in places.items() if not estimable_terms(fit)[n]]:
         return (np.nan,) * 4 + (f"{lost[0]} cannot be estimated",)
 
-    def named(weights: Array) -> dict[Name, Array]:
-        return {name: offsets[n] + weights @ matrix[n] for name, n in places.items()}
+    program, rows = Program(expression, expression.names), list(places.values())
+
+    def value(weights: Array) -> Array:
+        return program.value(np, list((offsets[rows] + weights @ matrix[rows].T).T))
 
     def gradient(weights: Array) -> Array:
-        partials = differentiate(np, expression, named(weights), places)[1]
-        return sum(limited(np, partials[name]) * matrix[[n]] for name, n in places.items())  # type: ignore[return-value]
+        partials = program.derivatives(np, list(offsets[rows] + matrix[rows] @ weights))[1]
+        return limited(np, np.array([partials])) @ matrix[rows]
 
     found, notes = [], []
     for part in fit.parts:
-        values = evaluate(np, expression, named(part.posterior.weights))
+        values = value(part.posterior.weights)
         finite = np.isfinite(values)
         if part.posterior.shares @ ~finite > (1 - level) / 5:
             return (np.nan,) * 4 + ("it is not finite at the fitted parameters",)
@@ -73,7 +75,7 @@ def _derived(fit: "Fit", text: str, level: float) -> tuple[float, float, float, 
         # The weights at which a linear expression would be at the ends of its interval.
         along = gradient(posterior.weights[0])[0] @ posterior.axes
         move = posterior.axes @ along * (upper - estimate) / max(along @ along, 1e-300)
-        ends = evaluate(np, expression, named(posterior.weights[0] + np.array([-move, move])))
+        ends = value(posterior.weights[0] + np.array([-move, move]))
         bent = not np.abs(ends - [lower, upper]).max() <= 0.3 * (upper - estimate) + 1e-12 * abs(
             estimate
         )

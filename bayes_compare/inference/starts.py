@@ -22,6 +22,12 @@ def evidence_mode(
     objective = objective_for(model, data)
     if model.mean.linear:
         return find_mode(objective, _linear_start(model, data), rule)
+    if model.least_squares:
+        # The warm-up reaches the mode, so one pass gives the rest. The search and each method want it.
+        return data.remembered(
+            (model.mean, model.prior, rule),
+            lambda: find_mode(objective, _warmed_up(objective, rng), rule, passes=1),
+        )
     if model.constant_noise:
         return find_mode(objective, _warmed_up(objective, rng), rule)
     # A noise curve set free too early explains away what the curve has yet to learn.
@@ -54,7 +60,10 @@ def _warmed_up(objective: Objective, rng: np.random.Generator) -> Point:
     model = objective.model
     weights = model.mean.initial(rng)
     if model.mean.stated:
-        # An equation starts at its least-squares solution.
+        # An equation comes near its solution, though perhaps for more rows than these.
+        if model.least_squares:
+            beta = np.full(len(objective.y), 1 / objective.y.var())
+            weights = objective.fit_mean(Descent(weights), beta, 0 * weights, _WARM_UP_STEPS).point
         squares = np.sum(objective.residuals(weights) ** 2)
         prior = model.mean.level_prior(model.prior.noise)
         beta = prior.estimate(max(len(objective.y) - len(weights), 1), squares)

@@ -69,6 +69,12 @@ class Model:
         """Ridge regression under Gaussian noise of one level: `spectrum` then solves it all."""
         return self.likelihood.conjugate and self.ridge and self.one_noise_level
 
+    @property
+    def least_squares(self) -> bool:
+        """The user's own curve with flat priors, under Gaussian noise of one level."""
+        plain = self.likelihood.conjugate and self.one_noise_level
+        return self.mean.stated and plain and not self.weight_prior.known.any()
+
     @cached_property
     def weight_prior(self) -> WeightPrior:
         prior = self.prior
@@ -91,10 +97,6 @@ class Model:
         """The prior on exp(u_0), which is β when the noise is constant; none if u_0 has an α."""
         if 0 not in self.noise_prior.flat:
             return Hyperprior(0.0, 0.0, None)
-        return self._stated_level_prior
-
-    @property
-    def _stated_level_prior(self) -> Hyperprior:
         return self.mean.level_prior(self.likelihood.level_prior(self.prior.noise))
 
     def log_prior(self, point: Point) -> float:

@@ -9,7 +9,6 @@ one, the squares and the products of the inputs.
 """
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.special import chdtrc
 
 from ..arrays import Array
@@ -66,16 +65,16 @@ def _features(x: Array, fitted: Array) -> tuple[Array, Array, Array]:
     axes = [*main.T, fitted] if x.shape[1] > 1 else [*main.T]
     frequencies = np.arange(1, max(_COSINES // len(axes), 6) + 1)
     spectra = (1 + (frequencies / _CUTOFFS[:, None]) ** 2) ** -2.0
-    first, second = np.triu_indices(main.shape[1], 1)
+    first, second = np.nonzero(np.tri(main.shape[1], k=-1).T)
     return (
         np.hstack([_cosines(each, len(frequencies)) for each in axes]),
-        block_diag(*[spectra] * len(axes)),
+        np.kron(np.eye(len(axes)), spectra) if axes[1:] else spectra,
         np.hstack([z**2, main[:, first] * main[:, second]]),
     )
 
 
 def _cosines(values: Array, count: int) -> Array:
     """cos(kπu) for k from 1 to `count`, where u is each value's mid-rank as a share of the rows."""
-    _, position, ties = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = (np.cumsum(ties) - ties / 2)[position] / len(values)
-    return np.polynomial.chebyshev.chebvander(np.cos(np.pi * ranks), count)[:, 1:]
+    ordered = np.sort(values)
+    ranks = (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / 2 / len(values)
+    return np.cos(np.outer(np.pi * ranks, np.arange(1, count + 1)))

@@ -276,8 +276,11 @@ class Search:
         # Noise curves are ranked on one tangent of the trained network, or else whichever had the
         # luckier training would win.
         if model.name not in self.trained:
-            self.trained[model.name] = evidence_mode(model.with_constant_noise(), self.data, rng)
+            steady = model if model.least_squares else model.with_constant_noise()
+            self.trained[model.name] = evidence_mode(steady, self.data, rng)
         trained = self.trained[model.name]
+        if model.least_squares:
+            return trained
         tangent = Objective(model, self.data).linearised(trained.mean)
         return find_mode(tangent, with_noise_of(model, trained), _RANKING, passes=15)
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
-from ..formulas.evaluation import evaluate
-from ..formulas.syntax import Name, parse
+from ..formulas.evaluation import Program
+from ..formulas.syntax import parse
 from ..weight_prior import FLAT, Block, Intercept
 from .base import Curve
 from .raw_inputs import indicators, raw_inputs
@@ -54,13 +54,12 @@ class TermsCurve(Curve):
         own = {
             name: inputs[:, slice(*at)] for name, at in zip(self.columns, self.sources, strict=True)
         }
-        numbers = {Name(name): each[:, 0] for name, each in own.items()}
         categories = {factor[0] for each in self.products for factor in each if factor[1:]}
         levels = {name: indicators(own[name]) for name in categories}
         design = np.ones((len(x), len(self.products)), order="F")
         for column, factors in enumerate(self.products):
             for text, *level in factors:
-                values = levels[text][:, level[0]] if level else evaluate(np, parse(text), numbers)
+                values = levels[text][:, level[0]] if level else _evaluated(text, own)
                 design[:, column] *= np.where(np.isfinite(values), values, np.nan)
         return design
 
@@ -74,3 +73,8 @@ class TermsCurve(Curve):
         expansion = np.diag(1 / self.sd)
         expansion[0] -= self.mean / self.sd
         return list(self.labels), np.delete(expansion, list(self.aliased), axis=1)
+
+
+def _evaluated(text: str, columns: dict[str, Array]) -> Array:
+    expression = parse(text)
+    return Program(expression).value(np, [columns[each.text][:, 0] for each in expression.names])

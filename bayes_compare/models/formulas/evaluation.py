@@ -5,7 +5,7 @@ be finite where a step within it is not, as (x/e)^b and 1/(1 + exp(−log(x))) a
 rule then gives 0 × ∞, whose limit there is zero, and is taken to be so.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,36 +14,55 @@ from .functions import FUNCTIONS
 from .syntax import Call, Expression, Name
 
 
-def evaluate(xp: Any, expression: Expression, values: Mapping[Name, Any]) -> Any:
-    """In the array namespace `xp`. Where it is undefined the result is NaN or infinite."""
-    with np.errstate(all="ignore"):
-        return _forward(xp, expression, values)[-1]
+class Program:
+    """An expression laid out to be evaluated many times, and differentiated by the `wanted` names.
 
+    `values` has one entry for each of the expression's names, in their order. `xp` is the array
+    namespace, NumPy or PyTensor. Where the expression is undefined the result is NaN or infinite.
+    """
 
-def differentiate(
-    xp: Any, expression: Expression, values: Mapping[Name, Any], wanted: Collection[Name]
-) -> tuple[Any, dict[Name, Any]]:
-    """The value, and its derivative by each wanted name. Pass those through `limited`."""
-    steps, active = expression.steps, _degrees(expression, wanted)
-    with np.errstate(all="ignore"):
-        results = _forward(xp, expression, values)
-        cotangents: dict[int, Any] = {len(steps) - 1: 1.0}
-        for position, step in reversed(list(enumerate(steps))):
-            if not (isinstance(step, Call) and active[position]):
-                continue
-            arguments = [results[each] for each in step.arguments]
-            for each, partial in zip(
-                step.arguments, FUNCTIONS[step.function].partials, strict=True
-            ):
-                if active[each]:
-                    term = cotangents[position] * partial(xp, results[position], *arguments)
-                    if each in cotangents:
-                        term = limited(xp, term) + limited(xp, cotangents[each])
-                    cotangents[each] = term
-    found = {
-        step: cotangents[n] for n, step in enumerate(steps) if isinstance(step, Name) and active[n]
-    }
-    return results[-1], found
+    def __init__(self, expression: Expression, wanted: Sequence[Name] = ()) -> None:
+        steps, active = expression.steps, _degrees(expression, wanted)
+        # As NumPy numbers, which divide by zero and overflow without an exception.
+        self._numbers = [np.float64(each) if isinstance(each, float) else None for each in steps]
+        self._names = [steps.index(name) for name in expression.names]
+        self._wanted = [steps.index(name) for name in wanted]
+        calls = [(n, each) for n, each in enumerate(steps) if isinstance(each, Call)]
+        self._calls = [(n, FUNCTIONS[each.function].value, each.arguments) for n, each in calls]
+        self._edges: list[tuple[int, tuple[int, ...], int, Callable[..., Any]]] = [
+            (n, each.arguments, argument, partial)
+            for n, each in reversed(calls)
+            for argument, partial in zip(
+                each.arguments, FUNCTIONS[each.function].partials, strict=True
+            )
+            if active[argument]
+        ]
+
+    def value(self, xp: Any, values: Sequence[Any]) -> Any:
+        with np.errstate(all="ignore"):
+            return self._forward(xp, values)[-1]
+
+    def derivatives(self, xp: Any, values: Sequence[Any]) -> tuple[Any, list[Any]]:
+        """The value, and its derivative by each wanted name. Pass those through `limited`."""
+        with np.errstate(all="ignore"):
+            results = self._forward(xp, values)
+            cotangents: dict[int, Any] = {len(results) - 1: 1.0}
+            for step, arguments, argument, partial in self._edges:
+                term = cotangents[step] * partial(
+                    xp, results[step], *[results[n] for n in arguments]
+                )
+                if argument in cotangents:
+                    term = limited(xp, term) + limited(xp, cotangents[argument])
+                cotangents[argument] = term
+        return results[-1], [cotangents[step] for step in self._wanted]
+
+    def _forward(self, xp: Any, values: Sequence[Any]) -> list[Any]:
+        results: list[Any] = self._numbers.copy()
+        for step, value in zip(self._names, values, strict=True):
+            results[step] = value
+        for step, function, arguments in self._calls:
+            results[step] = function(xp, *[results[n] for n in arguments])
+        return results
 
 
 def limited(xp: Any, derivatives: Any) -> Any:
@@ -58,25 +77,12 @@ def is_linear(expression: Expression, names: Collection[Name]) -> bool:
     return _degrees(expression, names)[-1] <= 1
 
 
-def _forward(xp: Any, expression: Expression, values: Mapping[Name, Any]) -> list[Any]:
-    results: list[Any] = []
-    for step in expression.steps:
-        if isinstance(step, Call):
-            results.append(
-                FUNCTIONS[step.function].value(xp, *[results[n] for n in step.arguments])
-            )
-        else:
-            # As a NumPy number, which divides by zero and overflows without an exception.
-            results.append(values[step] if isinstance(step, Name) else np.float64(step))
-    return results
-
-
 def _degrees(expression: Expression, names: Collection[Name]) -> list[int]:
     """For each step: 0 if it does not depend on the names, 1 if it is linear in them, and else 2."""
     degrees: list[int] = []
     for step in expression.steps:
         if not isinstance(step, Call):
-            degrees.append(int(step in names))
+            degrees.append(int(isinstance(step, Name) and step in names))
             continue
         own = [degrees[each] for each in step.arguments]
         if step.function in ("+", "-", "unary -") or (step.function == "/" and not own[1]):

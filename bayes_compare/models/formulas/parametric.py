@@ -1,13 +1,13 @@
 """An equation's right side as a function of a vector of parameters, all in the user's units."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ...arrays import Array
-from .evaluation import differentiate, evaluate, is_linear, limited
+from .evaluation import Program, is_linear, limited
 from .syntax import Expression, Name
 
 
@@ -21,41 +21,33 @@ class Parametric:
 
     expression: Expression
     widths: tuple[int, ...]
+    _layout: list[tuple[range, range]] = field(init=False, compare=False)
+    _program: Program = field(init=False, compare=False)
 
-    @cached_property
-    def _layout(self) -> tuple[dict[Name, int], dict[Name, tuple[range, range]]]:
-        """Each input's column of the features; and each parameter's places in the vector, with its
-        columns."""
-        inputs, parameters, column, place = {}, {}, 0, 0
-        for name, width in zip(self.expression.names, self.widths, strict=True):
-            if width and not name.by:
-                inputs[name] = column
-            else:
-                places = range(place, place + max(width, 1))
-                parameters[name], place = (places, range(column, column + width)), places.stop
-            column += width
-        return inputs, parameters
+    def __post_init__(self) -> None:
+        vars(self)["_layout"], vars(self)["_program"] = _laid_out(self.expression, self.widths)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A program holds functions that cannot be pickled, so it is made afresh."""
+        return Parametric, (self.expression, self.widths)
 
     @property
     def places(self) -> dict[Name, range]:
         """Where each named parameter lies in the vector."""
-        return {name: places for name, (places, _) in self._layout[1].items()}
-
-    @cached_property
-    def size(self) -> int:
-        return sum(map(len, self.places.values()))
+        pairs = zip(self.expression.names, self._layout, strict=True)
+        return {name: places for name, (places, _) in pairs if places}
 
     def value(self, xp: Any, parameters: Any, features: Any) -> Any:
         """At each row. Parameters of shape (size, members, 1) give (members, rows)."""
-        return evaluate(xp, self.expression, self._bound(parameters, features))
+        return self._program.value(xp, self._bound(parameters, features))
 
     def derivatives(self, xp: Any, parameters: Any, features: Any) -> tuple[Any, list[Any]]:
         """The value, and its derivative by each parameter. Pass those through `limited`."""
-        own = self._layout[1]
-        value, partials = differentiate(xp, self.expression, self._bound(parameters, features), own)
+        value, partials = self._program.derivatives(xp, self._bound(parameters, features))
         columns = []
-        for name, (_, levels) in own.items():
-            partial = partials[name]
+        for partial, levels in zip(
+            partials, (at for places, at in self._layout if places), strict=True
+        ):
             columns += [limited(xp, partial) * features[:, n] for n in levels] or [partial]
         return value, columns
 
@@ -74,10 +66,26 @@ class Parametric:
             found += [name] * is_linear(self.expression, [*found, name])
         return found
 
-    def _bound(self, parameters: Any, features: Any) -> dict[Name, Any]:
-        inputs, own = self._layout
-        values = {name: features[:, column] for name, column in inputs.items()}
-        for name, (places, levels) in own.items():
-            by_level = (parameters[n] * features[:, c] for n, c in zip(places, levels, strict=True))
-            values[name] = sum(by_level) if levels else parameters[places.start]
+    def _bound(self, parameters: Any, features: Any) -> list[Any]:
+        values = []
+        for places, columns in self._layout:
+            if places and columns:
+                pairs = zip(places, columns, strict=True)
+                values.append(sum(parameters[n] * features[:, at] for n, at in pairs))
+            else:
+                values.append(parameters[places.start] if places else features[:, columns.start])
         return values
+
+
+@lru_cache(maxsize=64)
+def _laid_out(
+    expression: Expression, widths: tuple[int, ...]
+) -> tuple[list[tuple[range, range]], Program]:
+    """For each name, its places among the parameters and its columns of the features."""
+    layout, parameters, place, column = [], [], 0, 0
+    for name, width in zip(expression.names, widths, strict=True):
+        count = 0 if width and not name.by else max(width, 1)
+        layout.append((range(place, place + count), range(column, column + width)))
+        parameters += [name] * bool(count)
+        place, column = place + count, column + width
+    return layout, Program(expression, parameters)
