@@ -62,8 +62,8 @@ def _warmed_up(objective: Objective, rng: np.random.Generator) -> Point:
     if model.mean.stated:
         # An equation comes near its solution, though perhaps for more rows than these.
         if model.least_squares:
-            beta = np.full(len(objective.y), 1 / objective.y.var())
-            weights = objective.fit_mean(Descent(weights), beta, 0 * weights, _WARM_UP_STEPS).point
+            equal = np.full(len(objective.y), 1 / objective.y.var())
+            weights = objective.fit_mean(Descent(weights), equal, 0 * weights, _WARM_UP_STEPS).point
         squares = np.sum(objective.residuals(weights) ** 2)
         prior = model.mean.level_prior(model.prior.noise)
         beta = prior.estimate(max(len(objective.y) - len(weights), 1), squares)

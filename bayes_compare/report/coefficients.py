@@ -63,7 +63,8 @@ def coefficient_block(record: Record) -> Table | None:
 
 def _parameter_block(record: Record, tables: dict[str, pd.DataFrame]) -> Table:
     """A row for each parameter and method, since an interval need not be symmetric."""
-    rows, flagged = [], set()
+    rows: list[list[str]] = []
+    flagged = set()
     for name in next(iter(tables.values())).index:
         own = pd.DataFrame(
             {method: each.loc[name, _ENDS].astype(float) for method, each in tables.items()}

@@ -1,4 +1,4 @@
-"""The sections on parameters and coefficients: their table and, for an equation or terms, each method's draws."""
+"""The sections on parameters and coefficients: a table and, for a formula, each method's draws."""
 
 from collections.abc import Iterator
 from itertools import combinations

@@ -58,6 +58,9 @@ FUNCTIONS = {
     "erf": Function(
         lambda xp, a: special(xp).erf(a), (lambda xp, v, a: xp.exp(-(a**2)) * 2 / np.sqrt(np.pi),)
     ),
+    "erfc": Function(
+        lambda xp, a: special(xp).erfc(a), (lambda xp, v, a: -xp.exp(-(a**2)) * 2 / np.sqrt(np.pi),)
+    ),
     "expit": Function(lambda xp, a: special(xp).expit(a), (lambda xp, v, a: v * (1 - v),)),
     "min": Function(
         lambda xp, a, b: xp.minimum(a, b),

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ...errors import InputError, unknown
+from ...errors import InputError
 from .functions import ALIASES, FUNCTIONS
 
 MAX_LENGTH, MAX_NESTING = 2000, 30
@@ -164,8 +164,11 @@ class _Parser:
 
     def call(self, word: str, place: int, depth: int) -> int:
         if (name := ALIASES.get(word.lower(), word.lower())) not in FUNCTIONS:
-            known = unknown("function", word, filter(str.isidentifier, FUNCTIONS))
-            raise syntax_error(self.text, place, f"{known} For a product, write {word}*(...)")
+            known = ", ".join(filter(str.isidentifier, FUNCTIONS))
+            error = syntax_error(self.text, place, f"There is no function {word!r}")
+            raise InputError(
+                f"{error}\nFor a product, write {word}*(...). The functions are {known}."
+            )
         arguments = [self.sum(depth + 1)]
         while self.take(","):
             arguments.append(self.sum(depth + 1))

@@ -30,7 +30,6 @@ _UFUNCS = {
     "square": lambda a: a**2,
     "reciprocal": lambda a: 1 / a,
     "exp2": lambda a: 2**a,
-    "erfc": lambda a: _symbol(1) - _applied("erf", a),
 }
 
 
