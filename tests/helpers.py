@@ -69,3 +69,10 @@ def surface(rows, seed=0):
     rng = np.random.default_rng(seed)
     x = pd.DataFrame({"a": rng.uniform(0, 100, rows), "b": rng.uniform(0, 1, rows)})
     return x, (50 + 7 * np.sin(x.a / 15) + 6 * x.b**2 + rng.standard_normal(rows)).to_numpy()
+
+
+def decay(rows=20, seed=0, noise=0.1):
+    """5 + 3 exp(−0.7 t), from t = 0."""
+    t = np.linspace(0, 6, rows)
+    y = 5 + 3 * np.exp(-0.7 * t) + noise * np.random.default_rng(seed).standard_normal(rows)
+    return pd.DataFrame({"t": t}), pd.Series(y, name="y")

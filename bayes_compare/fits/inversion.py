@@ -79,11 +79,16 @@ class _Search:
 
     @cached_property
     def grid(self) -> Array:
-        """The training range, and up to as far again on each side. Out there it stops where the curve
-        turns back, as it seems to at a pole, since no row speaks for another branch."""
+        """The training range, and as far again on each side, or ten times that for the user's own
+        curve. Out there it stops where the curve turns back, as it seems to at a pole, since no row
+        speaks for another branch."""
         seen = self.along.seen
         low, high, span = seen.min(), seen.max(), np.ptp(seen)
-        beyond = span * np.linspace(0, 1, _GRID // 4) ** 2
+        beyond = (
+            span
+            * (10 if self.fit.parts[0].model.mean.stated else 1)
+            * np.linspace(0, 1, _GRID // 2) ** 3
+        )
         pieces = [np.linspace(low, high, _GRID), low - beyond, high + beyond]
         if low >= 0 and (least := seen[seen > 0].min()) < high / 20:
             pieces += [np.geomspace(least / 1000, high, _GRID // 2), np.zeros(1)]
@@ -133,10 +138,11 @@ class _Search:
     def _no_solution(self, y: float, covered: Array) -> tuple[float, float, float, float, str]:
         grid, seen = self.grid, self.along.seen
         inside = (seen.min() <= grid) & (grid <= seen.max())
+        searched = grid[np.isfinite(self.on_grid.mean)]
         side = "below" if np.nanmean(self.on_grid.mean[inside]) < y else "above"
-        note = f"no solution: the curve stays {side} this response"
+        note = f"no solution: the curve stays {side} this response where {self._span(searched)}"
         # Beyond the data a flexible curve's interval widens until it holds anything.
-        if not len(near := grid[covered & inside]):
+        if not len(near := grid[covered & (inside | self.fit.parts[0].model.mean.stated)]):
             return np.nan, np.nan, np.nan, np.nan, note
         lower, upper = self._end(y, near[0], covered, -1), self._end(y, near[-1], covered, 1)
         return (
@@ -144,7 +150,7 @@ class _Search:
             np.nan,
             lower,
             upper,
-            f"{note}, though within error of it between these limits",
+            f"{note}, but is within error of it between these limits",
         )
 
     def _root(self, y: float, place: int) -> float:

@@ -48,6 +48,14 @@ CASES = {
     "known": {"target_sd": np.linspace(0.1, 0.5, 30), "input_sd": 0.1, "scale": False},
     "mixture": {"noise": "auto", "likelihood": "mixture:2", "model": "linear", "methods": "ml"},
     "process": {"model": "gp", "noise": "gp:3", "methods": "evidence:plug_in=true,ml"},
+    "equation": {
+        "x": X.assign(site=["north", "south"] * 15),
+        "model": bc.Equation("c[site] + a*sin(w*dose)", bounds={"w": (0, 2)}, priors={"a": (3, 1)}),
+        "methods": "evidence,bootstrap:replicates=20",
+        "transform": "log",
+    },
+    "terms": {"x": X.assign(site=["north", "south"] * 15), "model": "~ log(dose)*site - 1"},
+    "decades": {"x": 10 ** (X - 4), "model": "auto", "methods": "evidence:plug_in=true"},
     "joint": {"y": pd.DataFrame({"response": Y, "other": OTHER}), "methods": "ml", "folds": 2},
 }
 DEFAULTS = {

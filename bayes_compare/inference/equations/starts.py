@@ -33,7 +33,22 @@ def solutions(squares: Squares, given: Array, rng: np.random.Generator) -> list[
     found = [search.sample.solve(each, steps=100, tolerance=1e-8) for each in starts]
     distinct = {tuple(f"{value:.2e}" for value in each.parameters): each for each in found}
     leading = sorted(distinct.values(), key=lambda each: each.cost)[:8]
-    return sorted((squares.solve(each.parameters) for each in leading), key=lambda each: each.cost)
+    found = sorted((squares.solve(each.parameters) for each in leading), key=lambda each: each.cost)
+    return _mirrored(squares, found[0]) + found
+
+
+def _mirrored(squares: Squares, best: Solution) -> list[Solution]:
+    """If the sign of some parameters makes no difference: the solution with those all positive, and
+    with one of them negative."""
+    curve, parameters = squares.curve, best.parameters
+    flipped = parameters * (1 - 2 * np.eye(len(parameters)))
+    same = (squares.residuals(flipped) == squares.residuals(parameters)).all(axis=1)
+    same &= (curve.lower <= -np.abs(parameters)) & (np.abs(parameters) <= curve.upper)
+    if not same.any():
+        return []
+    positive = np.where(same, np.abs(parameters), parameters)
+    negative = np.where(np.arange(len(same)) == np.argmax(same), -positive, positive)
+    return [replace(best, parameters=each) for each in (positive, negative)]
 
 
 def _best(starts: Array, costs: Array, count: int) -> tuple[Array, Array]:
