@@ -1,23 +1,36 @@
 """The manual's examples give the right answers, and its links lead somewhere."""
 
 import re
+import runpy
+import shlex
+import shutil
 import tomllib
+from io import StringIO
 from pathlib import Path
 from unittest.mock import patch
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import logistic, norm
+from scipy.optimize import brentq, curve_fit
+from scipy.stats import f as f_distribution
+from scipy.stats import linregress, logistic, norm
+from scipy.stats import t as student
 
 import bayes_compare as bc
 from bayes_compare.models.curves import CURVES, FAMILIES
+from bayes_compare.models.formulas import NAMED
+from bayes_compare.models.formulas.functions import FUNCTIONS
 from bayes_compare.models.likelihoods import LIKELIHOODS
 from bayes_compare.study.plan import read_plan
 from helpers import differences
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
+ASSAY = runpy.run_path(str(ROOT / "examples/standard_curve.py"))
+ENDS = ["estimate", "sd", "lower", "upper"]
 
 
 def blocks(page, language):
@@ -29,6 +42,15 @@ def registries():
     """What an example registers lasts for one test."""
     with patch.dict(CURVES), patch.dict(FAMILIES), patch.dict(LIKELIHOODS):
         yield
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """A working folder that has the examples."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    yield
+    plt.close("all")
 
 
 def motorcycle(printed, names):
@@ -111,6 +133,111 @@ def study(printed, names):
     np.testing.assert_array_less(np.abs(table.coverage - 0.95), 3 * table.coverage_se)
 
 
+class LeastSquares:
+    """SciPy's fit of `curve`, with t intervals by the delta method."""
+
+    def __init__(self, curve, x, y, start):
+        self.curve, self.dof = curve, len(y) - len(start)
+        self.best, self.covariance = curve_fit(curve, x, y, start, xtol=1e-13, ftol=1e-13)
+        self.noise_variance = np.sum((y - curve(x, *self.best)) ** 2) / self.dof
+
+    def interval(self, quantity, replicates=np.inf):
+        gradient = np.ravel(differences(lambda each: quantity(*each), self.best))
+        variance = gradient @ self.covariance @ gradient + self.noise_variance / replicates
+        return quantity(*self.best) + student.ppf([0.025, 0.975], self.dof) * np.sqrt(variance)
+
+    def at(self, x, replicates=np.inf):
+        return self.interval(lambda *parameters: self.curve(x, *parameters), replicates)
+
+
+def limits(table):
+    return np.ravel(table[["lower", "upper"]]).astype(float)
+
+
+def assay_by_scipy():
+    table = ASSAY["simulate"]()
+    x, y = table.conc.to_numpy(), table.absorbance.to_numpy()
+    return LeastSquares(ASSAY["curve"], x, y, list(ASSAY["TRUTH"].values()))
+
+
+def assay(printed, names):
+    (verdict, ec50, sample), expected = printed, assay_by_scipy()
+    assert verdict.startswith("Use the error bars of evidence")
+    np.testing.assert_allclose(limits(ec50), expected.interval(lambda *p: p[2]), rtol=1e-4)
+    # At each end of the read-back, the response is at the edge of the prediction interval.
+    edges = expected.at(sample.lower, 3)[1], expected.at(sample.upper, 3)[0]
+    np.testing.assert_allclose(edges, 1.25, rtol=1e-4)
+    true = brentq(lambda conc: ASSAY["curve"](conc, **ASSAY["TRUTH"]) - 1.25, 1, 100)
+    assert sample.lower < true < sample.upper
+    assert f"passes 1.25 at {true:.1f}" in TUTORIAL.read_text()
+    for each in (ec50, sample):
+        quoted = f"# {each.estimate:.1f}, from {each.lower:.1f} to {each.upper:.1f}"
+        assert quoted in TUTORIAL.read_text()
+
+
+def assay_figure(printed, names):
+    expected = assay_by_scipy()
+    for band, replicates in zip(names["axes"].collections, (1, np.inf), strict=True):
+        x, y = band.get_paths()[0].vertices.T
+        for conc in names["conc"][::17]:
+            drawn = y[x == conc].min(), y[x == conc].max()
+            np.testing.assert_allclose(drawn, expected.at(conc, replicates), atol=1e-4)
+    assert (
+        plt.imread("standard-curve.png").shape == plt.imread(ROOT / "docs/standard-curve.png").shape
+    )
+
+
+def decay(printed, names):
+    (table,), expected = printed, LeastSquares(names["decay"], names["t"], names["y"], [8, 1])
+    errors = np.sqrt(np.diag(expected.covariance))
+    np.testing.assert_allclose(table.estimate, expected.best, rtol=1e-6)
+    np.testing.assert_allclose(table.unshrunk_se, errors, rtol=1e-4)
+    np.testing.assert_allclose(table.sd, errors * np.sqrt(10 / 8), rtol=1e-3)
+    np.testing.assert_allclose(table.upper - table.estimate, student.ppf(0.975, 10) * errors, 1e-3)
+
+
+def terms(printed, names):
+    """Each site has its own line, and the two share the noise."""
+    (table,), dose, growth = printed, names["dose"], names["growth"]
+    north, south = linregress(dose[:10], growth[:10]), linregress(dose[10:], growth[10:])
+    error = np.sqrt((north.stderr**2 + south.stderr**2) / 2)
+    expected = north.slope + student.ppf([0.025, 0.975], 16) * error
+    np.testing.assert_allclose(limits(table), expected, rtol=1e-4)
+
+
+def quantities(printed, names):
+    *tables, read_back = printed
+    expected = LeastSquares(lambda x, a, k: a * np.exp(-k * x), names["t"], names["y"], [10, 0.3])
+    closed_forms = (
+        lambda a, k: np.log(2) / k,
+        lambda a, k: -a * k * np.exp(-k),
+        lambda a, k: a / k * (1 - np.exp(-4 * k)),
+    )
+    for table, quantity in zip(tables, closed_forms, strict=True):
+        np.testing.assert_allclose(limits(table), expected.interval(quantity), rtol=1e-4)
+    lower, upper = limits(read_back)
+    np.testing.assert_allclose([expected.at(lower, 3)[0], expected.at(upper, 3)[1]], 5, rtol=1e-4)
+
+
+def whole_curve(printed, names):
+    """Scheffé's band holds every combination of two parameters, and the curve spans most of them."""
+    scheffe = np.sqrt(2 * f_distribution.ppf(0.95, 2, 28)) / student.ppf(0.975, 28)
+    np.testing.assert_allclose(printed[0], scheffe, rtol=0.04)
+
+
+def both_sides(printed, names):
+    """The logarithm of both sides is a straight line."""
+    (estimates, found), x, logs = printed, names["x"], np.log(names["y"])
+    line = LeastSquares(lambda x, c, k: c + k * x, x, logs, [1, 1])
+    (c, k), variance = line.best, line.noise_variance
+    np.testing.assert_allclose(estimates, [np.exp(c), k], rtol=1e-5)
+    np.testing.assert_allclose(
+        [found.lower.item(), found.upper.item()], np.exp(line.at(2, 1)), 1e-4
+    )
+    assert found["mean"].item() == pytest.approx(np.exp(c + 2 * k + variance / 2), rel=0.003)
+    assert (found.noise_sd / found["mean"]).item() == pytest.approx(np.expm1(variance) ** 0.5, 0.02)
+
+
 # Each check is found by a piece of its example. It gets the printed objects and the variables.
 CHECKS = {
     "print(fit.predict([10, 30]))": motorcycle,
@@ -122,14 +249,20 @@ CHECKS = {
     "print(fit.predict([2016]": quadratic,
     "Jackknife()]).table()": jackknife,
     "print(bc.run_study(": study,
+    "sample = fit.invert(": assay,
+    "figure.savefig(": assay_figure,
+    "bc.Equation(decay": decay,
+    'print(fit.derive("dose + ': terms,
+    "fit.area(0, 4)": quantities,
+    "fit.predict(t, simultaneous=True)": whole_curve,
+    'transform="log")': both_sides,
 }
 
 
 @pytest.mark.parametrize(
     "page", [each for each in PAGES if blocks(each, "python")], ids=lambda page: page.name
 )
-def test_the_examples_give_the_right_answers(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_examples_give_the_right_answers(page, clone):
     printed, checked = [], []
     names = {"print": lambda *values: printed.extend(values)}
     for code in blocks(page, "python"):
@@ -142,6 +275,59 @@ def test_the_examples_give_the_right_answers(page, tmp_path, monkeypatch):
         if not checked[-1]:
             assert printed == [], f"This example needs an assertion or an entry in CHECKS:\n{code}"
     assert any(checked), "No example on this page is checked."
+
+
+def test_the_standard_curve_is_what_its_script_simulates():
+    saved = pd.read_csv(ROOT / "examples/standard-curve.csv")
+    pd.testing.assert_frame_equal(saved, ASSAY["simulate"]())
+
+
+def assert_as_shown(found, shown):
+    """To within the page's rounding, and for a random method its Monte Carlo error: the end of a 95%
+    interval has one of 0.2 sds from 200 replicates."""
+    assert list(found.method) == list(shown.method)
+    random = shown.method.isin(["bootstrap", "hmc"]).to_numpy()
+    allowed = np.where(random, 0.6, 0.05) * shown.sd.to_numpy()
+    gaps = np.abs(found[ENDS].to_numpy() - shown[ENDS].to_numpy())
+    np.testing.assert_array_equal(found[ENDS].isna(), shown[ENDS].isna())
+    assert not (gaps > allowed[:, None]).any(), found
+
+
+@pytest.mark.parametrize(
+    "methods", ["evidence,map", pytest.param("", marks=pytest.mark.slow, id="all")]
+)
+def test_the_tutorials_commands_print_what_it_shows(methods, clone, cli, monkeypatch):
+    """Without `hmc`, only the rows of the methods that ran are compared."""
+    monkeypatch.setattr(bc.Comparison, "to_html", lambda self: "")
+    run, *others = (shlex.split(each)[1:] for each in blocks(TUTORIAL, "sh"))
+    printed = cli(*run, *["--methods", methods] * bool(methods))
+    assert printed.exit_code == 0
+    ran = list(bc.load("assay").fits)
+
+    def ec50(text):
+        rows = [line.split()[1:] for line in text.splitlines() if line.startswith("ec50 ")]
+        table = pd.DataFrame(rows, columns=["method", *ENDS]).astype(dict.fromkeys(ENDS, float))
+        return table[table.method.isin(ran)]
+
+    (text,) = blocks(TUTORIAL, "text")
+    assert_as_shown(ec50(printed.stdout), ec50(text))
+    assert (text.splitlines()[0] in printed.stdout) == ("hmc" in ran)
+    for words, csv in zip(others, blocks(TUTORIAL, "csv"), strict=True):
+        shown = pd.read_csv(StringIO(csv))
+        if len(shown := shown[shown.method.isin(ran)]):
+            found = pd.read_csv(StringIO(cli(*words).stdout))
+            assert list(found) == list(shown)
+            pd.testing.assert_series_equal(found.note, shown.note)
+            assert_as_shown(found, shown)
+
+
+def test_the_manual_has_every_function_and_named_curve():
+    text = (ROOT / "docs/equations.md").read_text()
+    listed = re.findall(r"\w+", re.search(r"^\| Functions \|.*", text, re.MULTILINE)[0])
+    assert [name for name in FUNCTIONS if name.isidentifier() and name not in listed] == []
+    for name, curve in NAMED.items():
+        bounded = ", ".join(f"`{each}`" for each in curve.positive)
+        assert f"| `{name}` | `{curve.text}` | {bounded}" in text
 
 
 @pytest.fixture
@@ -227,6 +413,20 @@ def test_links_lead_somewhere():
     ]
     assert len(links) > 10
     assert [link for link in links if not link.exists()] == []
+
+
+def test_links_to_sections_lead_to_headings():
+    def sections(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+    links = [
+        (page.parent / name if name else page, section)
+        for page in PAGES
+        for name, section in re.findall(r"]\(([\w./-]*)#([\w-]+)\)", page.read_text())
+    ]
+    assert len(links) > 10
+    assert [(page.name, each) for page, each in links if each not in sections(page)] == []
 
 
 def test_every_public_name_is_in_the_reference():
