@@ -5,7 +5,7 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
-from bayes_compare.studies import STUDIES, laplace_versus_hmc, pipeline
+from bayes_compare.studies import STUDIES, equation_coverage, laplace_versus_hmc, pipeline
 from bayes_compare.studies.input_density import analytic_hessian
 from scipy.stats import norm, qmc
 
@@ -29,6 +29,8 @@ HOLD = {
     "prior-sensitivity": {"on (?:40|150) rows": 6},
     "known-errors": {"input errors": 4, "weighted least squares": 10, "the extra scatter": 5},
     "correlated-targets": {"constant": 1},
+    # Least squares has one solution, whichever library finds it.
+    "equation-coverage": {"over Student's t": 4},
     # The true posterior of a model that can fit the curve.
     "which-error-bar": {"^smooth: the intervals of (?:exact|hmc)": 2},
     # Effects that are several times the scatter between data sets.
@@ -90,6 +92,32 @@ def test_with_many_rows_a_small_network_has_the_error_bars_of_hmc(tmp_path, monk
     claims = bc.run_study("laplace-versus-hmc", tmp_path, jobs=1).claims
     assert verdicts(claims, "hmc converges") == [True]
     assert verdicts(claims, "inside the data") == [True] * 3
+
+
+def test_the_true_quantities_of_each_experiment_match_closed_forms():
+    decay, doses = equation_coverage.EXPERIMENTS.values()
+    area = 100 * (1 - np.exp(-0.3 * 12)) / 0.3 + 10 * 12
+    np.testing.assert_allclose(
+        decay.quantities(np.array([100, 0.3, 10]), np.array([60]))[3:],
+        [np.log(2) / 0.3, -30, area, np.log(2) / 0.3],
+        rtol=1e-6,
+    )
+    # With a Hill slope of 1 the curve is a hyperbola, and 100 is 90% of the way from 10 to 110.
+    area = 110 * 100 - 100 * 1.5 * np.log(101.5 / 1.5)
+    np.testing.assert_allclose(
+        doses.quantities(np.array([10, 110, 1.5, 1]), np.array([100]))[4:],
+        [13.5, 100 / (4 * 1.5), area, 13.5],
+        rtol=1e-6,
+    )
+
+
+def test_intervals_that_miss_together_count_as_one_observation():
+    held = np.repeat([True, True, True, False], 5)
+    intervals = pd.DataFrame(
+        {"curve": "decay", "rows": 12, "replicate": np.repeat(range(4), 5), "held": held}
+    )
+    found = equation_coverage.coverage(intervals, ["curve"]).loc["decay"]
+    assert (found.held, found.held_se) == pytest.approx((75, 100 * np.sqrt(0.75 * 0.25 / 3)))
 
 
 @pytest.mark.slow
