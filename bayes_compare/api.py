@@ -19,7 +19,7 @@ from .data.table import as_table
 from .errors import InputError, require_count, unknown, warn_of
 from .inference.threads import one_thread
 from .methods import Method, resolve, resolve_all
-from .models.formulas import Equation
+from .models.formulas import Equation, formula_of
 from .models.prior import Prior
 from .models.specs import candidates
 from .options import DEFAULT_METHODS
@@ -206,6 +206,8 @@ def sample_prior(
             f"Prior samples need at least {MIN_ROWS} rows, on which to place the bases."
         )
     data = prepare(table, np.arange(len(table)), scale)
+    if formula_of(model):
+        raise InputError("An equation or terms have flat priors, which cannot be drawn from.")
     spec, *others = candidates(model, len(data), data.x.shape[1])
     if others or spec.bare:
         raise InputError(f"Prior samples need a model with a size, such as rbf:12, not {model!r}.")

@@ -210,6 +210,34 @@ def test_a_parameter_at_its_bound_is_named_and_its_interval_stops_there():
     assert k.lower < k.estimate == pytest.approx(0.65) and k.upper == 0.65
 
 
+def test_a_parameter_at_a_bound_of_zero_is_still_determined():
+    x, y = decay()
+    fit = bc.fit(x, y - 5.15, model=bc.Equation(DECAY, bounds={"c": (0, None)}))
+    assert fit.trusted and said(fit, "c is at its bound of 0")
+    assert "past a bound of c" in fit.derive("2*c").note.item()
+
+
+def test_the_bootstrap_carries_the_doubt_of_a_prior():
+    model = bc.Equation("c + a*b*exp(-k*t)", priors={"b": (1, 0.05)})
+    assert bc.fit(*decay(), "bootstrap", model).coefficients().sd.b == pytest.approx(0.055, rel=0.2)
+
+
+def test_years_in_an_exponent_need_an_origin_and_the_message_gives_it():
+    x, y = decay()
+    for model in ("exponential-decay", bc.Equation(DECAY, start=[5, 1e140, 0.16])):
+        with pytest.raises(bc.InputError, match=r"with \(t - 2000\) in its place"):
+            bc.fit(2000 + 4 * x, y, model=model)
+    found = bc.fit(2000 + 4 * x, y, model="c + a*exp(-k*(t - 2000))").coefficients()
+    assert 4 * found.sd.k == pytest.approx(bc.fit(x, y, model=DECAY).coefficients().sd.k, rel=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:Test set")
+def test_a_test_row_where_the_model_is_undefined_is_named():
+    x, y = saturation()
+    with pytest.raises(bc.InputError, match=r"held-out row 1 \(counting from 0; conc is 0\)"):
+        bc.compare(x, y, model="~ log(conc)", methods="evidence", test=([1.0, 0.0], [3.0, 0.1]))
+
+
 def test_parameters_that_cannot_be_told_apart_get_no_number_and_a_prior_settles_them():
     x, y = decay()
     fit, plain = bc.fit(x, y, model="c + a*b*exp(-k*t)"), bc.fit(x, y, model=DECAY)
@@ -298,9 +326,13 @@ def test_a_mistyped_name_of_a_curve_gets_a_suggestion():
 
 def test_a_row_where_the_equation_is_undefined_gets_a_note():
     x = np.linspace(1, 9, 20)
-    found = bc.fit(x, np.sqrt(x) + 0.02 * np.cos(11 * x), model="a*x^b").predict([-1, 4])
+    fit = bc.fit(x, np.sqrt(x) + 0.02 * np.cos(11 * x), model="a*x^b")
+    found = fit.predict([-1, 4])
     assert np.isnan(found["mean"][0]) and found.note[0] == "the equation is not finite here"
     assert found["mean"][1] == pytest.approx(2, abs=0.02)
+    slopes = fit.slope([-1, 0, 4])
+    assert slopes.estimate[:2].isna().all() and "zero or to infinity" in slopes.note[1]
+    assert slopes.note[0] == found.note[0] and slopes.estimate[2] == pytest.approx(0.25, abs=0.01)
 
 
 @pytest.mark.slow

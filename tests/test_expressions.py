@@ -157,6 +157,7 @@ def test_a_function_takes_several_columns_by_position_or_by_name():
 
     for function in (unpacked, lambda x, k: k * x[0] / x["v"]):
         assert traced(function, ["k", "v"]) == ("k_*k/v", ["k_"])
+    assert traced(lambda v, k: k * v, ["k", "v"]) == ("k_*v", ["k_"])
 
 
 @pytest.mark.parametrize(

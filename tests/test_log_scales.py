@@ -1,5 +1,7 @@
 """A target or an input on a log scale, with results in the user's own units."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,6 +69,7 @@ def test_the_curve_is_the_mean_of_new_targets_and_the_sds_are_theirs(pair):
 def test_the_slope_and_the_area_are_those_of_that_curve(pair):
     fit = pair[0]
     b, ends = fit.coefficients().estimate.x, fit.predict(AT)["mean"].values
+    np.testing.assert_allclose(fit.invert(ends, np.inf).estimate, AT, atol=0.005)
     area = fit.area(*AT).iloc[0]
     np.testing.assert_allclose(fit.slope(AT).estimate, b * ends, rtol=1e-6)
     assert area.estimate == pytest.approx(np.diff(ends).item() / b)
@@ -79,10 +82,7 @@ def test_the_crps_is_its_integral(y):
     found = Predictor(fit).prediction(np.array([[1.5]]))
     cdf = stats.lognorm(found.logs.total_sd.item(), scale=np.exp(found.logs.mean.item())).cdf
     cuts = np.unique([min(y, 0), 0, 3, 30, 300, y, 6000])
-    pieces = (
-        quad(lambda t: (cdf(t) - (t > y)) ** 2, *each)[0]
-        for each in zip(cuts, cuts[1:], strict=False)
-    )
+    pieces = (quad(lambda t: (cdf(t) - (t > y)) ** 2, *each)[0] for each in pairwise(cuts))
     assert found.crps(np.array([y])).item() == pytest.approx(sum(pieces), rel=1e-3)
 
 
@@ -103,6 +103,9 @@ def test_known_errors_count_as_relative_ones():
     middle = np.exp(logs.predict(AT)["mean"].values)
     expected = np.exp(logs.predict(AT, target_sd=0.2).upper)
     np.testing.assert_allclose(fit.predict(AT, target_sd=0.2 * middle).upper, expected)
+    assert fit.trusted
+    large = bc.fit(x, y, model="~ x", transform="log", target_sd=1.0)
+    assert not large.trusted and "too large to carry over" in large.warnings[0]
 
 
 def test_auto_takes_the_logarithm_of_a_lognormal_target_and_says_so():

@@ -114,19 +114,43 @@ def test_a_read_back_says_when_there_is_none_or_several():
     noise = 0.1 * np.random.default_rng(0).standard_normal(16)
     fit = bc.fit(x, 10 * x / (2 + x) + noise, model="michaelis-menten")
     # The equation reaches 15 beyond its pole, at a negative concentration.
-    table = fit.invert([5, 15, 8.6, 10.1])
+    table = fit.invert([5, 15, 8.6, 9.9])
     assert table.note[5] == "" and table.lower[5] < 2 < table.upper[5]
     assert np.isnan(table.estimate[15]) and table.note[15].startswith(
         "no solution: the curve stays below"
     )
     assert table.note[8.6].startswith("outside the training range")
-    assert table.upper[10.1] == np.inf and table.lower[10.1] > 8
+    assert table.upper[9.9] == np.inf and table.lower[9.9] > 8
     both = bc.fit(x, (x - 4) ** 2 + noise, model="~ x + I(x^2)").invert(4)
     np.testing.assert_allclose(both.estimate, [2, 6], atol=0.05)
     assert list(both.note) == ["solution 1 of 2", "solution 2 of 2"]
     for wrong in ({"y": "high"}, {"y": np.nan}, {"y": 5, "replicates": 0}):
         with pytest.raises(bc.InputError):
             fit.invert(**wrong)
+
+
+def test_a_narrow_peak_and_a_long_tail_are_not_missed_and_a_pole_has_no_area():
+    x = np.linspace(0, 1000, 2000)
+    y = 10 * np.exp(-((x - 437) ** 2) / 2) + 0.1 * np.random.default_rng(0).standard_normal(2000)
+    fit = bc.fit(x, y, model=bc.Equation("h*exp(-((x - c)/w)^2/2)", start=[9, 436, 2]))
+    np.testing.assert_allclose(
+        numbers(fit.area(0, 1000)), numbers(fit.derive("h*w*sqrt(2*pi)")), rtol=1e-3
+    )
+    np.testing.assert_allclose(fit.invert(10 * np.exp(-0.5)).estimate, [436, 438], atol=0.05)
+    x, y = decay()
+    fit = bc.fit(x, y - 5, model="a*exp(-k*t)")
+    np.testing.assert_allclose(numbers(fit.area(0, 1e6)), numbers(fit.derive("a/k")), rtol=1e-3)
+    across = bc.fit(x + 1, y, model="c + a/t").area(-1, 2.1)
+    assert np.isnan(across.estimate.item()) and "not finite" in across.note.item()
+
+
+def test_a_read_back_takes_the_readings_own_error():
+    x = np.repeat([1, 2, 5, 10, 20, 50, 100.0], 5)
+    y = x * (1 + 0.03 * np.random.default_rng(5).standard_normal(35))
+    fit = bc.fit(x, y, model="a + b*x", target_sd=0.03 * x)
+    assert "--target-sd" in fit.invert(95).note.item()
+    assert fit.invert(95, target_sd=3).sd.item() == pytest.approx(3.05, rel=0.05)
+    assert fit.invert(2, target_sd=0.06).sd.item() < 0.1
 
 
 def test_along_a_date_the_ends_and_the_answer_are_dates():

@@ -39,6 +39,7 @@ def same_numbers(ours, theirs):
         ("y ~ dose:site", None),
         ("y ~ 0 + site + C(batch) + dose", None),
         ("y ~ dose - 1", None),
+        ("y ~ dose:site + dose:C(batch)", None),
         ("y ~ (dose + site + factor(batch))^2", "y ~ (dose + site + C(batch))**2"),
         ("y ~ C(site, ref='south')*dose", "y ~ C(site, Treatment('south'))*dose"),
         ("log(y) ~ . - batch", "np.log(y) ~ dose + age + site"),
@@ -67,7 +68,19 @@ def test_the_reference_is_the_first_level_and_a_pandas_category_sets_it(table):
     assert names(table, "~ C(batch):dose")[1:] == ["batch=2:dose", "batch=10:dose"]
     table["site"] = pd.Categorical(table.site, ["west", "south", "north", "east"])
     assert names(table, "~ site") == ["intercept", "site=north", "site=east"]
-    assert names(table, '~ relevel(site, ref="east")') == ["intercept", "site=south", "site=north"]
+    assert names(table, '~ relevel(factor(site), ref="east")') == [
+        "intercept",
+        "site=south",
+        "site=north",
+    ]
+
+
+def test_an_interaction_without_its_main_effects_is_measured_from_its_first_cell(table):
+    found = (
+        bc.fit(table, table.y, model="~ site:C(batch)", noise="constant").coefficients().estimate
+    )
+    means = table.groupby(["batch", "site"]).y.mean().to_numpy()
+    np.testing.assert_allclose(found, np.append(means[0], means[1:] - means[0]))
 
 
 def test_a_term_that_others_add_up_to_gets_no_number(table):
@@ -89,6 +102,7 @@ def test_a_term_that_others_add_up_to_gets_no_number(table):
         ("~ poly(dose, 2)", r"I\(x\^2\)"),
         ("~ dose +* age", "character 8"),
         ("~ dose + (1|site)", "character"),
+        ("~ batch + C(batch)", "Write it one way"),
         ("~ 1", "at least one column"),
         ("~ C(age)", "more rows than coefficients"),
     ],

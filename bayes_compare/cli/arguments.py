@@ -276,6 +276,9 @@ def invert(
             metavar="N", help="How many readings each is the mean of, or inf for the curve itself."
         ),
     ] = 1,
+    target_sd: Annotated[
+        float | None, Option(metavar="SD", help="One reading's error, if the run had known errors.")
+    ] = None,
     input: Input = None,
     at: Held = None,
     method: OneMethod = None,

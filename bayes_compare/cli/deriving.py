@@ -7,12 +7,14 @@ from typing import Any
 
 import pandas as pd
 
+from ..comparison.analysis import Analysis
+from ..comparison.verdict import recommended
 from ..data.text import csv_text
 from ..fits.along import Along
 from ..fits.fit import Fit
 from ..result import Comparison
 from .saved import chosen_fits, chosen_target
-from .terminal import assignments, tell_warnings
+from .terminal import assignments, tell, tell_warnings
 
 
 def derive(expressions: list[str], **options: Any) -> int:
@@ -35,11 +37,19 @@ def area(start: str, end: str, input: str | None, at: str | None, **options: Any
 
 
 def invert(
-    responses: list[float], replicates: float, input: str | None, at: str | None, **options: Any
+    responses: list[float],
+    replicates: float,
+    target_sd: float | None,
+    input: str | None,
+    at: str | None,
+    **options: Any,
 ) -> int:
     count = int(replicates) if replicates.is_integer() else replicates
     return _write(
-        lambda fit, level: fit.invert(responses, count, level, input=input, at=_held(at)), **options
+        lambda fit, level: fit.invert(
+            responses, count, level, input=input, at=_held(at), target_sd=target_sd
+        ),
+        **options,
     )
 
 
@@ -59,6 +69,8 @@ def _write(
     fits = chosen_fits(Comparison(record).fits, method)
     level = record.settings.level if level is None else level
     tables = {name: make(fit, level) for name, fit in fits.items()}
+    if len(fits) > 1 and (choice := recommended(Analysis(record))):
+        tell(f"Of these methods, the report favours {choice}.")
     tell_warnings({name: fit.warnings for name, fit in fits.items()})
     sys.stdout.write(csv_text(pd.concat(tables, names=["method"]).reset_index()))
     return 0

@@ -11,7 +11,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from .. import __version__
-from ..arrays import Array
+from ..arrays import Array, generator
 from ..data.dataset import Dataset
 from ..errors import InputError, require_count, require_fraction
 from ..inference.threads import one_thread
@@ -28,7 +28,7 @@ from .forecast import forecast
 from .network_check import network_gain
 from .progress import progress_bar
 from .record import JointRecord, Record, Settings
-from .scores import mean_and_error
+from .scores import mean_and_error, require_defined
 from .sensitivity import require_hyperprior, shifts
 from .trials import Tally, trial
 
@@ -130,6 +130,10 @@ class _Run:
         whole = _set_up(self.datasets, self.recipe, "all")
         for problem, method in product(whole, self.methods):
             problem.require(method)
+        for problem, test in zip(whole, self.tests or (), strict=False):
+            if (curve := problem.models[0].mean).stated:
+                x = problem.data.scaling.inputs(test.inputs)
+                require_defined(curve, curve.values(curve.initial(generator(0))[None], x)[0], test)
         kind = correlation_for(self.settings.correlation, whole, self.methods)
         # Each fold copies most of the rows, so only as many are made as the workers can use.
         for first in range(0, len(self.masks) + 1, jobs):

@@ -8,8 +8,10 @@ import xarray as xr
 
 from ..arrays import Array
 from ..data.dataset import Dataset
+from ..errors import InputError
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor, describe
+from ..models.curves import Curve
 from ..models.log_prediction import Distribution
 
 # The scores that are a mean over rows, and whether a higher one is better.
@@ -35,7 +37,17 @@ def score(fit: Fit, rows: Dataset, level: float) -> xr.Dataset:
         }
 
     columns = Predictor(fit).evaluate(rows.inputs, measure, rows.target_sd)
+    require_defined(fit.parts[0].model.mean, columns["mean"], rows)
     return xr.Dataset({name: ("row", each) for name, each in columns.items()}, {"row": rows.rows})
+
+
+def require_defined(curve: Curve, values: Array, rows: Dataset) -> None:
+    """The user's own curve can be undefined at a row that it was not fitted to."""
+    if curve.stated and len(bad := np.flatnonzero(np.isnan(values))):
+        raise InputError(
+            f"The model is not finite in held-out {rows.describe(bad)}, so it cannot be scored. Leave "
+            "such rows out of a test set, bound the parameters, or hold nothing out with --folds 0 (folds=0)."
+        )
 
 
 def mean_and_error(values: Array) -> tuple[float, float]:

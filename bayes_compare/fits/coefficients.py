@@ -62,7 +62,7 @@ def coefficient_table(asked: "Fit", level: float) -> pd.DataFrame:
     table = pd.DataFrame(columns, pd.Index(names, name="term")).rename_axis(columns=fit.model)
     if not estimable.all():
         table.loc[~estimable, table.select_dtypes(float).columns] = np.nan
-    table.attrs["model"] = fit.model
+    table.attrs |= {"model": fit.model, "target": fit.data.schema.target}
     return table
 
 

@@ -266,15 +266,17 @@ class Fit:
         *,
         input: str | None = None,
         at: Mapping[str, Any] | None = None,
+        target_sd: float | None = None,
     ) -> pd.DataFrame:
         """The same for the input that gives the response y, or each of several responses. There is a
         row for each solution, and one with NaN and a note if there is none.
 
         replicates: how many measurements y is the mean of; on a log scale, the geometric mean. With
             `math.inf` it is a value of the curve itself.
+        target_sd: for a fit that was given known errors, that of one such measurement.
         """
         require_fraction("level", level)
-        return invert(self, y, replicates, Along.of(self.data, input, at), level)
+        return invert(self, y, replicates, target_sd, Along.of(self.data, input, at), level)
 
     def ranking(self) -> pd.DataFrame:
         """The models that were considered, best first, with their posterior probabilities."""

@@ -7,13 +7,15 @@ the exact inversion interval (Fieller 1954; Graybill and Iyer 1994), and it need
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
+from ..arrays import Array, spaced
 from ..errors import InputError, require_count
+from ..models.log_prediction import LogPrediction
 from ..models.prediction import Prediction
 from .along import Along
 from .predictor import Predictor
@@ -24,10 +26,17 @@ if TYPE_CHECKING:
 
 # Points over the training range. Each round of refining an end divides its bracket into so many.
 _GRID, _PIECES, _ROUNDS = 200, 16, 5
+_NOT_CONFORMAL = "the base method's interval, since only single readings are calibrated"
+_TYPICAL = "the reading is given a typical error: state its own with --target-sd (target_sd=)"
 
 
 def invert(
-    fit: "Fit", responses: Any, replicates: float, along: Along, level: float
+    fit: "Fit",
+    responses: Any,
+    replicates: float,
+    target_sd: float | None,
+    along: Along,
+    level: float,
 ) -> pd.DataFrame:
     """What `Fit.invert` returns."""
     if replicates != np.inf:
@@ -42,13 +51,25 @@ def invert(
         )
     if fit.data.log_target and (values <= 0).any():
         raise InputError(f"On a log scale a response must be above zero, not {values.min():g}.")
-    search = _Search(fit, along, replicates, level)
+    known = fit.data.modelled.target_sd
+    if target_sd is not None and known is None:
+        raise InputError("target_sd applies only to a fit that was given one.")
+    if target_sd is not None and not (isinstance(target_sd, Real) and 0 <= target_sd < np.inf):
+        raise InputError(f"target_sd must be one number of zero or more, not {target_sd!r}.")
+    search = _Search(fit, along, replicates, target_sd, level)
     rows = [
         (y, *row)
         for y in values
         for row in search.solutions(np.log(y) if fit.data.log_target else y)
     ]
     table = pd.DataFrame(rows, columns=["response", *COLUMNS]).set_index("response")
+    if (
+        target_sd is None
+        and known is not None
+        and replicates < np.inf
+        and known.max() > 1.2 * known.min()
+    ):
+        table["note"] = [f"{each}; {_TYPICAL}".removeprefix("; ") for each in table.note]
     if along.column.kind == "date":
         for name in ("estimate", "lower", "upper"):
             table[name] = [
@@ -64,13 +85,18 @@ class _Search:
     fit: "Fit"
     along: Along
     replicates: float
+    target_sd: float | None
     level: float
 
     def at(self, values: Array) -> Prediction:
         """The distribution of the mean of the replicates."""
-        found = Predictor(self.fit).modelled_prediction(self.along.rows(values))
+        known = None if self.target_sd is None else np.full(len(values), self.target_sd)
+        found = Predictor(self.fit).modelled_prediction(self.along.rows(values), known)
         if self.replicates == 1:
             return found
+        if self.replicates == np.inf and self.fit.data.log_target:
+            normal = self.fit.parts[0].model.likelihood.normal
+            return LogPrediction(found, normal).without_noise().logs
         if found.offsets is not None:
             raise InputError("Under a mixture, replicates can lie on different branches. Give one.")
         return replace(
@@ -90,6 +116,8 @@ class _Search:
             * np.linspace(0, 1, _GRID // 2) ** 3
         )
         pieces = [np.linspace(low, high, _GRID), low - beyond, high + beyond]
+        # A narrow peak lies among the rows that show it.
+        pieces.append(np.unique(seen)[spaced(len(np.unique(seen)), 5 * _GRID)])
         if low >= 0 and (least := seen[seen > 0].min()) < high / 20:
             pieces += [np.geomspace(least / 1000, high, _GRID // 2), np.zeros(1)]
         grid = np.unique(np.concatenate(pieces))
@@ -131,6 +159,7 @@ class _Search:
                 for side, end in (("lower", lower), ("upper", upper))
                 if np.isinf(end)
             ]
+            notes += [_NOT_CONFORMAL] * (self.fit.conformity is not None and self.replicates != 1)
             if elsewhere.any():
                 notes.append(f"it is also possible that {self._span(grid[elsewhere])}")
             yield root, self._sd(root), lower, upper, "; ".join(notes)
@@ -142,9 +171,11 @@ class _Search:
         side = "below" if np.nanmean(self.on_grid.mean[inside]) < y else "above"
         note = f"no solution: the curve stays {side} this response where {self._span(searched)}"
         # Beyond the data a flexible curve's interval widens until it holds anything.
-        if not len(near := grid[covered & (inside | self.fit.parts[0].model.mean.stated)]):
+        gaps = np.abs(self.on_grid.mean - y)
+        nearest = np.nanargmin(np.where(inside | self.fit.parts[0].model.mean.stated, gaps, np.inf))
+        if not covered[nearest]:
             return np.nan, np.nan, np.nan, np.nan, note
-        lower, upper = self._end(y, near[0], covered, -1), self._end(y, near[-1], covered, 1)
+        lower, upper = (self._end(y, grid[nearest], covered, sign) for sign in (-1, 1))
         return (
             np.nan,
             np.nan,
@@ -188,7 +219,8 @@ class _Search:
 
     def _sd(self, root: float) -> float:
         """The total sd over the slope, which is the delta method's."""
-        step = 1e-2 * np.diff(self.grid)[np.searchsorted(self.grid[1:-1], root)]
+        place = np.searchsorted(self.grid, root)
+        step = 2e-3 * np.ptp(self.grid[max(place - 3, 0) : place + 3])
         found = self.at(root + np.array([-step, 0, step]))
         return float(found.total_sd[1] * step / max(abs(np.nanmean(np.diff(found.mean))), 1e-300))
 

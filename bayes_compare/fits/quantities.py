@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.polynomial.legendre import leggauss
 from scipy.special import ndtr
 
-from ..arrays import Array, generator
+from ..arrays import BLOCK_CELLS, Array, generator
 from ..data.new_rows import NewRows
 from ..errors import InputError, unknown
+from ..models.curves.equation import EquationCurve
 from ..models.curves.process import GaussianProcess
 from ..models.formulas.evaluation import Program, limited
 from ..models.formulas.syntax import Name, parse, quoted
@@ -22,17 +22,18 @@ from ..models.prediction import Prediction
 from .along import Along, numeric_input
 from .coefficients import estimable_terms, summary, with_terms
 from .predictor import NOT_FINITE, Predictor
+from .quadrature import quadrature_rule
 
 if TYPE_CHECKING:
     from .fit import Fit, Part
 
 COLUMNS = ["estimate", "sd", "lower", "upper", "note"]
-# Gauss-Legendre panels for an area, and the nodes in each.
-_PANELS, _NODES = 40, 6
 _DRAWS = 20_000
 _BENT = (
     "the symmetric interval misleads, because the expression bends within it: use the method hmc"
 )
+_CROSSES = "the symmetric interval reaches past a bound of {}: use the method hmc"
+_NO_SLOPE = "at this edge of the equation the slope tends to zero or to infinity"
 _BEYOND = "outside the training range"
 
 
@@ -80,6 +81,10 @@ def _derived(fit: "Fit", text: str, level: float) -> tuple[float, float, float, 
             estimate
         )
         notes += [_BENT] * bent
+        if isinstance(curve := fit.parts[0].model.mean, EquationCurve):
+            reached = offsets + (posterior.weights[0] + np.array([-move, move])) @ matrix.T
+            crossed = ((reached < curve.lower) | (reached > curve.upper)).any(axis=0)
+            notes += [_CROSSES.format(labels[n]) for n in np.flatnonzero(crossed)[:1]]
     return estimate, sd, lower, upper, "; ".join(notes)
 
 
@@ -95,32 +100,43 @@ def _places(names: list[Name], labels: list[str]) -> dict[Name, int]:
 def slope(fit: "Fit", new: NewRows, name: str | None, level: float) -> pd.DataFrame:
     """What `Fit.slope` returns. It takes central differences, or forward ones at the edge of an
     equation's domain."""
-    data, tables = fit.data, []
-    column = data.schema.places[numeric_input(data.schema, name)].start
-    seen, smooth = data.inputs[:, column], not fit.parts[0].model.mean.nonparametric
-    for start in range(0, len(new.inputs), 50):
-        rows = new.inputs[start : start + 50]
-        own = np.abs(rows[:, column])
-        # Near zero a curve can change over a distance far below the input's range.
-        scale = (
-            np.clip(own, np.abs(seen[seen != 0]).min(), np.ptp(seen))
-            if seen.min() >= 0
-            else np.ptp(seen)
-        )
-        logged = data.transform and column in np.flatnonzero(data.transform.thresholds)
-        step = (1e-5 * scale if smooth else 2e-3 * (scale if logged else np.ptp(seen))) + 0 * own
-        moves = np.outer(step, np.arange(rows.shape[1]) == column)
-        edge = np.isnan(Predictor(fit).moments(rows - moves)["mean"])
-        points = np.vstack([rows + moves, rows - moves * ~edge[:, None]])
-        weights = np.diag(1 / (step * (2 - edge)))
-        tables.append(
-            np.column_stack(_combination(fit, points, np.hstack([weights, -weights]), level))
-        )
-    values = np.vstack([np.empty((0, 4)), *tables])
+    column = fit.data.schema.places[numeric_input(fit.data.schema, name)].start
+    pieces = (new.inputs[start : start + 50] for start in range(0, len(new.inputs), 50))
+    values = np.vstack([np.empty((0, 5)), *(_slopes(fit, each, column, level) for each in pieces)])
     table = pd.DataFrame({each: new.spread(values[:, n]) for n, each in enumerate(COLUMNS[:4])})
     notes = np.where(new.usable & table.estimate.isna(), NOT_FINITE, new.remarks)
+    notes[new.spread(values[:, 4]) == 1] = _NO_SLOPE
     index = pd.RangeIndex(len(table)) if new.index is None else new.index.to_flat_index()
     return table.assign(note=notes).set_axis(index.rename("row"))
+
+
+def _slopes(fit: "Fit", rows: Array, column: int, level: float) -> Array:
+    """The summary at each row, and then whether the slope there has no limit but zero or infinity."""
+    transform, seen = fit.data.transform, fit.data.inputs[:, column]
+    # Near zero a curve can change over a distance far below the input's range.
+    least = np.abs(seen[seen != 0]).min() if seen.min() >= 0 else np.inf
+    scale = np.minimum(np.maximum(np.abs(rows[:, column]), least), np.ptp(seen))
+    step = 1e-5 * scale
+    if fit.parts[0].model.mean.nonparametric:
+        # Its covariance is a difference already, which a short step would lose to rounding.
+        logged = transform and column in np.flatnonzero(transform.thresholds)
+        step = 2e-3 * (scale if logged else np.full(len(rows), np.ptp(seen)))
+    along = np.arange(rows.shape[1]) == column
+    edge = np.isnan(Predictor(fit).moments(rows - np.outer(step, along))["mean"])
+
+    def differences(step: Array) -> Array:
+        points = np.vstack([rows + np.outer(step, along), rows - np.outer(step * ~edge, along)])
+        weights = np.diag(1 / (step * (2 - edge)))
+        return np.column_stack(_combination(fit, points, np.hstack([weights, -weights]), level))
+
+    found = differences(step)
+    # At the edge of its domain a power has a slope of zero or infinity, which no step shows.
+    unsettled = edge
+    if edge.any():
+        unsettled = edge & (
+            np.abs(differences(step / 30)[:, 0] - found[:, 0]) > 0.01 * np.abs(found[:, 0])
+        )
+    return np.column_stack([np.where(unsettled[:, None], np.nan, found), unsettled])
 
 
 def area(
@@ -130,15 +146,14 @@ def area(
     along = Along.of(fit.data, name, at)
     start, stop = map(along.value, ends)
     low, high = min(start, stop), max(start, stop)
-    edges = np.linspace(low, high, _PANELS + 1)
-    # More panels where the rows crowd, since a curve can change fastest there.
-    edges = np.union1d(edges, np.clip(np.quantile(along.seen, np.linspace(0, 1, 11)), low, high))
-    (nodes, weights), halves = leggauss(_NODES), np.diff(np.append(edges[0], edges))[:, None] / 2
-    points = (edges[:, None] + halves * (nodes - 1)).ravel()
-    weights = (halves * weights).reshape(1, -1) * np.sign(stop - start)
-    row = [each.item() for each in _combination(fit, along.rows(points), weights, level)]
-    note = _BEYOND * bool(low < along.seen.min() or high > along.seen.max())
-    note = "the equation is not finite over this range" if np.isnan(row[0]) else note
+    rule = quadrature_rule(
+        lambda x: Predictor(fit).moments(along.rows(x))["mean"], low, high, along.seen
+    )
+    row, note = [np.nan] * 4, "the curve is not finite over this range, or too wild to integrate"
+    if rule is not None:
+        matrix = rule[1][None] * np.sign(stop - start)
+        row = [each.item() for each in _combination(fit, along.rows(rule[0]), matrix, level)]
+        note = _BEYOND * bool(low < along.seen.min() or high > along.seen.max())
     return pd.DataFrame(
         [[*row, note]], pd.Index([along.column.span(start, stop)], name="area"), COLUMNS
     )
@@ -156,7 +171,8 @@ def _combination(fit: "Fit", inputs: Array, matrix: Array, level: float) -> tupl
             )
         return tuple(found)
     if fit.data.log_target:
-        draws = Predictor(fit).draw(inputs, _DRAWS, generator(0, "combination")).function @ matrix.T
+        count = int(np.clip(10 * BLOCK_CELLS // len(inputs), _DRAWS // 10, _DRAWS))
+        draws = Predictor(fit).draw(inputs, count, generator(0, "combination")).function @ matrix.T
         # The exponential of Student's t has no variance, so the sd is half the central 68%.
         tail = (1 - level) / 2
         low, high, lower, upper = np.quantile(draws, [ndtr(-1), ndtr(1), tail, 1 - tail], axis=0)

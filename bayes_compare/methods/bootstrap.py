@@ -13,6 +13,7 @@ from ..fits.fit import Fit
 from ..fits.posterior import Posterior
 from ..inference.checks import shape_diagnostics
 from ..inference.cost import TRAINING_STEPS, Workload
+from ..inference.equations.confinement import about_confinement, confined
 from ..inference.method import Builtin
 from ..inference.mode import noise_covariance_factor
 from ..inference.objective import Objective
@@ -63,7 +64,8 @@ class Bootstrap(Builtin):
         # Only pairs leave rows out, so they measure the noise under every kind of resampling.
         draws = (rng.integers(rows, size=rows) for _ in range(replicates))
         counts = np.array([np.bincount(each, minlength=rows).astype(np.uint8) for each in draws])
-        objective, conjugate = objective_for(model, data), model.likelihood.conjugate
+        held = confined(model, data, rng)
+        objective, conjugate = objective_for(held, data), model.likelihood.conjugate
         refit = Ridge(objective) if conjugate and model.ridge else Retrain(objective, rng)
         # Under Gaussian noise the penalty was tuned at one level. A noise curve is then found from
         # that ensemble, and weights the rows of another.
@@ -94,7 +96,8 @@ class Bootstrap(Builtin):
         diagnostics = refit.diagnostics | shape_diagnostics(model, point.shape)
         diagnostics["out_of_bag_rmse"] = float(rmse) * data.scaling.target_scale
         warnings = _warnings(model, beta * unseen.spread, refit.converged)
-        return Fit.of(model, data, posterior, warnings, diagnostics=diagnostics)
+        fit = Fit.of(model, data, posterior, warnings, diagnostics=diagnostics)
+        return about_confinement(fit, held)
 
     def _corrected(self, posterior: Posterior, model: Model, rows: int, gamma: float) -> Posterior:
         spare_rows = max(rows - gamma, 1.0)

@@ -13,6 +13,7 @@ from ..errors import require_count, require_fraction
 from ..fits.fit import Fit
 from ..inference.checks import holding_kernel
 from ..inference.cost import Workload, step_cost
+from ..inference.equations.confinement import about_confinement, confined
 from ..inference.method import Builtin
 from ..inference.process.conditioning import process_of
 from ..inference.sampling.chains import TUNE, fit_from_draws, run_chains
@@ -104,6 +105,7 @@ class HMC(Builtin):
             from ..inference.sampling import process
 
             return process.sample(self, model, data, rng, importing)
+        held = confined(model, data, rng)
         if model.conjugate:
             target = (
                 conjugate_targets.joint if self.form == "joint" else conjugate_targets.collapsed
@@ -111,14 +113,14 @@ class HMC(Builtin):
         elif not model.likelihood.single_output:
             target = mixture_target.direct(model, data, rng)
         else:
-            target = general_target.general(model, data, self._collapses(model, data), rng)
+            target = general_target.general(held, data, self._collapses(model, data), rng)
 
         def read(positions: Array, stats: dict[str, Array]) -> list[tuple[Fit, Array]]:
             fit = fit_from_draws(model, data, *target.posterior(positions, rng), stats)
             return [(fit, positions if target.precisions_only else monitored_values(fit, rng))]
 
         (fit,) = run_chains(self, target, read, not model.multimodal, rng, importing)
-        return holding_kernel(fit) if model.mean.nonparametric else fit
+        return holding_kernel(fit) if model.mean.nonparametric else about_confinement(fit, held)
 
     def _samples_kernel(self, model: Model, data: Dataset) -> bool:
         affordable = len(data) <= min(_SAMPLED_KERNEL_ROWS, process_of(model).most_centres)

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..inference.equations.squares import Solution, Squares
 from ..inference.equations.starts import solutions
 from ..models.curves.equation import EquationCurve
+from ..models.formulas.syntax import quoted
 from ..models.rank import NullSpace
 from .parameter_checks import undetermined
 
@@ -37,7 +38,7 @@ def solve(curve: EquationCurve, starts: Array, data: Dataset, rng: np.random.Gen
     if not np.isnan(starts).any():
         _require_finite(squares, starts, data, "at the starting values")
         own = _with_priors(squares, squares.solve(starts, steps=2000))
-        if _looks_right(squares, own):
+        if _looks_right(squares, own) and not _out_of_range(squares, own.parameters).any():
             return Solved(_about(squares, own.parameters, np.zeros((len(starts), 0))))
         cautious = squares.solve_cautiously(starts, curve.free, 2000)
         own = _with_priors(
@@ -57,8 +58,21 @@ def solve(curve: EquationCurve, starts: Array, data: Dataset, rng: np.random.Gen
         )
     else:
         found = []  # The user's starts have chosen among any equals.
+    extreme, origin = _out_of_range(squares, own.parameters), _origin_advice(data)
+    if extreme.any() and origin:
+        raise InputError(
+            f"The equation needs {_values(curve, own.parameters, extreme)}, which is too extreme a "
+            f"number to work with.{origin}"
+        )
     null = _null_space(squares, own.parameters)
-    faults = _no_fit(squares, own) or _indistinct(squares, null, rng)
+    faults = (
+        [undetermined([curve.labels[n] for n in np.flatnonzero(extreme)])] if extreme.any() else []
+    )
+    faults = (
+        [each + origin for each in _no_fit(squares, own)]
+        or faults
+        or _indistinct(squares, null, rng)
+    )
     if not faults:
         same_curve, faults = _rival(squares, own, found)
         warnings += same_curve
@@ -104,6 +118,29 @@ def _require_finite(squares: Squares, parameters: Array, data: Dataset, when: st
             f"an overflow, or a logarithm or root of a number that is not above zero.{logarithm} "
             f"Change the equation, leave out such rows, or give other starts, as in {_STARTS}."
         )
+
+
+def _out_of_range(squares: Squares, parameters: Array) -> Array:
+    """Which parameters matter to the curve, but on a scale that its products would overflow at."""
+    curve = squares.curve
+    effects = np.abs(curve.function.jacobian(parameters, squares.features)[1]).max(axis=0)
+    logs = np.log10(np.maximum([effects, np.abs(parameters)], 1e-320))
+    logs[0] -= np.log10(curve.target_scale)
+    return (np.abs(logs[0]) > 80) & (logs.sum(axis=0) > -10)
+
+
+def _origin_advice(data: Dataset) -> str:
+    """For an input that lies far from zero, such as a year or a date."""
+    for n, column in enumerate(data.schema.columns):
+        values = data.schema.values(data.inputs, n)
+        if not column.levels and abs(values.mean()) > 3 * np.ptp(values):
+            days = " (a date counts in days since 1970)" * (column.kind == "date")
+            shifted = f"({quoted(column.name)} - {values.min():.10g})".replace("- -", "+ ")
+            return (
+                f" The input {column.name} is far from zero{days}, so write the equation out with "
+                f"{shifted} in its place."
+            )
+    return ""
 
 
 def _looks_right(squares: Squares, found: Solution) -> bool:

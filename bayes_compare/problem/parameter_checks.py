@@ -8,13 +8,13 @@ from scipy.special import stdtrit
 from ..arrays import Array
 from ..data.dataset import Dataset
 from ..data.text import listed, rounded_by
-from ..inference.equations.profile import Profile
+from ..inference.equations.profile import NEARLY_LINEAR, Profile
 from ..inference.equations.squares import Squares
 from ..models.curves.equation import EquationCurve
 
 # An end of the profile interval must be off by this share of the half-width to matter: that takes
-# the 2.5% of one tail to about 7%. A quick estimate of a smaller share calls for the profile.
-_MISLEADS, _SUSPECT = 0.3, 0.15
+# the 2.5% of one tail to about 7%.
+_MISLEADS = 0.3
 # Only the parameters that are furthest from linear are profiled.
 _MOST_PROFILED = 6
 
@@ -39,7 +39,7 @@ def check_parameters(curve: EquationCurve, data: Dataset, beta: Array, start: Ar
         return Checked()
     skewed, warnings, endless = [], [], []
     for n in np.argsort(-departures, kind="stable")[:_MOST_PROFILED]:
-        if departures[n] < _SUSPECT:
+        if departures[n] < NEARLY_LINEAR:
             break
         name, reach = curve.labels[n], profile.critical * sds[n]
         ends, symmetric = (

@@ -43,6 +43,18 @@ def require_positive(data: Dataset) -> None:
         )
 
 
+def about_known_errors_on_logs(data: Dataset) -> list[str]:
+    """Each known error is divided by its own row's target, so a row that came out high by chance gets
+    more weight. That matters once errors of a set size are a good part of the values."""
+    if data.target_sd is None or np.ptp(relative := data.target_sd / data.target) < 0.15:
+        return []
+    return [
+        f"The known errors reach {relative.max():.0%} of {data.schema.target}, which is too large to "
+        "carry over to its logarithm. The curve is then biased upwards, and its error bars are too "
+        'narrow. Use --transform none (transform="none") and no log on the left side.'
+    ]
+
+
 def about_target(name: str, lead: float) -> str:
     """The advice to take the logarithm of this target, given ln of the odds for it."""
     odds = number(np.exp(lead), 2) if lead < 12 else f"about 10^{lead / np.log(10):.0f}"

@@ -33,7 +33,7 @@ from .lack_of_fit import lack_of_fit
 from .noise_checks import noise_faults
 from .process_search import ProcessSearch
 from .recipe import Recipe
-from .scales import STRONG, Scales, about_target, require_positive
+from .scales import STRONG, Scales, about_known_errors_on_logs, about_target, require_positive
 from .selection import Search
 from .sparse_rows import about_few_rows, about_gap, about_rare_levels
 
@@ -107,7 +107,6 @@ class Problem:
                 *filter(None, [self.log_advice]),
                 *fit.warnings,
                 *filter(None, [self.lack_of_fit]),
-                *[_SYMMETRIC.format(self.asymmetry)] * bool(symmetric and self.asymmetry),
                 *(
                     []
                     if transform.log_target
@@ -119,6 +118,7 @@ class Problem:
                 *about_spread(fit),
                 *scatter,
                 *self.warnings,
+                *[_SYMMETRIC.format(self.asymmetry)] * bool(symmetric and self.asymmetry),
             ),
             trusted=fit.trusted and not faults,
             method=method.name,
@@ -161,6 +161,8 @@ def set_up(
         if lead > STRONG and chooses:
             return on(scales.best(True))
         problem = replace(problem, log_scale_odds=lead)
+    if log_target:
+        problem = replace(problem, faults=(*problem.faults, *about_known_errors_on_logs(data)))
     if advises:
         advice = scales.about_inputs(scales.best(log_target))
         problem = replace(problem, warnings=(*advice, *problem.warnings))

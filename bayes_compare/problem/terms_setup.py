@@ -1,7 +1,7 @@
 """Code a formula's terms as the columns of a design, for a table's columns and levels."""
 
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 from math import prod
 from typing import Any
 
@@ -49,26 +49,34 @@ def _coded(
     the model, and otherwise one for every level (Chambers and Hastie 1992, section 2.4.1)."""
     factors = [each for term in terms for each in term]
     references = {each.text: each.reference for each in factors if each.reference is not None}
-    present, choices = set[frozenset[str]](), []
-    for term in terms:
-        names = frozenset(each.text for each in term)
-        choices.append(
-            [
-                _levels(each, columns, references.get(each.text), names - {each.text} in present)
-                for each in term
-            ]
-        )
-        present.add(names)
-        # A column for every level of one category adds up to the intercept.
-        if len(term) == 1 and len(choices[-1][0][0][0]) > 1:
-            present.add(frozenset())
-    count = sum(prod(map(len, each)) for each in choices)
+    spanned, choices = set[frozenset[str]](), []
+    for term, names in ((each, frozenset(factor.text for factor in each)) for each in terms):
+        reduced = {each.text: names - {each.text} in spanned for each in term}
+        coded = [
+            _levels(each, columns, references.get(each.text), reduced[each.text]) for each in term
+        ]
+        whole = {
+            each.text
+            for each, own in zip(term, coded, strict=True)
+            if own[0][0][1:] and not reduced[each.text]
+        }
+        # The columns for every level add up to the term without that category. If that is in the
+        # model already, the first cell is the reference.
+        choices.append((coded, int(bool(whole) and names - whole in spanned)))
+        spanned |= {names, names - whole, *(names - {each} for each in whole)}
+    if len({frozenset(factor.text for factor in each) for each in terms}) < len(terms):
+        raise InputError("The terms use one column both as it is and inside C(). Write it one way.")
+    count = sum(prod(map(len, each)) for each, _ in choices)
     if count > MAX_WEIGHTS or count * rows > MAX_CELLS:
         raise InputError(
             f"The terms have {count:,} coefficients for {rows:,} rows. The limits are {MAX_WEIGHTS:,} "
             f"coefficients and a product of {MAX_CELLS:,}. Use fewer interactions."
         )
-    return [column[::-1] for each in choices for column in product(*reversed(each))]
+    return [
+        column[::-1]
+        for each, skipped in choices
+        for column in islice(product(*reversed(each)), skipped, None)
+    ]
 
 
 def _levels(

@@ -17,6 +17,8 @@ from .squares import Squares
 # A profile that is still level this many times the estimate's own size away has no end.
 _FAR = 1e4
 _MOST_STEPS = 40
+# A departure below this is no cause to compute the profile itself.
+NEARLY_LINEAR = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,7 @@ class Profile:
             if tau > self.critical:
                 outside, tau_outside = distance, tau
             elif distance == room or (
-                distance > _FAR * abs(estimate)
+                distance > max(_FAR * abs(estimate), reach)
                 and tau < 1.01 * tau_inside + 0.01
                 and np.isinf(outside)
             ):

@@ -33,6 +33,8 @@ class Squares:
     features: Array
     target: Array
     row_scale: Array
+    # Added to the means of the priors.
+    prior_shift: Array | float = 0.0
 
     @classmethod
     def scaled(cls, curve: EquationCurve, features: Array, y: Array, beta: Array) -> "Squares":
@@ -52,7 +54,9 @@ class Squares:
         found = np.fmax(np.fmin(values - self.target, _FAR), -_FAR) * self.row_scale
         if not len(self._prior_rows):
             return found
-        return np.concatenate([found, (parameters - self.curve.centre) @ self._prior_rows.T], -1)
+        return np.concatenate(
+            [found, (parameters - self.curve.centre - self.prior_shift) @ self._prior_rows.T], -1
+        )
 
     def jacobian(self, parameters: Array) -> Array:
         found = self.curve.function.jacobian(parameters, self.features)[1]

@@ -155,6 +155,8 @@ class _Parser:
             return self.call(_MODULE.sub("", word), place, depth)
         if kind == "name" and _MODULE.sub("", word) in ("pi", "π"):
             return self.step(np.pi)
+        if kind == "name" and word != "e" and _MODULE.sub("", word) == "e":
+            return self.step(np.e)
         by = ""
         if self.kind == "level":
             if not (by := self.word[1:-1].strip().strip("`")):

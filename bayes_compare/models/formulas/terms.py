@@ -140,12 +140,13 @@ def _factor(given: Any) -> Factor:
         raise InputError(
             f"{text} cannot be part of a term. Put arithmetic inside I(), as in I(2*x)."
         )
-    if found := _CATEGORY.fullmatch(text):
+    if found := _CATEGORY.fullmatch(re.sub(r"(?<=relevel\()factor\(([^()]*)\)", r"\1", text)):
         column, level = found["column"].strip("`"), found["level"]
         return Factor(quoted(column), column, True, level and level.strip("'\""))
-    if text.startswith(("poly(", "C(")):
+    if text.startswith(("poly(", "C(", "factor(", "relevel(", "scale(", "offset(")):
         raise InputError(
-            f"{text} is not a term. Write powers as x + I(x^2), and a reference level as "
+            f"{text} is not a term. Write powers as x + I(x^2), a rescaled input as I((x - 5)/2), and a "
+            "reference level as "
             'C(site, ref="B").'
         )
     label = re.sub(r" (\^|\*\*) ", "^", text)

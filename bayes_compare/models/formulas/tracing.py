@@ -124,7 +124,7 @@ def traced(function: Callable[..., Any], columns: Sequence[str]) -> tuple[str, l
     title = f"The function {getattr(function, '__name__', '')}".strip()
     first, *parameters = _arguments(function, title)
     used = [first] if first in columns else list(columns)
-    names = [each + "_" * (each in used) for each in parameters]
+    names = [each + "_" * (each in columns) for each in parameters]
     inputs = _Columns(used) if used[1:] else Symbol(quoted(used[0]))
     try:
         return _symbol(function(inputs, *(Symbol(quoted(each)) for each in names))).text, names

@@ -1,0 +1,69 @@
+"""Keep draws and refits of an equation in the region that its likelihood supports.
+
+Far from the best fit, an equation's likelihood often levels off and does not fall to zero: any steep
+enough curve is the same step. However low that plateau is, a flat prior gives it infinite weight, so a
+chain that finds it never returns, and a resample's fit can run off along it. So each parameter that has
+no limit of its own is given one, several times as far out as its 95% profile-likelihood interval. If
+the posterior is proper, next to none of it lies beyond. A fit whose members come near it says so.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ...data.dataset import Dataset
+from ...data.text import listed
+from ...fits.fit import Fit
+from ...models.curves.equation import EquationCurve
+from ...models.model import Model
+from ..starts import evidence_mode
+from .profile import NEARLY_LINEAR, Profile
+from .squares import Squares
+
+# The limit as a multiple of the interval's reach, unless Student's t has over this much beyond it.
+_REACH, _TAIL = 3.0, 5e-5
+# The reach of a profile with no end, as a multiple of the symmetric one's.
+_ENDLESS = 10.0
+# Members beyond this share of the way to a limit are near it, and this share of them draws a warning.
+_NEAR, _MANY = 0.75, 0.02
+
+
+def confined(model: Model, data: Dataset, rng: np.random.Generator) -> Model:
+    """The model with those limits among its bounds. Any other than an equation is left as it is."""
+    if not isinstance(curve := model.mean, EquationCurve):
+        return model
+    mode = evidence_mode(model, data, rng)
+    best, spare = curve.parameters(mode.point.weights), max(len(data) - curve.size, 1)
+    squares = Squares.scaled(curve, curve.features(data.x), data.y, mode.mean.beta)
+    profile = Profile(squares, best, float(stdtrit(spare, 0.975)))
+    factor = max(_REACH, stdtrit(spare, 1 - _TAIL) / profile.critical)
+    limits, departures = np.array([curve.lower, curve.upper]), profile.departures()
+    for side, n in np.argwhere(np.isinf(limits) & np.isinf(curve.prior_sd) & curve.free):
+        sign, reach = 2 * side - 1, profile.critical * profile.sds[n]
+        if departures[n] > NEARLY_LINEAR:
+            end = abs(profile.end(n, sign) - best[n])
+            reach = max(end, min(reach, abs(best[n]))) if np.isfinite(end) else _ENDLESS * reach
+        limits[side, n] = best[n] + sign * max(factor * reach, 1e-12 * abs(best[n]))
+    return replace(model, mean=replace(curve, lower=limits[0], upper=limits[1], best=best))
+
+
+def about_confinement(fit: Fit, held: Model) -> Fit:
+    """The fit, with a warning if its intervals depend on the limits that `held` added."""
+    (part,), curve = fit.parts, held.mean
+    if not (isinstance(curve, EquationCurve) and isinstance(own := part.model.mean, EquationCurve)):
+        return fit
+    added = np.array([curve.lower != own.lower, curve.upper != own.upper])
+    room = np.where(added, np.array([curve.lower, curve.upper]) - curve.best, np.inf)
+    shares = ((own.parameters(part.posterior.weights) - curve.best)[:, None] / room > _NEAR).mean(
+        axis=0
+    )
+    if not (names := [own.labels[n] for n in np.flatnonzero(shares.max(axis=0) > _MANY)]):
+        return fit
+    warning = (
+        f"{listed(names)} can run far from the best fit with little loss, as under an improper "
+        f"posterior. The method held {'them' if names[1:] else 'it'} within a few times the profile "
+        "interval, and the far end of the error bar depends on that. State what you know with --bounds "
+        "or --priors (bounds= or priors= of bc.Equation)."
+    )
+    return replace(fit, warnings=(warning, *fit.warnings))
