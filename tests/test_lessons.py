@@ -13,7 +13,8 @@ from bayes_compare.studies.lessons.markup import inline, paragraphs
 from bayes_compare.studies.lessons.networks import Mode
 from bayes_compare.studies.lessons.parts import Explorer
 from bayes_compare.studies.lessons.spike import Ridge
-from scipy import stats
+from bayes_compare.studies.lessons.symmetric_bar import Experiment, misses
+from scipy import optimize, stats
 from scipy.stats import multivariate_normal
 
 import bayes_compare as bc
@@ -81,10 +82,10 @@ def failed(lesson):
     return [claim for claim, held in lesson.claims.items() if not held]
 
 
-def test_the_index_links_ten_lessons_and_every_link_resolves(pages):
+def test_the_index_links_eleven_lessons_and_every_link_resolves(pages):
     assert list(pages) == ["index.html", *course.PAGES]
     assert re.findall(r'<li><a href="(.*?)"', pages["index.html"]) == list(course.PAGES)
-    assert len(course.PAGES) == 10
+    assert len(course.PAGES) == 11
     for text in pages.values():
         assert '<meta name="generator" content="bayes-compare">' in text
         assert set(re.findall(r'<a [^>]*href="(.*?)"', text)) <= set(pages)
@@ -255,6 +256,61 @@ def test_the_drawn_network_cost_is_least_at_the_mode_and_its_tangent_is_the_fit(
     # The fit mixes that Gaussian over the noise level, into Student's t.
     widening = stats.t.std(fit.parts[0].posterior.noise_dof)
     np.testing.assert_allclose(sd * widening, at["function_sd"], rtol=1e-5)
+
+
+def saturating(x, plateau, constant):
+    return plateau * x / (constant + x)
+
+
+def rates(highest, sets):
+    x = np.linspace(highest / 12, highest, 12)
+    return x, saturating(x, 10, 2) + np.random.default_rng(1).normal(0, 0.3, (sets, 12))
+
+
+def refitted_tau(x, y, constant):
+    """The profile at one K, by SciPy's least squares."""
+    best = optimize.curve_fit(saturating, x, y, [10, 2])[0]
+    least = np.sum((y - saturating(x, *best)) ** 2)
+    held = np.linalg.lstsq(saturating(x, 1, constant)[:, None], y)[1][0]
+    return np.sqrt((held / least - 1) * (len(x) - 2))
+
+
+@pytest.mark.parametrize("highest", [20, 1])
+def test_the_drawn_intervals_for_k_match_curve_fit(highest):
+    x, (y,) = rates(highest, 1)
+    found, critical = Experiment(x, y), stats.t.ppf(0.975, 10)
+    best, covariance = optimize.curve_fit(saturating, x, y, [10, 2])
+    reach = critical * np.sqrt(covariance[1, 1])
+    np.testing.assert_allclose(found.symmetric, [best[1] - reach, best[1] + reach], atol=1e-3)
+    assert found.profile[0] < best[1] < found.profile[1]
+    np.testing.assert_allclose([refitted_tau(x, y, end) for end in found.profile], critical, 1e-3)
+
+
+def test_the_drawn_posterior_of_k_matches_a_sum_over_all_three_unknowns():
+    x, (y,) = rates(2, 1)
+    constants, plateaus = np.linspace(0.5, 10, 381), np.linspace(0, 50, 1001)
+    squares = ((y - saturating(x, plateaus[:, None, None], constants[:, None])) ** 2).sum(axis=-1)
+    density = sum(
+        sd ** -len(x) * np.exp(-squares / (2 * sd**2)).sum(axis=0)
+        for sd in np.geomspace(0.05, 3, 30)
+    )
+    below = (density.cumsum() - density / 2) / density.sum()
+    wanted = np.interp([0.025, 0.975], below, constants)
+    np.testing.assert_allclose(Experiment(x, y).posterior(10)[2], wanted, rtol=0.005)
+
+
+def test_the_counted_misses_are_those_of_curve_fit():
+    (x, targets), critical = rates(2, 300), stats.t.ppf(0.975, 10)
+    wanted = {"symmetric": np.zeros(2), "profile": np.zeros(2)}
+    for y in targets:
+        (_, estimate), covariance = optimize.curve_fit(saturating, x, y, [10, 2])
+        side = int(estimate > 2)
+        wanted["symmetric"][side] += abs(estimate - 2) > critical * np.sqrt(covariance[1, 1])
+        wanted["profile"][side] += refitted_tau(x, y, 2) > critical
+    for name, shares in misses(x, targets, 2).items():
+        assert wanted[name].sum() > 5
+        # The grid can move one borderline data set across.
+        np.testing.assert_allclose(shares * len(targets), wanted[name], atol=1.01)
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ CODE = """
 
     prior = bc.Prior(weight_precision=alpha, noise_precision=beta, shared_intercept=True)
     fit = bc.fit(x, y, model="linear", prior=prior, scale=False)
-    print(fit.coefficients().round(3))
+    print(fit.coefficients()[["estimate", "sd", "lower", "upper"]].round(3))
 """
 
 DERIVATION = r"""

@@ -23,6 +23,7 @@ _MODULES = (
     "monte_carlo",
     "varying_noise",
     "networks",
+    "symmetric_bar",
 )
 PAGES = {f"{n:02}-{name.replace('_', '-')}.html": name for n, name in enumerate(_MODULES, 1)}
 

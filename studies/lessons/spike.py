@@ -118,7 +118,7 @@ def lesson(quick: bool) -> Lesson:
         blocks=[
             _spike(fits),
             Table(
-                ["GaussianBasis", "MAP collapsed in"],
+                ["Bumps", "MAP collapsed in"],
                 [[str(bases), f"{count} of {sets}"] for bases, count in collapses.items()],
                 """The data set above was chosen to show the collapse. This is how often the library
                 reports one when the noise is drawn afresh.""",
@@ -238,7 +238,7 @@ def _spike(fits: dict[int, dict[str, Fit]]) -> Explorer:
         shows the highest posterior density at each length of the weight vector, relative to the
         evidence solution. MAP starts from that solution and climbs. Add bumps, and watch its hill
         turn into a slope while the probability stays behind."""
-    return Explorer.of("The spike", hint, draw, Control("GaussianBasis, k", list(fits)))
+    return Explorer.of("The spike", hint, draw, Control("Bumps, k", list(fits)))
 
 
 def _shell(quick: bool) -> Explorer:
