@@ -18,6 +18,7 @@ import pandas as pd
 from scipy.stats import t
 
 import bayes_compare as bc
+from bayes_compare.fits.predictor import modelled
 
 
 def accuracy(table: pd.DataFrame, certified: dict[str, Any], seeds: int) -> dict[str, float]:
@@ -33,7 +34,7 @@ def accuracy(table: pd.DataFrame, certified: dict[str, Any], seeds: int) -> dict
         misses.append(np.abs((found.upper - found.lower) / 2 / reach - 1).max())
     reached = []
     for seed in range(seeds):
-        fit = bc.fit(x, y, "ml", text, "constant", seed).modelled
+        fit = modelled(bc.fit(x, y, "ml", text, "constant", seed))
         squares = np.sum((fit.predict(x)["mean"].values - fit.data.target) ** 2)
         reached.append(squares < certified["rss"] * (1 + 1e-4) + 1e-22)
     return {"digits": min(digits), "interval_error": max(misses), "found": np.mean(reached)}

@@ -125,6 +125,12 @@ NOISES = {
 }
 
 
+FORMULAS = {
+    "Equations": "c + a*tanh((x - m)/w)",
+    "Terms": "~ x + I(x^2) + I(x^3) + I(x^4)",
+}
+
+
 def spec(family):
     """The smallest size with enough weights. Curves of one size share a compiled sampler."""
     found = FAMILIES[family]
@@ -293,6 +299,23 @@ def test_the_rest_is_refused_before_the_method_starts(method, family, noise, fix
         fit(method, family, noise, **({fixed: FIXED[fixed]} if fixed else {}))
 
 
+@pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.parametrize("row", FORMULAS)
+@pytest.mark.parametrize("method", METHODS)
+def test_a_formula_recovers_the_truth_or_is_refused(method, row, noise, request):
+    options, chosen = NOISES[noise].options, CHEAP.get(method, method)
+    y = truth(X) + NOISES[noise].errors
+    if noise == "mixture" or "no" in (
+        BY_METHOD[each][method] for each in (row, *NOISES[noise].rows)
+    ):
+        request.getfixturevalue("no_fitting")
+        with pytest.raises(bc.InputError, match=rf"The method {method}|cannot take an equation"):
+            bc.fit(X, y, chosen, FORMULAS[row], **options)
+    else:
+        found = predict(bc.fit(X, y, chosen, FORMULAS[row], **options), noise)
+        assert_near_the_truth(found, method, NOISES[noise])
+
+
 @pytest.mark.parametrize("likelihood", ["student", "mixture:2"])
 @pytest.mark.parametrize("known", ["target_sd", "input_sd"])
 def test_known_errors_need_the_gaussian_likelihood(likelihood, known, no_fitting):
@@ -329,7 +352,7 @@ def test_their_correlation_is_fitted_or_refused_as_the_manual_says(method, reque
 
 def test_the_tables_and_this_suite_cover_the_same_things():
     noise_rows = {row for each in NOISES.values() for row in each.rows}
-    curves = {"Gaussian processes", "Bases", "Networks"}
+    curves = {"Gaussian processes", "Bases", "Networks", *FORMULAS}
     others = {"Fixed hyperparameters", "Several targets", "Their correlation"}
     assert set(BY_METHOD) == noise_rows | curves | others
     assert set(BY_HYPERPARAMETER) == noise_rows

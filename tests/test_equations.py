@@ -336,7 +336,7 @@ def test_a_row_where_the_equation_is_undefined_gets_a_note():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("bounds", [(0, 40), (1.5, None), (None, 2.5)])
+@pytest.mark.parametrize("bounds", [(0, 8), (1.5, None), (None, 2.5)])
 def test_hmc_matches_quadrature_under_bounds_and_a_prior(bounds):
     x, y = saturation(4.0)
     x.loc[0, "conc"], y[0] = 0.0, 0.1
@@ -355,6 +355,22 @@ def test_hmc_matches_quadrature_under_bounds_and_a_prior(bounds):
     np.testing.assert_allclose(
         found[["lower", "estimate", "upper"]].astype(float), expected, atol=0.2 * found.sd
     )
+
+
+def steep_dose_response():
+    """One dose lies on the slope, so any steeper curve fits almost as well."""
+    dose = np.append(0, np.geomspace(0.01, 100, 11))
+    noise = 5 * np.random.default_rng(3).standard_normal(12)
+    return dose, 110 - 100 / (1 + (dose / 1.5) ** 2) + noise
+
+
+@pytest.mark.parametrize("method", ["bootstrap", "hmc"])
+def test_members_do_not_run_off_along_a_plateau_and_say_when_they_press_on_the_limit(method):
+    fit = bc.fit(*steep_dose_response(), method, "four-parameter-logistic")
+    table = fit.coefficients()
+    assert table.sd.max() < 50 and table.lower.ec50 < 1.5 < table.upper.ec50 < 10
+    assert said(fit, "hill can run far from the best fit")
+    assert not said(bc.fit(*decay(40), method, "exponential-decay"), "can run far")
 
 
 def test_the_pymc_model_has_the_parameters_by_name(interpreted):

@@ -127,6 +127,16 @@ def test_auto_leaves_a_positive_target_with_additive_noise_alone():
         assert bc.fit(x, y + 1.7, noise="constant").transform == "none"
 
 
+def test_an_interval_below_zero_is_marked_even_where_a_log_scale_would_not_help():
+    x = np.linspace(0, 10, 30)
+    fit = bc.fit(
+        x, np.abs(0.3 + x + 0.3 * np.random.default_rng(0).standard_normal(30)), model="~ x"
+    )
+    assert not fit.warnings
+    with pytest.warns(bc.DataWarning, match="In 1 row, the interval goes below zero"):
+        assert list(fit.predict([0, 5]).note.values == "") == [False, True]
+
+
 def test_auto_takes_the_logarithm_of_an_input_that_spans_decades():
     x, y = dilution()
     fit, between = bc.fit(x, y), np.array([0.0, 0.03, 0.3, 3.0])

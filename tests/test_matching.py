@@ -65,7 +65,7 @@ def test_predict_keeps_the_missing_codes_and_names_a_missing_error(tmp_path, mon
     run = "run table.csv --target y --target-sd sd --missing -999 --methods evidence --out out"
     assert CliRunner().invoke(app, run).exit_code == 0
     lines = CliRunner().invoke(app, "predict out new.csv").stdout.splitlines()
-    assert [each.split(",")[-1] for each in lines[-3:]] == [
+    assert [each.split(",")[9] for each in lines[-3:]] == [
         "x is missing",
         "sd is taken as typical",
         "",

@@ -114,13 +114,13 @@ def test_a_read_back_says_when_there_is_none_or_several():
     noise = 0.1 * np.random.default_rng(0).standard_normal(16)
     fit = bc.fit(x, 10 * x / (2 + x) + noise, model="michaelis-menten")
     # The equation reaches 15 beyond its pole, at a negative concentration.
-    table = fit.invert([5, 15, 8.6, 9.9])
+    table = fit.invert([5, 15, 8.6, 9.7])
     assert table.note[5] == "" and table.lower[5] < 2 < table.upper[5]
     assert np.isnan(table.estimate[15]) and table.note[15].startswith(
         "no solution: the curve stays below"
     )
     assert table.note[8.6].startswith("outside the training range")
-    assert table.upper[9.9] == np.inf and table.lower[9.9] > 8
+    assert table.upper[9.7] == np.inf and table.lower[9.7] > 8
     both = bc.fit(x, (x - 4) ** 2 + noise, model="~ x + I(x^2)").invert(4)
     np.testing.assert_allclose(both.estimate, [2, 6], atol=0.05)
     assert list(both.note) == ["solution 1 of 2", "solution 2 of 2"]

@@ -66,7 +66,7 @@ def test_format_2_opens_for_good(path):
 def test_the_format_2_files_cover_every_kind():
     found = {each["kind"] for path in FORMAT_2 for each in states(format2.read(opened(path)))}
     curves = {"polynomial", "gaussian basis", "sigmoid basis", "network", "noise curve"}
-    curves |= {"gaussian process"}
+    curves |= {"gaussian process", "equation", "terms"}
     likelihoods = {"gaussian", "student", "mixture", "known"}
     assert found >= {*records.KINDS, "model", "prior", "mixture outputs", *curves, *likelihoods}
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..arrays import spaced
 from ..data.text import listed, number, percent, with_error
-from ..fits.predictor import Predictor
+from ..fits.predictor import Predictor, modelled
 from .analysis import Analysis
 from .model_findings import model, network, parameters
 from .option_findings import known_errors, sensitivity, tails
@@ -87,7 +87,7 @@ def _noise(analysis: Analysis) -> Iterator[Finding]:
     odds = "" if log_odds is None else _odds(log_odds)
     if varying:
         rows = lead.data.modelled.inputs[spaced(len(lead.data), 2000)]
-        sds = Predictor(lead.modelled).moments(rows)["noise_sd"]
+        sds = Predictor(modelled(lead)).moments(rows)["noise_sd"]
         span = f"Its sd runs from {number(sds.min(), 2)} to {number(sds.max(), 2)} ({lead.method})."
         sure = (
             "was allowed to vary" if log_odds is None else "varies" if log_odds > 3 else "may vary"

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import spaced
 from ..data.text import counted, listed, number
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor
+from ..fits.predictor import Predictor, modelled
 from ..problem.heavy_tails import heavy_tail_gain
 from ..problem.scales import LOG_ADVICE
 from .analysis import Analysis
@@ -52,7 +52,7 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
     elif likelihood.conjugate:
         if held is None:
             some = data.modelled.subset(spaced(len(data), 5000))
-            found = Predictor(lead.modelled).moments(some.inputs)
+            found = Predictor(modelled(lead)).moments(some.inputs)
             errors = (some.target - found["mean"]) / found["total_sd"]
         else:
             errors = standard_errors(held, data.log_target).values
@@ -86,7 +86,7 @@ def known_errors(analysis: Analysis) -> Iterator[Finding]:
     lead = analysis.lead
     if lead is None or not lead.parts[0].model.likelihood.known_errors:
         return
-    lead = lead.modelled
+    lead = modelled(lead)
     data = lead.data.subset(spaced(len(lead.data), 500))
     x, unit = lead.data.scaling.inputs(data.inputs), lead.data.scaling.target_scale
     extra = (

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, generator
 from ..errors import InputError
 from .schema import Schema
 from .text import counted, listed
@@ -136,6 +136,18 @@ class Dataset:
             rows=self.rows[chosen],
             target_sd=known,
         )
+
+    @property
+    def y_sd(self) -> Array | None:
+        """Each row's known error in scaled units, if the rows have them."""
+        known = self.modelled.target_sd
+        return None if known is None else known / self.scaling.target_scale
+
+    def distinct_rows(self, with_target: bool = True) -> Array:
+        """The first position of each distinct row, found by a random projection."""
+        direction = generator(0, "copies").standard_normal(self.x.shape[1])
+        keys = np.einsum("ij,j->i", self.x, direction) + with_target * self.y
+        return np.sort(np.unique(keys, return_index=True)[1])
 
     @property
     def input_sd(self) -> Array | None:

@@ -12,7 +12,7 @@ from ..models.curves.equation import EquationCurve
 from ..models.prediction import Prediction
 from ..models.rank import NullSpace
 from .least_squares import least_squares
-from .predictor import Predictor
+from .predictor import Predictor, modelled
 
 if TYPE_CHECKING:
     from .fit import Fit
@@ -31,7 +31,7 @@ def with_terms(asked: "Fit") -> "Fit":
             f'{fit.model}{chosen}. Fit again with model="linear" or "poly:2" (--model linear), and for '
             "effects that are not shrunk, prior=Prior.flat() (--prior flat)."
         )
-    return fit.modelled
+    return modelled(fit)
 
 
 def coefficient_table(asked: "Fit", level: float) -> pd.DataFrame:

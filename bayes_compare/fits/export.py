@@ -8,7 +8,7 @@ import xarray as xr
 from ..arrays import Array, generator, spaced
 from ..models.log_prediction import bounded_exp
 from .coefficients import estimable_terms
-from .predictor import Predictor
+from .predictor import Predictor, modelled
 
 if TYPE_CHECKING:
     from .fit import Fit
@@ -50,16 +50,16 @@ def datatree(
     inputs: Any = at if observed is None else observed.inputs
     rng, total, model = generator(seed, "draws"), shape[0] * shape[1], fit.parts[0].model
     predictor, (x, target_sd) = (
-        Predictor(fit.modelled),
+        Predictor(modelled(fit)),
         Predictor(fit).modelled_rows(inputs, target_sd),
     )
     target_sd = target_sd if observed is None else observed.modelled.target_sd
-    modelled = predictor.draw(x, total, rng, bool(sample_stats), target_sd)
+    drawn = predictor.draw(x, total, rng, bool(sample_stats), target_sd)
     if model.likelihood.normal:
-        noise = modelled.noise_sd * rng.standard_normal(modelled.noise_sd.shape)
+        noise = drawn.noise_sd * rng.standard_normal(drawn.noise_sd.shape)
     else:
         noise = predictor.evaluate(x, lambda p, _: {"": p.noise_draws(total, rng).T})[""].T  # type: ignore[union-attr]
-    draws, new_targets = Predictor(fit).in_own_units(modelled), modelled.function + noise
+    draws, new_targets = Predictor(fit).in_own_units(drawn), drawn.function + noise
     new_targets = bounded_exp(new_targets) if fit.data.log_target else new_targets
     labels = {
         "chain": np.arange(shape[0]),
@@ -105,9 +105,9 @@ def datatree(
     if observed is not None:
         groups["observed_data"] = {"y": ("row", observed.target)}
         if allows_loo(fit):
-            sd = _conditioning_sds(fit)[draws.parts] if _conditioned(fit) else modelled.noise_sd
+            sd = _conditioning_sds(fit)[draws.parts] if _conditioned(fit) else drawn.noise_sd
             y = observed.modelled.target
-            z = (y - modelled.function) / sd
+            z = (y - drawn.function) / sd
             log_likelihood = -(z**2 + np.log(2 * np.pi)) / 2 - np.log(sd) - fit.data.log_target * y
             groups["log_likelihood"] = {"y": by_draw(log_likelihood, "row")}
     datasets = {name: xr.Dataset(variables) for name, variables in groups.items()}

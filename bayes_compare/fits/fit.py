@@ -1,7 +1,7 @@
 """A fitted model as users hold it: its predictions, and whether to trust them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -14,6 +14,7 @@ from ..data.dataset import Dataset
 from ..data.new_rows import NewRows, complete_inputs, complete_rows, scored_rows
 from ..data.prepare import paired
 from ..data.table import as_table
+from ..data.text import counted
 from ..errors import InputError, require_count, require_fraction, warn_of
 from ..models.model import Model
 from . import quantities
@@ -22,7 +23,7 @@ from .coefficients import coefficient_table
 from .export import datatree
 from .inversion import invert
 from .posterior import Posterior
-from .predictor import Predictor
+from .predictor import BELOW_ZERO, Predictor
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -140,11 +141,6 @@ class Fit:
         """`log` if the target was modelled by its logarithm, and otherwise `none`."""
         return "log" if self.data.log_target else "none"
 
-    @property
-    def modelled(self) -> "Fit":
-        """The same fit with its rows on the scales that they were modelled on."""
-        return replace(self, data=self.data.modelled) if self.data.transform else self
-
     def predict(
         self, x: Any, level: float = 0.95, *, target_sd: Any = None, simultaneous: bool = False
     ) -> xr.Dataset:
@@ -161,7 +157,10 @@ class Fit:
         """
         new = NewRows.read(as_table(x), self.data, target_sd)
         warn_of(new.notes)
-        return Predictor(self).rows(new, level, simultaneous)
+        found = Predictor(self).rows(new, level, simultaneous)
+        if count := int(np.sum(found.note.values == BELOW_ZERO)):
+            warn_of([f"In {counted(count, 'row')}, {BELOW_ZERO}."])
+        return found
 
     def log_density(self, x: Any, y: Any, *, target_sd: Any = None) -> Array:
         """ln p(y | x) for each row, or NaN for a row that cannot be scored."""

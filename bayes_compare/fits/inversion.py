@@ -167,7 +167,7 @@ class _Search:
     def _no_solution(self, y: float, covered: Array) -> tuple[float, float, float, float, str]:
         grid, seen = self.grid, self.along.seen
         inside = (seen.min() <= grid) & (grid <= seen.max())
-        searched = grid[np.isfinite(self.on_grid.mean)]
+        searched = grid[np.isfinite(self.on_grid.mean) & ((grid >= 0) | (seen.min() < 0))]
         side = "below" if np.nanmean(self.on_grid.mean[inside]) < y else "above"
         note = f"no solution: the curve stays {side} this response where {self._span(searched)}"
         # Beyond the data a flexible curve's interval widens until it holds anything.

@@ -220,6 +220,11 @@ class Predictor:
         return total * scale**2
 
 
+def modelled(fit: "Fit") -> "Fit":
+    """The same fit, with its rows on the scales that they were modelled on."""
+    return replace(fit, data=fit.data.modelled) if fit.data.transform else fit
+
+
 def describe(prediction: Distribution, level: float | None = None) -> dict[str, Array]:
     """The columns that users see; with a level, the interval too."""
     names = ("mean", "function_sd", "noise_sd", "total_sd")

@@ -13,7 +13,7 @@ from ..models.curves.equation import EquationCurve, with_limits
 from ..models.isolation import isolated_model
 from ..models.model import Model
 from ..models.prediction import systematic
-from .predictor import Predictor
+from .predictor import Predictor, modelled
 from .pymc_priors import named_weights, noise_scale, observe, wide_sd
 from .pymc_process import add_process
 
@@ -25,7 +25,7 @@ def pymc_model(fit: "Fit") -> pm.Model:
     """A basis's weights and a constant noise precision are in the target's units, about its mean.
     A network's weights and a noise curve's are in scaled units. Errors of the inputs are propagated
     with the slopes of the fitted curve."""
-    name, fit = "log_y" if fit.data.log_target else "y", fit.modelled
+    name, fit = "log_y" if fit.data.log_target else "y", modelled(fit)
     model, data = fit.parts[0].model, fit.data
     if fit.model == "stack" or "average" in (fit.model, fit.noise):
         blend = "A stack" if fit.model == "stack" else "An average"

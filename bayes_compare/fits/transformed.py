@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..models.linalg import low_rank_factor
 from ..models.log_prediction import Distribution, LogPrediction, bounded_exp, relative_sd
 from ..models.prediction import Prediction
-from .predictor import Draws, Predictor
+from .predictor import Draws, Predictor, modelled
 
 if TYPE_CHECKING:
     from .fit import Fit
@@ -21,7 +21,7 @@ class TransformedPredictor(Predictor):
     def __init__(self, fit: "Fit") -> None:
         super().__init__(fit)
         assert fit.data.transform is not None
-        self.transform, self.inner = fit.data.transform, Predictor(fit.modelled)
+        self.transform, self.inner = fit.data.transform, Predictor(modelled(fit))
         self.gaussian = fit.parts[0].model.likelihood.normal
 
     def modelled_prediction(self, inputs: Array, target_sd: Array | None = None) -> Prediction:

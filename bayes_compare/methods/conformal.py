@@ -86,7 +86,6 @@ class Conformal(Builtin):
                 f"Conformal intervals need at least {2 * MIN_ROWS - 1} rows, and 19 at the level 0.95."
             )
         # The models live in the scaled units of all rows, so the folds must keep those.
-        known = None if data.target_sd is None else data.target_sd / data.scaling.target_scale
         columns = tuple(
             replace(each, sd=each.sd / data.scaling.input_scale[at][0])
             for each, at in zip(data.schema.columns, data.schema.places, strict=True)
@@ -97,7 +96,7 @@ class Conformal(Builtin):
             inputs=data.x,
             target=data.y,
             scaled=False,
-            target_sd=known,
+            target_sd=data.y_sd,
         )
         labels, errors = rng.permutation(len(data)) % self.folds, []
         for label in np.unique(labels):

@@ -119,7 +119,7 @@ class Model:
 
     def known_variance(self, weights: Array, data: Dataset) -> Array | float:
         """What the user's own errors add to each row's noise variance, at one vector of weights."""
-        sd = 0.0 if data.target_sd is None else data.target_sd / data.scaling.target_scale
+        sd = 0.0 if data.y_sd is None else data.y_sd
         return self.likelihood.known_variance(self.mean, weights[None], data.x, sd**2)
 
     def with_constant_noise(self) -> "Model":

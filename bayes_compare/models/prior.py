@@ -48,6 +48,10 @@ class Hyperprior:
             return 0.0 * squares
         return (count / 2 + self.shape) / (squares / 2 + self.rate) ** 2
 
+    def flat_in_sd(self) -> "Hyperprior":
+        """In place of the prior 1/β, one that is flat in the sd. A stated shape is kept."""
+        return replace(self, shape=self.shape or -0.5)
+
     def log_width(self, count: float) -> float:
         """ln of the width of the peak in ln(precision) when `count` values measure it."""
         if self.fixed is not None:

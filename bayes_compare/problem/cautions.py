@@ -116,28 +116,25 @@ def about_spread(fit: Fit) -> list[str]:
     ]
 
 
-def about_negative(fit: Fit, log_is_worse: bool) -> list[str]:
-    """A warning if every target is above zero, and the 95% interval at a training row is not."""
+def about_negative(fit: Fit, log_scale_odds: float) -> list[str]:
+    """A warning if every target is above zero, and the 95% interval at a training row is not.
+
+    Where the evidence is against a log scale, the rows may just happen to lie above zero. It then
+    takes a fit that expects several of them not to. `predict` marks each such interval in any case.
+    """
     data = fit.data
     if data.target.min() <= 0:
         return []
-    rows = np.union1d(
-        np.argpartition(data.target, min(30, len(data) - 1))[:30], spaced(len(data), 30)
-    )
-    some = data.subset(rows)
-    below = (
-        Predictor(replace(fit, conformity=None))
-        .prediction(some.inputs, some.target_sd)
-        .cdf(0 * some.target)
-    )
-    if not below.max() > 0.025:
+    some = data.subset(np.append(spaced(len(data), 100), np.argmin(data.target)))
+    found = Predictor(replace(fit, conformity=None)).prediction(some.inputs, some.target_sd)
+    below, advice = found.cdf(0 * some.target), f"use {LOG_ADVICE}"
+    if log_scale_odds < 0:
+        advice = f"read such a limit as zero: the evidence is against {LOG_ADVICE}"
+    if not below.max() > 0.025 or (log_scale_odds < 0 and len(data) * below[:-1].mean() < 3):
         return []
-    advice = f"If it cannot be negative, use {LOG_ADVICE}."
-    if log_is_worse:
-        advice = f"If it cannot be negative, read such a limit as zero: the evidence is against {LOG_ADVICE}."
     return [
         f"Every value of {data.schema.target} is above zero, but its 95% interval goes below zero, as in "
-        f"{some.describe(np.argsort(below)[-1:])}. {advice}"
+        f"{some.describe(np.argsort(below)[-1:])}. If it cannot be negative, {advice}."
     ]
 
 
@@ -164,11 +161,10 @@ def about_known_errors(fit: Fit, effective_parameters: float) -> list[str]:
 
 
 def _repeats(data: Dataset) -> int:
-    """Rows equal to an earlier one, found by a random projection."""
+    """Rows equal to an earlier one."""
     if len(np.unique(data.y)) == len(data):
         return 0
-    direction = np.random.default_rng(0).standard_normal(data.x.shape[1])
-    return len(data) - len(np.unique(np.einsum("ij,j->i", data.x, direction) + data.y))
+    return len(data) - len(data.distinct_rows())
 
 
 def about_forced_noise(log_odds: float | None) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..fits.fit import Fit, Part, Ranked
+from ..inference.process.conditioning import process_of
 from ..inference.process.peak import Peak, find_peak
 from ..models.model import Model
 from ..models.noise import CONSTANT
@@ -41,7 +42,7 @@ class ProcessSearch(Search):
         # Rows that were not used would multiply a noise curve's chance gain, so they are no evidence.
         steady = self.peaks.get("constant", peak)
         log_evidence += steady.unused_log_likelihood - peak.unused_log_likelihood
-        size = min(len(self.data), model.mean.most_centres) + 1  # type: ignore[attr-defined]
+        size = min(len(self.data), process_of(model).most_centres) + 1
         entry = Ranked(
             model.name, model.noise_name, size, peak.effective_parameters, log_evidence, log_prior
         )
@@ -60,7 +61,7 @@ class ProcessSearch(Search):
             noise_weights=model.noise.constant(log_beta.item()),
             noise_alphas=model.noise_prior.starting(1.0),
         )
-        curve = replace(model.mean, kernel=steady.kernel)  # type: ignore[type-var]
+        curve = replace(process_of(model), kernel=steady.kernel)
         return replace(model, mean=curve, peak=start)
 
     def _no_noise_to_model(self, mean: Spec) -> bool:

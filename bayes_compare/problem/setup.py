@@ -107,11 +107,6 @@ class Problem:
                 *filter(None, [self.log_advice]),
                 *fit.warnings,
                 *filter(None, [self.lack_of_fit]),
-                *(
-                    []
-                    if transform.log_target
-                    else about_negative(fit, self.log_scale_odds < -STRONG)
-                ),
                 *about_few_rows(self.data),
                 *about_gap(fit),
                 *about_rare_levels(self.data, method),
@@ -119,6 +114,7 @@ class Problem:
                 *scatter,
                 *self.warnings,
                 *[_SYMMETRIC.format(self.asymmetry)] * bool(symmetric and self.asymmetry),
+                *([] if transform.log_target else about_negative(fit, self.log_scale_odds)),
             ),
             trusted=fit.trusted and not faults,
             method=method.name,

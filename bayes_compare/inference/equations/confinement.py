@@ -2,9 +2,9 @@
 
 Far from the best fit, an equation's likelihood often levels off and does not fall to zero: any steep
 enough curve is the same step. However low that plateau is, a flat prior gives it infinite weight, so a
-chain that finds it never returns, and a resample's fit can run off along it. So each parameter that has
-no limit of its own is given one, several times as far out as its 95% profile-likelihood interval. If
-the posterior is proper, next to none of it lies beyond. A fit whose members come near it says so.
+chain that finds it never returns, and a resample's fit can run off along it. So each parameter with no
+prior is given limits, several times as far out as its 95% profile-likelihood interval, unless the user's
+bounds are about as near. A fit whose members come close to such a limit says so.
 """
 
 from dataclasses import replace
@@ -26,7 +26,9 @@ _REACH, _TAIL = 3.0, 5e-5
 # The reach of a profile with no end, as a multiple of the symmetric one's.
 _ENDLESS = 10.0
 # Members beyond this share of the way to a limit are near it, and this share of them draws a warning.
-_NEAR, _MANY = 0.75, 0.02
+_NEAR, _MANY = 0.75, 0.009
+# A user's bound is kept if it is within this many times the distance to the limit.
+_ABOUT_AS_NEAR = 4.0
 
 
 def confined(model: Model, data: Dataset, rng: np.random.Generator) -> Model:
@@ -39,12 +41,19 @@ def confined(model: Model, data: Dataset, rng: np.random.Generator) -> Model:
     profile = Profile(squares, best, float(stdtrit(spare, 0.975)))
     factor = max(_REACH, stdtrit(spare, 1 - _TAIL) / profile.critical)
     limits, departures = np.array([curve.lower, curve.upper]), profile.departures()
-    for side, n in np.argwhere(np.isinf(limits) & np.isinf(curve.prior_sd) & curve.free):
+    for side, n in np.argwhere(np.tile(np.isinf(curve.prior_sd) & curve.free, (2, 1))):
         sign, reach = 2 * side - 1, profile.critical * profile.sds[n]
         if departures[n] > NEARLY_LINEAR:
             end = abs(profile.end(n, sign) - best[n])
             reach = max(end, min(reach, abs(best[n]))) if np.isfinite(end) else _ENDLESS * reach
-        limits[side, n] = best[n] + sign * max(factor * reach, 1e-12 * abs(best[n]))
+        distance = max(factor * reach, 1e-12 * abs(best[n]))
+        if abs(limits[side, n] - best[n]) > _ABOUT_AS_NEAR * distance:
+            limits[side, n] = best[n] + sign * distance
+    added = (limits != [curve.lower, curve.upper]).any(axis=0)
+    loose = [name for name, places in curve.function.places.items() if added[places].any()]
+    # Parameters on which the equation is linear cannot run off while the others are held.
+    if curve.function.linear_among(loose) == loose:
+        return model
     return replace(model, mean=replace(curve, lower=limits[0], upper=limits[1], best=best))
 
 
@@ -63,7 +72,7 @@ def about_confinement(fit: Fit, held: Model) -> Fit:
     warning = (
         f"{listed(names)} can run far from the best fit with little loss, as under an improper "
         f"posterior. The method held {'them' if names[1:] else 'it'} within a few times the profile "
-        "interval, and the far end of the error bar depends on that. State what you know with --bounds "
+        "interval, and the far end of the error bar depends on that. State what you know with tighter --bounds "
         "or --priors (bounds= or priors= of bc.Equation)."
     )
     return replace(fit, warnings=(warning, *fit.warnings))

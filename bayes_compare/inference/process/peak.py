@@ -154,7 +154,7 @@ class Peak:
 def find_peak(model: Model, data: Dataset) -> Peak:
     """From `model.peak` and the model's kernel if it has one, and otherwise from scratch."""
     likelihood, parameter = model.likelihood, model.likelihood.shape_parameter
-    sd = 0.0 if data.target_sd is None else data.target_sd / data.scaling.target_scale
+    sd = 0.0 if data.y_sd is None else data.y_sd
     rows = Reweighting(
         sd**2 + np.zeros(len(data)), np.ones(len(data)), parameter.start if parameter else None
     )
@@ -266,10 +266,8 @@ def _groups(data: Dataset, most_centres: int) -> list[Array]:
 def _without_copies(data: Dataset) -> Array:
     """All rows, unless more of those that repeat an input repeat its target too than chance can
     explain. A process would take such copies for proof that there is no noise."""
-    direction = generator(0, "copies").standard_normal(data.x.shape[1])
-    inputs = np.einsum("ij,j->i", data.x, direction)
-    distinct = np.sort(np.unique(inputs + data.y, return_index=True)[1])
-    replicates, copies = len(distinct) - len(np.unique(inputs)), len(data) - len(distinct)
+    distinct = data.distinct_rows()
+    replicates, copies = len(distinct) - len(data.distinct_rows(False)), len(data) - len(distinct)
     # Targets on a coarse scale often tie by chance.
     odds = 1 if len(np.unique(data.y)) > len(distinct) / 2 else 10
     return distinct if copies > odds * replicates and len(distinct) > 3 else np.arange(len(data))

@@ -74,7 +74,7 @@ class GaussianProcess(Curve):
     def level_prior(self, stated: Hyperprior) -> Hyperprior:
         """A process can pass through every row, so the prior 1/β would make the posterior improper.
         In its place is one that is flat in the noise sd."""
-        return replace(stated, shape=stated.shape or -0.5)
+        return stated.flat_in_sd()
 
     def blocks(self, grouping: str) -> list[Block]:
         kept = self.projection

@@ -51,9 +51,6 @@ class Equation(Formula):
     start: Mapping[str, float] | Sequence[float] | None = None
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None
     priors: Mapping[str, tuple[float, float]] | None = None
-    # Once a function or a named curve is written out: its name, and its parameters in order.
-    _name: str = ""
-    _order: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if isinstance(self.equation, str):
@@ -73,8 +70,8 @@ class Equation(Formula):
 
     @property
     def order(self) -> tuple[str, ...]:
-        """A function's parameters, in the order of its arguments."""
-        return self._order
+        """The parameters in the order that a list of starts follows, if not that of the text."""
+        return ()
 
     @property
     def text(self) -> str:
@@ -90,8 +87,12 @@ class Equation(Formula):
     def written_for(self, columns: Sequence[str]) -> "Equation":
         if callable(self.equation):
             text, order = traced(self.equation, columns)
-            return Equation(
-                text, start=self.start, bounds=self.bounds, priors=self.priors, _order=tuple(order)
+            return _Written(
+                text,
+                start=self.start,
+                bounds=self.bounds,
+                priors=self.priors,
+                arguments=tuple(order),
             )
         if self.equation not in NAMED or len(columns) != 1:
             return self
@@ -99,12 +100,12 @@ class Equation(Formula):
         names = {
             each.text: each.text + "_" * (each.text == column) for each in parse(curve.text).names
         }
-        return Equation(
+        return _Written(
             _renamed(curve.text, names | {"x": quoted(column)}),
             start=self.start,
             bounds={names[each]: _POSITIVE for each in curve.positive} | dict(self.bounds or {}),
             priors=self.priors,
-            _name=self.equation,
+            name=self.equation,
         )
 
     def columns(self, offered: Sequence[str]) -> Columns | None:
@@ -131,13 +132,28 @@ class Equation(Formula):
     def __str__(self) -> str:
         if callable(self.equation):
             return getattr(self.equation, "__name__", "function")
-        return self._name or self.equation
+        return self.equation
 
     def __repr__(self) -> str:
         stated = {"start": self.start, "bounds": self.bounds, "priors": self.priors}
         options = "".join(f", {name}={value!r}" for name, value in stated.items() if value)
         shown = str(self) if callable(self.equation) else repr(str(self))
         return f"bc.Equation({shown}{options})".replace("-inf", "None").replace(" inf)", " None)")
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class _Written(Equation):
+    """The text of a curve that has a `name`, or of a function with these `arguments`."""
+
+    name: str = ""
+    arguments: tuple[str, ...] = ()
+
+    @property
+    def order(self) -> tuple[str, ...]:
+        return self.arguments
+
+    def __str__(self) -> str:
+        return self.name or super().__str__()
 
 
 def _renamed(text: str, names: Mapping[str, str]) -> str:

@@ -1,6 +1,6 @@
 """Gaussian noise, alone or on top of measurement errors that the user knows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -63,7 +63,7 @@ class KnownErrors(Gaussian):
     def level_prior(self, stated: Hyperprior) -> Hyperprior:
         """Known errors can explain all the scatter, so the prior 1/β would make the posterior
         improper. In its place is one that is flat in the extra sd."""
-        return replace(stated, shape=stated.shape or -0.5)
+        return stated.flat_in_sd()
 
     def known_variance(
         self, curve: Curve, weights: Array, x: Array, target_variance: Array | float
