@@ -72,7 +72,9 @@ def probes(fit: Fit, count: int = _PROBES) -> dict[str, Array]:
     for index, row in enumerate(beyond):
         j = movable[index // 2 % len(movable)]
         step = (high[j] - low[j]) * REACH * (index + 1) / len(beyond)
-        row[j] = high[j] + step if index % 2 else max(low[j] - step, floors[j])
+        row[j] = (
+            high[j] + step if index % 2 or floors[j] == low[j] else max(low[j] - step, floors[j])
+        )
     found = {"inside": np.vstack([rows, between]), "beyond": beyond}
     if is_stated(fit):
         found = {

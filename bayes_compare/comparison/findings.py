@@ -12,6 +12,7 @@ from .analysis import Analysis
 from .model_findings import model, network, parameters
 from .option_findings import known_errors, sensitivity, tails
 from .scores import differences
+from .tables import typical_sds
 from .verdict import (
     AGREE,
     MATERIAL,
@@ -68,12 +69,18 @@ def _size(analysis: Analysis) -> Iterator[Finding]:
     row = analysis.table.loc[name]
     share = (row.noise_sd / row.total_sd) ** 2
     portion = "Over 99%" if share > 0.995 else f"{share:.0%}"
+    relative = ""
+    if analysis.record.data.log_target:
+        factor = np.exp(typical_sds(modelled(analysis.record.fits[name]))["total_sd"])
+        relative = (
+            f" On this log scale the bar grows with the prediction: it is a factor of {factor:.2f}."
+        )
     yield Finding(
         f"A prediction of {analysis.record.data.schema.target} has a typical error bar of "
         f"±{number(row.total_sd)} (one sd).",
         f"{portion} of that variance is noise (sd {number(row.noise_sd)}), which more rows would not "
         f"reduce. The rest is doubt about the curve (sd {number(row.function_sd)}), which they "
-        f"would. These figures are from {name}."
+        f"would. These figures are from {name}.{relative}"
         + " Here the noise includes the model's lack of fit."
         * bool(analysis.record.lack_of_fit),
     )

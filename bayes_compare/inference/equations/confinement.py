@@ -25,8 +25,11 @@ from .squares import Squares
 _REACH, _TAIL = 3.0, 5e-5
 # The reach of a profile with no end, as a multiple of the symmetric one's.
 _ENDLESS = 10.0
-# Members beyond this share of the way to a limit are near it, and this share of them draws a warning.
-_NEAR, _MANY = 0.75, 0.009
+# Members beyond this share of the way to a limit are near it.
+_NEAR = 0.75
+# The share of them that draws a warning. A refit that is stopped at the limit still counts in its
+# tail, so it takes a whole tail of those. A chain's draws show only part of the weight that lies beyond.
+_MANY_REFITS, _MANY_DRAWS = 0.025, 0.009
 # A user's bound is kept if it is within this many times the distance to the limit.
 _ABOUT_AS_NEAR = 4.0
 
@@ -67,12 +70,13 @@ def about_confinement(fit: Fit, held: Model) -> Fit:
     shares = ((own.parameters(part.posterior.weights) - curve.best)[:, None] / room > _NEAR).mean(
         axis=0
     )
-    if not (names := [own.labels[n] for n in np.flatnonzero(shares.max(axis=0) > _MANY)]):
+    many = _MANY_DRAWS if fit.sample_stats else _MANY_REFITS
+    if not (names := [own.labels[n] for n in np.flatnonzero(shares.max(axis=0) > many)]):
         return fit
     warning = (
         f"{listed(names)} can run far from the best fit with little loss, as under an improper "
         f"posterior. The method held {'them' if names[1:] else 'it'} within a few times the profile "
-        "interval, and the far end of the error bar depends on that. State what you know with tighter --bounds "
-        "or --priors (bounds= or priors= of bc.Equation)."
+        "interval, and the far end of the error bar depends on that. State what you know with tighter "
+        "--bounds or --priors (bounds= or priors= of bc.Equation)."
     )
     return replace(fit, warnings=(warning, *fit.warnings))
