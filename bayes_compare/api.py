@@ -15,6 +15,7 @@ from .data.bundled import BUNDLED
 from .data.dataset import MIN_ROWS
 from .data.new_rows import scored_rows
 from .data.prepare import in_order, paired, prepare
+from .data.structure import Stated
 from .data.table import as_table
 from .errors import InputError, require_count, unknown, warn_of
 from .inference.threads import one_thread
@@ -24,6 +25,7 @@ from .models.prior import Prior
 from .models.specs import candidates
 from .options import DEFAULT_METHODS
 from .problem.basis_refit import with_basis_refit
+from .problem.combinations import require_workable
 from .problem.datasets import datasets_for
 from .problem.multi_target import correlation_for, solve_together
 from .problem.recipe import Recipe
@@ -49,29 +51,50 @@ def fit(
     input_sd: Mapping[str, float] | float | None = None,
     correlation: str = "auto",
     transform: str = "auto",
+    group: Any = None,
+    group_slopes: str | Sequence[str] | None = None,
+    time: Any = None,
+    time_model: str = "auto",
 ) -> Any:
     """Fit one method, and return a Fit; or a JointFit if `y` has several columns.
 
-    `x` is a vector, an array with a column per input, or a DataFrame.
+    `x` is a vector, an array with a column per input, or a DataFrame. A value of `y` such as "<2.0" or
+    ">90" is censored, and is fitted as a bound.
 
     model: a spec such as `gp` or `poly:2`; an equation, as text, a function or an `Equation`; or terms
         such as `~ dose*site`.
     scale: standardise the inputs and the target. Results are in the user's units either way.
-    likelihood: `gaussian`, `student` or `mixture:M`.
+    likelihood: `gaussian`, `student` or `mixture:M`; or for counts, `poisson` or `negative-binomial`.
     target_sd: each row's known measurement error. Any extra scatter is inferred.
-    input_sd: the known error of each input, by name, or one number for all.
+    input_sd: the known error of each input, by name, or one number for all. A line, terms and an
+        equation are corrected for it.
     correlation: of several targets' noise: `none`, `constant` or `varying`. `auto` is constant if the
         method can fit it.
     transform: `log` models the target's logarithm, and `none` never does. Under the model `auto`, `auto`
         takes it if the evidence is strong, and likewise that of an input that spans decades.
+    group: the column of `x` that says which rows belong together, such as a site or a subject; or a label
+        for each row. Each group gets an offset of its own. `inputs` groups the rows whose inputs are equal.
+    group_slopes: the inputs whose slopes differ by group too.
+    time: the column that orders a series, or a time for each row, or `row` for the rows' own order. The
+        noise is then correlated, less so as the gap in time grows, and within each group if there are any.
+    time_model: `auto` adds white noise to the series if the evidence favours that. `ar1` has none, and
+        its groups are separate series with no offsets, as in R's gls.
     """
     chosen, recipe = (
         resolve(method),
         Recipe(model, noise, prior or Prior(), seed, likelihood, transform),
     )
+    structure = Stated(group, group_slopes, time, time_model)
     recipe, datasets = datasets_for(
-        recipe, *paired(x, y), scaled=scale, target_sd=target_sd, input_sd=input_sd
+        recipe,
+        *paired(x, y),
+        scaled=scale,
+        target_sd=target_sd,
+        input_sd=input_sd,
+        structure=structure,
     )
+    for data in datasets:
+        require_workable(data, recipe, [chosen])
     warn_of(datasets[0].notes)
     suited = recipe.suited_to([chosen])
     with one_thread(len(datasets[0]) < 20_000):
@@ -104,12 +127,17 @@ def compare(
     correlation: str = "auto",
     sensitivity: bool = False,
     transform: str = "auto",
+    group: Any = None,
+    group_slopes: str | Sequence[str] | None = None,
+    time: Any = None,
+    time_model: str = "auto",
 ) -> Any:
     """Fit several methods to one problem, and score them on identical held-out rows. Returns a
     Comparison; or a JointComparison if `y` has several columns. See `fit` for the model's options.
 
     folds: their number, with 0 to hold nothing out, or a fold label for each row. By default 5,
-        or a single held-out fifth when hmc runs on a network.
+        or a single held-out fifth when hmc runs on a network. Groups are held out whole, and a series
+        in blocks.
     test: (x, y), or (x, y, target_sd), to score on instead of folds.
     progress: show a bar. By default, only in a terminal or a notebook.
     sensitivity: also refit under a narrower and a wider hyperprior.
@@ -118,8 +146,15 @@ def compare(
     if isinstance(folds, pd.Series):
         table.require_same_order(as_table(folds), "folds")
     stated = Recipe(model, noise, prior or Prior(), seed, likelihood, transform)
+    structure = Stated(group, group_slopes, time, time_model)
     recipe, datasets = datasets_for(
-        stated, table, targets, scaled=scale, target_sd=target_sd, input_sd=input_sd
+        stated,
+        table,
+        targets,
+        scaled=scale,
+        target_sd=target_sd,
+        input_sd=input_sd,
+        structure=structure,
     )
     chosen, tests = resolve_all(methods), None
     if test is not None:
@@ -148,6 +183,8 @@ def compare(
         "correlation": (correlation, "auto"),
         "sensitivity": (sensitivity, False),
         "scale": (scale, True),
+        "group_slopes": (structure.slope_names, []),
+        "time_model": (time_model, "auto"),
     }
     shown |= {name: value for name, (value, default) in changed.items() if value != default}
     arguments = [f"{name}={value!r}" for name, value in shown.items()] + (
@@ -155,6 +192,10 @@ def compare(
     )
     for name, value in (("folds", folds), ("test", test), ("target_sd", target_sd)):
         arguments += [] if value is None else [f"{name}={value if np.isscalar(value) else name!s}"]
+    for name, value in (("group", group), ("time", time)):
+        arguments += (
+            [] if value is None else [f"{name}={repr(value) if isinstance(value, str) else name}"]
+        )
     record = run(
         datasets,
         tests,

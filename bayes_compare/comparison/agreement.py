@@ -9,7 +9,7 @@ from ..arrays import Array, spaced
 from ..fits.averaging import is_stated
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
-from ..models.log_prediction import Distribution
+from ..models.distribution import Distribution
 
 _PROBES = 100
 # How far past the data "beyond" reaches, as a share of an input's range.

@@ -14,7 +14,7 @@ from ..fits.predictor import Predictor
 from ..inference.threads import one_thread
 from ..methods import Exact, Method
 from ..problem.cautions import integrates_kernel
-from ..problem.setup import Problem
+from ..problem.problem import Problem
 
 
 @dataclass(frozen=True, eq=False)

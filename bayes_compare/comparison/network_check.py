@@ -9,8 +9,9 @@ from ..arrays import generator
 from ..fits.predictor import Predictor
 from ..methods import Evidence
 from ..models.specs import Spec
+from ..problem.problem import Problem
 from ..problem.recipe import Recipe
-from ..problem.setup import Problem, set_up
+from ..problem.setup import set_up
 from .scores import mean_and_error
 
 # The trial must be short beside the run itself, and large enough to tell.

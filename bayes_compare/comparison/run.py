@@ -19,9 +19,10 @@ from ..methods import Method
 from ..models.correlation import Correlation
 from ..models.specs import SEARCHES
 from ..problem.multi_target import correlation_for
+from ..problem.problem import Problem
 from ..problem.recipe import Recipe
 from ..problem.scales import require_positive
-from ..problem.setup import Problem, set_up
+from ..problem.setup import set_up
 from .attempt import reference
 from .folds import default_held_out_rows, held_out_rows
 from .forecast import forecast

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor, describe
 from ..models.curves import Curve
-from ..models.log_prediction import Distribution
+from ..models.distribution import Distribution
 
 # The scores that are a mean over rows, and whether a higher one is better.
 PROPER = {"log_density": True, "crps": False, "interval_score": False, "squared_error": False}

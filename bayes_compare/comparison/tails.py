@@ -7,7 +7,7 @@ from scipy.special import ndtri
 from ..arrays import Array
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor, modelled
-from ..models.log_prediction import Distribution
+from ..models.distribution import Distribution
 
 
 def standard_errors(held_out: xr.Dataset, log: bool) -> xr.DataArray:

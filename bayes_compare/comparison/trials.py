@@ -17,7 +17,7 @@ from ..fits.joint import correlation_gain
 from ..methods import Method
 from ..models.correlation import Correlation
 from ..problem.multi_target import fits_correlation, solve_together
-from ..problem.setup import Problem
+from ..problem.problem import Problem
 from .attempt import Attempt, attempt, attempted
 from .record import Outcome
 from .scores import mean_and_error, score

@@ -9,7 +9,9 @@ import numpy as np
 
 from ..arrays import Array, generator
 from ..errors import InputError
+from .labels import Label
 from .schema import Schema
+from .structure import Structure
 from .text import counted, listed
 from .transform import Transform
 
@@ -53,6 +55,11 @@ class Dataset:
     # Each row's known measurement error.
     target_sd: Array | None = None
     transform: Transform | None = None
+    structure: Structure | None = None
+    # −1 where the true target is below `target`, 1 where it is above, and 0 where it was measured.
+    censoring: Array | None = None
+    # The table's other columns. They are not saved.
+    labels: tuple[Label, ...] = ()
 
     def __post_init__(self) -> None:
         # One memory order, so that sums round alike for a subset, a copy or a saved file.
@@ -135,7 +142,23 @@ class Dataset:
             target=self.target[chosen],
             rows=self.rows[chosen],
             target_sd=known,
+            structure=self.structure and self.structure.subset(chosen),
+            censoring=None if self.censoring is None else self.censoring[chosen],
         )
+
+    def scaled_subset(self, chosen: Array) -> "Dataset":
+        """A subset that keeps the scaling of all these rows, as a curve placed on them needs."""
+        return self.subset(chosen).with_scaling(self.scaling)
+
+    @property
+    def groups(self) -> Array | None:
+        """Each row's group, if the rows have them."""
+        return self.structure.groups if self.structure else None
+
+    @property
+    def measured(self) -> Array:
+        """Whether each target is a value, and not a limit."""
+        return np.ones(len(self), bool) if self.censoring is None else self.censoring == 0
 
     @property
     def y_sd(self) -> Array | None:
@@ -168,6 +191,12 @@ class Dataset:
             raise InputError(
                 f"Too few rows: {len(self)} usable, and an error bar needs at least {MIN_ROWS}. "
                 f"{' '.join(self.notes)}".strip()
+            )
+        if (measured := int(self.measured.sum())) < MIN_ROWS:
+            raise InputError(
+                f"Only {measured} of these {len(self):,} values of {self.schema.target!r} are not "
+                f"censored, and an error bar needs at least {MIN_ROWS}. If the rows are a fold, hold "
+                "none out with --folds 0 (folds=0)."
             )
         if np.ptp(self.target) == 0:
             raise InputError(

@@ -8,12 +8,15 @@ import pandas as pd
 
 from ..arrays import Array
 from ..errors import InputError, unknown
+from .censoring import without_signs
 from .dataset import Dataset
 from .known import sd_cells, sd_values
 from .reading.cells import Cells
 from .schema import Column, Schema
 from .table import Table, as_table, matching
 from .text import counted, listed
+
+NEW_GROUP = "a new group, so the spread between groups is included"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,8 @@ class NewRows:
     target_sd: Array | None = None
     # The index that the rows came with.
     index: pd.Index | None = None
+    # Of the usable rows, if the table names them: as in `Structure.groups_in`.
+    groups: Array | None = None
 
     @classmethod
     def read(cls, table: Table, training: Dataset, target_sd: Any = None) -> "NewRows":
@@ -66,6 +71,9 @@ class NewRows:
             notes.append(
                 f"{schema.target_sd} is missing in {table.where(lacking)}, so a typical value is used."
             )
+        groups = training.structure.groups_in(table) if training.structure else None
+        if groups is not None:
+            remarks[(remarks == "") & (groups < 0)] = NEW_GROUP
         reach = []
         if names:
             reach = [
@@ -81,6 +89,7 @@ class NewRows:
             reach,
             None if sds is None else sds[usable],
             table.frame.index if table.indexed else None,
+            None if groups is None else groups[usable],
         )
 
     def spread(self, values: Array) -> Array:
@@ -111,6 +120,7 @@ def scored_rows(
     if target is None:
         table = aligned(table, schema)
         target = Cells(table, _found(table, schema.target))
+    target, sides = without_signs(target)
     new, y = NewRows.read(table, training, target_sd), target.numbers(schema.target_convention)
     target.require_unit(schema.target_unit, "that of the training rows")
     rows, notes = (
@@ -125,9 +135,12 @@ def scored_rows(
         raise InputError(" ".join(["The test set has no usable rows.", *notes]))
     usable = np.flatnonzero(new.usable)
     told = tuple(f"Test set: {each}" for each in notes)
-    return Dataset(
-        schema, new.inputs, y[usable], usable, len(table), True, told, new.target_sd
-    ).subset(np.isfinite(y[usable]))
+    found = Dataset(schema, new.inputs, y[usable], usable, len(table), True, told, new.target_sd)
+    if training.structure and new.groups is not None:
+        found = replace(found, structure=replace(training.structure, groups=new.groups, times=None))
+    if sides is not None:
+        found = replace(found, censoring=sides[usable])
+    return found.subset(np.isfinite(y[usable]))
 
 
 def aligned(table: Table, schema: Schema) -> Table:

@@ -8,12 +8,15 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
+from .censoring import without_signs
 from .choice import Choice
 from .dataset import MIN_ROWS, Dataset
 from .known import sd_cells, sd_values, with_input_sd
+from .labels import labels_of
 from .limits import MAX_TARGETS, require_table_size
 from .reading.cells import Cells
 from .schema import Schema
+from .structure import Read, Stated
 from .table import Table, as_table, matching
 from .text import counted, listed
 
@@ -113,6 +116,7 @@ def prepare_each(
     target_sd: Any = None,
     input_sd: Mapping[str, Any] | float | None = None,
     stated: bool = False,
+    structure: Stated | None = None,
 ) -> list[Dataset]:
     """A Dataset for each target, all with the same rows and inputs.
 
@@ -124,11 +128,17 @@ def prepare_each(
         raise InputError(f"scale must be True or False, not {scaled!r}.")
     if len(targets) > MAX_TARGETS:
         raise InputError(f"There are {len(targets)} targets, and the limit is {MAX_TARGETS}.")
-    needed = {each.name: _target_values(each, table, names) for each in targets}
+    if layout := structure and structure.read(table):
+        names = _beside(layout, targets, names, asked)
+    for each in targets:
+        _require_apart(each, table, names)
+    targets, sides = zip(*map(without_signs, targets), strict=True)
+    needed = {each.name: _target_values(each) for each in targets}
     sds = None if known is None else sd_values(known, *(each.unit for each in targets))
     missing = {name: np.isnan(each) for name, each in needed.items()}
     if known is not None and sds is not None:
         missing[known.name] = np.isnan(sds)
+    missing |= layout.missing if layout else {}
     usable = ~np.any(list(missing.values()), axis=0)
     if usable.sum() < MIN_ROWS:
         raise InputError(
@@ -163,6 +173,8 @@ def prepare_each(
     )
     require_table_size(len(table), len(shared.names), "With its categories encoded, the table")
     read = [*targets, *(choice.cells[each.name] for each in columns)]
+    if layout and layout.time and layout.time.name not in choice.values:
+        read.append(layout.time)
     notes = (
         *table.notes,
         *(note for each in read for note in each.notes),
@@ -170,7 +182,9 @@ def prepare_each(
         *dropped(table, choice.missing | missing),
     )
     rows, inputs, found = np.flatnonzero(choice.rows), shared.encode(values), []
-    for target in targets:
+    labels = labels_of(table, [*choice.values, *missing])
+    own = layout.structure(rows, shared, inputs) if layout else None
+    for target, side in zip(targets, sides, strict=True):
         schema = replace(
             shared, target=target.name, target_convention=target.convention, target_unit=target.unit
         )
@@ -184,15 +198,35 @@ def prepare_each(
                 scaled,
                 notes,
                 None if sds is None else sds[rows],
+                structure=own,
+                censoring=side[rows] if side is not None and side[rows].any() else None,
+                labels=labels,
             )
         )
         found[-1].require_fittable()
     return found
 
 
-def _target_values(target: Cells, table: Table, inputs: Sequence[str]) -> Array:
+def _beside(layout: Read, targets: Sequence[Cells], names: Sequence[str], asked: bool) -> list[str]:
+    """The columns that may be inputs, of which the group is none."""
+    for each in filter(None, (layout.group, layout.time)):
+        if any(target.table is each.table and target.name == each.name for target in targets):
+            raise InputError(f"The target {each.name!r} cannot also be the group or the time.")
+    group = layout.group.name if layout.group else None
+    if asked and group in names:
+        raise InputError(
+            f"{group!r} is the group, so each of its levels has an offset already. Leave it out of the "
+            "inputs and of the model, or leave out --group (group=)."
+        )
+    return [each for each in names if each != group]
+
+
+def _require_apart(target: Cells, table: Table, inputs: Sequence[str]) -> None:
     if target.table.named and target.name in inputs and table.frame[target.name].equals(target.raw):
         raise InputError(f"The target {target.name!r} is also among the inputs. Drop it from them.")
+
+
+def _target_values(target: Cells) -> Array:
     if target.kind != "number":
         example = str(target.raw[target.present()].iloc[0])[:40]
         kind = "dates" if target.kind == "date" else "text"

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..arrays import Array, generator, spaced
 from ..data.dataset import Dataset
-from ..models.log_prediction import Distribution, LogPrediction
+from ..models.distribution import Distribution
+from ..models.log_prediction import LogPrediction
 
 if TYPE_CHECKING:
     from .predictor import Predictor
@@ -17,7 +18,8 @@ _DRAWS, _PROBES = 4000, 150
 def band(prediction: Distribution, level: float, stretch: float = 1.0) -> dict[str, Array]:
     """The pointwise band, with each side `stretch` times as far from the median; on the log scale if
     the target was modelled on it."""
-    curve, log = prediction.without_noise(), isinstance(prediction, LogPrediction)
+    curve = prediction.without_noise()
+    log = isinstance(curve, LogPrediction)
     ends = np.array(curve.interval(level))
     if stretch != 1:
         middle = curve.quantile(0.5)
@@ -32,7 +34,9 @@ def simultaneous_stretch(predictor: "Predictor", inputs: Array, level: float) ->
     curve = predictor.prediction(probes).without_noise()
     values = [curve.quantile(0.5), *curve.interval(level)]
     values.append(predictor.draw(probes, _DRAWS, generator(0, "band")).function)
-    middle, lower, upper, draws = map(np.log, values) if predictor.data.log_target else values
+    middle, lower, upper, draws = (
+        map(np.log, values) if isinstance(curve, LogPrediction) else values
+    )
     # Where the curve is pinned, as at the origin of a power law, no draw can leave the band.
     widths = np.where(draws > middle, upper - middle, middle - lower)
     kept = np.minimum(upper - middle, middle - lower) > 1e-9 * np.nanmax(upper - lower)

@@ -1,6 +1,7 @@
 """A model's coefficients, or an equation's parameters, in the user's units: as fitted, and by least
 squares alone."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -42,21 +43,17 @@ def coefficient_table(asked: "Fit", level: float) -> pd.DataFrame:
     curve, estimable = model.mean, estimable_terms(fit)
     terms = _projected(fit, matrix).rescaled(shift, scale)
     fitted = summary(terms, level, median=not curve.linear)
-    start = curve.initial(generator(0))
     if isinstance(curve, EquationCurve):
         fitted = _within_bounds(curve, *fitted)
-    else:
-        start = _projected(fit, np.eye(curve.size)).mean
-    estimate, error, reach = least_squares(fit, start).project(matrix * scale, level)
-    estimate = estimate + shift
+    estimate, error, lower, upper = _unshrunk(fit, fitted, level)
     allowed = _MOVED * terms.function_sd + 1e-9 * scale * np.abs(matrix).sum(axis=1)
     moved = np.abs(estimate - terms.mean) > allowed
     columns = dict(zip(("estimate", "sd", "lower", "upper"), fitted, strict=True)) | {
         "shrunk": moved & estimable & (not model.prior.flat_weights and not curve.stated),
         "unshrunk_estimate": estimate,
         "unshrunk_se": error,
-        "unshrunk_lower": estimate - reach,
-        "unshrunk_upper": estimate + reach,
+        "unshrunk_lower": lower,
+        "unshrunk_upper": upper,
         "estimable": estimable,
     }
     table = pd.DataFrame(columns, pd.Index(names, name="term")).rename_axis(columns=fit.model)
@@ -64,6 +61,26 @@ def coefficient_table(asked: "Fit", level: float) -> pd.DataFrame:
         table.loc[~estimable, table.select_dtypes(float).columns] = np.nan
     table.attrs |= {"model": fit.model, "target": fit.data.schema.target}
     return table
+
+
+def _unshrunk(fit: "Fit", fitted: tuple[Array, ...], level: float) -> tuple[Array, ...]:
+    """As `summary`. Least squares does not suit a latent Gaussian model, which has a fit of its own
+    under a flat prior."""
+    model, scale = fit.parts[0].model, fit.data.scaling.target_scale
+    if model.latent and not model.weight_prior.groups:
+        return fitted
+    if model.latent and fit.unshrunk is None:
+        return tuple(np.nan * each for each in fitted)
+    fit = replace(fit, parts=(fit.unshrunk,)) if model.latent and fit.unshrunk else fit
+    _, matrix, shift = Predictor(fit).terms()
+    if model.latent:
+        return summary(_projected(fit, matrix).rescaled(shift, scale), level)
+    curve = model.mean
+    start = (
+        _projected(fit, np.eye(curve.size)).mean if curve.linear else curve.initial(generator(0))
+    )
+    estimate, error, reach = least_squares(fit, start).project(matrix * scale, level)
+    return estimate + shift, error, estimate + shift - reach, estimate + shift + reach
 
 
 def summary(found: Prediction, level: float, median: bool = False) -> tuple[Array, ...]:

@@ -8,7 +8,7 @@ import xarray as xr
 from ..arrays import Array, generator, spaced
 from ..models.log_prediction import bounded_exp
 from .coefficients import estimable_terms
-from .predictor import Predictor, modelled
+from .predictor import Predictor, on_log_scale
 
 if TYPE_CHECKING:
     from .fit import Fit
@@ -19,9 +19,7 @@ MAX_EXPORTED_ROWS = 2000
 def allows_loo(fit: "Fit") -> bool:
     """LOO is valid only for the true posterior: on an approximation that is too narrow, it scores
     too well and its own diagnostic stays clean."""
-    return (
-        fit.fidelity != "approximate" and fit.parts[0].model.likelihood.conjugate and not fit.joint
-    )
+    return fit.fidelity != "approximate" and fit.parts[0].model.plain and not fit.joint
 
 
 def _conditioned(fit: "Fit") -> bool:
@@ -50,17 +48,20 @@ def datatree(
     inputs: Any = at if observed is None else observed.inputs
     rng, total, model = generator(seed, "draws"), shape[0] * shape[1], fit.parts[0].model
     predictor, (x, target_sd) = (
-        Predictor(modelled(fit)),
+        Predictor(fit).inner,
         Predictor(fit).modelled_rows(inputs, target_sd),
     )
     target_sd = target_sd if observed is None else observed.modelled.target_sd
     drawn = predictor.draw(x, total, rng, bool(sample_stats), target_sd)
-    if model.likelihood.normal:
-        noise = drawn.noise_sd * rng.standard_normal(drawn.noise_sd.shape)
+    if model.likelihood.normal or model.likelihood.counts:
+        noise = np.hypot(drawn.noise_sd, drawn.group_sd) * rng.standard_normal(drawn.noise_sd.shape)
     else:
         noise = predictor.evaluate(x, lambda p, _: {"": p.noise_draws(total, rng).T})[""].T  # type: ignore[union-attr]
     draws, new_targets = Predictor(fit).in_own_units(drawn), drawn.function + noise
-    new_targets = bounded_exp(new_targets) if fit.data.log_target else new_targets
+    new_targets = bounded_exp(new_targets) if on_log_scale(fit) else new_targets
+    if model.likelihood.counts:
+        size = np.nan_to_num(drawn.shape, nan=1e12)
+        new_targets = rng.poisson(np.minimum(rng.gamma(size, new_targets / size), 1e15))
     labels = {
         "chain": np.arange(shape[0]),
         "draw": np.arange(shape[1]),
@@ -87,6 +88,8 @@ def datatree(
         },
         "constant_data": {"x": (("row", "input"), inputs)},
     }
+    if model.grouped:
+        groups["posterior"]["group_sd"] = by_draw(draws.group_sd, "row")
     if draws.terms:
         groups["posterior"]["coefficient"] = by_draw(
             np.where(estimable_terms(fit), draws.coefficients, np.nan), "term"

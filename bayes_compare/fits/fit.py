@@ -22,8 +22,10 @@ from .along import Along
 from .coefficients import coefficient_table
 from .export import datatree
 from .inversion import invert
+from .observed import log_likelihood
 from .posterior import Posterior
 from .predictor import BELOW_ZERO, Predictor
+from .variance_components import component_table
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -78,6 +80,8 @@ class Fit:
     joint: bool = False
     # For a Gaussian process that the model `auto` chose: makes this method's fit of the best basis.
     basis_refit: Callable[[], "Fit"] | None = None
+    # For a latent Gaussian model whose coefficients are shrunk: its posterior under a flat prior.
+    unshrunk: Part | None = None
 
     @classmethod
     def of(
@@ -128,7 +132,7 @@ class Fit:
 
     @property
     def likelihood(self) -> str:
-        """`gaussian`, `student` or `mixture`."""
+        """`gaussian`, `student`, `mixture`, `poisson` or `negative-binomial`."""
         return self.parts[0].model.likelihood.name
 
     @property
@@ -151,6 +155,9 @@ class Fit:
         missing value or an unseen category gets NaN. The coordinate `extrapolated` marks rows outside
         the training range, and `note` says what is amiss with a row.
 
+        A fit with groups also gives group_sd, the spread between groups, as a third part of total_sd.
+        If `x` has the group's column, a row of a known group gets that group's curve, and no such spread.
+
         target_sd: for a fit that was given them, the new rows' own errors. By default, the root mean
             square of the training rows'.
         simultaneous: widen the band to hold the whole curve at once, over the training range and `x`.
@@ -163,11 +170,12 @@ class Fit:
         return found
 
     def log_density(self, x: Any, y: Any, *, target_sd: Any = None) -> Array:
-        """ln p(y | x) for each row, or NaN for a row that cannot be scored."""
+        """ln p(y | x) for each row, or NaN for a row that cannot be scored. For a count or a censored
+        value it is the logarithm of a probability."""
         table, (target,) = paired(x, y, 1)
         new = scored_rows(table, target, self.data, target_sd)
         found = Predictor(self).evaluate(
-            new.inputs, lambda p, at: {"": p.log_density(new.target[at])}, new.target_sd
+            new.inputs, lambda p, at: {"": log_likelihood(p, new, at)}, new.target_sd, new.groups
         )
         densities = np.full(new.table_rows, np.nan)
         densities[new.rows] = found[""]
@@ -228,6 +236,13 @@ class Fit:
         """
         require_fraction("level", level)
         return coefficient_table(self, level)
+
+    def variance_components(self, level: float = 0.95) -> pd.DataFrame:
+        """estimate (the median), lower and upper of the noise sd, of the sds and correlations of the
+        groups' effects, of a series' correlation over its median gap, and of a negative binomial's
+        size. On a log scale, and for counts, the sds are those of the logarithm."""
+        require_fraction("level", level)
+        return component_table(self, level)
 
     def derive(self, expression: str | Sequence[str], level: float = 0.95) -> pd.DataFrame:
         """estimate, sd, lower, upper and a note, for an expression such as `log(2)/k` in the names

@@ -5,7 +5,7 @@ the exact inversion interval (Fieller 1954; Graybill and Iyer 1994), and it need
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -15,8 +15,8 @@ import pandas as pd
 
 from ..arrays import Array, spaced
 from ..errors import InputError, require_count
+from ..models.distribution import Distribution
 from ..models.log_prediction import LogPrediction
-from ..models.prediction import Prediction
 from .along import Along
 from .predictor import Predictor
 from .quantities import COLUMNS
@@ -51,6 +51,11 @@ def invert(
         )
     if fit.data.log_target and (values <= 0).any():
         raise InputError(f"On a log scale a response must be above zero, not {values.min():g}.")
+    if fit.parts[0].model.likelihood.counts and 1 < replicates < np.inf:
+        raise InputError(
+            "The mean of several counts is no count. Read each back alone, or give inf as the replicates "
+            "for the input at which the curve itself has this value."
+        )
     known = fit.data.modelled.target_sd
     if target_sd is not None and known is None:
         raise InputError("target_sd applies only to a fit that was given one.")
@@ -88,8 +93,11 @@ class _Search:
     target_sd: float | None
     level: float
 
-    def at(self, values: Array) -> Prediction:
+    def at(self, values: Array) -> Distribution:
         """The distribution of the mean of the replicates."""
+        if self.fit.parts[0].model.likelihood.counts:
+            counts = Predictor(self.fit).prediction(self.along.rows(values))
+            return counts if self.replicates == 1 else counts.without_noise()
         known = None if self.target_sd is None else np.full(len(values), self.target_sd)
         found = Predictor(self.fit).modelled_prediction(self.along.rows(values), known)
         if self.replicates == 1:
@@ -99,9 +107,7 @@ class _Search:
             return LogPrediction(found, normal).without_noise().logs
         if found.offsets is not None:
             raise InputError("Under a mixture, replicates can lie on different branches. Give one.")
-        return replace(
-            found, noise_variances=found.noise_variances / self.replicates, conformity=None
-        )
+        return found.averaged(self.replicates)
 
     @cached_property
     def grid(self) -> Array:
@@ -130,7 +136,7 @@ class _Search:
         return grid[start : stop + 1]
 
     @cached_property
-    def on_grid(self) -> Prediction:
+    def on_grid(self) -> Distribution:
         return self.at(self.grid)
 
     def solutions(self, y: float) -> Iterator[tuple[float, float, float, float, str]]:
@@ -208,7 +214,7 @@ class _Search:
         return ends[0]
 
     def _refined(
-        self, holds: Callable[[Prediction], Array], start: float, end: float
+        self, holds: Callable[[Distribution], Array], start: float, end: float
     ) -> tuple[float, float]:
         """A narrow bracket of the first place between the two at which `holds` stops being true."""
         for _ in range(_ROUNDS):

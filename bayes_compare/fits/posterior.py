@@ -50,6 +50,7 @@ class Posterior:
         the weights' covariance are then mixed over one factor, which makes a Gaussian a Student's t.
     noise_share: with `noise_dof`, the share of a row's variance that is not known errors.
     inflation: a factor on the variance that the weights give the function.
+    dependence: (components, parameters of the model's `Dependence`).
     """
 
     weights: Array
@@ -67,6 +68,7 @@ class Posterior:
     noise_dof: float | None = None
     noise_share: float = 1.0
     inflation: float = 1.0
+    dependence: Array | None = None
 
     def __post_init__(self) -> None:
         # One memory order, so that a fit and its saved copy round alike.
@@ -101,6 +103,15 @@ class Posterior:
         count = len(self.weights)
         return np.full(count, 1 / count) if self.mass is None else self.mass / self.mass.sum()
 
+    def thinned(self, most: int) -> "Posterior":
+        """With at most so many components, spread evenly over the probability."""
+        chosen, times = np.unique(systematic(self.shares, most), return_counts=True)
+        names = ("weights", "noise_weights", "spread", "shape", "weight_precisions", "dependence")
+        kept = {name: each[chosen] for name in names if (each := getattr(self, name)) is not None}
+        # Moved to keep the mean of them all.
+        kept["weights"] += self.shares @ self.weights - times @ kept["weights"] / most
+        return replace(self, **kept, mass=times * 1.0)
+
     def width(self, model: Model) -> int:
         """Roughly how many numbers a prediction needs for each point."""
         nodes = 1 if self.noise_axes is None or self.plug_in else _NOISE_NODES
@@ -123,7 +134,17 @@ class Posterior:
             )
         noise = self._noise(model, x, log_precision)
         gaussian = self._scaled(Prediction(mass, means, variances, noise), omitted)
+        if model.grouped:
+            between = np.resize(self.group_variances(model, x), gaussian.means.shape)
+            noise = gaussian.noise_variances + between
+            gaussian = replace(gaussian, noise_variances=noise, group_variances=between)
         return self.likelihood(model).predictive(members, gaussian)
+
+    def group_variances(self, model: Model, x: Array) -> Array:
+        """By (component, row): the variance of a new group's curve about the population's."""
+        if model.dependence is None or self.dependence is None:
+            return np.zeros((len(self.weights), 1))
+        return model.dependence.group_variances(self.dependence, x)
 
     def moments(self, curve: Curve, x: Array) -> tuple[Array, Array]:
         """The function's mean and variance at scaled inputs."""

@@ -9,15 +9,19 @@ import xarray as xr
 
 from ..arrays import Array, blocks
 from ..data.new_rows import NewRows
-from ..errors import require_fraction
+from ..errors import InputError, require_fraction
 from ..models.curves.process import GaussianProcess
+from ..models.distribution import Distribution
 from ..models.linalg import low_rank_factor
-from ..models.log_prediction import Distribution
 from ..models.prediction import Prediction, systematic
 from .bands import band, simultaneous_stretch
+from .groups import in_known_groups
 
 if TYPE_CHECKING:
     from .fit import Fit
+
+# Some of the rows that were asked for.
+Rows = Array | slice
 
 # Notes on a row.
 NOT_FINITE = "the equation is not finite here"
@@ -30,6 +34,8 @@ class Draws:
 
     weights, weight_precisions: w and α of a single basis model, and otherwise no columns.
     parts: which of the fit's parts each draw came from.
+    group_sd: the spread of new groups' curves, which `noise_sd` leaves out.
+    shape: (draws, 1), the likelihood's shape parameter, or NaN.
     """
 
     function: Array
@@ -40,27 +46,41 @@ class Draws:
     weights: Array
     weight_precisions: Array
     parts: Array
+    group_sd: Array
+    shape: Array
 
 
 class Predictor:
     def __new__(cls, fit: "Fit") -> "Predictor":
-        """A fit on a log scale gets the subclass that takes its results back to the user's units."""
+        """A fit on a log scale, or of counts, gets the subclass that takes its results back to the
+        user's units."""
         from .transformed import TransformedPredictor
 
-        return super().__new__(TransformedPredictor if fit.data.transform else cls)
+        transformed = cls is Predictor and (fit.data.transform or on_log_scale(fit))
+        return super().__new__(TransformedPredictor if transformed else cls)
 
     def __init__(self, fit: "Fit") -> None:
         self.fit, self.data, self.parts = fit, fit.data, fit.parts
 
+    @property
+    def inner(self) -> "Predictor":
+        """The predictor on the scales that were modelled."""
+        return self
+
     def rows(self, new: NewRows, level: float, simultaneous: bool = False) -> xr.Dataset:
         """What `Fit.predict` returns."""
         require_fraction("level", level)
+        if simultaneous and self._known(new.groups).any():
+            raise InputError(
+                "A simultaneous band is for the curve of all groups together. Leave the column "
+                f"{self.data.structure and self.data.structure.group} out of the new rows."
+            )
         stretch = simultaneous_stretch(self, new.inputs, level) if simultaneous else 1.0
 
-        def measure(prediction: Distribution, _: slice) -> dict[str, Array]:
+        def measure(prediction: Distribution, _: Rows) -> dict[str, Array]:
             return describe(prediction, level) | band(prediction, level, stretch)
 
-        found = self.evaluate(new.inputs, measure, new.target_sd)
+        found = self.evaluate(new.inputs, measure, new.target_sd, new.groups)
         columns, remarks = (
             {name: new.spread(each) for name, each in found.items()},
             new.remarks.copy(),
@@ -79,28 +99,56 @@ class Predictor:
     def evaluate(
         self,
         inputs: Array,
-        measure: Callable[[Distribution, slice], Mapping[str, Array]],
+        measure: Callable[[Distribution, Rows], Mapping[str, Array]],
         target_sd: Array | None = None,
+        groups: Array | None = None,
     ) -> dict[str, Array]:
-        """Measure the prediction a block of rows at a time, and join the results."""
+        """Measure the prediction a block of rows at a time, and join the results. A row in one of the
+        `groups` that the fit has seen gets that group's own curve."""
         width = sum(part.posterior.width(part.model) for part in self.parts)
+        pieces: list[tuple[Rows, Array | None]] = [(at, None) for at in blocks(len(inputs), width)]
+        order: Rows = slice(None)
+        if groups is not None and (known := self._known(groups)).any():
+            own, others = np.flatnonzero(known), np.flatnonzero(~known)
+            pieces = [(own[at], groups[own[at]]) for at in blocks(len(own), width)]
+            pieces += [(others[at], None) for at in blocks(len(others), width) if len(others)]
+            order = np.argsort(np.append(own, others))
         results = [
-            measure(self.prediction(inputs[at], None if target_sd is None else target_sd[at]), at)
-            for at in blocks(len(inputs), width)
+            measure(
+                self.prediction(inputs[at], None if target_sd is None else target_sd[at], of), at
+            )
+            for at, of in pieces
         ]
-        return {name: np.concatenate([each[name] for each in results]) for name in results[0]}
+        return {
+            name: np.concatenate([each[name] for each in results])[order] for name in results[0]
+        }
 
-    def prediction(self, inputs: Array, target_sd: Array | None = None) -> Distribution:
-        """At all the rows at once. For many rows, use `evaluate`."""
-        return self.modelled_prediction(inputs, target_sd)
+    def _known(self, groups: Array | None) -> Array:
+        """Whether each of these groups has effects that the fit has learned."""
+        if groups is None or self.data.groups is None or not self.parts[0].model.grouped:
+            return np.zeros(0, bool)
+        return np.isin(groups, self.data.groups)
 
-    def modelled_prediction(self, inputs: Array, target_sd: Array | None = None) -> Prediction:
+    def prediction(
+        self, inputs: Array, target_sd: Array | None = None, groups: Array | None = None
+    ) -> Distribution:
+        """At all the rows at once, in new groups or in known `groups`. For many rows, use `evaluate`."""
+        return self.modelled_prediction(inputs, target_sd, groups)
+
+    def modelled_prediction(
+        self, inputs: Array, target_sd: Array | None = None, groups: Array | None = None
+    ) -> Prediction:
         """The same, on the scale that the target was modelled on."""
         scaling = self.data.scaling
         x = scaling.inputs(inputs)
         found = Prediction.mixed(
             [part.share for part in self.parts],
-            [part.posterior.predict(part.model, x) for part in self.parts],
+            [
+                part.posterior.predict(part.model, x)
+                if groups is None
+                else in_known_groups(part, self.data, x, groups)
+                for part in self.parts
+            ],
         ).rescaled(scaling.target_shift, scaling.target_scale)
         if np.any(known := self.known_variance(inputs, target_sd)):
             found = replace(found, noise_variances=found.noise_variances + known)
@@ -131,11 +179,14 @@ class Predictor:
         x, basis = scaling.inputs(inputs), len(self.parts) == 1 and first.model.mean.linear
         basis &= not first.model.mean.nonparametric
         counts = np.bincount(systematic(np.array([part.share for part in self.parts]), count))
-        pieces = []
+        pieces, between, shapes = [], [], []
         for part, n in zip(self.parts, counts, strict=False):
             size = part.model.mean.size
             wanted = np.vstack([matrix.reshape(len(names), size), np.eye(size * basis, size)])
             pieces.append(part.posterior.draw(part.model, x, wanted, n, rng))
+            chosen, shape = systematic(part.posterior.shares, n), part.posterior.shape
+            between.append(part.posterior.group_variances(part.model, x)[chosen])
+            shapes.append(np.full(n, np.nan) if shape is None else shape[chosen])
         order = np.arange(count) if ordered else rng.permutation(count)
         function, noise_sd, projected = (
             np.concatenate(each)[order] * scaling.target_scale for each in zip(*pieces, strict=True)
@@ -149,7 +200,9 @@ class Predictor:
         constant = all(part.model.constant_noise for part in self.parts) and np.ndim(known) == 0
         noise_sd, function = np.sqrt(noise_sd**2 + known), function + scaling.target_shift
         parts = np.repeat(np.arange(len(counts)), counts)[order]
-        return Draws(function, noise_sd, constant, names, terms + shift, weights, alphas, parts)
+        group_sd = np.sqrt(np.concatenate(between)[order]) * scaling.target_scale
+        own = (terms + shift, weights, alphas, parts, group_sd, np.concatenate(shapes)[order, None])
+        return Draws(function, noise_sd, constant, names, *own)
 
     def covariance(self, inputs: Array, other: Array) -> Array:
         """The function's, between each row of `inputs` and each row of `other`."""
@@ -220,6 +273,11 @@ class Predictor:
         return total * scale**2
 
 
+def on_log_scale(fit: "Fit") -> bool:
+    """Whether the curve that was fitted is the logarithm of the one that users see."""
+    return fit.data.log_target or fit.parts[0].model.likelihood.counts
+
+
 def modelled(fit: "Fit") -> "Fit":
     """The same fit, with its rows on the scales that they were modelled on."""
     return replace(fit, data=fit.data.modelled) if fit.data.transform else fit
@@ -229,6 +287,9 @@ def describe(prediction: Distribution, level: float | None = None) -> dict[str, 
     """The columns that users see; with a level, the interval too."""
     names = ("mean", "function_sd", "noise_sd", "total_sd")
     columns = {name: getattr(prediction, name) for name in names}
+    if (share := prediction.group_share) is not None:
+        whole = columns["noise_sd"]
+        columns |= {"noise_sd": whole * np.sqrt(1 - share), "group_sd": whole * np.sqrt(share)}
     if level is not None:
         columns["lower"], columns["upper"] = prediction.interval(level)
     return columns

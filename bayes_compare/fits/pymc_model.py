@@ -32,6 +32,11 @@ def pymc_model(fit: "Fit") -> pm.Model:
         raise InputError(
             f"{blend} of models is not one PyMC model. Fit one, as with model={model.name!r}."
         )
+    if data.structure:
+        raise InputError(
+            "A fit with group= or time= cannot be written out as a PyMC model. For its posterior's draws, "
+            'use method="hmc" and to_datatree().'
+        )
     known = Predictor(fit).known_variance(data.inputs, data.target_sd)
     with isolated_model() as built:
         built.add_coord("row", data.rows)

@@ -27,7 +27,9 @@ def wide_sd(estimate: Array | float, data: Dataset) -> Any:
 
 def noise_scale(model: Model, data: Dataset, known: Any) -> Any:
     """The scale of the noise, given the variance that is added to the model's own; both in the
-    target's units."""
+    target's units. Counts have none."""
+    if model.likelihood.counts:
+        return None
     scale = data.scaling.target_scale
     variance = scale**2 * pt.exp(-_log_precision(model, data.x, scale)) + known
     return pm.Deterministic("noise_scale", pt.sqrt(variance), dims="row" if variance.ndim else None)
@@ -39,6 +41,10 @@ def observe(likelihood: Likelihood, data: Dataset, outputs: Any, sd: Any, name: 
     if parameter := likelihood.shape_parameter:
         excess = pm.Gamma(f"{parameter.name}_excess", parameter.gamma_shape, parameter.gamma_rate)
         shape = pm.Deterministic(parameter.name, parameter.lower + excess)
+    if data.censoring is not None:
+        limits = [np.where(data.censoring == side, data.target, side * np.inf) for side in (-1, 1)]
+        pm.Censored(name, pm.Normal.dist(outputs, sd), *limits, observed=data.target, dims="row")
+        return
     likelihood.observe(pm, outputs, sd, shape, units, name=name, observed=data.target, dims="row")
 
 

@@ -33,7 +33,7 @@ def add_process(model: Model, data: Dataset, known: Array | float, name: str) ->
     centres = curve.kernel.standardised(curve.centres) if inducing else z
     matrix = kernel(centres)
     matrix += _JITTER * pt.diagonal(matrix).mean() * pt.eye(len(centres))
-    if model.likelihood.normal and not inducing:
+    if model.likelihood.normal and not inducing and data.censoring is None:
         covariance = signal * matrix + pt.eye(len(z)) * noise_scale(model, data, known) ** 2
         pm.MvNormal(name, level * np.ones(len(z)), covariance, observed=data.target, dims="row")
         return

@@ -21,7 +21,7 @@ from ..models.formulas.syntax import Name, parse, quoted
 from ..models.prediction import Prediction
 from .along import Along, numeric_input
 from .coefficients import estimable_terms, summary, with_terms
-from .predictor import NOT_FINITE, Predictor
+from .predictor import NOT_FINITE, Predictor, on_log_scale
 from .quadrature import quadrature_rule
 
 if TYPE_CHECKING:
@@ -72,17 +72,18 @@ def _derived(fit: "Fit", text: str, level: float) -> tuple[float, float, float, 
     mixed = Prediction.mixed([part.share for part in fit.parts], found)
     estimate, sd, lower, upper = (each.item() for each in summary(mixed, level, median=True))
     posterior = fit.parts[0].posterior
-    if posterior.axes is not None and len(posterior.weights) == 1:
+    if posterior.axes is not None and (len(posterior.weights) == 1 or fit.parts[0].model.latent):
+        middle = posterior.shares @ posterior.weights
         # The weights at which a linear expression would be at the ends of its interval.
-        along = gradient(posterior.weights[0])[0] @ posterior.axes
+        along = gradient(middle)[0] @ posterior.axes
         move = posterior.axes @ along * (upper - estimate) / max(along @ along, 1e-300)
-        ends = value(posterior.weights[0] + np.array([-move, move]))
+        ends = value(middle + np.array([-move, move]))
         bent = not np.abs(ends - [lower, upper]).max() <= 0.3 * (upper - estimate) + 1e-12 * abs(
             estimate
         )
         notes += [_BENT] * bent
         if isinstance(curve := fit.parts[0].model.mean, EquationCurve):
-            reached = offsets + (posterior.weights[0] + np.array([-move, move])) @ matrix.T
+            reached = offsets + (middle + np.array([-move, move])) @ matrix.T
             crossed = ((reached < curve.lower) | (reached > curve.upper)).any(axis=0)
             notes += [_CROSSES.format(labels[n]) for n in np.flatnonzero(crossed)[:1]]
     return estimate, sd, lower, upper, "; ".join(notes)
@@ -170,7 +171,7 @@ def _combination(fit: "Fit", inputs: Array, matrix: Array, level: float) -> tupl
                 fit, inputs[used], matrix[~undefined][:, used], level
             )
         return tuple(found)
-    if fit.data.log_target:
+    if on_log_scale(fit):
         count = int(np.clip(10 * BLOCK_CELLS // len(inputs), _DRAWS // 10, _DRAWS))
         draws = Predictor(fit).draw(inputs, count, generator(0, "combination")).function @ matrix.T
         # The exponential of Student's t has no variance, so the sd is half the central 68%.

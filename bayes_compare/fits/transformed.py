@@ -1,35 +1,62 @@
-"""Predictions and draws in the user's units, from a fit that was made on a log scale."""
+"""Predictions and draws in the user's units, from a fit that was made on a log scale or to counts."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..arrays import Array
+from ..data.transform import Transform
+from ..models.count_prediction import SIZE_LEVELS, CountPrediction
+from ..models.distribution import Distribution
 from ..models.linalg import low_rank_factor
-from ..models.log_prediction import Distribution, LogPrediction, bounded_exp, relative_sd
+from ..models.log_prediction import LogPrediction, bounded_exp, relative_sd
 from ..models.prediction import Prediction
-from .predictor import Draws, Predictor, modelled
+from .predictor import Draws, Predictor, Rows, modelled, on_log_scale
 
 if TYPE_CHECKING:
     from .fit import Fit
 
 
-class TransformedPredictor(Predictor):
-    """`inner` predicts on the scales that were modelled."""
+class _Inner(Predictor):
+    """It predicts the curve that was fitted, which for counts is the logarithm of their mean."""
 
+
+class TransformedPredictor(Predictor):
     def __init__(self, fit: "Fit") -> None:
         super().__init__(fit)
-        assert fit.data.transform is not None
-        self.transform, self.inner = fit.data.transform, Predictor(modelled(fit))
-        self.gaussian = fit.parts[0].model.likelihood.normal
+        self.transform, likelihood = (
+            fit.data.transform or Transform(),
+            fit.parts[0].model.likelihood,
+        )
+        self.log, self.counts = on_log_scale(fit), likelihood.counts
+        # Whether the noise about the logarithm is Gaussian.
+        self.gaussian = likelihood.normal or self.counts
 
-    def modelled_prediction(self, inputs: Array, target_sd: Array | None = None) -> Prediction:
-        return self.inner.modelled_prediction(*self.modelled_rows(inputs, target_sd))
+    @cached_property
+    def inner(self) -> Predictor:
+        return _Inner(modelled(self.fit))
 
-    def prediction(self, inputs: Array, target_sd: Array | None = None) -> Distribution:
-        found = self.modelled_prediction(inputs, target_sd)
-        return LogPrediction(found, self.gaussian) if self.transform.log_target else found
+    def modelled_prediction(
+        self, inputs: Array, target_sd: Array | None = None, groups: Array | None = None
+    ) -> Prediction:
+        return self.inner.modelled_prediction(*self.modelled_rows(inputs, target_sd), groups)
+
+    def prediction(
+        self, inputs: Array, target_sd: Array | None = None, groups: Array | None = None
+    ) -> Distribution:
+        found = self.modelled_prediction(inputs, target_sd, groups)
+        if self.counts:
+            return CountPrediction(found, self._sizes)
+        return LogPrediction(found, self.gaussian) if self.log else found
+
+    @cached_property
+    def _sizes(self) -> Array | None:
+        if not (sizes := [own for part in self.parts if (own := part.posterior.shape) is not None]):
+            return None
+        mass = np.concatenate([part.share * part.posterior.shares for part in self.parts])
+        return np.quantile(np.concatenate(sizes), SIZE_LEVELS, weights=mass, method="inverted_cdf")
 
     def modelled_rows(self, inputs: Array, target_sd: Array | None) -> tuple[Array, Array | None]:
         """A new row's known error is relative to the predicted target."""
@@ -50,22 +77,39 @@ class TransformedPredictor(Predictor):
         return self.in_own_units(self.inner.draw(inputs, count, rng, ordered, target_sd))
 
     def in_own_units(self, draws: Draws) -> Draws:
-        if not self.transform.log_target:
+        if not self.log:
             return draws
         # Student's t gives a few draws a variance so large that they would be all of any mean.
-        variances = np.minimum(draws.noise_sd**2, 25 * np.median(draws.noise_sd**2, axis=0))
-        curve = bounded_exp(draws.function + self.gaussian * variances / 2)
+        within, between = (
+            np.minimum(each**2, 25 * np.median(each**2, axis=0))
+            for each in (draws.noise_sd, draws.group_sd)
+        )
+        curve = bounded_exp(draws.function + self.gaussian * (within + between) / 2)
+        whole, share = curve * relative_sd(within + between), between / (within + between + 1e-300)
+        noise = whole * np.sqrt(1 - share)
+        if self.counts:
+            noise = np.sqrt(
+                noise**2 + curve + (curve**2 + whole**2) * np.nan_to_num(1 / draws.shape)
+            )
         return replace(
-            draws, function=curve, noise_sd=curve * relative_sd(variances), constant_noise=False
+            draws,
+            function=curve,
+            noise_sd=noise,
+            group_sd=whole * np.sqrt(share),
+            constant_noise=False,
         )
 
     def covariance(self, inputs: Array, other: Array) -> Array:
         found = self.inner.covariance(self.transform.inputs(inputs), self.transform.inputs(other))
-        if not self.transform.log_target:
+        if not self.log:
             return found
+
+        def measure(logs: Any, _: Rows) -> dict[str, Array]:
+            curve = LogPrediction(logs, self.gaussian)
+            return {"mean": curve.mean, "level": curve.level_sd}
+
         first, second = (
-            self.evaluate(each, lambda p, _: {"mean": p.mean, "level": p.level_sd})  # type: ignore[union-attr]
-            for each in (inputs, other)
+            self.inner.evaluate(self.transform.inputs(each), measure) for each in (inputs, other)
         )
         found = np.minimum(found + np.outer(first["level"], second["level"]), 150)
         return np.outer(first["mean"], second["mean"]) * np.expm1(found)

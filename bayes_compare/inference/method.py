@@ -1,7 +1,7 @@
 """What a method is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
@@ -32,6 +32,8 @@ class Method(Protocol):
     Unless `fits_process` is set, the model `auto` is a basis and not a Gaussian process.
     If `fits_correlation` is set, `fit_jointly(models, datasets, curve, rng)` fits several targets and
     the correlation of their noise.
+    `fit_latent(model, data, rng)` fits a model with groups, a series, counts or censored targets. It also
+    corrects for the errors of inputs, which a method without it leaves to flatten the curve.
     """
 
     @property
@@ -48,10 +50,15 @@ def fit_models(
     rng: np.random.Generator,
 ) -> Fit:
     """The method's fit of one model, or of the average of several with these shares."""
+    if any(each.latent for each in models) and not hasattr(method, "fit_latent"):
+        models = [replace(each, dependence=None, peak=None) for each in models]
     if len(models) > 1 and hasattr(method, "fit_average"):
         fits = [method.fit_average(models, shares, data, rng)]
     else:
-        fits = [method.fit(model, data, rng) for model in models]
+        fits = [
+            (method.fit_latent if model.latent else method.fit)(model, data, rng)  # type: ignore[attr-defined]
+            for model in models
+        ]
     for fit in fits:
         if not isinstance(fit, Fit):
             raise InputError(f"The method {method.name!r} must return Fit.of(...), not {fit!r}.")
@@ -94,12 +101,13 @@ class Builtin:
     def require(self, model: Model) -> None:
         for field in fields(self):
             if (
-                not model.likelihood.conjugate
+                not model.plain
                 and field.name in self.conjugate_options
                 and getattr(self, field.name) != field.default
             ):
                 raise InputError(
-                    f"The option {field.name} of {self.keyword} needs Gaussian noise with no known errors."
+                    f"The option {field.name} of {self.keyword} needs Gaussian noise with no known errors, "
+                    "groups, series or censored values."
                 )
 
     @property

@@ -14,6 +14,8 @@ from ..fits.posterior import Posterior
 from ..inference.checks import shape_diagnostics
 from ..inference.cost import TRAINING_STEPS, Workload
 from ..inference.equations.confinement import about_confinement, confined
+from ..inference.latent.resampling import bootstrap
+from ..inference.latent.solution import solve
 from ..inference.method import Builtin
 from ..inference.mode import noise_covariance_factor
 from ..inference.objective import Objective
@@ -58,6 +60,9 @@ class Bootstrap(Builtin):
     def cost(self, work: Workload) -> float:
         steps = (1 + work.varying_noise) * (TRAINING_STEPS / 4 if work.multimodal else 0.5)
         return self._replicates(work.multimodal) * steps * work.step
+
+    def fit_latent(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
+        return bootstrap(solve(model, data).holding(alphas=True), self._replicates(False), rng)
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         rows, replicates = len(data), self._replicates(model.mean.multimodal)

@@ -26,6 +26,9 @@ from ..inference.laplace import (
     noise_information,
     with_noise_doubt,
 )
+from ..inference.latent import integration
+from ..inference.latent.results import as_if_known, fit_of, plugged_in
+from ..inference.latent.solution import solve
 from ..inference.mode import CHEAP_EVIDENCE, Mode, find_mode
 from ..inference.objective import Objective
 from ..inference.process.integration import integrated_parts, peak_diagnostics
@@ -47,8 +50,18 @@ class Evidence(Laplace):
     explanation = (
         "Picks the noise and the prior strength that make the data most probable, then puts a "
         "Gaussian on the weights. It is fast, and allows for the doubt about the noise. Only for "
-        "a Gaussian process does it allow for the doubt about the prior too."
+        "a Gaussian process, groups, series, counts and limits does it allow for the doubt about the "
+        "other hyperparameters too."
     )
+
+    def fit_latent(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
+        solution = solve(model, data)
+        if self.plug_in:
+            fit = fit_of(solution, [plugged_in(solution)], as_if_known(solution))
+        else:
+            draws = integration.importance_draws(solution, rng)
+            fit = fit_of(solution, integration.integrated_parts(solution, draws), draws=draws)
+        return replace(fit, diagnostics={**fit.diagnostics, "log_evidence": solution.log_evidence})
 
     def _process(self, peak: Peak, rng: np.random.Generator) -> Fit:
         if self.reestimate == "cheap":

@@ -14,6 +14,7 @@ from ..fits.fit import Fit
 from ..inference.checks import holding_kernel
 from ..inference.cost import Workload, step_cost
 from ..inference.equations.confinement import about_confinement, confined
+from ..inference.latent.solution import solve
 from ..inference.method import Builtin
 from ..inference.process.conditioning import process_of
 from ..inference.sampling.chains import TUNE, fit_from_draws, run_chains
@@ -92,6 +93,14 @@ class HMC(Builtin):
         from ..inference.sampling.correlated import sample
 
         return sample(self, models, datasets, curve, rng)
+
+    def fit_latent(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
+        started = time.perf_counter()
+        from ..inference.sampling.latent import sample
+
+        importing = time.perf_counter() - started
+        fit = sample(self, solve(model, data).holding(alphas=False), rng, importing)
+        return holding_kernel(fit) if model.mean.nonparametric else fit
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         started = time.perf_counter()

@@ -32,6 +32,9 @@ from ..inference.laplace import (
     noise_information,
     with_noise_doubt,
 )
+from ..inference.latent.integration import importance_draws, marginal_mode
+from ..inference.latent.results import as_if_known, fit_of, plugged_in
+from ..inference.latent.solution import solve
 from ..inference.mode import INTEGRATED, Mode, find_mode
 from ..inference.objective import Errors, Objective
 from ..inference.process.peak import Peak
@@ -44,6 +47,8 @@ _DETERMINED = 1.0
 # A function sd under this share of the evidence solution's is a collapse. That solution itself is a
 # little narrower than the true posterior.
 _NARROWEST = 0.55
+# Under this share of the true sd, a 95% interval covers less than 88%.
+_NARROW = 0.8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +68,20 @@ class MAP(Laplace):
         "peak of what is left. When the data leave many weights undetermined, that peak is far "
         "from where most of the probability lies."
     )
+
+    def fit_latent(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
+        """The noise and the dependence are integrated out. α and any kernel are held, which keeps the
+        mode out of the spike."""
+        solution = solve(model, data).holding(alphas=True)
+        if self.plug_in:
+            return fit_of(solution, [plugged_in(solution)], as_if_known(solution))
+        draws = importance_draws(solution, rng)
+        part, ratio = marginal_mode(solution, draws)
+        warning = (
+            f"The Gaussian at the mode has as little as {ratio:.0%} of the posterior's sd in one "
+            'direction, so some intervals are too narrow. Use --methods evidence (method="evidence").'
+        )
+        return fit_of(solution, [part], [warning] * (ratio < _NARROW), draws)
 
     def _process(self, peak: Peak, rng: np.random.Generator) -> Fit:
         """A process has no end of weights, and with α integrated out their only mode is the spike at

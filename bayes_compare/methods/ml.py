@@ -15,6 +15,9 @@ from ..inference import correlated
 from ..inference.checks import noise_is_known, not_converged, point_diagnostics
 from ..inference.descent import Descent, descend
 from ..inference.laplace import gaussian_at
+from ..inference.latent.estimation import most_likely, without_shrinkage
+from ..inference.latent.results import as_if_known, fit_of, plugged_in
+from ..inference.latent.solution import solve
 from ..inference.linearisation import Linearisation
 from ..inference.method import Builtin
 from ..inference.mode import PENALISED, find_mode
@@ -23,6 +26,7 @@ from ..inference.objectives import objective_for
 from ..inference.penalty import NO_PENALTY, noise_penalty, penalty_ratio, tune_penalty
 from ..models.correlation import Correlation
 from ..models.curves import Curve
+from ..models.curves.polynomial import Polynomial
 from ..models.linalg import covariance_factor, triangle
 from ..models.model import Model
 
@@ -58,6 +62,15 @@ class ML(Builtin):
             raise InputError(
                 f"A {model.likelihood} needs its penalty: without one, its likelihood has no useful maximum."
             )
+
+    def fit_latent(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
+        """A penalty is the α of the highest evidence. `auto` has none for a line or a polynomial."""
+        free = isinstance(model.mean, Polynomial) and not model.prior.weight_precision
+        if self.penalty == "off" or (self.penalty == "auto" and free):
+            model = without_shrinkage(model, data)
+        solution = solve(model, data).holding(alphas=True)
+        found = most_likely(solution)
+        return fit_of(found, [plugged_in(found)], as_if_known(solution))
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         ordinary = model.ridge and model.one_noise_level and not model.prior.weight_precision

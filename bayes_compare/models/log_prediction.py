@@ -65,6 +65,10 @@ class LogPrediction:
     def total_sd(self) -> Array:
         return np.hypot(self.function_sd, self.noise_sd)
 
+    @property
+    def group_share(self) -> Array | None:
+        return self.logs.group_share
+
     def without_noise(self) -> "LogPrediction":
         logs = self.logs
         means = logs.means + self.gaussian * logs.noise_variances / 2
@@ -98,10 +102,6 @@ class LogPrediction:
                 at = start + (end - start) * (node + 1) / 2
                 total += weight * (end - start) / 2 * (self.logs.cdf(at) - step) ** 2 * np.exp(at)
         return total
-
-
-# What a fit predicts at some inputs.
-Distribution = Prediction | LogPrediction
 
 
 def relative_sd(log_variance: Array) -> Array:

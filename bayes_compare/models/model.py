@@ -10,6 +10,7 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from .curves import Curve
 from .curves.polynomial import Polynomial
+from .dependence import Dependence
 from .likelihoods import Likelihood
 from .likelihoods.gaussian import Gaussian
 from .precisions import Precisions
@@ -21,13 +22,15 @@ from .weight_prior import FLAT, WeightPrior
 @dataclass(frozen=True, eq=False)
 class Point:
     """A value for each of a model's unknowns: w, u, each one's precisions α, and any parameter of
-    the likelihood's shape."""
+    the likelihood's shape. For a latent Gaussian model, `modes` has a row for each peak of its
+    hyperparameters, highest first."""
 
     weights: Array
     noise_weights: Array
     alphas: Array
     noise_alphas: Array
     shape: float | None = None
+    modes: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,7 @@ class Model:
     """target ~ likelihood(mean(x; w), β(x)) with ln β(x) = noise(x; u), all in scaled units.
 
     peak: the hyperparameters at which a search for this model ended, to start the next one from.
+    dependence: of the rows, if this is a `latent` Gaussian model.
     """
 
     name: str
@@ -44,6 +48,22 @@ class Model:
     prior: Prior
     likelihood: Likelihood = field(default_factory=Gaussian)
     peak: Point | None = None
+    dependence: Dependence | None = None
+
+    @property
+    def latent(self) -> bool:
+        """Whether the rows are tied to the curve through values that were not seen: groups' effects,
+        a series' noise, a count's mean, a censored target or a true input. See inference/latent."""
+        return self.dependence is not None
+
+    @property
+    def grouped(self) -> bool:
+        return self.dependence is not None and self.dependence.grouped
+
+    @property
+    def plain(self) -> bool:
+        """Independent Gaussian rows of precision β, and nothing more."""
+        return self.likelihood.conjugate and not self.latent
 
     @property
     def constant_noise(self) -> bool:
@@ -67,12 +87,12 @@ class Model:
     @property
     def conjugate(self) -> bool:
         """Ridge regression under Gaussian noise of one level: `spectrum` then solves it all."""
-        return self.likelihood.conjugate and self.ridge and self.one_noise_level
+        return self.plain and self.ridge and self.one_noise_level
 
     @property
     def least_squares(self) -> bool:
         """The user's own curve with flat priors, under Gaussian noise of one level."""
-        plain = self.likelihood.conjugate and self.one_noise_level
+        plain = self.plain and self.one_noise_level
         return self.mean.stated and plain and not self.weight_prior.known.any()
 
     @cached_property

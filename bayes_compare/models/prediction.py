@@ -22,6 +22,7 @@ class Prediction:
         point, and how far its centre lies from the function's value in `means`. A component's width
         is the sum of its two variances, and then its noise variance alone can be below zero.
     conformity: sorted errors in units of the total sd. With these it has intervals and no density.
+    group_variances: the part of the noise variances that is the spread between groups.
     """
 
     mass: Array
@@ -31,17 +32,20 @@ class Prediction:
     tilts: Array | None = None
     offsets: Array | None = None
     conformity: Array | None = None
+    group_variances: Array | None = None
 
     @classmethod
     def mixed(cls, shares: Sequence[float], parts: Sequence["Prediction"]) -> "Prediction":
         if len(parts) == 1:
             return parts[0]
         assert all(part.tilts is None for part in parts)
+        between = [part.group_variances for part in parts if part.group_variances is not None]
         return cls(
             np.concatenate([share * part.mass for share, part in zip(shares, parts, strict=True)]),
             np.concatenate([part.means for part in parts]),
             np.concatenate([part.function_variances for part in parts]),
             np.concatenate([part.noise_variances for part in parts]),
+            group_variances=np.concatenate(between) if between else None,
         )
 
     def rescaled(self, shift: Array | float, scale: float) -> "Prediction":
@@ -52,13 +56,27 @@ class Prediction:
             self.noise_variances * scale**2,
             self.tilts,
             None if self.offsets is None else self.offsets * scale,
+            group_variances=None
+            if self.group_variances is None
+            else self.group_variances * scale**2,
         )
 
     def without_noise(self) -> "Prediction":
         """The distribution of the function itself."""
+        none = np.zeros_like(self.noise_variances)
         return replace(
-            self, noise_variances=np.zeros_like(self.noise_variances), offsets=None, conformity=None
+            self, noise_variances=none, offsets=None, conformity=None, group_variances=None
         )
+
+    def averaged(self, replicates: float) -> "Prediction":
+        """The distribution of the mean of so many new targets, all of one group. Infinitely many
+        stand for the function itself."""
+        if replicates == np.inf:
+            return self.without_noise()
+        if self.group_variances is None:
+            return replace(self, noise_variances=self.noise_variances / replicates, conformity=None)
+        within = (self.noise_variances - self.group_variances) / replicates
+        return replace(self, noise_variances=self.group_variances + within)
 
     @cached_property
     def mean(self) -> Array:
@@ -77,6 +95,15 @@ class Prediction:
     @cached_property
     def total_sd(self) -> Array:
         return np.hypot(self.function_sd, self.noise_sd)
+
+    @property
+    def group_share(self) -> Array | None:
+        """The share of `noise_sd`² that is the spread between groups, if the rows have groups."""
+        if self.group_variances is None:
+            return None
+        return np.minimum(
+            self._average(self.group_variances) / np.maximum(self.noise_sd**2, 1e-300), 1
+        )
 
     @cached_property
     def _sds(self) -> Array:

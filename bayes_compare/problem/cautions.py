@@ -42,7 +42,8 @@ def about_model(model: Model, data: Dataset) -> list[str]:
         found.append(
             f"{np.sum(data.target == bound):,} of {rows:,} rows have exactly the target's extreme value, "
             f"{bound:g}. If that is a floor or a ceiling, the model does not know of it, and error bars "
-            "near it are wrong."
+            f"near it are wrong. If it is a limit of detection, write those cells as "
+            f"{'<' if bound == data.target.min() else '>'}{bound:g}."
         )
     if not model.constant_noise and rows < 4 * model.noise.size:
         found.append(
@@ -123,7 +124,7 @@ def about_negative(fit: Fit, log_scale_odds: float) -> list[str]:
     takes a fit that expects several of them not to. `predict` marks each such interval in any case.
     """
     data = fit.data
-    if data.target.min() <= 0:
+    if data.target.min() <= 0 or fit.parts[0].model.likelihood.counts:
         return []
     some = data.subset(np.append(spaced(len(data), 100), np.argmin(data.target)))
     found = Predictor(replace(fit, conformity=None)).prediction(some.inputs, some.target_sd)

@@ -28,6 +28,7 @@ def datasets_for(
         recipe = replace(recipe, joint=True)
     if recipe.formula is None:
         return recipe, prepare_each(table, targets, names, asked, categories, **options)
+    structure = options.get("structure")
     named = [each.name for each in targets if each.table.named]
     stated = recipe.formula.left.target
     if stated and (targets[1:] or (named and not matching(stated, named))):
@@ -36,7 +37,10 @@ def datasets_for(
             f"{listed(each.name for each in targets)}. Correct one, or leave the left side out."
         )
     names = [each for each in (table.names if names is None else names) if each not in named]
-    formula = recipe.formula.written_for(names)
+    group = (
+        matching(structure.group, names) if structure and isinstance(structure.group, str) else None
+    )
+    formula = recipe.formula.written_for([each for each in names if each != group])
     if (used := formula.columns(names)) is not None:
         names, asked, categories = used.inputs, True, (*categories, *used.categories)
     datasets = prepare_each(table, targets, names, asked, categories, stated=True, **options)

@@ -27,9 +27,7 @@ class FlatSearch(Search):
     ) -> None:
         super().__init__(data, replace(prior, flat_weights=False), seed, label, likelihood)
 
-    def choose(
-        self, means: list[Spec], noises: list[Spec], test_noise: bool
-    ) -> tuple[list[Candidate], float | None]:
+    def usable(self, means: list[Spec]) -> list[Spec]:
         family = FAMILIES[means[0].family]
         if family.own_size or family.multimodal:
             raise InputError(
@@ -40,11 +38,18 @@ class FlatSearch(Search):
         objections = [self._objection(each) for each in means]
         if all(objections):
             raise InputError(objections[0])
-        usable = [each for each, why in zip(means, objections, strict=True) if not why]
-        ranking, log_odds = super().choose(usable, noises, test_noise)
-        if isinstance(curve := self.finished(ranking[0]).mean, Polynomial) and curve.aliased:
-            self.warnings.append(self._about_aliased(curve))
+        return [each for each, why in zip(means, objections, strict=True) if not why]
+
+    def choose(
+        self, means: list[Spec], noises: list[Spec], test_noise: bool
+    ) -> tuple[list[Candidate], float | None]:
+        ranking, log_odds = super().choose(self.usable(means), noises, test_noise)
+        self.warn_of_aliased(self.finished(ranking[0]))
         return ranking, log_odds
+
+    def warn_of_aliased(self, model: Model) -> None:
+        if isinstance(model.mean, Polynomial) and model.mean.aliased:
+            self.warnings.append(self._about_aliased(model.mean))
 
     def finished(self, candidate: Candidate) -> Model:
         model = super().finished(candidate)

@@ -8,7 +8,7 @@ from ..errors import InputError, unknown
 from ..fits.joint import JointFit
 from ..methods import Method
 from ..models.correlation import CORRELATIONS, place_correlation
-from .setup import Problem
+from .problem import Problem
 
 
 def correlation_for(asked: str, problems: Sequence[Problem], methods: Sequence[Method]) -> str:
@@ -18,7 +18,7 @@ def correlation_for(asked: str, problems: Sequence[Problem], methods: Sequence[M
     able = (
         len(problems) > 1
         and any(map(fits_correlation, methods))
-        and all(len(each.models) == 1 and each.models[0].likelihood.conjugate for each in problems)
+        and all(len(each.models) == 1 and each.models[0].plain for each in problems)
         and not any(each.data.transform or each.models[0].mean.stated for each in problems)
     )
     if asked == "auto":
@@ -26,7 +26,7 @@ def correlation_for(asked: str, problems: Sequence[Problem], methods: Sequence[M
     if asked != "none" and not able:
         raise InputError(
             "Correlated noise needs several targets, the method ml or hmc, Gaussian noise with "
-            "no known errors, no log scale, and a model other than average, an equation or terms."
+            "no known errors, groups, series or censored values, no log scale, and a model other than average, an equation or terms."
         )
     return asked
 

@@ -57,6 +57,21 @@ def lack_of_fit_p_value(x: Array, y: Array, design: Array) -> float:
     return float(min(1.0, *(2 * len(each) * each.min() for each in families)))
 
 
+def bends(x: Array, fitted: Array, sample: Array) -> list[Array]:
+    """Sets of features to test together: for each of the main inputs, a few slow cosines of its rank and
+    then more; and with several inputs, their squares and products. `sample` holds some of the rows."""
+    z = (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-100)
+    main = z[
+        :,
+        np.argsort(-np.abs((fitted[sample] - fitted.mean()) @ z[sample]), kind="stable")[
+            :_MAIN_INPUTS
+        ],
+    ]
+    found = [_cosines(each, count) for each in main.T for count in (3, 8)]
+    first, second = np.triu_indices(main.shape[1])
+    return [*found, main[:, first] * main[:, second]]
+
+
 def _features(x: Array, fitted: Array) -> tuple[Array, Array, Array]:
     """The cosines, a row of weights on them for each test, and the squares and products."""
     z = x - x.mean(axis=0)

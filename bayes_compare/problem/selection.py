@@ -105,6 +105,10 @@ class Search:
         # make up for it.
         return replace(model, noise=curve.centred(x)) if model.level_prior.shape < 0 else model
 
+    def usable(self, means: list[Spec]) -> list[Spec]:
+        """Those of these curves that it can fit."""
+        return means
+
     def finished(self, candidate: Candidate) -> Model:
         """The model that the methods are given."""
         return candidate.model

@@ -69,7 +69,7 @@ def _gap(data: Dataset) -> str:
 def about_rare_levels(data: Dataset, method: Method) -> list[str]:
     """A level is rare if it has one or two rows, or a few and far less than an even share. A method
     that resamples rows needs more, because a resample can miss them all."""
-    resamples = getattr(method, "resampling", None) == "pairs"
+    resamples = getattr(method, "resampling", None) == "pairs" and data.structure is None
     rare = sorted(
         (count, name)
         for name, count, even in _small_levels(data)

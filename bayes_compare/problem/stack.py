@@ -13,8 +13,9 @@ from ..arrays import Array, generator
 from ..data.dataset import Dataset
 from ..fits.predictor import Predictor
 from ..methods import Evidence
+from .problem import Problem
 from .recipe import Recipe
-from .setup import Problem, set_up
+from .setup import set_up
 
 _PARTS = ("gp", "mlp")
 # With fewer rows the parts share equally. Of more, only this many are used to find their shares.

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..models.curves import CURVES, Curve
+from ..models.dependence import Dependence
 from ..models.likelihoods import LIKELIHOODS, Likelihood
 from ..models.model import Model
 from ..models.prior import Prior
@@ -23,6 +24,7 @@ _PRIOR_FIELDS = (
     "noise_rate",
     "flat_weights",
 )
+_DEPENDENCE_FIELDS = ("grouped", "slopes", "gap", "span", "nugget")
 
 
 def to_state(value: Model | Prior | Curve) -> State:
@@ -36,6 +38,7 @@ def to_state(value: Model | Prior | Curve) -> State:
             "noise": _piece_state(value.noise),
             "prior": to_state(value.prior),
             "likelihood": _piece_state(value.likelihood),
+            "dependence": value.dependence and _dependence_state(value.dependence),
         }
     if isinstance(value, Prior):
         return {"kind": "prior"} | {name: getattr(value, name) for name in _PRIOR_FIELDS}
@@ -52,11 +55,23 @@ def from_state(state: State) -> Any:
             noise=_piece(state["noise"], CURVES, "a curve"),
             prior=from_state(state["prior"]),
             likelihood=_piece(state["likelihood"], LIKELIHOODS, "a likelihood"),
+            dependence=_dependence(state.get("dependence")),
         )
     if state["kind"] == "prior":
         filled: State = {"flat_weights": False} | state
         return Prior(**{name: filled[name] for name in _PRIOR_FIELDS})
     return _piece(state, CURVES, "an object")
+
+
+def _dependence_state(dependence: Dependence) -> State:
+    return {"kind": "dependence"} | {name: getattr(dependence, name) for name in _DEPENDENCE_FIELDS}
+
+
+def _dependence(state: State | None) -> Dependence | None:
+    if state is None:
+        return None
+    own = {name: state[name] for name in _DEPENDENCE_FIELDS}
+    return Dependence(**own | {"slopes": tuple(own["slopes"])})
 
 
 def _piece_state(piece: Curve | Likelihood) -> State:

@@ -13,10 +13,12 @@ import xarray as xr
 from ..comparison.record import JointRecord, Outcome, Record, Settings, Shift
 from ..data.dataset import Dataset, Scaling
 from ..data.schema import Column, Schema
+from ..data.structure import Structure
 from ..data.transform import Transform
 from ..fits.fit import Fit, Part, Ranked
 from ..fits.posterior import Posterior
 from ..models.correlation import Correlation
+from ..problem.objection import Objection
 from . import models
 from .state import NewerRelease, State, is_state
 
@@ -47,9 +49,16 @@ KINDS = {
     "record": Kind(
         Record,
         "data scored settings outcomes reference fold_models versions network_gain shifts "
-        "lack_of_fit basis_reason asymmetry log_advice",
-        defaults={"lack_of_fit": "", "basis_reason": "", "asymmetry": "", "log_advice": ""},
+        "lack_of_fit basis_reason asymmetry log_advice objections",
+        defaults={
+            "lack_of_fit": "",
+            "basis_reason": "",
+            "asymmetry": "",
+            "log_advice": "",
+            "objections": (),
+        },
     ),
+    "objection": Kind(Objection, "headline detail"),
     "settings": Kind(
         Settings,
         "model noise prior scale seed level folds command credit likelihood correlation sensitivity "
@@ -66,9 +75,11 @@ KINDS = {
     ),
     "data": Kind(
         Dataset,
-        "schema inputs target rows table_rows scaled notes target_sd scaling transform",
-        defaults={"transform": None},
+        "schema inputs target rows table_rows scaled notes target_sd scaling transform structure "
+        "censoring",
+        defaults={"transform": None, "structure": None, "censoring": None},
     ),
+    "structure": Kind(Structure, "group levels groups slopes time times dated time_model"),
     "transform": Kind(Transform, "log_target thresholds chosen"),
     "scaling": Kind(Scaling, "input_shift input_scale target_shift target_scale"),
     "schema": Kind(
@@ -78,15 +89,16 @@ KINDS = {
     "fit": Kind(
         Fit,
         "data parts warnings trusted diagnostics fidelity sample_stats method ranked "
-        "varying_log_odds conformity joint",
+        "varying_log_odds conformity joint unshrunk",
+        defaults={"unshrunk": None},
     ),
     "part": Kind(Part, "share model posterior"),
     "ranked": Kind(Ranked, "model noise weights effective_parameters log_evidence log_prior"),
     "posterior": Kind(
         Posterior,
         "weights noise_weights mass axes spread noise_axes plug_in centre shape weight_precisions "
-        "noise_dof noise_share inflation",
-        defaults={"noise_dof": None, "noise_share": 1.0, "inflation": 1.0},
+        "noise_dof noise_share inflation dependence",
+        defaults={"noise_dof": None, "noise_share": 1.0, "inflation": 1.0, "dependence": None},
     ),
 }
 

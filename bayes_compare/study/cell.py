@@ -14,8 +14,9 @@ from ..errors import InputError
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
 from ..methods import Method, resolve
+from ..problem.problem import Problem
 from ..problem.recipe import Recipe
-from ..problem.setup import Problem, set_up
+from ..problem.setup import set_up
 from .contract import Tables
 from .custom import Custom
 from .simulations import SIMULATIONS

@@ -41,12 +41,12 @@ class Cells:
             return "date"
         if isinstance(self._dtype, pd.CategoricalDtype):
             return "category"
-        if self._typed or self._numerals.share >= 0.5:
+        if self.typed or self._numerals.share >= 0.5:
             return "number"
         return "date" if dates.look_like_dates(self._written).mean() >= 0.5 else "category"
 
     def present(self) -> Array:
-        if self._typed:
+        if self.typed:
             return self.raw.notna().to_numpy() if self.kind == "date" else ~np.isnan(self._floats)
         return self.words().notna().to_numpy() if self.kind == "category" else self._filled
 
@@ -56,7 +56,7 @@ class Cells:
 
     def numbers(self, earlier: str = "") -> Array:
         """NaN where a cell is missing. `earlier` is the convention of the training rows."""
-        if self._typed and self._dtype.kind != "M":
+        if self.typed and self._dtype.kind != "M":
             values = self._floats
         else:
             self.convention = self._mark(earlier)
@@ -128,7 +128,8 @@ class Cells:
         return self.table.floats[self.name].dtype if self.table.floats else self.raw.dtype
 
     @property
-    def _typed(self) -> bool:
+    def typed(self) -> bool:
+        """Whether it came as numbers or dates, and not as text."""
         return self._dtype.kind in "iufmM"
 
     @cached_property
@@ -206,7 +207,7 @@ class Cells:
         """The decimal marks that the columns show. Outside a text file, points may be Python's own."""
         columns = (Cells(self.table, name) for name in self.table.names)
         marks = {
-            each._numerals.mark for each in columns if not each._typed and each.kind == "number"
+            each._numerals.mark for each in columns if not each.typed and each.kind == "number"
         }
         return marks - {None, None if self.table.separator is not None else "point"}
 

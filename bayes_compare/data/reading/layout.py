@@ -15,7 +15,7 @@ from ..text import counted, tidy
 from .numerals import MISSING, TEXT
 
 HEADER_WITHIN = 500
-_FIGURE = re.compile(r"[-+−$€£(]*[.,]?\d[-+\d.,:/%eET) ]*")
+_FIGURE = re.compile(r"(?:[<>≤≥]=? ?)?[-+−$€£(]*[.,]?\d[-+\d.,:/%eET) ]*")
 _COMMENT = re.compile(r"#+(\s|$)|#[a-z]+\s", re.IGNORECASE)
 _TOTAL = re.compile(
     r"(grand |sub)?totals?|sum|mean|average|median|s\.?d\.?|st\.?dev|count|summe|gesamt"

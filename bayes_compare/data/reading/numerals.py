@@ -9,6 +9,8 @@ import pandas as pd
 from ...arrays import Array
 
 TEXT = "string[pyarrow]"
+# The sign before the limit of a censored value.
+BOUND = r"[<>≤≥＜＞]=?\s*"
 MISSING_WORD = {
     "",
     "na",

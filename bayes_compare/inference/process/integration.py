@@ -1,15 +1,11 @@
 """Carry the doubt about a Gaussian process's hyperparameters into its error bars.
 
 The fit is a mixture of processes, one for each of some draws of the hyperparameters. The draws come
-from the Laplace approximation and are corrected by importance weights. Where they are cheap, later
-rounds are drawn from the moments of the earlier ones (Cornuet et al. 2012).
+from the Laplace approximation and are corrected by importance weights. Where they are cheap, there
+are several rounds.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.special import logsumexp, softmax
 
 from ...arrays import Array
 from ...data.dataset import Dataset
@@ -17,31 +13,12 @@ from ...fits.fit import Part
 from ...models.model import Model
 from ...models.prediction import systematic
 from ..checks import point_diagnostics
+from ..importance import DOF, Draws
 from .conditioning import process_of
 from .peak import Peak
 
-# The proposals are Student's t, so that they reach into the posterior's tails.
-_DOF = 8
 _DRAWS_A_ROUND = 130
 _MOST_PARTS = 32
-
-
-@dataclass(frozen=True, eq=False)
-class Draws:
-    """Weighted draws of the free hyperparameters, in coordinates where the Laplace approximation is
-    a standard normal."""
-
-    steps: Array
-    weights: Array
-
-    def moments(self) -> tuple[Array, Array]:
-        """Their mean, and a factor of their covariance; nearer the Laplace ones if they are few."""
-        size, effective = self.steps.shape[1], 1 / (self.weights @ self.weights)
-        trust = effective / (effective + size)
-        mean = trust * self.weights @ self.steps
-        apart = self.steps - mean
-        covariance = trust * (apart.T * self.weights) @ apart + (1 - trust) * np.eye(size)
-        return mean, np.linalg.cholesky(covariance)
 
 
 def theta_at(peak: Peak, steps: Array) -> Array:
@@ -59,14 +36,11 @@ def importance_draws(peak: Peak, rng: np.random.Generator) -> Draws:
     proposals, steps, densities = [(np.zeros(size), np.eye(size))], np.empty((0, size)), []
     for _ in range(rounds):
         mean, factor = proposals[-1]
-        half = rng.standard_normal((pairs, size)) / np.sqrt(rng.chisquare(_DOF, (pairs, 1)) / _DOF)
+        half = rng.standard_normal((pairs, size)) / np.sqrt(rng.chisquare(DOF, (pairs, 1)) / DOF)
         new = mean + np.vstack([half, -half]) @ factor.T
         steps = np.vstack([steps, new])
         densities += [target.log_density(theta_at(peak, each)) for each in new]
-        ratios = densities - logsumexp([_log_t(steps, *each) for each in proposals], axis=0)
-        if not np.isfinite(ratios).any():
-            return Draws(np.zeros((1, size)), np.ones(1))
-        draws = Draws(steps, _truncated(softmax(ratios)))
+        draws = Draws.weighted(steps, densities, proposals)
         proposals.append(draws.moments())
     return draws
 
@@ -81,7 +55,7 @@ def integrated_parts(peak: Peak, rng: np.random.Generator) -> tuple[tuple[Part, 
     order = np.argsort(thetas[:, peak.hyperposterior.alpha])
     chosen, times = np.unique(order[systematic(draws.weights[order], count)], return_counts=True)
     parts = (Part(n / count, *peak.given(thetas[at])) for at, n in zip(chosen, times, strict=True))
-    return tuple(parts), float(1 / (draws.weights @ draws.weights))
+    return tuple(parts), draws.effective
 
 
 def kernel_diagnostics(model: Model, data: Dataset) -> dict[str, float]:
@@ -101,15 +75,3 @@ def peak_diagnostics(peak: Peak) -> dict[str, float]:
         "effective_parameters": peak.effective_parameters,
         "noise_effective_parameters": float(noise_gamma),
     }
-
-
-def _log_t(steps: Array, mean: Array, factor: Array) -> Array:
-    """Up to a constant."""
-    squares = (solve_triangular(factor, (steps - mean).T, lower=True) ** 2).sum(axis=0)
-    return -(_DOF + len(mean)) / 2 * np.log1p(squares / _DOF) - np.log(factor.diagonal()).sum()
-
-
-def _truncated(weights: Array) -> Array:
-    """No weight may pass √count times the mean (Ionides 2008), so that one draw cannot decide."""
-    weights = np.minimum(weights, len(weights) ** -0.5)
-    return weights / weights.sum()

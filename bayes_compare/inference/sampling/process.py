@@ -1,15 +1,8 @@
-"""Sample the hyperparameters of a Gaussian process, with its function integrated out.
-
-The density and its gradient are written out in NumPy, so there is nothing to compile.
-"""
+"""Sample the hyperparameters of a Gaussian process, with its function integrated out."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
-from pytensor.graph import Op
 
 from ...arrays import Array
 from ...data.dataset import Dataset
@@ -18,7 +11,7 @@ from ...models.model import Model
 from ..process.integration import importance_draws, peak_diagnostics, theta_at
 from ..process.peak import find_peak
 from .chains import Options, run_chains
-from .target import Data, Target
+from .numpy_density import numpy_target
 
 # A process costs a factorisation to predict with, so each chain keeps only this many kernels. With
 # few rows the kernels differ far more, and it keeps twice as many.
@@ -58,29 +51,4 @@ def sample(
         fit = Fit(data, tuple(parts), diagnostics=peak_diagnostics(peak), sample_stats=stats)
         return [(fit, thetas)]
 
-    def first(rng: np.random.Generator) -> Array:
-        return rng.uniform(-1.5, 1.5, len(mean))
-
-    target = Target(_potential, len(mean), {}, None, (density,), first, True, density=density)
-    return run_chains(method, target, read, True, rng, importing)[0]
-
-
-class _ValueAndGradient(Op):
-    itypes, otypes = [pt.dvector], [pt.dscalar, pt.dvector]
-
-    def __init__(self, density: Any) -> None:
-        self.density = density
-
-    def perform(self, node: Any, inputs: Any, outputs: Any) -> None:
-        outputs[0][0], outputs[1][0] = map(np.asarray, self.density(inputs[0]))
-
-    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        return [cotangents[0] * outputs[1]]
-
-    # Its name before PyTensor 3.
-    L_op = pullback  # type: ignore[assignment]
-
-
-def _potential(position: Any, data: Data, density: Any) -> None:
-    """The density in a PyMC model, for PyMC's own samplers."""
-    pm.Potential("hyperparameters", _ValueAndGradient(density).make_node(position).outputs[0])
+    return run_chains(method, numpy_target(density, len(mean)), read, True, rng, importing)[0]

@@ -2,6 +2,7 @@
 
 from ...errors import unknown
 from .base import Likelihood
+from .counts import NegativeBinomial, Poisson
 from .gaussian import Gaussian, KnownErrors
 from .mixture import Mixture
 from .student import Student
@@ -24,6 +25,8 @@ def register_likelihood(likelihood: type[Likelihood]) -> None:
 register_likelihood(Gaussian)
 register_likelihood(Student)
 register_likelihood(Mixture)
+register_likelihood(Poisson)
+register_likelihood(NegativeBinomial)
 register_likelihood(KnownErrors)
 
 

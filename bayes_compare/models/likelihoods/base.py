@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import scipy.special
@@ -65,6 +65,14 @@ class Working:
     noise_information: float = 0.5
 
 
+class Expansion(NamedTuple):
+    """Each row's log density, its slope in the curve's value f, and minus its second derivative."""
+
+    log_density: Array
+    score: Array
+    curvature: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Members:
     """A posterior's components at some scaled inputs `x`.
@@ -105,6 +113,8 @@ class Likelihood:
     # It takes one curve and β, and has a `working` regression. If not, the curve has several
     # outputs that give the whole distribution, and is fitted by its `scores`.
     single_output: ClassVar[bool] = True
+    # The target is a count, and the curve is the logarithm of its mean.
+    counts: ClassVar[bool] = False
 
     @classmethod
     def parse(cls, argument: str) -> "Likelihood":
@@ -151,6 +161,11 @@ class Likelihood:
 
     def log_density(self, xp: Any, y: Any, outputs: Any, log_precision: Any, shape: Any) -> Any:
         """ln p(y) at each row, in the array namespace `xp` (NumPy or PyTensor)."""
+        raise NotImplementedError
+
+    def expansion(self, y: Array, sides: Any, f: Array, variance: Array, shape: Any) -> Expansion:
+        """For a latent Gaussian model, which needs a density that is log-concave in f. `sides` is the
+        rows' censoring or None, and `variance` is 1 / β plus any known variance."""
         raise NotImplementedError
 
     def observe(

@@ -1,0 +1,332 @@
+"""The posterior of the weights at given hyperparameters, and the evidence for those.
+
+Each Newton step is a generalised least squares fit to a working target. For a linear curve and Gaussian
+rows the first step is exact. Otherwise the steps end at the mode of the weights and the shared errors
+together, and the evidence is the Laplace approximation there.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ...arrays import Array, generator
+from ...data.dataset import Dataset
+from ...models.covariance import Covariance, Layout
+from ...models.curves import Curve
+from ...models.curves.equation import EquationCurve
+from ...models.curves.process import GaussianProcess
+from ...models.likelihoods.base import Expansion
+from ...models.model import Model
+from .hyperparameters import Hyperparameters, Values
+from .input_errors import InputErrors
+
+# Flat weights are tied to their start by this many rows' worth of information. Counts that are all zero
+# at one level, or rows that are all censored, would otherwise draw a weight off without end.
+_ANCHOR = {True: 1e-10, False: 1e-2}
+_STEPS, _TOLERANCE = 80, 1e-12
+# No entry of θ is of use in double precision beyond this.
+_BOUND = 60.0
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """What θ decides. `variance` and `serial` are each row's white and serial noise variance."""
+
+    at: Values
+    curve: Curve
+    features: Array
+    precisions: Array
+    variance: Array
+    serial: Array
+    log_prior: float
+
+
+@dataclass(frozen=True, eq=False)
+class Conditional:
+    """A Gaussian on the weights, with the covariance factor factorᵀ.
+
+    target, covariance, jacobian: the working regression.
+    solved: V⁻¹ times its residuals. shared: the groups' and the series' part of those residuals.
+    gain: twice what the last step was to add to the log posterior.
+    """
+
+    setting: Setting
+    weights: Array
+    factor: Array
+    log_likelihood: float
+    target: Array
+    covariance: Covariance
+    jacobian: Array
+    solved: Array
+    shared: Array
+    gain: float
+
+    @property
+    def fitted(self) -> Array:
+        """The curve plus the shared errors."""
+        return self.target - self.covariance.white * self.solved
+
+    @property
+    def effective_parameters(self) -> float:
+        return float(len(self.weights) - self.setting.precisions @ (self.factor**2).sum(axis=1))
+
+
+class Nested:
+    """A model on its rows, which it keeps in order of group and time.
+
+    alphas: hold the weights' precisions at these.
+    like: for resampled rows, the original's, whose start and anchor are kept.
+    noise_shape: added to ln β at each row.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        data: Dataset,
+        alphas: Array | None = None,
+        like: "Nested | None" = None,
+        noise_shape: Array | None = None,
+    ) -> None:
+        assert model.dependence is not None
+        order = data.structure.order if data.structure else np.arange(len(data))
+        self.model, self.dependence, self.order = model, model.dependence, order
+        self.data = data = data.scaled_subset(order) if data.structure else data
+        self.y, self.layout, self.errors = (
+            data.y,
+            Layout(self.dependence, data),
+            InputErrors(model, data),
+        )
+        self.hyperparameters = Hyperparameters(model, data, self.errors, alphas)
+        self.gaussian = model.likelihood.normal and data.censoring is None
+        self.exact = self.gaussian and model.mean.linear
+        self._known = 0.0 if data.y_sd is None else data.y_sd**2
+        self._noise_features = model.noise.features(data.x)
+        self._noise_shape = 0.0 if noise_shape is None else noise_shape[order]
+        self._latest: tuple[bytes | None, Any] = (None, None)
+        self.limits = weight_limits(model.mean)
+        # The curve and the shared errors at the last mode, from which to seek the next.
+        self._fitted = np.log(self.y + 0.5) if model.likelihood.counts else self.y
+        self.origin: Array
+        self.anchor: Array
+        self.origin, self.anchor = (like.origin, like.anchor) if like else self._anchored()
+        self._weights = like._weights if like else self.origin
+
+    def log_density(self, theta: Array) -> float:
+        """ln p(targets, θ), or −∞ where that cannot be computed."""
+        found = self.attempt(theta)
+        return -np.inf if found is None else found.log_likelihood + found.setting.log_prior
+
+    def attempt(self, theta: Array) -> Conditional | None:
+        if np.abs(theta).max(initial=0) > _BOUND:
+            return None
+        try:
+            with np.errstate(all="ignore"):
+                found = self.conditional(theta)
+        except np.linalg.LinAlgError:
+            return None
+        return found if np.isfinite(found.log_likelihood + found.setting.log_prior) else None
+
+    def conditional(self, theta: Array) -> Conditional:
+        setting = self.setting(theta)
+        weights = self.origin if len(setting.at.kernel) else self._weights
+        found = self.step(setting, weights, *self.working(setting, self._fitted))
+        if not self.exact:
+            found = self._newton(found, weights)
+        if np.isfinite(found.log_likelihood) and found.gain < 1e-3:
+            self._weights, self._fitted = found.weights, found.fitted
+        return found
+
+    def setting(self, theta: Array) -> Setting:
+        at, model = self.hyperparameters.values(theta), self.model
+        curve, features, omitted = self._features(at)
+        log_beta = (
+            model.noise.forward(np, at.noise_weights, self._noise_features) + self._noise_shape
+        )
+        noise, known = np.exp(-log_beta), self._known + self.errors.variance(at.input_errors)
+        white = self.dependence.white_share(at.dependence)
+        variance = white * noise + known
+        if omitted is not None:
+            variance += omitted / at.alphas[0]
+        serial = (1 - white) * noise
+        typical = float((variance + serial).sum()) / len(noise)
+        precisions, prior = model.weight_prior.precisions(at.alphas), self.hyperparameters
+        return Setting(
+            at, curve, features, precisions, variance, serial, prior.log_prior(at, typical)
+        )
+
+    def expansion(self, setting: Setting, fitted: Array) -> Expansion:
+        likelihood, sides = self.model.likelihood, self.data.censoring
+        return likelihood.expansion(self.y, sides, fitted, setting.variance, setting.at.shape)
+
+    def working(self, setting: Setting, fitted: Array) -> tuple[Array, Covariance]:
+        """The target and the covariance of a Gaussian regression that stands in for the likelihood."""
+        target, white = self.y, setting.variance
+        if not self.gaussian:
+            near = self.expansion(setting, fitted)
+            least = 1e-6 / (1.0 if self.model.likelihood.counts else white)
+            white = 1 / np.maximum(near.curvature, least)
+            target = fitted + near.score * white
+        return target, Covariance(self.layout, setting.at.dependence, white, setting.serial)
+
+    def function(self, setting: Setting, weights: Array) -> Array:
+        return setting.curve.forward(np, weights, setting.features) + self.errors.offset
+
+    def penalty(self, setting: Setting, weights: Array) -> tuple[float, Array]:
+        """−2 ln p(weights), and half its gradient."""
+        precisions, moved = setting.precisions, weights - self.origin
+        own, tied = precisions * weights, self.anchor @ moved
+        normaliser = np.log(precisions[precisions > 0] / (2 * np.pi)).sum()
+        return float(own @ weights + tied @ moved - normaliser), own + tied
+
+    def step(
+        self, setting: Setting, weights: Array, target: Array, covariance: Covariance
+    ) -> Conditional:
+        """The working regression's posterior, with the curve linearised at these weights."""
+        size, jacobian = len(weights), setting.curve.jacobian_at(weights, setting.features)
+        both = np.empty((len(target), size + 1), order="F")
+        both[:, :-1], both[:, -1] = jacobian, target - self.function(setting, weights)
+        solved = covariance.solve(both)
+        gram, (cost, pull) = both.T @ solved, self.penalty(setting, weights)
+        hessian, gradient = gram[:-1, :-1] + self.anchor, gram[:-1, -1] - pull
+        hessian.flat[:: size + 1] += setting.precisions
+        root, failed = lapack.dpotrf(hessian)
+        if failed:
+            raise np.linalg.LinAlgError("The rows do not determine the weights.")
+        factor = lapack.dtrtri(root)[0]
+        move = factor @ (gradient @ factor)
+        if self.limits is not None:
+            move = _within(self.limits - weights, move, hessian, gradient)
+        gain, blend = move @ (2 * gradient - hessian @ move), np.append(-move, 1.0)
+        cost += gram[-1, -1] - gain + covariance.log_det + (len(target) - size) * np.log(2 * np.pi)
+        evidence, left = -cost / 2 - np.log(root.diagonal()).sum(), solved @ blend
+        shared = both @ blend - covariance.white * left
+        return Conditional(
+            setting,
+            weights + move,
+            factor,
+            float(evidence),
+            target,
+            covariance,
+            jacobian,
+            left,
+            shared,
+            0.0 if self.exact else float(gain),
+        )
+
+    def mean_weights(self, found: Conditional) -> Array:
+        """Where the shared errors are skewed, their joint mode with the weights is a biased estimate
+        of those, however many groups there are. This corrects it by the likelihood's third derivative."""
+        if self.gaussian or not self.dependence.size:
+            return found.weights
+        white, step = found.covariance.white, 1e-3
+        doubt = np.maximum(white - white**2 * found.covariance.precisions, 0)
+        ahead, behind = (
+            self.expansion(found.setting, found.fitted + h).curvature for h in (step, -step)
+        )
+        shift = found.covariance.solve((white * doubt * (behind - ahead) / (4 * step))[:, None])[
+            :, 0
+        ]
+        moved = found.weights + found.factor @ (shift @ found.jacobian @ found.factor)
+        return moved if self.limits is None else np.clip(moved, *self.limits)
+
+    def residual_variance(self) -> float:
+        """About the curve at the start, from which to guess θ."""
+        curve = self.model.mean
+        left = self._fitted - curve.values(self.origin[None], self.data.x)[0]
+        share = 0.3 if curve.nonparametric else 1.0
+        return max(share * float(np.mean(left**2)), 1e-20 * self.hyperparameters.spread**2)
+
+    def _newton(self, found: Conditional, weights: Array) -> Conditional:
+        """From a first step that began at these weights. Each is halved until it gains."""
+        setting, none = found.setting, np.zeros(len(self.y))
+        point, fitted = (weights, none, none), self._fitted
+        merit = self._merit(found, *point)[0]
+        for count in range(_STEPS):
+            if not self.gaussian:
+                change = np.sum((found.fitted - fitted) ** 2 / found.covariance.white)
+                found = replace(found, gain=found.gain + float(change))
+            if found.gain < _TOLERANCE:
+                break
+            ahead = found.weights, found.solved, found.shared
+            for _ in range(30 if count else 4):
+                reached, values = self._merit(found, *ahead)
+                if gained := reached >= merit - 1e-11 * (1 + abs(merit)):
+                    break
+                ahead = tuple((a + b) / 2 for a, b in zip(ahead, point, strict=True))  # type: ignore[assignment]
+            if gained:
+                point, merit, fitted = ahead, reached, values
+            elif count:
+                break
+            else:
+                fitted = self._merit(found, *point)[1]
+            working = (self.y, found.covariance) if self.gaussian else self.working(setting, fitted)
+            found = self.step(setting, point[0], *working)
+        if self.gaussian:
+            return found
+        # The true density in place of the working one.
+        white = found.covariance.white
+        working_cost = np.sum(white * found.solved**2 + np.log(2 * np.pi * white)) / 2
+        total = self.expansion(setting, found.fitted).log_density.sum() + working_cost
+        return replace(found, log_likelihood=found.log_likelihood + float(total))
+
+    def _merit(
+        self, found: Conditional, weights: Array, solved: Array, shared: Array
+    ) -> tuple[float, Array]:
+        """The log posterior up to a constant, and the curve plus the shared errors."""
+        setting = found.setting
+        function, cost = self.function(setting, weights), self.penalty(setting, weights)[0]
+        if self.gaussian:
+            left = self.y - function
+            return -float(cost + left @ found.covariance.solve(left[:, None])[:, 0]) / 2, function
+        fit = self.expansion(setting, function + shared).log_density.sum()
+        return float(fit - (cost + solved @ shared) / 2), function + shared
+
+    def _features(self, at: Values) -> tuple[Curve, Array, Array | None]:
+        """Also, at α = 1, the variance that a process's basis leaves out of each row."""
+        key = at.kernel.tobytes() + at.input_errors.tobytes()
+        if key != self._latest[0]:
+            curve, x, omitted = self.model.mean, self.errors.inputs(at.input_errors), None
+            if isinstance(curve, GaussianProcess) and len(at.kernel):
+                curve = replace(curve, kernel=curve.kernel.at(at.kernel))
+            features = curve.features(x)
+            if isinstance(curve, GaussianProcess) and not self.model.likelihood.counts:
+                omitted = curve.omitted_variance(x, features)
+            self._latest = key, (curve, features, omitted)
+        return self._latest[1]
+
+    def _anchored(self) -> tuple[Array, Array]:
+        """Weights to start from, and the precision that ties the flat ones to them."""
+        curve, flat = self.model.mean, self.model.weight_prior.flat
+        weights = curve.initial(generator(0))
+        design = curve.jacobian(weights, self.data.x)
+        if curve.nonparametric:
+            weights = curve.constant(float(self._fitted.mean()))
+        elif curve.linear:
+            ridge = np.diag(0.1 * ~np.isin(np.arange(curve.size), flat))
+            weights = np.linalg.lstsq(
+                np.vstack([design, ridge]), np.append(self._fitted, 0 * weights)
+            )[0]
+        anchor = np.zeros((curve.size,) * 2)
+        anchor[np.ix_(flat, flat)] = design[:, flat].T @ design[:, flat] / len(design)
+        return weights, anchor * _ANCHOR[self.gaussian] / self.hyperparameters.spread**2
+
+
+def weight_limits(curve: Curve) -> Array | None:
+    """(2, weights): the least and the greatest that an equation's bounds allow, if it has any."""
+    if not isinstance(curve, EquationCurve):
+        return None
+    limits = np.array([curve.weights(curve.lower), curve.weights(curve.upper)])
+    return limits if np.isfinite(limits).any() else None
+
+
+def _within(room: Array, move: Array, hessian: Array, gradient: Array) -> Array:
+    """The Newton step, with each weight that would pass a bound held there."""
+    held = np.zeros(len(move), bool)
+    while ((clipped := np.clip(move, *room)) != move).any() and np.isfinite(move).all():
+        held |= clipped != move
+        move, free = clipped, np.flatnonzero(~held)
+        left = gradient[free] - hessian[free] @ (move * held)
+        move[free] = np.linalg.solve(hessian[np.ix_(free, free)], left)
+    return move

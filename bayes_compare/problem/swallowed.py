@@ -1,0 +1,108 @@
+"""Whether a flexible curve has taken shared noise for signal.
+
+A Gaussian process on independent rows is weighed against one with a series or with groups, by the
+evidence of each.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Array
+from ..data.dataset import Dataset
+from ..data.structure import Structure
+from ..inference.latent.solution import Solution, solve
+from ..models.curves.process import GaussianProcess
+from ..models.dependence import Dependence
+from ..models.likelihoods.gaussian import Gaussian
+from ..models.model import Model
+from ..models.noise import CONSTANT, place_noise
+from ..models.prior import Prior
+from .latent_search import inducing_rows
+from .residual_tests import Outcome, group_factor, serial_factor
+from .suspects import Suspect
+
+_ROWS = 300
+# ln of the odds at which the rival is named.
+_CLEAR = 2.0
+# A curve with fewer effective parameters than this is too stiff to follow noise.
+_STIFF = 3.5
+
+
+def swallowed(
+    model: Model,
+    data: Dataset,
+    sds: Array,
+    flexibility: float,
+    series: list[Suspect],
+    groups: list[Suspect],
+) -> tuple[Suspect, bool, Outcome] | None:
+    """The suspect that explains the rows better than the curve does, and whether it is a time.
+    `sds` are the rows' noise sds."""
+    if flexibility < _STIFF:
+        return None
+    times = [
+        each for each in series if each.timed and each.column is not None and data.censoring is None
+    ]
+    rivals = [(each, True) for each in times[:1]]
+    # A curve follows groups only if it spends a good part of a parameter on each.
+    followed = [each for each in groups if flexibility > 0.4 * (each.values.max() + 1) >= 2]
+    rivals += [(each, False) for each in followed if _can_follow(model, data, each)][:2]
+    found = [(*each, _weighed(model, data, sds, *each)) for each in rivals]
+    return max(
+        (each for each in found if each[2].gain > _CLEAR), key=lambda e: e[2].gain, default=None
+    )
+
+
+def _can_follow(model: Model, data: Dataset, suspect: Suspect) -> bool:
+    """Whether the curve can change from one level of an input to the next as if they were unrelated."""
+    if suspect.column is None or not isinstance(curve := model.mean, GaussianProcess):
+        return True
+    place = data.schema.places[suspect.column].start
+    step = np.mean(np.diff(np.unique(data.x[:, place]))) / curve.kernel.scale[place]
+    return bool(curve.kernel.lengths[place] < 3 * step)
+
+
+def _weighed(model: Model, data: Dataset, sds: Array, suspect: Suspect, serial: bool) -> Outcome:
+    rows = np.argsort(suspect.values, kind="stable")[:_ROWS]
+    columns = tuple(replace(each, sd=0.0) for each in data.schema.columns)
+    some = replace(
+        data.subset(rows), schema=replace(data.schema, columns=columns), target_sd=None, scaled=True
+    )
+    values = suspect.values[rows]
+    if np.ptp(some.target) == 0 or len(np.unique(values)) < 5:
+        return Outcome()
+    rival = replace(some, structure=Structure(times=values) if serial else Structure(groups=values))
+    if not serial and suspect.column is not None:
+        schema = replace(
+            some.schema, columns=columns[: suspect.column] + columns[suspect.column + 1 :]
+        )
+        inputs = np.delete(some.inputs, some.schema.places[suspect.column], axis=1)
+        rival = replace(rival, schema=schema, inputs=inputs)
+    shape = np.log(sds[rows])
+    plain, dependent = (_process(model, each, 2 * (shape.mean() - shape)) for each in (some, rival))
+    gain, best = dependent.log_evidence - plain.log_evidence, dependent.best
+    dependence, at = dependent.nested.dependence, best.setting.at.dependence
+    white, shared = np.median(best.covariance.white), np.median(best.setting.serial)
+    if serial:
+        correlation = float(np.exp(dependence.log_correlation(at)) * shared / (shared + white))
+        return Outcome(0.0, correlation, serial_factor(correlation, len(rows)), gain)
+    correlation = float(1 / (1 + white * np.exp(-2 * at[0])))
+    return Outcome(0.0, correlation, group_factor(correlation, np.bincount(values)), gain)
+
+
+def _process(like: Model, data: Dataset, noise_shape: Array) -> Solution:
+    counts, dependence = like.likelihood.counts, Dependence.of(data)
+    if counts:
+        data = data.with_scaling(replace(data.scaling, target_shift=0.0, target_scale=1.0))
+    rng = np.random.default_rng(0)
+    model = Model(
+        "gp",
+        GaussianProcess.place(inducing_rows(*data.x.shape), data.x, rng),
+        "constant",
+        place_noise(CONSTANT, data.x, None, rng),
+        Prior(),
+        like.likelihood if counts else Gaussian(),
+        dependence=replace(dependence, nugget=dependence.nugget and not counts),
+    )
+    return solve(model, data, None if counts else noise_shape)
