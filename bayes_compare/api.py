@@ -176,7 +176,7 @@ def compare(
         "level": level,
         "seed": seed,
     }
-    changed = {
+    changed: dict[str, tuple[Any, Any]] = {
         "likelihood": (likelihood, "gaussian"),
         "transform": (transform, "auto"),
         "input_sd": (input_sd, None),

@@ -104,8 +104,30 @@ def run(
     ] = "auto",
     noise: Annotated[str, Option(metavar="SPEC", help="The noise; see `list`.")] = "auto",
     likelihood: Annotated[
-        str, Option(metavar="SPEC", help="gaussian, student or mixture:M.")
+        str,
+        Option(metavar="SPEC", help="gaussian, student, mixture:M, poisson or negative-binomial."),
     ] = "gaussian",
+    group: Annotated[
+        str | None,
+        Option(
+            metavar="COL",
+            help="Whose rows belong together, such as a site or a subject; or inputs.",
+        ),
+    ] = None,
+    group_slopes: Annotated[
+        str | None, Option(metavar="A,B", help="Inputs whose slopes differ by group.")
+    ] = None,
+    time: Annotated[
+        str | None,
+        Option(
+            metavar="COL",
+            help="What orders a series with correlated noise; or row, for the table's order.",
+        ),
+    ] = None,
+    time_model: Annotated[
+        str | None,
+        Option(metavar="KIND", help="auto, or ar1 for no white noise and no offsets of groups."),
+    ] = None,
     correlation: Annotated[
         str, Option(metavar="KIND", help="Of several targets' noise: none, constant or varying.")
     ] = "auto",
@@ -113,7 +135,7 @@ def run(
         str | None, Option(metavar="COL", help="A column of each row's known error.")
     ] = None,
     input_sd: Annotated[
-        str | None, Option(metavar="A=0.1,B=2", help="The known errors of inputs.")
+        str | None, Option(metavar="A=0.1,B=2", help="The known errors of inputs, to correct for.")
     ] = None,
     methods: Annotated[
         str, Option(metavar="A,B", help="Methods, with options as in hmc:draws=1000; see `list`.")

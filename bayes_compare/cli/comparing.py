@@ -12,6 +12,7 @@ from ..data.dataset import Dataset
 from ..data.new_rows import scored_rows
 from ..data.prepare import chosen_columns
 from ..data.reading.files import read_table
+from ..data.structure import Stated
 from ..data.text import listed, number, with_error
 from ..errors import InputError
 from ..methods import resolve_all
@@ -19,6 +20,7 @@ from ..models.prior import parse_prior
 from ..problem.datasets import datasets_for
 from ..problem.recipe import Recipe
 from ..report.coefficients import coefficient_block
+from ..report.components import component_block
 from ..result import MARKS, REPORT, as_result
 from ..storage.files import require_writable
 from .equations import model_of
@@ -82,6 +84,8 @@ def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
         _show(result.table())
         for part in record.records:
             _show_coefficients(part, recipe.prior.flat_weights)
+            if table := component_block(part):
+                show_table(f"Variance components for {part.data.schema.target}", table)
         print(f"Report: {out / REPORT}")
     return int(any(each.error for _, each in outcomes))
 
@@ -101,6 +105,12 @@ def _read(
         **chosen_columns(table, targets, inputs, ignore, categories, options["target_sd"]),
         scaled=options["scale"],
         input_sd=_input_sd(options["input_sd"]),
+        structure=Stated(
+            options["group"],
+            names(options["group_slopes"], table.names),
+            options["time"],
+            options["time_model"] or "auto",
+        ),
     )
     if not options["test"]:
         return recipe, datasets, None
@@ -140,7 +150,7 @@ def _command(data: str, options: dict[str, Any]) -> str:
 
 
 def _show(table: Any) -> None:
-    shown = table[["noise_sd", "function_sd"]].map(number)
+    shown = table.filter(["noise_sd", "group_sd", "function_sd"]).map(number)
     if table.coverage.notna().any():
         shown["log_density"] = list(map(with_error, table.log_density, table.log_density_se))
         shown["coverage"] = table.coverage.map("{:.1%}".format, na_action="ignore").fillna("–")

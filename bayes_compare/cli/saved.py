@@ -10,7 +10,7 @@ import pandas as pd
 from ..api import load
 from ..comparison.analysis import Analysis
 from ..comparison.record import Record
-from ..comparison.tables import PREDICTED
+from ..comparison.tables import PREDICTED, between_groups
 from ..comparison.verdict import recommended
 from ..data.new_rows import NewRows
 from ..data.reading.files import read_table
@@ -56,12 +56,18 @@ def predict(
         "note",
         *["target"] * (len(targets) > 1),
     ]
-    table = pd.concat(frames)[[*columns, "function_lower", "function_upper"]]
+    table = pd.concat(frames)[
+        [*columns, "function_lower", "function_upper", *between_groups(first)]
+    ]
     for note in new.reach:
         tell(f"Note: {note}")
     for remark in (NOT_FINITE, BELOW_ZERO):
         if count := table.row[table.note == remark].nunique():
             tell(f"Note: In {counted(count, 'row')}, {remark.removesuffix(' here')}.")
+    if between_groups(first) and new.groups is None and (structure := first.data.structure):
+        tell(
+            f"Note: There is no column {structure.group}, so each row is taken to be of a new group."
+        )
     if first.data.target_sd is not None and new.target_sd is None:
         tell(f"Note: There is no column {first.data.schema.target_sd}, so a typical value is used.")
     sys.stdout.write(csv_text(table))

@@ -14,7 +14,7 @@ from ..problem.cautions import integrates_kernel
 from .agreement import Probed, agreement, at_probes
 from .record import Record
 from .relevance import relevance
-from .scores import coverage_by_region
+from .scores import clusters_of, coverage_by_region, design_effect
 from .tables import method_table
 
 
@@ -42,6 +42,23 @@ class Analysis:
             ),
             default=None,
         )
+
+    @cached_property
+    def design_effect(self) -> float:
+        """How many held-out rows test the coverage as well as one independent row would."""
+        found = [
+            max(
+                design_effect(each, clusters_of(rows))
+                for each in (rows["coverage"].values, np.abs(rows["pit"].values - 0.5))
+            )
+            for rows in self.record.held_out.values()
+        ]
+        return float(np.median(found or [1.0]))
+
+    @property
+    def scored_rows(self) -> float:
+        """How many independent rows the held-out ones are worth."""
+        return len(self.record.scored or ()) / self.design_effect
 
     @cached_property
     def probed(self) -> Probed:

@@ -12,6 +12,7 @@ from .analysis import Analysis
 from .model_findings import model, network, parameters
 from .option_findings import known_errors, sensitivity, tails
 from .scores import differences
+from .structure_findings import structure
 from .tables import typical_sds
 from .verdict import (
     AGREE,
@@ -34,8 +35,10 @@ def findings(analysis: Analysis) -> list[Finding]:
     finders = (
         verdict,
         _faults,
+        _objections,
         parameters,
         _size,
+        structure,
         known_errors,
         _noise,
         tails,
@@ -62,6 +65,14 @@ def _faults(analysis: Analysis) -> Iterator[Finding]:
         yield Finding(f"Do not trust {listed(names)} here.", reason, "warning")
 
 
+def _objections(analysis: Analysis) -> Iterator[Finding]:
+    """Those that the verdict had no room for."""
+    record = analysis.record
+    in_verdict = any(fit.trusted for fit in record.fits.values())
+    for each in record.objections[in_verdict:]:
+        yield Finding(each.headline, each.detail, "warning")
+
+
 def _size(analysis: Analysis) -> Iterator[Finding]:
     if analysis.lead is None:
         return
@@ -69,7 +80,20 @@ def _size(analysis: Analysis) -> Iterator[Finding]:
     row = analysis.table.loc[name]
     share = (row.noise_sd / row.total_sd) ** 2
     portion = "Over 99%" if share > 0.995 else f"{share:.0%}"
-    relative = ""
+    relative, split = (
+        "",
+        (
+            f"{portion} of that variance is noise (sd {number(row.noise_sd)}), which more rows would not "
+            f"reduce. The rest is doubt about the curve (sd {number(row.function_sd)}), which they would."
+        ),
+    )
+    if "group_sd" in row:
+        split = (
+            f"That is for a new group. {portion} of its variance is noise (sd {number(row.noise_sd)}), and "
+            f"{(row.group_sd / row.total_sd) ** 2:.0%} is the spread between groups (sd "
+            f"{number(row.group_sd)}), which rows of that group would remove. The rest is doubt about the "
+            f"curve (sd {number(row.function_sd)}), which more groups would reduce."
+        )
     if analysis.record.data.log_target:
         factor = np.exp(typical_sds(modelled(analysis.record.fits[name]))["total_sd"])
         relative = (
@@ -78,11 +102,8 @@ def _size(analysis: Analysis) -> Iterator[Finding]:
     yield Finding(
         f"A prediction of {analysis.record.data.schema.target} has a typical error bar of "
         f"±{number(row.total_sd)} (one sd).",
-        f"{portion} of that variance is noise (sd {number(row.noise_sd)}), which more rows would not "
-        f"reduce. The rest is doubt about the curve (sd {number(row.function_sd)}), which they "
-        f"would. These figures are from {name}.{relative}"
-        + " Here the noise includes the model's lack of fit."
-        * bool(analysis.record.lack_of_fit),
+        f"{split} These figures are from {name}.{relative}"
+        + " Here the noise includes the model's lack of fit." * bool(analysis.record.lack_of_fit),
     )
 
 
@@ -142,6 +163,8 @@ def _noise_agreement(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _no_reference(analysis: Analysis) -> str:
+    if analysis.lead and analysis.lead.parts[0].model.latent:
+        return "That takes a converged hmc."
     if analysis.lead and analysis.lead.model == "gp":
         return (
             "That takes a converged hmc, or exact, which needs constant Gaussian noise and holds the "
@@ -218,8 +241,9 @@ def _calibration(analysis: Analysis) -> Iterator[Finding]:
         return
     rows, level = len(record.scored or ()), record.settings.level
     coverage = analysis.table.coverage.dropna()
-    wrong = {name: share for name, share in coverage.items() if miscalibrated(share, rows, level)}
-    chance = 100 * np.sqrt(level * (1 - level) / rows)
+    worth = analysis.scored_rows
+    wrong = {name: share for name, share in coverage.items() if miscalibrated(share, worth, level)}
+    chance = 100 * np.sqrt(level * (1 - level) / worth)
     decimals = max(int(np.ceil(-np.log10(chance))), 0)
     if wrong:
         yield Finding(

@@ -14,20 +14,28 @@ DEFAULT_FOLDS = 5
 
 def default_held_out_rows(data: Dataset, seed: int, costly: bool) -> list[Array]:
     """Five folds, or only the first of them when a fit is costly."""
-    return held_out_rows(data, min(DEFAULT_FOLDS, len(data)), seed)[: 1 if costly else None]
+    return held_out_rows(data, min(DEFAULT_FOLDS, _parts(data)), seed)[: 1 if costly else None]
 
 
 def held_out_rows(data: Dataset, folds: Any, seed: int) -> list[Array]:
-    """A mask for each fold. `folds` is their number, or a label for each row of the table."""
+    """A mask for each fold. `folds` is their number, or a label for each row of the table. By
+    number, groups are held out whole, and a series without groups in stretches of time."""
     if np.ndim(folds) == 0:
         require_count("folds", folds, 0)
         if folds == 1:
             raise InputError("folds must be 0, to hold nothing out, or at least 2.")
-        if folds > len(data):
-            raise InputError(f"There are more folds ({folds}) than rows ({len(data)}).")
+        if folds > _parts(data):
+            noun = (
+                "rows" if data.structure is None else "times" if data.groups is None else "groups"
+            )
+            raise InputError(f"There are more folds ({folds}) than {noun} ({_parts(data)}).")
         if folds == 0:
             return []
-        labels = generator(seed, "folds").permutation(len(data)) % folds
+        if data.structure and data.groups is None:
+            labels = data.structure.stretches(folds)
+        else:
+            labels = generator(seed, "folds").permutation(_parts(data)) % folds
+            labels = labels[data.structure.clusters()] if data.structure else labels
     elif np.shape(folds) == (data.table_rows,):
         labels = pd.factorize(np.asarray(folds, object)[data.rows], sort=True)[0]
         if (labels < 0).any():
@@ -49,3 +57,11 @@ def held_out_rows(data: Dataset, folds: Any, seed: int) -> list[Array]:
                 "fewer, so one fold has nothing to learn from. Use 0 folds to hold nothing out."
             )
     return masks
+
+
+def _parts(data: Dataset) -> int:
+    """How many parts there are that cannot be divided between folds."""
+    if data.structure is None:
+        return len(data)
+    labels: Any = data.structure.times if data.groups is None else data.groups
+    return len(np.unique(labels))

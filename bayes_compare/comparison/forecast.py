@@ -13,6 +13,7 @@ from ..methods import Method
 from ..models.curves import FAMILIES
 from ..models.noise import CONSTANT, noise_candidates
 from ..models.specs import candidates
+from ..problem.combinations import latent_reason
 from ..problem.recipe import Recipe
 
 _WORTH_SAYING = 90.0
@@ -22,7 +23,7 @@ def forecast(
     data: Dataset, recipe: Recipe, methods: Sequence[Method], folds: int, jobs: int
 ) -> str:
     """A sentence for a long run, and nothing for a short one."""
-    if recipe.formula:
+    if recipe.formula or latent_reason(data, recipe):
         return ""
     total = seconds(data, recipe, methods) * (1 + 0.8 * folds) / min(jobs, folds + 1)
     if total < _WORTH_SAYING:

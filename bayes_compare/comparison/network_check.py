@@ -33,7 +33,7 @@ def network_gain(problem: Problem, recipe: Recipe) -> tuple[float, float] | None
     most = min(_MOST_WEIGHTS, len(train) / 2)
     sizes = [n for n in (4, 8, 12) if Spec("mlp", n).weights(data.x.shape[1]) <= most]
     if (
-        not problem.models[0].likelihood.conjugate
+        not problem.models[0].plain
         or len(rows) < _ROWS[0]
         or not sizes
         or np.ptp(train.target) == 0

@@ -49,7 +49,7 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
             )
         else:
             yield Finding("No row is a clear outlier.", shape)
-    elif likelihood.conjugate:
+    elif likelihood.conjugate and data.censoring is None and data.groups is None:
         if held is None:
             some = data.modelled.subset(spaced(len(data), 5000))
             found = Predictor(modelled(lead)).moments(some.inputs)
@@ -59,11 +59,13 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
         if np.abs(errors).max() > 2 and heavy_tail_gain(errors) > _HEAVY:
             skewed = data.target.min() > 0 and not data.log_target and np.mean(errors**3) > 0
             first = f"They lie mostly above the curve, so first try {LOG_ADVICE}. " * bool(skewed)
+            cure = 'try the likelihood “student”, with --likelihood student (likelihood="student")'
+            if data.structure:
+                cure = "check them, since a series can be fitted only with Gaussian noise"
             yield Finding(
                 "The errors have heavier tails than Gaussian noise would give.",
                 f"The worst is {np.abs(errors).max():.1f} error bars out. {first}If such rows are "
-                f"outliers, they pull the curve and widen every interval: try the likelihood “student”, "
-                'with --likelihood student (likelihood="student").',
+                f"outliers, they pull the curve and widen every interval: {cure}.",
                 "warning",
             )
 

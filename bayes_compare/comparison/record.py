@@ -9,6 +9,7 @@ from ..data.dataset import Dataset
 from ..fits.fit import Fit
 from ..models.correlation import Correlation
 from ..models.prior import Prior
+from ..problem.objection import Objection
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class Record:
     basis_reason: why the model `auto` was a basis and not a Gaussian process, if it was.
     asymmetry: why a symmetric interval misleads for an equation's parameters, if it does.
     log_advice: the advice to take the target's logarithm, if the evidence for it is strong.
+    objections: the other assumptions that the rows contradict, the gravest first.
     """
 
     data: Dataset
@@ -94,6 +96,7 @@ class Record:
     basis_reason: str = ""
     asymmetry: str = ""
     log_advice: str = ""
+    objections: tuple[Objection, ...] = ()
 
     @property
     def notes(self) -> tuple[str, ...]:

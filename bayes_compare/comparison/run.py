@@ -17,7 +17,9 @@ from ..errors import InputError, require_count, require_fraction
 from ..inference.threads import one_thread
 from ..methods import Method
 from ..models.correlation import Correlation
+from ..models.likelihoods import parse_likelihood
 from ..models.specs import SEARCHES
+from ..problem.combinations import require_workable
 from ..problem.multi_target import correlation_for
 from ..problem.problem import Problem
 from ..problem.recipe import Recipe
@@ -60,6 +62,11 @@ def run(
         raise InputError(f"Give at least one method, and each only once, not {names}.")
     if tests is not None and folds is not None:
         raise InputError("Give either folds or a test set, not both.")
+    for data in datasets:
+        require_workable(data, recipe, methods)
+    for data in tests or ():
+        if parse_likelihood(recipe.likelihood).counts:
+            require_workable(data, recipe)
     for data in (*datasets, *(tests or ())):
         if recipe.transform == "log":
             require_positive(data)
@@ -218,6 +225,7 @@ class _Run:
             self.basis_reason,
             whole.asymmetry,
             whole.log_advice,
+            whole.objections,
         )
 
 

@@ -10,33 +10,43 @@ from ..arrays import Array
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor, describe
+from ..fits.observed import covered_share, log_likelihood, probability_span
+from ..fits.predictor import Predictor, Rows, describe
 from ..models.curves import Curve
 from ..models.distribution import Distribution
 
 # The scores that are a mean over rows, and whether a higher one is better.
 PROPER = {"log_density": True, "crps": False, "interval_score": False, "squared_error": False}
+# Its multiples spread evenly over the unit interval, and serve as the uniforms of the randomised PIT.
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 def score(fit: Fit, rows: Dataset, level: float) -> xr.Dataset:
-    """By `row`: the prediction, the observed target, and each score."""
+    """By `row`: the prediction, the observed target, and each score. A censored row has a log density,
+    a coverage and a PIT, and no other score."""
+    # The same for every method, whichever fold a row is in.
+    uniforms = np.modf(rows.rows * _GOLDEN_RATIO + 0.3)[0]
 
-    def measure(prediction: Distribution, at: slice) -> dict[str, Array]:
+    def measure(prediction: Distribution, at: Rows) -> dict[str, Array]:
         y, columns = rows.target[at], describe(prediction, level)
         lower, upper = columns["lower"], columns["upper"]
         miss = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)
+        (below, within), only = (
+            probability_span(prediction, rows, at),
+            np.where(rows.measured[at], 1, np.nan),
+        )
         return columns | {
             "observed": y,
-            "log_density": prediction.log_density(y),
-            "crps": prediction.crps(y),
-            "squared_error": (y - prediction.mean) ** 2,
+            "log_density": log_likelihood(prediction, rows, at),
+            "crps": only * prediction.crps(y),
+            "squared_error": only * (y - prediction.mean) ** 2,
             "width": upper - lower,
-            "interval_score": upper - lower + 2 * miss / (1 - level),
-            "coverage": (miss == 0).astype(float),
-            "pit": prediction.cdf(y),
+            "interval_score": only * (upper - lower + 2 * miss / (1 - level)),
+            "coverage": np.where(within > below, covered_share(below, within, level), miss == 0),
+            "pit": below + uniforms[at] * (within - below),
         }
 
-    columns = Predictor(fit).evaluate(rows.inputs, measure, rows.target_sd)
+    columns = Predictor(fit).evaluate(rows.inputs, measure, rows.target_sd, rows.groups)
     require_defined(fit.parts[0].model.mean, columns["mean"], rows)
     return xr.Dataset({name: ("row", each) for name, each in columns.items()}, {"row": rows.rows})
 
@@ -50,10 +60,33 @@ def require_defined(curve: Curve, values: Array, rows: Dataset) -> None:
         )
 
 
-def mean_and_error(values: Array) -> tuple[float, float]:
-    """The standard error treats rows as independent; folds share training rows, so it is a guide."""
+def mean_and_error(values: Array, clusters: Array | None = None) -> tuple[float, float]:
+    """The standard error treats rows as independent, unless they are in one of the `clusters`. Folds
+    share training rows, so it is a guide."""
     error = np.std(values, ddof=1) / np.sqrt(len(values)) if len(values) > 1 else np.nan
-    return float(np.mean(values)), float(error)
+    return float(np.mean(values)), float(error * np.sqrt(design_effect(values, clusters)))
+
+
+def design_effect(values: Array, clusters: Array | None) -> float:
+    """The variance of the values' mean, over what it would be if they were independent; at least one."""
+    if clusters is None or (count := len(np.unique(clusters))) < 2 or not np.ptp(values) > 0:
+        return 1.0
+    apart = values - values.mean()
+    sums = np.bincount(clusters.astype(int), apart)
+    return max(float(sums @ sums / (apart @ apart)) * count / (count - 1), 1.0)
+
+
+def clusters_of(held_out: xr.Dataset) -> Array | None:
+    """Each row's group or stretch of time, if the rows are not independent."""
+    return held_out["cluster"].values if "cluster" in held_out else None
+
+
+def _scored_mean(values: Array, held_out: xr.Dataset) -> tuple[float, float]:
+    """Over the rows that have this score."""
+    kept, clusters = ~np.isnan(values), clusters_of(held_out)
+    if not kept.any():
+        return np.nan, np.nan
+    return mean_and_error(values[kept], None if clusters is None else clusters[kept])
 
 
 def summarise(held_out: xr.Dataset | None) -> dict[str, float]:
@@ -62,11 +95,11 @@ def summarise(held_out: xr.Dataset | None) -> dict[str, float]:
     for name in ("log_density", "crps", "rmse", "coverage", "width", "interval_score"):
         mean = error = np.nan
         if held_out is not None and name == "rmse":
-            square, error = mean_and_error(held_out["squared_error"].values)
+            square, error = _scored_mean(held_out["squared_error"].values, held_out)
             mean = np.sqrt(square)
             error = error / (2 * mean) if mean else 0.0
         elif held_out is not None:
-            mean, error = mean_and_error(held_out[name].values)
+            mean, error = _scored_mean(held_out[name].values, held_out)
         summary |= {name: float(mean), f"{name}_se": float(error)}
     return summary
 
@@ -77,9 +110,13 @@ def differences(held_out: Mapping[str, xr.Dataset], name: str) -> pd.DataFrame:
     rows = {
         method: each[name].values for method, each in held_out.items() if each[name].notnull().any()
     }
-    order = sorted(rows, key=lambda method: rows[method].mean(), reverse=PROPER[name])
+    means = {method: np.nanmean(each) for method, each in rows.items()}
+    order = sorted(means, key=means.__getitem__, reverse=PROPER[name])
     return pd.DataFrame(
-        [(rows[method].mean(), *mean_and_error(rows[method] - rows[order[0]])) for method in order],
+        [
+            (means[each], *_scored_mean(rows[each] - rows[order[0]], held_out[each]))
+            for each in order
+        ],
         pd.Index(order, name="method"),
         [name, "difference", "difference_se"],
     )

@@ -10,6 +10,7 @@ import xarray as xr
 from ..arrays import blocks, spaced
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor, describe
+from ..fits.variance_components import has_components
 from .record import Record
 from .scores import summarise
 
@@ -23,7 +24,8 @@ def typical_sds(fit: Fit | None) -> dict[str, float]:
     if fit is None:
         return dict.fromkeys(names, np.nan)
     columns = Predictor(fit).moments(fit.data.inputs[spaced(len(fit.data), 5000)])
-    return {name: float(np.sqrt(np.mean(columns[name] ** 2))) for name in names}
+    sds = (name for name in (*names, "group_sd") if name in columns)
+    return {name: float(np.sqrt(np.mean(columns[name] ** 2))) for name in sds}
 
 
 def method_table(record: Record) -> pd.DataFrame:
@@ -40,14 +42,20 @@ def method_table(record: Record) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
 
 
+def between_groups(record: Record) -> list[str]:
+    """The column that predictions gain if the rows have groups."""
+    return ["group_sd"] * any(fit.parts[0].model.grouped for fit in record.fits.values())
+
+
 def predictions(record: Record) -> Iterator[pd.DataFrame]:
     """A block of rows at a time, after an empty one that has the columns."""
-    yield pd.DataFrame(columns=["method", "row", *PREDICTED])
+    columns = ["method", "row", *PREDICTED, *between_groups(record)]
+    yield pd.DataFrame(columns=columns)
     for name in record.fits if record.scored is None else record.held_out:
         found = _predicted(record, name)
         for at in blocks(found.sizes["row"], 4 * len(PREDICTED)):
             frame = found.isel(row=at).to_dataframe().reset_index()
-            yield frame.assign(method=name)[["method", "row", *PREDICTED]]
+            yield frame.assign(method=name)[columns]
 
 
 def _predicted(record: Record, method: str) -> xr.Dataset:
@@ -61,7 +69,7 @@ def _predicted(record: Record, method: str) -> xr.Dataset:
         return xr.Dataset(
             {name: ("row", each) for name, each in columns.items()}, {"row": data.rows}
         )
-    found = record.held_out[method][PREDICTED]
+    found = record.held_out[method][PREDICTED + between_groups(record)]
     return (
         found if record.settings.folds else found.reindex(row=np.arange(record.scored.table_rows))
     )
@@ -69,7 +77,7 @@ def _predicted(record: Record, method: str) -> xr.Dataset:
 
 def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:
     """Holds nothing that strict JSON refuses."""
-    fit = next(iter(record.fits.values()), None)
+    fit, own = next(iter(record.fits.values()), None), record.data.structure
     methods = {
         each.name: {
             **_finite(table.loc[[each.name]].to_dict("records")[0]),
@@ -78,6 +86,7 @@ def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:
             "diagnostics": _finite(dict(each.fit.diagnostics) if each.fit else {}),
             "parameters": _parameters(each.fit, record.settings.level),
         }
+        | _components(each.fit, record.settings.level)
         for each in record.outcomes
     }
     return {
@@ -89,6 +98,7 @@ def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:
         "noise": fit.noise if fit else record.settings.noise,
         "likelihood": record.settings.likelihood,
         "transform": "log" if record.data.log_target else "none",
+        **({"group": own.group or None, "time": own.time or None} if own else {}),
         "level": record.settings.level,
         "reference": record.reference.method if record.reference else None,
         "notes": list(record.notes),
@@ -102,6 +112,13 @@ def _parameters(fit: Fit | None, level: float) -> dict[str, dict[str, Any]]:
         return {}
     table = fit.coefficients(level)[["estimate", "sd", "lower", "upper", "shrunk"]]
     return {str(name): _finite(row) for name, row in table.to_dict("index").items()}
+
+
+def _components(fit: Fit | None, level: float) -> dict[str, Any]:
+    if fit is None or not has_components(fit):
+        return {}
+    rows = fit.variance_components(level).to_dict("index")
+    return {"variance_components": {name: _finite(row) for name, row in rows.items()}}
 
 
 def _finite(values: dict[Any, Any]) -> dict[Any, Any]:

@@ -6,7 +6,7 @@ from scipy.special import ndtri
 
 from ..arrays import Array
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor, modelled
+from ..fits.predictor import Predictor, Rows, modelled
 from ..models.distribution import Distribution
 
 
@@ -27,7 +27,7 @@ def outlying(fit: Fit, held_out: xr.Dataset | None) -> Array:
     """
     data = fit.data.modelled
 
-    def measure(prediction: Distribution, at: slice) -> dict[str, Array]:
+    def measure(prediction: Distribution, at: Rows) -> dict[str, Array]:
         low, high = prediction.interval(0.5)
         return {"": np.abs(data.target[at] - prediction.mean) / (high - low) * 2 * ndtri(0.75)}
 

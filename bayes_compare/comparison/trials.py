@@ -77,6 +77,7 @@ class Tally:
         self.method, self.rows = method, np.empty(0) if scored is None else scored.rows
         self.attempts: list[Attempt] = []
         self.scores: dict[str, Array] = {}
+        self.structure = scored.structure if scored else None
 
     def add(self, made: Attempt) -> None:
         self.attempts.append(replace(made, scores=None))
@@ -99,6 +100,8 @@ class Tally:
             )
         # Scores on some of the folds could not be paired with the other methods' scores.
         scores = {} if error else {name: ("row", each) for name, each in self.scores.items()}
+        if scores and self.structure:
+            scores["cluster"] = ("row", self.structure.clusters())
         # A user's method may mean something else by the diagnostic `compile_seconds`.
         compiling = whole.compile_seconds if 0 <= whole.compile_seconds <= whole.seconds else 0.0
         return Outcome(

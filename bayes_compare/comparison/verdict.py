@@ -33,11 +33,13 @@ class Finding:
     tone: Literal["plain", "good", "warning"] = "plain"
 
 
-def beyond_chance(covered: float, rows: int, level: float, tests: int = 1) -> bool:
-    return bool(binomtest(round(covered * rows), rows, level).pvalue < _SIGNIFICANCE / tests)
+def beyond_chance(covered: float, rows: float, level: float, tests: int = 1) -> bool:
+    """`rows` is the number of independent rows that the held-out ones are worth."""
+    count = max(round(rows), 1)
+    return bool(binomtest(round(covered * count), count, level).pvalue < _SIGNIFICANCE / tests)
 
 
-def miscalibrated(covered: float, rows: int, level: float, tests: int = 1) -> bool:
+def miscalibrated(covered: float, rows: float, level: float, tests: int = 1) -> bool:
     """Whether coverage misses the level by more than chance, and by enough to matter."""
     matters = abs(covered - level) > min(level, 1 - level) / 5
     return bool(matters) and beyond_chance(covered, rows, level, tests)
@@ -58,7 +60,7 @@ def uneven_regions(analysis: Analysis, methods: list[str]) -> list[tuple[float, 
         for (low, high, rows), covered in table[methods].iterrows():
             name, share = covered.idxmin(), covered.min()
             level, tests = record.settings.level, len(table) * len(columns)
-            if share < level and miscalibrated(share, rows, level, tests):
+            if share < level and miscalibrated(share, rows / analysis.design_effect, level, tests):
                 where = record.data.schema.columns[column].span(low, high)
                 found.append((share, f"Where {where}, {name} covers {share:.0%} of {rows:,} rows."))
     return sorted(found)
@@ -67,7 +69,7 @@ def uneven_regions(analysis: Analysis, methods: list[str]) -> list[tuple[float, 
 def acceptable(analysis: Analysis) -> list[str]:
     """Methods that are trusted, cover as they claim, and are not far behind the best of those."""
     record = analysis.record
-    rows, level = len(record.scored or ()), record.settings.level
+    rows, level = analysis.scored_rows, record.settings.level
     covering = {
         name: scores
         for name, scores in record.held_out.items()
@@ -101,6 +103,8 @@ def verdict(analysis: Analysis) -> Iterator[Finding]:
         return
     if not any(fit.trusted for fit in record.fits.values()):
         headline, detail = "Believe none of these error bars.", "No method passed its own checks."
+    elif record.objections:
+        headline, detail = record.objections[0].headline, record.objections[0].detail
     elif record.lack_of_fit:
         headline, detail = "Change the model before using these error bars.", record.lack_of_fit
     elif record.log_advice:
@@ -124,7 +128,7 @@ def verdict(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _recommendation(analysis: Analysis, choice: str) -> Finding:
-    record, rows = analysis.record, len(analysis.record.scored or ())
+    record, rows = analysis.record, analysis.scored_rows
     level = record.settings.level
     if beyond_chance(analysis.table.coverage[choice], rows, level):
         reasons = [f"Its held-out coverage misses {percent(level)}, but by too little to matter."]
@@ -148,7 +152,8 @@ def _recommendation(analysis: Analysis, choice: str) -> Finding:
                 standard = standard_name(analysis)
                 doubts.append(f"Its function sd is far below that of {standard} {region} the data.")
     if rows < 30:
-        doubts.append(f"Only a gross error would show in {rows} held-out rows.")
+        independent = " independent" * (analysis.design_effect > 1)
+        doubts.append(f"Only a gross error would show in {rows:.0f}{independent} held-out rows.")
     if warnings := fit.warnings:
         more = f" It has {counted(len(warnings) - 1, 'more warning')}." * (len(warnings) > 1)
         doubts.append(warnings[0] + more)

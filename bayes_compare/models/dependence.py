@@ -133,7 +133,7 @@ class Dependence:
             total -= falls.sum() + count * np.log(np.arcsinh(_WIDEST * spread / error))
         if count > 1:
             columns = np.tril_indices(count, -1)[1]
-            total -= (count - columns) @ np.log(np.cosh(values[count : self._first_serial]))
+            total -= float((count - columns) @ np.log(np.cosh(values[count : self._first_serial])))
         if self.serial:
             shares = values[self._first_serial :]
             total += np.sum(log_expit(shares) + log_expit(-shares))

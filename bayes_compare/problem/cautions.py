@@ -126,6 +126,8 @@ def about_negative(fit: Fit, log_scale_odds: float) -> list[str]:
     data = fit.data
     if data.target.min() <= 0 or fit.parts[0].model.likelihood.counts:
         return []
+    if data.censoring is not None and data.censoring.min() < 0:
+        return []  # Nothing says that those values are above zero.
     some = data.subset(np.append(spaced(len(data), 100), np.argmin(data.target)))
     found = Predictor(replace(fit, conformity=None)).prediction(some.inputs, some.target_sd)
     below, advice = found.cdf(0 * some.target), f"use {LOG_ADVICE}"

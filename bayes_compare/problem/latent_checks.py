@@ -137,7 +137,7 @@ def missing_slopes(solution: Solution) -> list[Objection]:
     )
     detail = (
         f"The slope of {data.schema.names[worst]} differs from group to group, and the model has one for "
-        f"all. So its error bar is about {number(max(new / old, 1.0), 2)} times too narrow. Use "
+        f"all. So its error bar is about {number(max(float(new / old), 1.0), 2)} times too narrow. Use "
         f"--group-slopes {shlex.quote(','.join(names))} (group_slopes={names})."
     )
     return [Objection("Let the slopes differ by group before using these error bars.", detail)]

@@ -26,7 +26,8 @@ def correlation_for(asked: str, problems: Sequence[Problem], methods: Sequence[M
     if asked != "none" and not able:
         raise InputError(
             "Correlated noise needs several targets, the method ml or hmc, Gaussian noise with "
-            "no known errors, groups, series or censored values, no log scale, and a model other than average, an equation or terms."
+            "no known errors, groups, series or censored values, no log scale, and a model other "
+            "than average, an equation or terms."
         )
     return asked
 

@@ -11,7 +11,8 @@ from ..data.dataset import Dataset
 from ..data.structure import MIN_GROUPS, ROW_ORDER, SAME_INPUTS
 
 _TIME = re.compile(
-    r"(?i)t|.*(time|date)s?|(time|date).*|(.*[ _.])?(year|month|week|day|hour|minute|second|visit)s?([ _.(].*)?"
+    r"(?i)t|.*(time|date)s?|(time|date).*"
+    r"|(.*[ _.])?(year|month|week|day|hour|minute|second|visit)s?([ _.(].*)?"
 )
 # Of each kind, only this many are tried.
 _MOST = 12

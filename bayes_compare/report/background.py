@@ -101,6 +101,12 @@ def settings(view: View) -> Iterator[Block]:
     yield Code(chosen.command)
     if chosen.folds:
         held_out = f"{chosen.folds} folds" if chosen.folds > 1 else "one fifth of the rows"
+        if own := record.data.structure:
+            held_out += (
+                f", of whole groups by {own.group}"
+                if own.group
+                else f", as stretches of {own.time}"
+            )
     else:
         held_out = f"a test set of {len(record.scored):,} rows" if record.scored else "nothing"
     prior = ", ".join(

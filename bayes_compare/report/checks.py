@@ -41,7 +41,7 @@ def calibration(view: View) -> Iterator[Block]:
             (index, place + 1)
             for index, row in enumerate(shares.values())
             for place, share in enumerate(row)
-            if miscalibrated(share, counts[place], view.level)
+            if miscalibrated(share, counts[place] / view.analysis.design_effect, view.level)
         ),
     )
     pits = {

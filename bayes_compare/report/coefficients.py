@@ -37,13 +37,15 @@ def coefficient_block(record: Record) -> Table | None:
     for row in np.flatnonzero(~first.estimable):
         columns[1][row] = _NO_NUMBER
     caption = f"Estimate ± one sd for each term of {fits[source].model}, in the table's own units."
+    if fits[source].parts[0].model.likelihood.counts:
+        caption += f" They are effects on the natural logarithm of the mean of {record.data.schema.target}."
     if record.data.log_target:
         caption += f" They are effects on the natural logarithm of {record.data.schema.target}."
     if shrunk:
         caption += (
             " The prior or the penalty has moved each marked estimate by over half its sd. That helps "
             "predictions, but the true value can lie well outside its error bar. For an input's "
-            "effect, quote the unshrunk interval, which is by least squares, or run again with "
+            "effect, quote the unshrunk interval, which is without that, or run again with "
             "--prior flat (prior=Prior.flat())."
         )
     if not first.estimable.all():

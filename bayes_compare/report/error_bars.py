@@ -18,6 +18,12 @@ def bands(view: View) -> Iterator[Block]:
         f"The dark band is the {level} interval for the curve itself. The light band adds the noise, "
         f"and should hold {level} of new measurements. Grey marks the stretches beyond the data."
     )
+    if "group_sd" in view.analysis.table:
+        caption += (
+            " The curve is that of all groups together, and the light band is for a new group."
+        )
+    if view.record.data.censoring is not None and len(names) == 1:
+        caption += " A triangle marks a limit, and points to the side where the value lies."
     if len(names) > 1:
         yield _relevance(view)
         caption += (
@@ -78,18 +84,26 @@ def predictions(view: View) -> Iterator[Block]:
 
 def split(view: View) -> Iterator[Block]:
     table = view.analysis.table.loc[list(view.record.fits)]
+    shared = ["noise", *["group"] * ("group_sd" in table)]
+    parts = [*shared, "function"]
     yield Table(
-        ["method", "noise sd", "function sd", "total sd", "noise share"],
+        [
+            "method",
+            *(f"{each} sd" for each in (*parts, "total")),
+            *(f"{each} share" for each in shared),
+        ],
         [
             [
                 str(name),
-                *map(number, (row.noise_sd, row.function_sd, row.total_sd)),
-                f"{(row.noise_sd / row.total_sd) ** 2:.1%}",
+                *(number(row[f"{each}_sd"]) for each in (*parts, "total")),
+                *(f"{(row[f'{each}_sd'] / row.total_sd) ** 2:.1%}" for each in shared),
             ]
             for name, row in table.iterrows()
         ],
         f"Root mean squares over the training rows, in the units of {view.target}. "
-        "Total² = noise² + function², and the share is of that variance.",
+        f"Total² = {' + '.join(f'{each}²' for each in parts)}, and a share is of that variance."
+        + " The group sd is the spread between groups, which a row of a new group has too."
+        * len(shared[1:]),
     )
     yield Figure(
         [view.slices[0].sd_lines(each, view.colours) for each in ("function_sd", "total_sd")],

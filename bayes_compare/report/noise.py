@@ -22,10 +22,12 @@ def noise(view: View) -> Iterator[Block]:
     )
     if view.varying:
         held = "its share of the mean" if view.record.data.log_target else "the curve"
+        beyond = f"Beyond the data {held} is held at its last value, which no row can confirm."
+        if view.analysis.lead and view.analysis.lead.parts[0].model.likelihood.counts:
+            beyond = "The scatter of counts follows from their mean."
         yield Figure(
             [each.noise_curves(view.colours) for each in view.slices],
-            f"Each method's noise curve, with a {level} band for how well it is known. Beyond the "
-            f"data {held} is held at its last value, which no row can confirm.",
+            f"Each method's noise curve, with a {level} band for how well it is known. {beyond}",
         )
     images: list[Image] = []
     summaries = {}

@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..comparison.analysis import Analysis
 from ..comparison.findings import findings
-from . import background, checks, error_bars, noise, parameters
+from . import background, checks, components, error_bars, noise, parameters
 from .blocks import Block
 from .drawing import house_style
 from .view import View
@@ -20,6 +20,7 @@ _SECTIONS = (
     ("predictions", "Predicted and observed", error_bars.predictions, True),
     ("coefficients", "Coefficients", parameters.coefficients, True),
     ("split", "How much is noise", error_bars.split, True),
+    ("components", "Variance components", components.components, True),
     ("noise", "Noise estimates", noise.noise, True),
     ("curve", "Doubt about the curve", error_bars.curve, True),
     ("calibration", "Calibration", checks.calibration, True),

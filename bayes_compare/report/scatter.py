@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Array, spaced
 from ..comparison.record import Record
+from ..data.dataset import Dataset
 from ..fits.predictor import Predictor
 from .blocks import Image
 from .drawing import INK, MAX_POINTS, image, new_axes
@@ -12,16 +13,23 @@ from .drawing import INK, MAX_POINTS, image, new_axes
 def scatter_rows(record: Record) -> dict[str, dict[str, Array]]:
     """A sample of held-out predictions, or of fitted values if nothing was held out."""
     if record.held_out:
-        names = ("observed", "mean", "total_sd")
+        assert record.scored is not None
+        names, shown = ("observed", "mean", "total_sd"), _shown(record.scored)
         return {
-            method: {n: rows[n].values[spaced(rows.sizes["row"], MAX_POINTS)] for n in names}
+            method: {n: rows[n].values[shown] for n in names}
             for method, rows in record.held_out.items()
         }
-    rows = record.data.subset(spaced(len(record.data), MAX_POINTS))
+    rows = record.data.subset(_shown(record.data))
     return {
         method: Predictor(fit).moments(rows.inputs, rows.target_sd) | {"observed": rows.target}
         for method, fit in record.fits.items()
     }
+
+
+def _shown(data: Dataset) -> Array:
+    """A censored row has no value to draw."""
+    rows = np.flatnonzero(data.measured) if data.measured.any() else np.arange(len(data))
+    return rows[spaced(len(rows), MAX_POINTS)]
 
 
 def against_observed(

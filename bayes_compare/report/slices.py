@@ -104,7 +104,12 @@ class Slice:
         shown = spaced(len(data), MAX_POINTS)
         values = self.measured[shown]
         if len(data.schema.columns) == 1:
-            axes.plot(values, data.target[shown], ".", color=INK, ms=5, alpha=0.7, mew=0)
+            sides = np.zeros(len(shown)) if data.censoring is None else data.censoring[shown]
+            for side in np.unique(sides):
+                at, marker = sides == side, "v.^"[int(side) + 1]
+                axes.plot(
+                    values[at], data.target[shown][at], marker, color=INK, ms=5, alpha=0.7, mew=0
+                )
         else:
             values = np.unique(values[spaced(len(values), 200)])
             rug = np.full(len(values), 0.02)

@@ -9,6 +9,7 @@ from ..arrays import Array
 from ..comparison.agreement import REACH
 from ..comparison.analysis import Analysis
 from ..comparison.record import Record
+from ..fits.predictor import on_log_scale
 from .arviz_figures import Trees, draws_at
 from .drawing import colours
 from .slices import Slice, finite_rows, through_typical_row
@@ -46,8 +47,8 @@ class View:
     @property
     def varying(self) -> bool:
         """Whether the noise sd differs from one input to another, as it always does on a log scale."""
-        return self.record.data.log_target or any(
-            fit.noise != "constant" for fit in self.record.fits.values()
+        return any(
+            on_log_scale(fit) or fit.noise != "constant" for fit in self.record.fits.values()
         )
 
     @cached_property

@@ -70,8 +70,10 @@ def _dependence_state(dependence: Dependence) -> State:
 def _dependence(state: State | None) -> Dependence | None:
     if state is None:
         return None
-    own = {name: state[name] for name in _DEPENDENCE_FIELDS}
-    return Dependence(**own | {"slopes": tuple(own["slopes"])})
+    own: State = {name: state[name] for name in _DEPENDENCE_FIELDS} | {
+        "slopes": tuple(state["slopes"])
+    }
+    return Dependence(**own)
 
 
 def _piece_state(piece: Curve | Likelihood) -> State:

@@ -12,6 +12,7 @@ from ..data.dataset import Dataset
 from ..data.schema import Column, Schema
 from ..errors import InputError
 from ..fits.fit import Fit
+from ..fits.observed import covered_share, log_likelihood, probability_span
 from ..fits.predictor import Predictor
 from ..methods import Method, resolve
 from ..problem.problem import Problem
@@ -42,9 +43,7 @@ class Cell:
         """The same rows for every model, so that models can be compared in pairs."""
         rng = generator(self.recipe.seed, self.problem, self.size, self.replicate)
         if isinstance(self.source, Dataset):
-            order = rng.permutation(len(self.source))
-            test = self.source.subset(order[self.size :][:1000])
-            return Sample(self.source.subset(order[: self.size]), test.inputs, test.target)
+            return _split(self.source, self.size, rng)
         simulation = (
             SIMULATIONS[self.source] if isinstance(self.source, str) else self.source.load()
         )
@@ -53,7 +52,8 @@ class Cell:
         schema = Schema(tuple(map(Column, names if names[1:] else ["x"])), "y")
         data = Dataset(schema, x, y, np.arange(len(y)), len(y), self.scale)
         inputs, targets, truth, _ = simulation.sample(rng, _TEST_ROWS, test=True)
-        return Sample(data, inputs, targets, truth, noise_sd)
+        test = Dataset(schema, inputs, targets, np.arange(len(targets)), len(targets))
+        return Sample(data, test, truth, noise_sd)
 
     def resolved(self) -> list[Method]:
         return [resolve(each if isinstance(each, str) else each.load()) for each in self.methods]
@@ -64,10 +64,24 @@ class Sample:
     """Training rows; test rows with the true function there; the true noise at the training rows."""
 
     data: Dataset
-    inputs: Array
-    targets: Array
+    test: Dataset
     truth: Array | None = None
     noise_sd: Array | None = None
+
+
+def _split(source: Dataset, size: int, rng: np.random.Generator) -> Sample:
+    """No group has rows on both sides, and a series without groups is tested on one stretch."""
+    order, structure = rng.permutation(len(source)), source.structure
+    if structure and source.groups is None:
+        order = np.roll(structure.order, -order[0])
+    elif structure:
+        order = np.argsort(rng.permutation(len(structure.levels))[source.groups], kind="stable")
+    train, test = source.subset(order[:size]), source.subset(order[size:][:1000])
+    if train.groups is not None and test.groups is not None:
+        if (seen := np.isin(test.groups, train.groups)).all():
+            raise InputError(f"A size of {size} leaves no whole group to test on.")
+        test = test.subset(~seen)
+    return Sample(train, test)
 
 
 def run_cell(cell: Cell) -> Tables:
@@ -124,11 +138,15 @@ def _applies(method: Method, problem: Problem) -> bool:
 
 
 def _scores(fit: Fit, sample: Sample, level: float) -> dict[str, float]:
-    found = Predictor(fit).prediction(sample.inputs)
+    found, test, rows = Predictor(fit).prediction(sample.test.inputs), sample.test, slice(None)
+    below, within = probability_span(found, test, rows)
+    covered = np.where(
+        within > below, covered_share(below, within, level), found.covers(test.target, level)
+    )
     scores = {
-        "coverage": np.mean(found.covers(sample.targets, level)),
-        "log_density": np.mean(found.log_density(sample.targets)),
-        "rmse": np.sqrt(np.mean((found.mean - sample.targets) ** 2)),
+        "coverage": np.mean(covered),
+        "log_density": np.mean(log_likelihood(found, test, rows)),
+        "rmse": np.sqrt(np.mean((found.mean - test.target)[test.measured] ** 2)),
     }
     if sample.truth is not None and sample.noise_sd is not None:
         variance = np.mean(Predictor(fit).moments(sample.data.inputs[:500])["noise_sd"] ** 2)
@@ -144,7 +162,7 @@ def _agreement(
     fits = {name: each.fit for name, each in attempts.items() if each.fit}
     if (truth := reference(problem, fits.values())) is None:
         return {}
-    inputs, beyond = sample.inputs[:_PROBES], probes(truth, _PROBES).get("beyond")
+    inputs, beyond = sample.test.inputs[:_PROBES], probes(truth, _PROBES).get("beyond")
     expected, table = Predictor(truth).prediction(inputs), {}
     true = None if beyond is None else Predictor(truth).prediction(beyond).function_sd
     for name, fit in fits.items():

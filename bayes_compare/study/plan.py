@@ -16,6 +16,7 @@ from ..data.dataset import MIN_ROWS, Dataset
 from ..data.limits import MAX_CELLS_IN_STUDY, MAX_ROWS
 from ..data.prepare import chosen_columns
 from ..data.reading.files import read_table
+from ..data.structure import Stated
 from ..data.table import Reading
 from ..errors import InputError, unknown
 from ..inference.method import require_support
@@ -25,8 +26,10 @@ from ..models.noise import CONSTANT, noise_candidates
 from ..models.prior import Prior, parse_prior
 from ..models.specs import candidates
 from ..options import DEFAULT_METHODS
+from ..problem.combinations import latent_reason, require_workable
 from ..problem.datasets import datasets_for
 from ..problem.formula_search import formula_search
+from ..problem.latent_search import LatentSearch
 from ..problem.recipe import Recipe
 from ..problem.selection import Search
 from .cell import Cell
@@ -69,6 +72,10 @@ class Entry(_Strict):
     inputs: list[str] = []
     ignore: list[str] = []
     categories: list[str] = []
+    group: str | None = None
+    group_slopes: Annotated[list[str], BeforeValidator(_listed)] = []
+    time: str | None = None
+    time_model: str = "auto"
     sheet: str | None = None
     header: int | None = None
     separator: str | None = None
@@ -188,6 +195,10 @@ def _naming(problem: str) -> Iterator[None]:
 
 
 def _source(entry: Entry, folder: Path, scale: bool) -> tuple[str | Custom | Dataset, str]:
+    if (entry.group or entry.time) and (entry.source in SIMULATIONS or ".py:" in entry.source):
+        raise InputError(
+            "`group` and `time` name columns, so they need a table and not a simulation."
+        )
     if entry.source in SIMULATIONS:
         return entry.source, SIMULATIONS[entry.source].description
     if custom := named_by(entry.source, folder):
@@ -212,7 +223,8 @@ def _table(entry: Entry, folder: Path, scale: bool, recipe: Recipe) -> Dataset:
     reading = Reading(**{name: getattr(entry, name) for name in Reading.__annotations__})
     table = read_table(bundled.path if bundled else folder / entry.source, [target], reading)
     columns = chosen_columns(table, [target], entry.inputs, entry.ignore, entry.categories)
-    return datasets_for(recipe, table, **columns, scaled=scale)[1][0]
+    structure = Stated(entry.group, entry.group_slopes, entry.time, entry.time_model)
+    return datasets_for(recipe, table, **columns, scaled=scale, structure=structure)[1][0]
 
 
 def _model(entry: Entry, text: str) -> str | Equation:
@@ -241,6 +253,10 @@ def _rehearse(cell: Cell) -> None:
         data = cell.sample().data
     except Exception as error:
         raise InputError(f"Simulating it failed: {reason(error)}") from error
+    if latent_reason(data, cell.recipe):
+        require_workable(data, cell.recipe, methods)
+        LatentSearch(data, cell.recipe, "")
+        return
     recipe, noises = cell.recipe, noise_candidates(cell.recipe.noise, *data.x.shape)
     search = Search(data, recipe.prior, 0, "", parse_likelihood(recipe.likelihood))
     if recipe.formula:

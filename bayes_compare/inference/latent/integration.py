@@ -58,7 +58,7 @@ def importance_draws(solution: Solution, rng: np.random.Generator) -> Draws:
         steps = np.vstack([steps, new])
         densities += map(nested.log_density, thetas_at(solution, new))
         if done + 1 == len(proposals):
-            draws = Draws.weighted(steps, densities, proposals)  # type: ignore[arg-type]
+            draws = Draws.weighted(steps, densities, proposals)
             proposals.append(draws.moments())
     return draws
 

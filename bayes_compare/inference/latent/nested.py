@@ -111,7 +111,7 @@ class Nested:
         self.origin: Array
         self.anchor: Array
         self.origin, self.anchor = (like.origin, like.anchor) if like else self._anchored()
-        self._weights = like._weights if like else self.origin
+        self._weights: Array = like._weights if like else self.origin
 
     def log_density(self, theta: Array) -> float:
         """ln p(targets, θ), or −∞ where that cannot be computed."""
@@ -254,7 +254,7 @@ class Nested:
                 reached, values = self._merit(found, *ahead)
                 if gained := reached >= merit - 1e-11 * (1 + abs(merit)):
                     break
-                ahead = tuple((a + b) / 2 for a, b in zip(ahead, point, strict=True))  # type: ignore[assignment]
+                ahead = tuple((a + b) / 2 for a, b in zip(ahead, point, strict=True))
             if gained:
                 point, merit, fitted = ahead, reached, values
             elif count:
