@@ -16,6 +16,7 @@ STUDIES = {
     "correlated-targets": "Recovering the correlation of two targets' noise",
     "known-errors": "Known errors of the target and of the inputs",
     "equation-coverage": "An equation's parameters, derived quantities and read-backs",
+    "dependent-rows": "What it costs to ignore groups, series, counts, limits and noisy inputs",
     "where-to-measure": "Two rules for the next row, against random sampling",
     "conformal-coverage": "Conformal intervals where the model is wrong",
     "prior-sensitivity": "How many rows it takes for the hyperprior not to matter",

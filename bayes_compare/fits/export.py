@@ -61,7 +61,9 @@ def datatree(
     new_targets = bounded_exp(new_targets) if on_log_scale(fit) else new_targets
     if model.likelihood.counts:
         size = np.nan_to_num(drawn.shape, nan=1e12)
-        new_targets = rng.poisson(np.minimum(rng.gamma(size, new_targets / size), 1e15)).astype(float)
+        new_targets = rng.poisson(np.minimum(rng.gamma(size, new_targets / size), 1e15)).astype(
+            float
+        )
     labels = {
         "chain": np.arange(shape[0]),
         "draw": np.arange(shape[1]),

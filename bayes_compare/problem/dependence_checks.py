@@ -5,7 +5,7 @@ can swallow the dependence and leave clean residuals, so there the evidence weig
 """
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from .combinations import BY_PERIOD
 from .objection import Objection
 from .residual_tests import Outcome, Residuals
 from .suspects import Suspect, groupings, orders
-from .swallowed import swallowed
+from .swallowed import is_clear, swallowed, weighed
 
 # The chance of a false alarm that all the orders share, and all the groupings.
 _SERIAL_ALARMS, _GROUP_ALARMS = 0.015, 0.01
@@ -31,22 +31,20 @@ _CELLS = 60_000
 
 @dataclass(frozen=True, eq=False)
 class Suspicion:
-    """`in_curve` if the residuals do not show it, because the curve has taken it in."""
+    """in_curve: the residuals do not show it, because the curve has taken it in.
+    beats_curve: it explains a lack of fit better than a curve of another shape does.
+    """
 
     suspect: Suspect
     serial: bool
     outcome: Outcome
     in_curve: bool = False
+    beats_curve: bool = False
 
     @property
     def like_wrong_curve(self) -> bool:
         """Whether a curve of the wrong shape would leave the same pattern."""
         return self.suspect.column is not None or self.suspect.name == SAME_INPUTS
-
-    @property
-    def likelier_than_wrong_curve(self) -> bool:
-        own_column = not self.serial and self.suspect.column is not None
-        return self.suspect.timed or own_column or not self.like_wrong_curve
 
 
 def tested_rows(data: Dataset, weights: int) -> Array:
@@ -56,11 +54,18 @@ def tested_rows(data: Dataset, weights: int) -> Array:
 
 
 def suspicion(
-    model: Model, data: Dataset, values: Array, design: Array, sds: Array, flexibility: float
+    model: Model,
+    data: Dataset,
+    values: Array,
+    design: Array,
+    sds: Array,
+    flexibility: float,
+    misfit: bool,
 ) -> Suspicion | None:
     """For rows in the table's order, with their residuals and the Jacobian in units of their noise sds.
 
     flexibility: the effective parameters of a curve that the data shaped, or zero for a named one.
+    misfit: whether the curve was found not to fit.
     """
     if len(data) < 10 or not np.abs(values * sds).max() > 1e-9 * data.y.std():
         return None
@@ -78,11 +83,23 @@ def suspicion(
         for each in groups
         if (outcome := residuals.clustered(each.values)).p_value < _GROUP_ALARMS / len(groups)
     ]
-    if found := [each for each in found if each.outcome.factor > _MATTERS]:
-        return max(found, key=lambda each: each.outcome.gain)
-    if structure is None and (taken := swallowed(model, data, sds, flexibility, series, groups)):
+    best = max((each for each in found if each.outcome.factor > _MATTERS), key=_merit, default=None)
+    if structure is not None:
+        return best
+    unnamed = best is None or best.suspect.name == ROW_ORDER
+    if unnamed and (taken := swallowed(model, data, sds, flexibility, series, groups)):
         return Suspicion(*taken, in_curve=True)
-    return None
+    if best is None or not misfit:
+        return best
+    if best.serial and (data.censoring is not None or not (best.suspect.timed or unnamed)):
+        return best
+    weight = weighed(model, data, sds, best.suspect, best.serial)
+    return replace(best, beats_curve=is_clear(best.suspect, weight))
+
+
+def _merit(found: Suspicion) -> float:
+    """Groups that lie together show in the rows' order too, and a column is the more useful to name."""
+    return found.outcome.gain / (3 if found.suspect.name == ROW_ORDER else 1)
 
 
 def _along(residuals: Residuals, suspect: Suspect, data: Dataset) -> Outcome:
@@ -101,7 +118,7 @@ def objections(
         return (), lack_of_fit
     cure, outcome = _cure(found, model, data), found.outcome
     narrow = f"about {number(outcome.factor, 2)} times too narrow"
-    if lack_of_fit and not found.likelier_than_wrong_curve:
+    if lack_of_fit and found.like_wrong_curve and not found.beats_curve:
         return (), (
             f"{lack_of_fit} The pattern would look the same if the curve were right and "
             f"{_rows(found)} shared their noise. The error bars would then be {narrow}: {cure}."
@@ -125,10 +142,10 @@ def objections(
             else '--model gp (model="gp")'
         )
         other = f" A curve of the wrong shape would look the same: for that, try {instead}."
-        other *= found.like_wrong_curve
+        other *= found.like_wrong_curve or found.beats_curve
     headline = "Allow for rows that are not independent before using these error bars."
     detail = f"{seen} {cure[0].upper()}{cure[1:]}.{other}"
-    return (Objection(headline, detail),), "" if found.like_wrong_curve else lack_of_fit
+    return (Objection(headline, detail),), "" if found.beats_curve else lack_of_fit
 
 
 def _rows(found: Suspicion) -> str:

@@ -143,7 +143,7 @@ def missing_slopes(solution: Solution) -> list[Objection]:
     return [Objection("Let the slopes differ by group before using these error bars.", detail)]
 
 
-def latent_suspicion(solution: Solution, flexible: bool) -> Suspicion | None:
+def latent_suspicion(solution: Solution, flexible: bool, misfit: bool) -> Suspicion | None:
     """Any dependence that is left in the innovations."""
     nested, best, (values, design) = solution.nested, solution.best, innovations(solution)
     if nested.model.mean.nonparametric:
@@ -154,7 +154,7 @@ def latent_suspicion(solution: Solution, flexible: bool) -> Suspicion | None:
     ]
     flexibility = flexible * best.effective_parameters
     some = nested.data.scaled_subset(rows)
-    return suspicion(solution.model, some, values[rows], design[rows], sds, flexibility)
+    return suspicion(solution.model, some, values[rows], design[rows], sds, flexibility, misfit)
 
 
 def latent_parameters(solution: Solution) -> Checked:

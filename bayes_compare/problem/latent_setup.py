@@ -33,11 +33,8 @@ def latent_problem(
     )
     if not test_curve or label != "all" or problem.faults:
         return problem
-    found, warnings, best = (
-        checks.missing_slopes(solution),
-        checks.latent_warnings(solution),
-        solution.best,
-    )
+    slopes, warnings = checks.missing_slopes(solution), checks.latent_warnings(solution)
+    found, best = list(slopes), solution.best
     if solution.model.likelihood.counts:
         overdispersed, narrow = about_dispersion(solution)
         found, warnings = found + overdispersed, warnings + narrow
@@ -46,13 +43,11 @@ def latent_problem(
         sds = scaling.target_scale * np.sqrt(best.covariance.white)
         found += about_counts(rows, scaling.target_shift + scaling.target_scale * best.fitted, sds)
     flexible = len(search.means) > 1 or solution.model.mean.nonparametric
+    misfit, suspicion = checks.latent_lack_of_fit(solution), None
     # Slopes that differ by group would look like a series too.
-    suspicion = (
-        None if found and solution.model.grouped else checks.latent_suspicion(solution, flexible)
-    )
-    dependent, misfit = objections(
-        suspicion, solution.model, data, checks.latent_lack_of_fit(solution)
-    )
+    if not slopes:
+        suspicion = checks.latent_suspicion(solution, flexible, bool(misfit))
+    dependent, misfit = objections(suspicion, solution.model, data, misfit)
     parameters = checks.latent_parameters(solution)
     return replace(
         problem,

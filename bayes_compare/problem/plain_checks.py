@@ -23,7 +23,8 @@ def plain_objections(
     sds = np.ones(len(rows)) if chosen.beta is None else chosen.beta[rows] ** -0.5
     counts = len(rows) > 0 and may_be_counts(data)
     if counts or not curve.has_tangent:
-        at = Predictor(search.provisional_fit(chosen)).moments(data.inputs, data.target_sd)
+        fit = search.provisional_fit(chosen)
+        model, at = fit.parts[0].model, Predictor(fit).moments(data.inputs, data.target_sd)
     if curve.has_tangent:
         weights = curve.initial(generator(0))
         left, design = (
@@ -34,7 +35,11 @@ def plain_objections(
         left, design = (data.target - at["mean"]) / scaling.target_scale, np.ones((len(rows), 1))
         sds = at["noise_sd"] / scaling.target_scale
     flexibility = (searched or not curve.has_tangent) * chosen.entry.effective_parameters
-    found = suspicion(model, data, left / sds, design / sds[:, None], sds, flexibility)
+    if model.constant_noise and not model.likelihood.known_errors:
+        sds = np.ones(len(rows))  # Student's t weights each row by its own residual.
+    found = suspicion(
+        model, data, left / sds, design / sds[:, None], sds, flexibility, bool(lack_of_fit)
+    )
     dependent, lack_of_fit = objections(found, model, data, lack_of_fit)
     if counts and (told := about_counts(data, at["mean"], at["noise_sd"])):
         return (*dependent, *told), lack_of_fit

@@ -14,6 +14,11 @@ _TIME = re.compile(
     r"(?i)t|.*(time|date)s?|(time|date).*"
     r"|(.*[ _.])?(year|month|week|day|hour|minute|second|visit)s?([ _.(].*)?"
 )
+_LABEL = re.compile(
+    r"(?i)(.*[ _.])?(site|station|plot|block|batch|lot|plate|run|group|cluster|subject|patient|participant"
+    r"|person|animal|school|class|lab|centre|center|clinic|hospital|farm|family|operator|machine|code)s?"
+    r"([ _.].*)?"
+)
 # Of each kind, only this many are tried.
 _MOST = 12
 
@@ -24,12 +29,14 @@ class Suspect:
 
     name: what to give as the time or the group. column: its place among the inputs, if it is one.
     timed: whether it is a date, is named like a time, or rises in even steps.
+    labelled: whether it is not an input, or is named as groups often are.
     """
 
     name: str
     values: Array
     column: int | None = None
     timed: bool = False
+    labelled: bool = False
 
 
 def orders(data: Dataset) -> list[Suspect]:
@@ -63,7 +70,8 @@ def groupings(data: Dataset) -> list[Suspect]:
             continue
         head = each.values[:20]
         if (head == np.round(head))[~np.isnan(head)].all() and not (each.values % 1 > 0).any():
-            found.append(Suspect(each.name, _numbered(each.values), each.column))
+            labelled = each.column is None or bool(_LABEL.fullmatch(each.name))
+            found.append(Suspect(each.name, _numbered(each.values), each.column, labelled=labelled))
     if any(not each.levels for each in data.schema.columns):
         keys = data.x @ np.cos(np.arange(1, data.x.shape[1] + 1))
         found = [*found[:_MOST], Suspect(SAME_INPUTS, _numbered(keys))]

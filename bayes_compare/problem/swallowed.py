@@ -25,6 +25,8 @@ from .suspects import Suspect
 _ROWS = 300
 # ln of the odds at which the rival is named.
 _CLEAR = 2.0
+# ln of the odds that a column which reads as a label has beforehand.
+_LABEL = 1.5
 # A curve with fewer effective parameters than this is too stiff to follow noise.
 _STIFF = 3.5
 
@@ -48,27 +50,35 @@ def swallowed(
     # A curve follows groups only if it spends a good part of a parameter on each.
     followed = [each for each in groups if flexibility > 0.4 * (each.values.max() + 1) >= 2]
     rivals += [(each, False) for each in followed if _can_follow(model, data, each)][:2]
-    found = [(*each, _weighed(model, data, sds, *each)) for each in rivals]
-    return max(
-        (each for each in found if each[2].gain > _CLEAR), key=lambda e: e[2].gain, default=None
-    )
+    found = [(*each, weighed(model, data, sds, *each)) for each in rivals]
+    clear = [each for each in found if is_clear(each[0], each[2])]
+    return max(clear, key=lambda each: each[2].gain, default=None)
+
+
+def is_clear(suspect: Suspect, weight: Outcome) -> bool:
+    """Whether the evidence, as `weighed` gives it, is enough to name the dependence."""
+    return weight.gain > _CLEAR - _LABEL * suspect.labelled
 
 
 def _can_follow(model: Model, data: Dataset, suspect: Suspect) -> bool:
-    """Whether the curve can change from one level of an input to the next as if they were unrelated."""
-    if suspect.column is None or not isinstance(curve := model.mean, GaussianProcess):
+    """Whether the curve can change from one group to the next as if they were unrelated, by the inputs
+    that are the same throughout each group."""
+    if not isinstance(curve := model.mean, GaussianProcess):
         return True
-    place = data.schema.places[suspect.column].start
-    step = np.mean(np.diff(np.unique(data.x[:, place]))) / curve.kernel.scale[place]
-    return bool(curve.kernel.lengths[place] < 3 * step)
+    z = curve.kernel.standardised(data.x) / curve.kernel.lengths
+    first = z[np.unique(suspect.values, return_index=True)[1]]
+    shared = (first[suspect.values] == z).all(axis=0)
+    return bool(shared.any() and np.ptp(z[:, shared], axis=0).max() > len(first) / 6)
 
 
-def _weighed(model: Model, data: Dataset, sds: Array, suspect: Suspect, serial: bool) -> Outcome:
+def weighed(model: Model, data: Dataset, sds: Array, suspect: Suspect, serial: bool) -> Outcome:
+    """Its `gain` is ln of the odds for the dependence. Where the noise varies, what it has above its
+    least is taken as known and as independent."""
     rows = np.argsort(suspect.values, kind="stable")[:_ROWS]
     columns = tuple(replace(each, sd=0.0) for each in data.schema.columns)
-    some = replace(
-        data.subset(rows), schema=replace(data.schema, columns=columns), target_sd=None, scaled=True
-    )
+    known = np.sqrt(sds[rows] ** 2 - sds[rows].min() ** 2) * data.scaling.target_scale
+    some = replace(data.subset(rows), schema=replace(data.schema, columns=columns), scaled=True)
+    some = replace(some, target_sd=known if known.any() and not model.likelihood.counts else None)
     values = suspect.values[rows]
     if np.ptp(some.target) == 0 or len(np.unique(values)) < 5:
         return Outcome()
@@ -79,8 +89,7 @@ def _weighed(model: Model, data: Dataset, sds: Array, suspect: Suspect, serial: 
         )
         inputs = np.delete(some.inputs, some.schema.places[suspect.column], axis=1)
         rival = replace(rival, schema=schema, inputs=inputs)
-    shape = np.log(sds[rows])
-    plain, dependent = (_process(model, each, 2 * (shape.mean() - shape)) for each in (some, rival))
+    plain, dependent = (_process(model, each) for each in (some, rival))
     gain, best = dependent.log_evidence - plain.log_evidence, dependent.best
     dependence, at = dependent.nested.dependence, best.setting.at.dependence
     white, shared = np.median(best.covariance.white), np.median(best.setting.serial)
@@ -91,7 +100,7 @@ def _weighed(model: Model, data: Dataset, sds: Array, suspect: Suspect, serial: 
     return Outcome(0.0, correlation, group_factor(correlation, np.bincount(values)), gain)
 
 
-def _process(like: Model, data: Dataset, noise_shape: Array) -> Solution:
+def _process(like: Model, data: Dataset) -> Solution:
     counts, dependence = like.likelihood.counts, Dependence.of(data)
     if counts:
         data = data.with_scaling(replace(data.scaling, target_shift=0.0, target_scale=1.0))
@@ -105,4 +114,4 @@ def _process(like: Model, data: Dataset, noise_shape: Array) -> Solution:
         like.likelihood if counts else Gaussian(),
         dependence=replace(dependence, nugget=dependence.nugget and not counts),
     )
-    return solve(model, data, None if counts else noise_shape)
+    return solve(model, data)

@@ -78,7 +78,6 @@ class Nested:
 
     alphas: hold the weights' precisions at these.
     like: for resampled rows, the original's, whose start and anchor are kept.
-    noise_shape: added to ln β at each row.
     """
 
     def __init__(
@@ -87,12 +86,10 @@ class Nested:
         data: Dataset,
         alphas: Array | None = None,
         like: "Nested | None" = None,
-        noise_shape: Array | None = None,
     ) -> None:
         assert model.dependence is not None
-        order = data.structure.order if data.structure else np.arange(len(data))
-        self.model, self.dependence, self.order = model, model.dependence, order
-        self.data = data = data.scaled_subset(order) if data.structure else data
+        self.model, self.dependence = model, model.dependence
+        self.data = data = data.scaled_subset(data.structure.order) if data.structure else data
         self.y, self.layout, self.errors = (
             data.y,
             Layout(self.dependence, data),
@@ -103,7 +100,6 @@ class Nested:
         self.exact = self.gaussian and model.mean.linear
         self._known = 0.0 if data.y_sd is None else data.y_sd**2
         self._noise_features = model.noise.features(data.x)
-        self._noise_shape = 0.0 if noise_shape is None else noise_shape[order]
         self._latest: tuple[bytes | None, Any] = (None, None)
         self.limits = weight_limits(model.mean)
         # The curve and the shared errors at the last mode, from which to seek the next.
@@ -141,9 +137,7 @@ class Nested:
     def setting(self, theta: Array) -> Setting:
         at, model = self.hyperparameters.values(theta), self.model
         curve, features, omitted = self._features(at)
-        log_beta = (
-            model.noise.forward(np, at.noise_weights, self._noise_features) + self._noise_shape
-        )
+        log_beta = model.noise.forward(np, at.noise_weights, self._noise_features)
         noise, known = np.exp(-log_beta), self._known + self.errors.variance(at.input_errors)
         white = self.dependence.white_share(at.dependence)
         variance = white * noise + known

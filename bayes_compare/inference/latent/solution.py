@@ -78,10 +78,10 @@ class Solution:
         return climbed(nested, self.data, [self.theta[kept]])
 
 
-def solve(model: Model, data: Dataset, noise_shape: Array | None = None) -> Solution:
+def solve(model: Model, data: Dataset) -> Solution:
     """From `model.peak` if it has one. Otherwise a process starts twice, since a short length scale
     and shared errors are rival explanations, each with its peak."""
-    nested = Nested(model, data, noise_shape=noise_shape)
+    nested = Nested(model, data)
     if model.peak is not None and model.peak.modes is not None:
         return climbed(nested, data, list(model.peak.modes))
     start, variance = nested.hyperparameters.start, nested.residual_variance()
