@@ -132,8 +132,8 @@ class Dependence:
             )
             total -= falls.sum() + count * np.log(np.arcsinh(_WIDEST * spread / error))
         if count > 1:
-            columns = np.tril_indices(count, -1)[1]
-            total -= float((count - columns) @ np.log(np.cosh(values[count : self._first_serial])))
+            powers = [count - column for row in range(count) for column in range(row)]
+            total -= float(np.log(np.cosh(values[count : self._first_serial])) @ powers)
         if self.serial:
             shares = values[self._first_serial :]
             total += np.sum(log_expit(shares) + log_expit(-shares))
