@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 
 def wave(rows, seed=0, noise=0.3):
@@ -76,3 +77,30 @@ def decay(rows=20, seed=0, noise=0.1):
     t = np.linspace(0, 6, rows)
     y = 5 + 3 * np.exp(-0.7 * t) + noise * np.random.default_rng(seed).standard_normal(rows)
     return pd.DataFrame({"t": t}), pd.Series(y, name="y")
+
+
+def sites(groups=12, size=6, seed=0, spread=1.0, slope_spread=0.0):
+    """1 + 0.5 x, with an offset and a slope for each site, and noise of sd 0.5. The rows are shuffled."""
+    rng = np.random.default_rng(seed)
+    site = rng.permutation(np.arange(groups).repeat(size))
+    x, offsets, slopes = rng.uniform(0, 4, len(site)), *rng.standard_normal((2, groups))[:, site]
+    y = 1 + 0.5 * x + spread * offsets + slope_spread * slopes * x + rng.normal(0, 0.5, len(x))
+    return pd.DataFrame({"x": x, "site": [f"s{each}" for each in site]}), y
+
+
+def autoregression(rng, rows, correlation):
+    """Stationary, with a variance of one."""
+    fresh = rng.standard_normal(rows)
+    fresh[1:] *= np.sqrt(1 - correlation**2)
+    return lfilter([1], [1, -correlation], fresh)
+
+
+def series(rows=100, correlation=0.7, seed=0):
+    """1 + 0.05 day, with AR(1) noise of sd 1."""
+    day = np.arange(rows, dtype=float)
+    noise = autoregression(np.random.default_rng(seed), rows, correlation)
+    return pd.DataFrame({"day": day}), 1 + 0.05 * day + noise
+
+
+def told(fit):
+    return " ".join(fit.warnings)
