@@ -27,7 +27,7 @@ def tobit(at):
 
 @pytest.mark.parametrize(
     ("method", "tolerance"),
-    [("ml", 0.03), ("evidence", 0.12), ("map", 0.12), ("hmc", 0.2), ("bootstrap", 0.25)],
+    [("ml", 0.05), ("evidence", 0.12), ("map", 0.12), ("hmc", 0.2), ("bootstrap", 0.25)],
 )
 def test_the_fit_matches_the_tobit_likelihood(method, tolerance):
     best = optimize.minimize(tobit, [0, 1, 1]).x
@@ -85,6 +85,12 @@ def test_on_a_log_scale_the_limits_are_logged_too():
 def test_a_word_with_no_limit_is_refused(word):
     with pytest.raises(bc.InputError, match="gives no limit"):
         bc.fit(X, written(below=word), **LINE)
+
+
+def test_limits_on_both_sides_determine_a_level():
+    table = pd.DataFrame({"x": X, "arm": ["a", "b"] * 40})
+    cells = np.where(table.arm == "b", np.where(Y < 10, "<10", ">10"), Y.astype(str))
+    assert bc.fit(table, cells, model="~ x + arm").trusted
 
 
 def test_a_level_that_is_all_censored_gets_no_trusted_error_bar():

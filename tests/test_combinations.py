@@ -18,6 +18,7 @@ import bayes_compare as bc
 from bayes_compare.methods import METHODS
 from bayes_compare.models.curves import FAMILIES
 from bayes_compare.models.likelihoods import LIKELIHOODS
+from test_latent_combinations import KINDS
 
 
 def read_tables():
@@ -367,4 +368,5 @@ def test_the_tables_and_this_suite_cover_the_same_things():
 
 def test_every_registered_likelihood_is_in_the_suite():
     fits = (with_nothing_fixed("ml", "poly", noise)[0] for noise in NOISES)
-    assert {each.parts[0].model.likelihood.kind for each in fits} == set(LIKELIHOODS)
+    counts = {each.options["likelihood"] for each in KINDS.values() if each.counts}
+    assert {each.parts[0].model.likelihood.kind for each in fits} | counts == set(LIKELIHOODS)

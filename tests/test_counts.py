@@ -51,7 +51,7 @@ def test_the_prediction_is_a_poisson_mixed_over_the_doubt_about_its_mean():
     mass, found = mass.mean(axis=1), fit.predict(new)
     for name, p in (("lower", 0.025), ("upper", 0.975)):
         np.testing.assert_array_equal(found[name], (mass.cumsum(axis=0) < p).sum(axis=0))
-    np.testing.assert_allclose(found["mean"], np.arange(200) @ mass, rtol=5e-3)
+    np.testing.assert_allclose(found["mean"], at.predict(design), rtol=1e-3)
     np.testing.assert_allclose(found.noise_sd**2, found["mean"])
     expected = np.log(mass[[0, 4, 30], [0, 1, 2]])
     np.testing.assert_allclose(fit.log_density(new, [0, 4, 30]), expected, atol=0.01)
@@ -118,7 +118,7 @@ def test_too_many_zeros_and_too_little_scatter_are_told():
 def test_a_level_with_no_events_gets_no_trusted_error_bar():
     x, y = counts(60)
     table = pd.DataFrame({"x": x, "arm": ["a", "b", "c"] * 20})
-    fit = bc.fit(table, y * (table.arm != "c"), model="~ x + arm", likelihood="poisson")
+    fit = bc.fit(table, np.where(table.arm == "c", 0, y), model="~ x + arm", likelihood="poisson")
     assert not fit.trusted
     assert "all zero" in told(fit)
 

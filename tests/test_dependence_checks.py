@@ -84,7 +84,9 @@ def test_a_column_of_groups_is_named_whether_or_not_it_is_an_input(model, kind):
 
 def test_the_factor_is_the_ratio_of_the_error_bars():
     x, y = plots(40)
-    plain, grouped = (bc.fit(x, y, model="~ dose", group=each) for each in (None, "plot"))
+    plain, grouped = (
+        bc.fit(x, y, "evidence", "~ dose", "constant", group=each) for each in (None, "plot")
+    )
     ratio = grouped.coefficients().sd["dose"] / plain.coefficients().sd["dose"]
     assert factor(plain) == pytest.approx(ratio, rel=0.1)
     assert grouped.warnings == ()
@@ -113,7 +115,7 @@ def test_it_changes_the_verdict_and_the_advice_clears_it():
         for each in (None, "site")
     )
     assert before.startswith("Allow for rows that are not independent")
-    assert "independent" not in after
+    assert after.startswith("Use the error bars of evidence")
 
 
 def test_independent_rows_are_seldom_flagged():

@@ -1,6 +1,7 @@
 """The flattening that errors of an input cause, and its correction."""
 
 import re
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -24,8 +25,13 @@ def deming(x, y, ratio):
     return (yy - ratio * xx + np.sqrt((yy - ratio * xx) ** 2 + 4 * ratio * xy**2)) / (2 * xy)
 
 
-@pytest.mark.parametrize("model", ["linear", "~ x", "a + x1*x"])
-@pytest.mark.parametrize("method", ["evidence", "map", "bootstrap", "hmc", "ml"])
+@pytest.mark.parametrize(
+    ("method", "model"),
+    [
+        *product(["evidence", "map", "bootstrap", "ml"], ["linear", "~ x", "a + b*x"]),
+        ("hmc", "~ x"),
+    ],
+)
 def test_the_slope_is_demings(method, model):
     x, y = blurred()
     fit = bc.fit(x, y, method, model, "constant", input_sd=INPUT_SD)

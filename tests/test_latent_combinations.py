@@ -81,7 +81,7 @@ TOGETHER = {
     "series in groups": Kind(GROUP | TIME),
     "counts in groups": Kind(GROUP | POISSON),
     "a series of counts": Kind(TIME | POISSON),
-    "censored groups": Kind(GROUP, 2.0),
+    "censored groups": Kind(GROUP, 1.6),
     "censored logarithms": Kind({"transform": "log"}, 7.0),
     "logarithms in groups": Kind(GROUP | {"transform": "log"}),
     "known errors in groups": Kind(GROUP | {"target_sd": np.full(ROWS, 0.2)}),
@@ -145,7 +145,9 @@ def test_a_saved_comparison_gives_the_same_numbers(name, tmp_path):
     fit = loaded.fits["evidence"]
     assert np.isfinite(fit.log_density(x, y)).all()
     draws = fit.to_datatree(NEW)["posterior"]["function"]
-    np.testing.assert_allclose(draws.std(["chain", "draw"]), fit.predict(NEW).function_sd, rtol=0.1)
+    at, ends = fit.predict(NEW), draws.quantile([0.025, 0.975], ["chain", "draw"]).values
+    band = np.array([at.function_lower, at.function_upper])
+    np.testing.assert_allclose((ends - band) / np.ptp(band, axis=0), 0, atol=0.1)
     assert fit.slope([1.0]).lower.item() > 0
     assert fit.invert(fit.predict([1.0])["mean"].item()).estimate.iloc[0] == pytest.approx(
         1, abs=0.2

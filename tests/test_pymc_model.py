@@ -225,9 +225,12 @@ def test_a_sampler_starts_where_the_noise_has_a_gradient(case, interpreted):
 
 def test_errors_of_the_inputs_are_propagated_with_the_fitted_slope(interpreted):
     fit = bc.fit(X, Y, model="linear", noise="constant", input_sd=0.2, target_sd=ERRORS)
-    built, slope = fit.to_pymc(), fit.coefficients().estimate.iloc[1]
+    with pytest.warns(UserWarning, match="slopes are flattened"):
+        built = fit.to_pymc()
+    slope = fit.coefficients().estimate.iloc[1]
     found = built["noise_scale"].eval({built["extra_sd"]: 2.0})
-    np.testing.assert_allclose(found**2, 4 + ERRORS**2 + (0.2 * slope) ** 2)
+    # The square is averaged over a few draws of the slope.
+    np.testing.assert_allclose(found**2 - 4 - ERRORS**2, (0.2 * slope) ** 2, rtol=0.02)
 
 
 def test_a_users_open_model_is_left_alone():

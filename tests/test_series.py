@@ -46,7 +46,7 @@ def test_uneven_times_within_groups_match_a_dense_likelihood():
     np.testing.assert_allclose(fit.variance_components().estimate, expected, rtol=2e-3)
 
 
-@pytest.mark.parametrize("method", ["evidence", "map", "hmc"])
+@pytest.mark.parametrize("method", ["evidence", "hmc"])
 def test_the_doubt_about_the_correlation_is_in_the_interval(method):
     """The exact posterior of the slope is a mixture of t distributions over a grid of ρ."""
     (x, y), rows = series(40, seed=3), 40

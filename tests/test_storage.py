@@ -11,6 +11,7 @@ import xarray as xr
 
 import bayes_compare as bc
 from bayes_compare.data.dataset import Dataset, Scaling
+from bayes_compare.models.likelihoods import LIKELIHOODS
 from bayes_compare.storage import format1, format2, records, results
 from bayes_compare.storage.state import is_state
 from helpers import line
@@ -67,8 +68,9 @@ def test_the_format_2_files_cover_every_kind():
     found = {each["kind"] for path in FORMAT_2 for each in states(format2.read(opened(path)))}
     curves = {"polynomial", "gaussian basis", "sigmoid basis", "network", "noise curve"}
     curves |= {"gaussian process", "equation", "terms"}
-    likelihoods = {"gaussian", "student", "mixture", "known"}
-    assert found >= {*records.KINDS, "model", "prior", "mixture outputs", *curves, *likelihoods}
+    likelihoods = {"known", *LIKELIHOODS}
+    others = {"model", "prior", "mixture outputs", "dependence"}
+    assert found >= {*records.KINDS, *others, *curves, *likelihoods}
 
 
 @pytest.mark.parametrize("path", FORMAT_1 + FORMAT_2, ids=label)
@@ -82,7 +84,9 @@ def test_loading_and_saving_again_loses_nothing(path, tmp_path):
 def test_every_attribute_is_saved(name):
     kind = records.KINDS[name]
     # A posterior's `dof` is another name for its `shape`, and `basis_refit` is made on loading.
-    assert {each.name for each in fields(kind.cls)} <= {*kind.names.values(), "dof", "basis_refit"}
+    # The data's `labels` are columns that no fit uses, which serve only the checks while fitting.
+    unsaved = {"dof", "basis_refit", "labels"}
+    assert {each.name for each in fields(kind.cls)} <= {*kind.names.values(), *unsaved}
 
 
 def test_any_nested_state_survives_and_users_text_is_no_netcdf_name(tmp_path):

@@ -1,5 +1,6 @@
 """A fit's model, written out as a PyMC user would write it."""
 
+import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,6 +37,12 @@ def pymc_model(fit: "Fit") -> pm.Model:
         raise InputError(
             "A fit with group= or time= cannot be written out as a PyMC model. For its posterior's draws, "
             'use method="hmc" and to_datatree().'
+        )
+    if model.latent and data.input_sd is not None:
+        warnings.warn(
+            "This PyMC model takes the inputs as they were measured, so its slopes are flattened by their "
+            'errors. For draws that are corrected, use method="hmc" and to_datatree().',
+            stacklevel=3,
         )
     known = Predictor(fit).known_variance(data.inputs, data.target_sd)
     with isolated_model() as built:

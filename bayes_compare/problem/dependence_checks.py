@@ -69,6 +69,8 @@ def suspicion(
     """
     if len(data) < 10 or not np.abs(values * sds).max() > 1e-9 * data.y.std():
         return None
+    if _copies(data):
+        return None
     residuals, structure = Residuals(values, design), data.structure
     if residuals.spare < 6 or not residuals.total > 1e-18 * (values @ values):
         return None
@@ -95,6 +97,13 @@ def suspicion(
         return best
     weight = weighed(model, data, sds, best.suspect, best.serial)
     return replace(best, beats_curve=is_clear(best.suspect, weight))
+
+
+def _copies(data: Dataset) -> bool:
+    """Whether many rows repeat their inputs, and always the target too. That has its own warning."""
+    if len(np.unique(data.y)) >= 0.9 * len(data):
+        return False
+    return len(np.unique(data.x, axis=0)) == len(data.distinct_rows()) < 0.9 * len(data)
 
 
 def _merit(found: Suspicion) -> float:

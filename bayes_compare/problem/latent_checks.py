@@ -4,9 +4,11 @@ import shlex
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import orth
+from scipy.optimize import linprog
 from scipy.special import chdtrc
 
-from ..arrays import spaced
+from ..arrays import Array, spaced
 from ..data.structure import MAX_SLOPES
 from ..data.text import number
 from ..inference.latent.solution import Solution, solve
@@ -27,16 +29,11 @@ _FEW_GROUPS = 6
 def latent_faults(solution: Solution) -> list[str]:
     """Counts of zero and censored values bound the curve on one side only. Where a weight rests on
     such rows alone, its likelihood has no peak."""
-    nested, best = solution.nested, solution.best
+    nested, data = solution.nested, solution.nested.data
     if nested.gaussian or not len(flat := nested.model.weight_prior.flat):
         return []
-    data, anchored = nested.data, np.linalg.eigh(best.factor.T @ nested.anchor @ best.factor)
-    one_sided = data.target == 0 if nested.model.likelihood.counts else ~data.measured
-    moves = np.abs(best.jacobian[:, flat] @ (best.factor @ anchored[1][:, -1])[flat])
-    if (
-        anchored[0][-1] < 0.05
-        or not one_sided[rows := np.flatnonzero(moves > moves.max() / 2)].all()
-    ):
+    sides = -1 * (data.target == 0) if data.censoring is None else data.censoring
+    if not len(rows := _separated(solution.best.jacobian[:, flat], sides)):
         return []
     kind = "zero" if nested.model.likelihood.counts else "censored"
     return [
@@ -44,6 +41,19 @@ def latent_faults(solution: Solution) -> list[str]:
         "bound it on one side, and no error bar holds for it. Merge their level with another, leave "
         'them out, or use --model linear (model="linear") and the default prior, which limits it.'
     ]
+
+
+def _separated(design: Array, sides: Array) -> Array:
+    """The rows that the curve can move ever further to their own side, with no other row against it
+    (Albert and Anderson 1984)."""
+    design, bounds = orth(design / (np.linalg.norm(design, axis=0) + 1e-300)), np.flatnonzero(sides)
+    squares, directions = np.linalg.eigh(design[sides == 0].T @ design[sides == 0])
+    if not (free := squares < 1e-10).any():
+        return bounds[:0]
+    moves = sides[bounds, None] * (design[bounds] @ directions[:, free])
+    moves[np.abs(moves) < 1e-4 * np.abs(moves).max()] = 0.0
+    best = linprog(-moves.sum(axis=0), -moves, np.zeros(len(moves)), bounds=(-1, 1)).x
+    return bounds[moves @ best > 1e-3 * np.abs(moves).max()]
 
 
 def latent_warnings(solution: Solution) -> list[str]:

@@ -57,6 +57,16 @@ CASES = {
     "terms": {"x": X.assign(site=["north", "south"] * 15), "model": "~ log(dose)*site - 1"},
     "decades": {"x": 10 ** (X - 4), "model": "auto", "methods": "evidence:plug_in=true"},
     "joint": {"y": pd.DataFrame({"response": Y, "other": OTHER}), "methods": "ml", "folds": 2},
+    "groups": {
+        "x": X.assign(site=["north", "south", "east", "west", "hill", "shore"] * 5),
+        "y": Y.astype(str).where(Y > 8, "<8"),
+        "group": "site",
+        "group_slopes": "dose",
+        "methods": "ml,bootstrap:replicates=20",
+    },
+    "series": {"y": Y.round(), "likelihood": "poisson", "time": "row", "methods": "ml", "folds": 2},
+    "counts": {"y": (Y**2 / 9).round(), "likelihood": "negative-binomial", "model": "linear"},
+    "unstated": {"y": Y + np.arange(30) / 5, "methods": "evidence:plug_in=true"},
 }
 DEFAULTS = {
     "x": X,
