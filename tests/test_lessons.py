@@ -82,10 +82,10 @@ def failed(lesson):
     return [claim for claim, held in lesson.claims.items() if not held]
 
 
-def test_the_index_links_eleven_lessons_and_every_link_resolves(pages):
+def test_the_index_links_twelve_lessons_and_every_link_resolves(pages):
     assert list(pages) == ["index.html", *course.PAGES]
     assert re.findall(r'<li><a href="(.*?)"', pages["index.html"]) == list(course.PAGES)
-    assert len(course.PAGES) == 11
+    assert len(course.PAGES) == 12
     for text in pages.values():
         assert '<meta name="generator" content="bayes-compare">' in text
         assert set(re.findall(r'<a [^>]*href="(.*?)"', text)) <= set(pages)

@@ -39,6 +39,7 @@ HOLD = {
     "student-noise": {"with outliers": 5},
     "two-branches": {"beats": 2},
     "where-to-measure": {"At 20 rows": 2},
+    "dependent-rows": {"ρ = 0.8: with|^30 groups: with|^overdispersed counts: with": 5},
     # Its quick chains are too short for a reference. A test below gives it longer ones.
     "laplace-versus-hmc": {},
 }

@@ -1,4 +1,4 @@
-"""A course on error bars for regression: eleven pages, computed by the library as they are built."""
+"""A course on error bars for regression: twelve pages, computed by the library as they are built."""
 
 from .course import build
 

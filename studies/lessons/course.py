@@ -24,6 +24,7 @@ _MODULES = (
     "varying_noise",
     "networks",
     "symmetric_bar",
+    "dependent_rows",
 )
 PAGES = {f"{n:02}-{name.replace('_', '-')}.html": name for n, name in enumerate(_MODULES, 1)}
 
