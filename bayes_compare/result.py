@@ -4,18 +4,21 @@ import html
 import json
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 import xarray as xr
 
 from .comparison import tables
+from .comparison.advice import commands
 from .comparison.analysis import Analysis
 from .comparison.correlations import correlation_table, joint_findings
 from .comparison.findings import findings
 from .comparison.record import JointRecord, Record
 from .comparison.scores import PROPER, differences
+from .comparison.verdict import Finding
 from .data.text import csv_text
 from .errors import InputError, unknown
 from .fits.fit import Fit
@@ -23,7 +26,14 @@ from .fits.joint import JointFit
 from .problem.basis_refit import with_basis_refit
 from .problem.recipe import Recipe
 from .storage import results as storage
-from .storage.files import Content, write_files
+from .storage.exhibits import write_exhibits
+from .storage.files import Content, remove_if_ours, write_files
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from .report.exhibits import Page
 
 REPORT = "report.html"
 # Each file that `save` writes, and bytes that tell it from a file of the user's with that name.
@@ -83,7 +93,21 @@ class Comparison:
 
     def findings(self) -> list[str]:
         """What the comparison shows, in plain sentences."""
-        return [f"{each.headline} {each.detail}".strip() for each in findings(self._analysis)]
+        return [f"{each.headline} {each.detail}".strip() for each in self._findings]
+
+    def advice(self) -> list[str]:
+        """A whole command for each option that the findings or the warnings advise. For a comparison
+        that was made in Python, the call."""
+        from .report.coefficients import coefficient_block
+
+        table = coefficient_block(self._record)
+        texts = [*chain(*self.warnings.values()), *([table.caption] if table else [])]
+        warned = (commands(text, self._record) for text in texts)
+        return list(dict.fromkeys(chain(*(each.commands for each in self._findings), *warned)))
+
+    @cached_property
+    def _findings(self) -> list[Finding]:
+        return findings(self._analysis)
 
     def differences(self, score: str = "log_density") -> pd.DataFrame:
         """Each method's held-out score less the best method's, paired by row; best first."""
@@ -116,7 +140,8 @@ class Comparison:
 
     def relevance(self) -> pd.DataFrame:
         """The inputs, most relevant first. `effect` is how far the fitted mean moves when an input
-        is shuffled. With an α for each input, `precision` is that α: high means irrelevant."""
+        is shuffled, and if the noise varies, `noise_effect` is that for ln of its sd. With an α
+        for each input, `precision` is that α: high means irrelevant."""
         return self._analysis.input_table()
 
     def sensitivity(self) -> pd.DataFrame:
@@ -127,15 +152,33 @@ class Comparison:
 
     def to_html(self) -> str:
         """The report, as one self-contained page."""
-        from .report.page import render
+        return self._page().html
 
-        return render(self._analysis)
+    def plot(self, ax: "Axes | None" = None, *, input: str | None = None) -> "Figure":
+        """Every method's curve and interval with a key, on matplotlib's `ax` or in a new figure. With
+        several inputs it runs along `input`, or the one that matters most."""
+        from .fits.plotting import plot
+        from .report.drawing import colours
 
-    def save(self, directory: str | Path) -> None:
-        """Write results.nc, summary.json, predictions.csv and report.html."""
+        if not (fits := self._analysis.best_first):
+            raise InputError("Every method failed, so there is nothing to draw. See `errors`.")
+        return plot(fits, colours(self.warnings), ax, input, self._record.settings.level)
+
+    def save(self, directory: str | Path, *, report: bool = True, figures: str = "svg") -> None:
+        """Write results.nc, summary.json and predictions.csv.
+
+        report: also write report.html, and its figures and tables in folders of those names. That is
+            the slow part.
+        figures: `pdf` or `png` writes each figure in that format too.
+        """
         summary = tables.summary(self._record, self._analysis.table)
         predictions = tables.predictions(self._record)
-        _save(self._record, summary, predictions, self.to_html(), directory)
+        _save(self._record, summary, predictions, report and self._page(figures), Path(directory))
+
+    def _page(self, figures: str = "svg") -> "Page":
+        from .report.page import render
+
+        return render(self._analysis, figures)
 
     def __repr__(self) -> str:
         shown = ["status", "noise_sd", "function_sd", "log_density", "coverage", "rmse"]
@@ -214,12 +257,19 @@ class JointComparison:
             for each in joint_findings(self._record, self._analyses)
         ]
 
+    def advice(self) -> list[str]:
+        """That of every target."""
+        return list(dict.fromkeys(chain(*(each.advice() for each in self.targets.values()))))
+
     def to_html(self) -> str:
+        return self._page().html
+
+    def _page(self, figures: str = "svg") -> "Page":
         from .report.joint import render
 
-        return render(self._record, self._analyses)
+        return render(self._record, self._analyses, figures)
 
-    def save(self, directory: str | Path) -> None:
+    def save(self, directory: str | Path, *, report: bool = True, figures: str = "svg") -> None:
         """The files of a single target, with a `target` column and a `targets` key."""
         own = {
             name: tables.summary(each._record, each.table()) for name, each in self.targets.items()
@@ -234,7 +284,7 @@ class JointComparison:
             for each in self._record.records
             for piece in tables.predictions(each)
         )
-        _save(self._record, summary, predictions, self.to_html(), directory)
+        _save(self._record, summary, predictions, report and self._page(figures), Path(directory))
 
     def __repr__(self) -> str:
         return "\n".join(f"{name}: {each!r}" for name, each in self.targets.items())
@@ -251,16 +301,18 @@ def _save(
     record: Record | JointRecord,
     summary: dict[str, Any],
     predictions: Iterable[pd.DataFrame],
-    page: str,
-    directory: str | Path,
+    page: "Page | Literal[False]",
+    directory: Path,
 ) -> None:
     files: dict[str, Content] = {
         storage.RESULTS: storage.encoded(record),
         "summary.json": json.dumps(summary, indent=2, allow_nan=False) + "\n",
         "predictions.csv": (csv_text(each, header=not n) for n, each in enumerate(predictions)),
-        REPORT: page,
     }
-    write_files(Path(directory), files, MARKS)
+    write_files(directory, files | ({REPORT: page.html} if page else {}), MARKS)
+    if not page:
+        remove_if_ours(directory / REPORT, MARKS[REPORT])
+    write_exhibits(directory, page.files if page else {})
 
 
 def _framed(page: str) -> str:

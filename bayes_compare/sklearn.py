@@ -1,21 +1,25 @@
 """A scikit-learn regressor around any method. It needs the extra `sklearn`."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .api import fit
 from .arrays import Array
 from .data.dataset import MIN_ROWS
+from .data.table import as_table
 from .methods import Method
 from .models.prior import Prior
 
 
 class Regressor(RegressorMixin, BaseEstimator):
-    """The arguments are those of `bayes_compare.fit`, and `fit_` is its result.
+    """The arguments are those of `bayes_compare.fit`, and `fit_` is its result, with a DataFrame's
+    column names.
 
     The fit's warnings are raised as Python warnings, since a pipeline would hide them.
     """
@@ -43,6 +47,8 @@ class Regressor(RegressorMixin, BaseEstimator):
         X, y = validate_data(
             self, X, y, y_numeric=True, dtype=np.float64, ensure_min_samples=MIN_ROWS
         )
+        if hasattr(self, "feature_names_in_"):
+            X = replace(as_table(pd.DataFrame(X, columns=self.feature_names_in_)), all_inputs=True)
         self.fit_ = fit(X, y.astype(float), **self.get_params(deep=False))
         distrust = () if self.fit_.trusted else ("Do not trust these error bars.",)
         if told := (*distrust, *self.fit_.warnings):

@@ -104,3 +104,29 @@ def series(rows=100, correlation=0.7, seed=0):
 
 def told(fit):
     return " ".join(fit.warnings)
+
+
+# For each table: whether it overflows, whether it says so, and whether its first heading and its last
+# column can be seen together.
+_SCROLLED = """boxes => boxes.filter(box => box.offsetParent).map(box => {
+    box.scrollLeft = box.scrollWidth;
+    const [frame, first, last] = [box, box.querySelector("tbody th"), box.querySelector("td:last-child")]
+        .map(each => each.getBoundingClientRect());
+    return [box.scrollWidth > box.clientWidth + 1, getComputedStyle(box, "::before").display != "none",
+        first.left >= frame.left - 1 && first.right < frame.right - 100 && last.right <= frame.right + 1];
+})"""
+
+
+def assert_tables_fit(page):
+    """On a phone a wide table scrolls under its rows' names and says so. On A4 each fits whole, in
+    type of 8 points or more. Returns how many have to scroll."""
+    found = page.locator(".scroll").evaluate_all(_SCROLLED)
+    assert all(wide == told and (whole or not wide) for wide, told, whole in found)
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 680, "height": 1000})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 680
+    sizes = "cells => cells.map(each => parseFloat(getComputedStyle(each).fontSize) * 0.75)"
+    assert min(page.locator("td").evaluate_all(sizes), default=8) >= 8
+    page.emulate_media(media="screen")
+    page.set_viewport_size({"width": 380, "height": 800})
+    return sum(wide for wide, _, _ in found)

@@ -131,11 +131,13 @@ def compared(kind, curve):
     )
 
 
+@pytest.mark.slow
+@pytest.mark.one_stack
 @pytest.mark.parametrize("name", KINDS | TOGETHER)
 def test_a_saved_comparison_gives_the_same_numbers(name, tmp_path):
     kind = (KINDS | TOGETHER)[name]
     result, (x, y) = compared(kind, "terms"), kind.rows()
-    result.save(tmp_path)
+    result.save(tmp_path, report=name in TOGETHER)
     loaded = bc.load(tmp_path)
     assert not result.errors
     assert loaded.findings() == result.findings()
@@ -154,10 +156,11 @@ def test_a_saved_comparison_gives_the_same_numbers(name, tmp_path):
     )
 
 
+@pytest.mark.one_stack
 @pytest.mark.parametrize("name", KINDS)
 def test_the_report(name, browser, tmp_path):
     compared(KINDS[name], "gp").save(tmp_path)
-    text = opened(browser, tmp_path).inner_text("body")
+    text = opened(browser, tmp_path).text_content("main")
     assert " nan" not in text
     words = {"groups": "group sd", "series": "serial correlation", "censored": "below a limit"}
     assert words.get(name, "modelled as counts") in text

@@ -30,7 +30,7 @@ def test_each_method_is_drawn_in_its_colour(browser, comparison, saved):
             assert page.locator(f"#{section} img").first.evaluate(PIXELS, colour) > 20, section
     for section in ("coefficients", "split", "calibration", "sampler", "methods", "settings"):
         assert page.locator(f"#{section}").is_visible()
-    assert comparison.findings()[0] in " ".join(page.locator("#findings").inner_text().split())
+    assert comparison.findings()[0] in " ".join(page.locator(".verdict").inner_text().split())
 
 
 def test_many_inputs_with_awkward_names(browser, tmp_path):
@@ -41,7 +41,8 @@ def test_many_inputs_with_awkward_names(browser, tmp_path):
     bc.compare(x, y, model="linear", methods="evidence,bootstrap", folds=2).save(tmp_path)
     page = opened(browser, tmp_path)
     assert page.locator("h1").inner_text() == "Error bars for <b>y</b> & $z$"
-    assert page.locator("script, b").count() == 0
+    assert page.locator("b").count() == 0
+    assert "alert" not in "".join(page.locator("script").all_text_contents())
     assert page.locator("#bands tbody th").all_inner_texts() == [names[n] for n in (2, 3, 1, 0)]
     assert page.locator("#bands img").count() == 6
     assert page.locator("#predictions img").count() == 4
@@ -58,9 +59,10 @@ def test_a_comparison_shows_as_html_in_a_notebook():
     ("value", "error", "text"),
     [
         (1.23456, 0.0123, "1.235 ± 0.012"),
-        (-4321.9, 250, "−4320 ± 250"),
-        (123456.7, 1234, "123,500 ± 1200"),
-        (7.3206e-7, 1.6e-10, "7.3206e−07 ± 1.6e−10"),
+        (-4321.9, 250, "−4,320 ± 250"),
+        (123456.7, 1234, "123,500 ± 1,200"),
+        (7.3206e-7, 1.6e-10, "7.3206e−7 ± 1.6e−10"),
+        (3.7e22, 2.1e21, "3.70e22 ± 2.1e21"),
         (-0.0001, 0.5, "0.00 ± 0.50"),
         (2.0, float("nan"), "2.00"),
     ],
@@ -96,6 +98,6 @@ def test_a_stack_shows_its_shares_and_length_scales(browser, tmp_path):
     parts = result.fits["evidence"].parts
     share = sum(part.share for part in parts if part.model.name == "gp")
     page = opened(browser, tmp_path)
-    assert f"{share:.0%} gp and {1 - share:.0%} mlp" in page.locator("#findings").inner_text()
+    assert f"{share:.0%} gp and {1 - share:.0%} mlp" in page.locator("#findings").text_content()
     names = page.locator("#ranking tbody th").all_inner_texts()
     assert names == ["gp", parts[-1].model.name, "dose", "idle"]

@@ -12,7 +12,7 @@ from scipy.stats import norm, qmc
 import bayes_compare as bc
 from bayes_compare.models.curves.bases import GaussianBasis
 from bayes_compare.study.runner import from_plan
-from helpers import gaussian_design, opened, wave
+from helpers import assert_tables_fit, gaussian_design, opened, wave
 
 # Claims that even a quick run must bear out: a pattern, and the number of claims that it names.
 HOLD = {
@@ -72,6 +72,9 @@ def test_a_quick_run(name, browser, tmp_path):
     page = opened(browser, tmp_path)
     assert result.question in page.locator("header").inner_text()
     assert "Draw no conclusions" in page.locator("#findings").inner_text()
+    assert_tables_fit(page)
+    assert len(list(tmp_path.glob("tables/*.csv"))) == page.locator("table").count()
+    assert len(list(tmp_path.glob("figures/*.svg"))) == page.locator("img").count()
     assert " nan" not in page.inner_text("body")
     tables = " ".join(page.locator("table").all_text_contents()).replace("−", "-")
     assert [claim for claim in result.claims.claim if claim.replace("−", "-") not in tables] == []

@@ -1,6 +1,7 @@
 """The scikit-learn regressor."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -41,3 +42,12 @@ def test_an_untrusted_fit_warns():
     x, y = wave(8)
     with pytest.warns(UserWarning, match="Do not trust"):
         Regressor("ml", "rbf:25").fit(x[:, None], y)
+
+
+def test_a_data_frames_column_names_are_kept_and_change_no_number():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame({"dose": rng.uniform(0, 1, 40), "plot_id": np.arange(40)})
+    y = 2 * x.dose + 0.1 * x.plot_id + rng.normal(0, 0.1, 40)
+    named, plain = (Regressor(model="linear").fit(each, y) for each in (x, x.to_numpy()))
+    assert list(named.fit_.coefficients().index) == ["intercept", "dose", "plot_id"]
+    np.testing.assert_allclose(named.predict(x), plain.predict(x.to_numpy()))

@@ -30,6 +30,9 @@ Level = Annotated[
 Input = Annotated[
     str | None, Option(metavar="COL", help="The input to vary, if several are numeric.")
 ]
+Figures = Annotated[
+    str, Option(metavar="FORMAT", help="Write each figure as pdf or png, as well as svg.")
+]
 Held = Annotated[str | None, Option(metavar="A=1,B=x", help="The values of the other inputs.")]
 
 
@@ -179,6 +182,7 @@ def run(
     decimal: Decimal = None,
     dates: Dates = None,
     missing: Missing = None,
+    figures: Figures = "svg",
 ) -> None:
     """Compare the methods on a table, and write a report."""
     _dispatch("comparing", "run", **locals())
@@ -312,8 +316,8 @@ def invert(
 
 
 @app.command()
-def report(directory: Results) -> None:
-    """Rebuild the HTML report from saved results."""
+def report(directory: Results, figures: Figures = "svg") -> None:
+    """Rebuild the HTML report, its figures and its tables from saved results."""
     _dispatch("saved", "report", **locals())
 
 
@@ -342,6 +346,7 @@ def study(
         Option(metavar="DIR", help="Where to write, and to resume. By default, study-NAME."),
     ] = None,
     quiet: Annotated[bool, Option("--quiet", help="Show only errors.")] = False,
+    figures: Figures = "svg",
 ) -> None:
     """Repeat a comparison over problems, sizes and seeds, or build the lessons."""
     _dispatch("studying", "study", **locals())

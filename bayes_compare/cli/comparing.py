@@ -5,8 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..comparison.record import Record
+from ..comparison.analysis import Analysis
+from ..comparison.record import JointRecord, Record
 from ..comparison.run import run as compare
+from ..comparison.verdict import void_scores
 from ..data.bundled import BUNDLED
 from ..data.dataset import Dataset
 from ..data.new_rows import scored_rows
@@ -21,13 +23,15 @@ from ..problem.datasets import datasets_for
 from ..problem.recipe import Recipe
 from ..report.coefficients import coefficient_block
 from ..report.components import component_block
+from ..report.drawing import require_format
 from ..result import MARKS, REPORT, as_result
 from ..storage.files import require_writable
 from .equations import model_of
 from .terminal import assignments, bullets, names, reading, show_table, tell, tell_warnings
 
 
-def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
+def run(data: str, out: Path, jobs: int, quiet: bool, figures: str, **options: Any) -> int:
+    require_format(figures)
     recipe = Recipe(
         model_of(*(options[each] for each in ("model", "start", "bounds", "priors"))),
         options["noise"],
@@ -66,7 +70,7 @@ def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
         **{name: options[name] for name in ("folds", "level", "correlation", "sensitivity")},
     )
     result = as_result(record)
-    result.save(out)
+    result.save(out, figures=figures)
     outcomes = [
         (f"{part.data.schema.target}, " * (len(datasets) > 1) + each.name, each)
         for part in record.records
@@ -81,11 +85,13 @@ def run(data: str, out: Path, jobs: int, quiet: bool, **options: Any) -> int:
             tell(f"Error: {label} failed: {each.error}")
     if not quiet:
         bullets(result.findings())
-        _show(result.table())
+        _show(result.table(), record)
         for part in record.records:
             _show_coefficients(part, recipe.prior.flat_weights)
             if table := component_block(part):
                 show_table(f"Variance components for {part.data.schema.target}", table)
+        if advice := result.advice():
+            print("To follow the advice above:", *advice, sep="\n  ", end="\n\n")
         print(f"Report: {out / REPORT}")
     return int(any(each.error for _, each in outcomes))
 
@@ -149,10 +155,16 @@ def _command(data: str, options: dict[str, Any]) -> str:
     return shlex.join(words)
 
 
-def _show(table: Any) -> None:
+def _show(table: Any, record: JointRecord) -> None:
     shown = table.filter(["noise_sd", "group_sd", "function_sd"]).map(number)
     if table.coverage.notna().any():
         shown["log_density"] = list(map(with_error, table.log_density, table.log_density_se))
+        void = [
+            method in void_scores(Analysis(part))
+            for part in record.records
+            for method in (each.name for each in part.outcomes)
+        ]
+        shown.loc[void, "log_density"] = "not trusted"
         shown["coverage"] = table.coverage.map("{:.1%}".format, na_action="ignore").fillna("–")
     shown["seconds"] = table.seconds.map(lambda seconds: number(seconds, 2))
     print(f"\n{shown.rename_axis([None] * shown.index.nlevels).to_string()}\n")

@@ -22,6 +22,7 @@ from ..fits.predictor import BELOW_ZERO, NOT_FINITE, Predictor
 from ..fits.suggestions import suggest as best_rows
 from ..result import MARKS, REPORT
 from ..storage import results as storage
+from ..storage.exhibits import write_exhibits
 from ..storage.files import write_files
 from .terminal import assignments, reading, tell, tell_warnings
 
@@ -103,10 +104,11 @@ def suggest(
     return 0
 
 
-def report(directory: Path) -> int:
-    page = load(directory).to_html()
+def report(directory: Path, figures: str) -> int:
+    page = load(directory)._page(figures)
     folder = directory if directory.is_dir() else directory.parent
-    write_files(folder, {REPORT: page}, MARKS)
+    write_files(folder, {REPORT: page.html}, MARKS)
+    write_exhibits(folder, page.files)
     print(f"Report: {folder / REPORT}")
     return 0
 

@@ -9,6 +9,7 @@ from ..arrays import Array, spaced
 from ..fits.averaging import is_stated
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
+from ..fits.slices import least_inputs
 from ..models.distribution import Distribution
 
 _PROBES = 100
@@ -82,14 +83,6 @@ def probes(fit: Fit, count: int = _PROBES) -> dict[str, Array]:
             for name, each in found.items()
         }
     return {name: each for name, each in found.items() if len(each)}
-
-
-def least_inputs(fit: Fit) -> Array:
-    """How low it makes sense to take each encoded input. One that is under a logarithm, or in an
-    equation, and that is never negative in the rows, stays above zero: a pole may lie below it."""
-    data, low = fit.data, fit.data.inputs.min(axis=0)
-    logged = np.array(data.transform.thresholds or 0) > 0 if data.transform else False
-    return np.where((low >= 0) & (logged | is_stated(fit)), low / 2, -np.inf)
 
 
 def distance(first: Distribution, second: Distribution) -> Array:

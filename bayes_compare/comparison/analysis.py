@@ -10,12 +10,15 @@ import pandas as pd
 from ..arrays import Array
 from ..fits.averaging import holds_kernel
 from ..fits.fit import Fit
+from ..fits.relevance import noise_relevance, relevance
 from ..problem.cautions import integrates_kernel
 from .agreement import Probed, agreement, at_probes
 from .record import Record
-from .relevance import relevance
 from .scores import clusters_of, coverage_by_region, design_effect
 from .tables import method_table
+
+# An input that moves the noise sd by less than about this share gets no figures on that account.
+_NOISE_MATTERS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,12 +104,36 @@ class Analysis:
     def ranked_inputs(self) -> list[int]:
         return [int(column) for column in np.argsort(-self.relevance, kind="stable")]
 
+    @cached_property
+    def noise_relevance(self) -> Array:
+        return 0 * self.relevance if self.lead is None else noise_relevance(self.lead)
+
+    @property
+    def noise_input(self) -> int | None:
+        """The input that the noise depends on most, if it varies."""
+        return int(self.noise_relevance.argmax()) if self.noise_relevance.max() > 0 else None
+
+    @cached_property
+    def main_inputs(self) -> list[int]:
+        """As `ranked_inputs`, but one that the noise depends on comes second at the latest."""
+        ranked, noise = self.ranked_inputs, self.noise_input
+        matters = noise is not None and self.noise_relevance[noise] > _NOISE_MATTERS
+        return list(dict.fromkeys([ranked[0], *[noise or 0] * bool(matters), *ranked]))
+
+    @property
+    def best_first(self) -> dict[str, Fit]:
+        """The fits, with the lead first."""
+        return ({self.lead.method: self.lead} if self.lead else {}) | self.record.fits
+
     def input_table(self) -> pd.DataFrame:
-        """Most relevant first. `precision` is there if a fit estimated one for each input."""
+        """Most relevant first. `noise_effect` is there if the noise varies, and `precision` if a fit
+        estimated one for each input."""
         columns = self.record.data.schema.columns
         table = pd.DataFrame(
             {"effect": self.relevance}, pd.Index([each.name for each in columns], name="input")
         )
+        if self.noise_input is not None:
+            table["noise_effect"] = self.noise_relevance
         keys = [[f"input_precision[{name}]" for name in each.names] for each in columns]
         for fit in self.record.fits.values():
             if "precision" not in table and all(key in fit.diagnostics for key in chain(*keys)):

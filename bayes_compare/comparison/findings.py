@@ -1,19 +1,21 @@
 """What a comparison shows, in plain sentences. Each finder returns nothing if it cannot tell."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import spaced
 from ..data.text import listed, number, percent, with_error
-from ..fits.predictor import Predictor, modelled
+from ..fits.predictor import modelled
+from ..fits.summary import typical_sds
+from .advice import commands
 from .analysis import Analysis
 from .model_findings import model, network, parameters
-from .option_findings import known_errors, sensitivity, tails
+from .noise_findings import tails, variation
+from .option_findings import known_errors, sensitivity
 from .scores import differences
 from .structure_findings import structure
-from .tables import typical_sds
 from .verdict import (
     AGREE,
     MATERIAL,
@@ -25,6 +27,7 @@ from .verdict import (
     trailing,
     uneven_regions,
     verdict,
+    void_scores,
 )
 
 # Function sds that differ by this factor at one input in ten disagree, whatever their averages.
@@ -32,15 +35,15 @@ _APART = 2.0
 
 
 def findings(analysis: Analysis) -> list[Finding]:
+    """The verdict first. Each command is given once."""
     finders = (
-        verdict,
         _faults,
         _objections,
         parameters,
         _size,
         structure,
         known_errors,
-        _noise,
+        variation,
         tails,
         _noise_agreement,
         _curve_agreement,
@@ -50,7 +53,13 @@ def findings(analysis: Analysis) -> list[Finding]:
         model,
         network,
     )
-    return [finding for finder in finders for finding in finder(analysis)]
+    found = [finding for finder in finders for finding in finder(analysis)]
+    advised: list[Finding] = []
+    for each in (*verdict(analysis, found), *found):
+        given = {line for earlier in advised for line in earlier.commands}
+        lines = (line for line in commands(each.detail, analysis.record) if line not in given)
+        advised.append(replace(each, commands=tuple(lines)))
+    return advised
 
 
 def _faults(analysis: Analysis) -> Iterator[Finding]:
@@ -58,11 +67,11 @@ def _faults(analysis: Analysis) -> Iterator[Finding]:
     untrusted: dict[str, list[str]] = {}
     for each in analysis.record.outcomes:
         if each.error:
-            yield Finding(f"{each.name} failed.", each.error, "warning")
+            yield Finding(f"{each.name} failed.", each.error, "warning", (each.name,))
         elif each.fit and not each.fit.trusted:
             untrusted.setdefault(next(iter(each.warnings), ""), []).append(each.name)
     for reason, names in untrusted.items():
-        yield Finding(f"Do not trust {listed(names)} here.", reason, "warning")
+        yield Finding(f"Do not trust {listed(names)} here.", reason, "warning", tuple(names))
 
 
 def _objections(analysis: Analysis) -> Iterator[Finding]:
@@ -107,41 +116,6 @@ def _size(analysis: Analysis) -> Iterator[Finding]:
     )
 
 
-def _noise(analysis: Analysis) -> Iterator[Finding]:
-    if analysis.lead is None:
-        return
-    lead, noise = analysis.lead, "relative noise" if analysis.lead.data.log_target else "noise"
-    log_odds, varying = lead.varying_log_odds, lead.noise != "constant"
-    odds = "" if log_odds is None else _odds(log_odds)
-    if varying:
-        rows = lead.data.modelled.inputs[spaced(len(lead.data), 2000)]
-        sds = Predictor(modelled(lead)).moments(rows)["noise_sd"]
-        span = f"Its sd runs from {number(sds.min(), 2)} to {number(sds.max(), 2)} ({lead.method})."
-        sure = (
-            "was allowed to vary" if log_odds is None else "varies" if log_odds > 3 else "may vary"
-        )
-        yield Finding(f"The {noise} {sure} with the input.", f"{span} {odds}".strip())
-    elif log_odds is not None and log_odds > 1:
-        reason = "Set the noise to “auto”"
-        if analysis.record.settings.noise == "auto":
-            reason = "One of these methods can fit only constant noise; leave it out"
-        detail = f"{odds} {reason} to let it vary."
-        yield Finding("Constant noise was imposed, and the data contradict it.", detail, "warning")
-    elif log_odds is not None:
-        yield Finding(f"There is no good evidence that the {noise} varies.", odds)
-
-
-def _odds(log_odds: float) -> str:
-    """On the scale of Kass and Raftery (1995)."""
-    size = abs(log_odds)
-    strength = ("slight", "positive", "strong", "very strong")[
-        int(np.searchsorted([1, 3, 5], size))
-    ]
-    odds = number(np.exp(size), 2) if size < 12 else f"about 10^{size / np.log(10):.0f}"
-    kinds = "varying over constant" if log_odds > 0 else "constant over varying"
-    return f"The evidence for {kinds} noise is {strength}, at {odds} to 1."
-
-
 def _noise_agreement(analysis: Analysis) -> Iterator[Finding]:
     record, noise = analysis.record, analysis.table.noise_sd.dropna()
     if len(noise) > 1:
@@ -163,14 +137,16 @@ def _noise_agreement(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _no_reference(analysis: Analysis) -> str:
+    tried = any(each.name.startswith("hmc") for each in analysis.record.outcomes)
+    add = ' Add it to the others: --methods hmc (methods="hmc").' * (not tried)
     if analysis.lead and analysis.lead.parts[0].model.latent:
-        return "That takes a converged hmc."
+        return f"That takes a converged hmc.{add}"
     if analysis.lead and analysis.lead.model == "gp":
         return (
             "That takes a converged hmc, or exact, which needs constant Gaussian noise and holds the "
-            "length scales."
+            f"length scales.{add}"
         )
-    return "That takes exact, which needs a basis with constant noise, or a converged hmc."
+    return f"That takes exact, which needs a basis with constant noise, or a converged hmc.{add}"
 
 
 def _curve_agreement(analysis: Analysis) -> Iterator[Finding]:
@@ -185,11 +161,12 @@ def _curve_agreement(analysis: Analysis) -> Iterator[Finding]:
         if region == "beyond":
             place, note = "Beyond the data", " No held-out row tests error bars out there."
         if gaps:
-            narrow = own.function_sd_ratio.min() < TOO_NARROW
+            narrow = (own.function_sd_ratio < TOO_NARROW) | (own.low_function_sd_ratio < 1 / _APART)
             yield Finding(
                 f"{place}, the doubt about the curve depends on the method.",
                 f"Against {against}, the function sd is {listed(gaps)}.{note}",
-                "warning" if narrow or own.low_function_sd_ratio.min() < 1 / _APART else "plain",
+                "warning" if narrow.any() else "plain",
+                tuple(own.index[narrow]),
             )
         else:
             yield Finding(
@@ -214,7 +191,14 @@ def _widest_noise_gap(analysis: Analysis) -> float:
 
 
 def _best(analysis: Analysis) -> Iterator[Finding]:
-    if len(table := differences(analysis.record.held_out, "log_density")) < 2:
+    held_out, void = analysis.record.held_out, void_scores(analysis)
+    if void:
+        yield Finding(
+            f"The held-out scores of {listed(void)} mean little.",
+            "They come from fits that failed their own checks, so they are not ranked.",
+        )
+    sound = {name: rows for name, rows in held_out.items() if name not in void}
+    if len(sound) < 2 or len(table := differences(sound, "log_density")) < 2:
         return
     far = trailing(table, MATERIAL)
     behind = far or trailing(table)
@@ -252,6 +236,7 @@ def _calibration(analysis: Analysis) -> Iterator[Finding]:
             + listed(f"{name} covers {share:.{max(decimals, 1)}%}" for name, share in wrong.items())
             + ".",
             "warning",
+            tuple(map(str, wrong)),
         )
     else:
         span = " to ".join(
@@ -261,11 +246,11 @@ def _calibration(analysis: Analysis) -> Iterator[Finding]:
             f"The {percent(level)} intervals cover {span} of the {rows:,} held-out rows.",
             f"Chance alone moves that by {number(chance, 2)} points (one sd).",
         )
-    if uneven := uneven_regions(
-        analysis, [name for name in coverage.index if name not in wrong] or list(wrong)
-    ):
+    covering = [name for name in coverage.index if name not in wrong] or list(wrong)
+    if uneven := uneven_regions(analysis, covering):
         yield Finding(
             "Coverage is uneven across the input.",
             f"{uneven[0][1]} The model of the curve or of the noise does not fit there.",
             "warning",
+            tuple(name for name in covering if uneven_regions(analysis, [name])),
         )

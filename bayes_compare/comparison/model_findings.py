@@ -68,7 +68,10 @@ def parameters(analysis: Analysis) -> Iterator[Finding]:
     advice = f"Quote the intervals of {sampled[0]}" if sampled else "Quote the profile interval"
     against = f", and not those of {listed(symmetric)}" if symmetric else ""
     yield Finding(
-        "A symmetric error bar misleads here.", f"{record.asymmetry} {advice}{against}.", "warning"
+        "A symmetric error bar misleads here.",
+        f"{record.asymmetry} {advice}{against}.",
+        "warning",
+        tuple(symmetric),
     )
 
 
@@ -127,7 +130,7 @@ def _searched(lead: Fit) -> Iterator[Finding]:
     detail += f"and {second.model} has {second.probability:.0%}."
     if best.probability < 0.9:
         detail += (
-            " The error bars leave out this doubt; setting the model to “average” includes it."
+            ' The error bars leave out this doubt; --model average (model="average") includes it.'
         )
     yield Finding(f"Of {len(ranking)} curves, the evidence favours {best.model}.", detail)
 

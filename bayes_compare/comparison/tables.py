@@ -7,25 +7,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..arrays import blocks, spaced
+from ..arrays import blocks
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor, describe
+from ..fits.summary import typical_sds
 from ..fits.variance_components import has_components
 from .record import Record
 from .scores import summarise
 
 SUMMARY_FORMAT = 1
 PREDICTED = ["mean", "function_sd", "noise_sd", "total_sd", "lower", "upper"]
-
-
-def typical_sds(fit: Fit | None) -> dict[str, float]:
-    """Each sd as a root mean square over the training rows, so that their squares still add."""
-    names = ("noise_sd", "function_sd", "total_sd")
-    if fit is None:
-        return dict.fromkeys(names, np.nan)
-    columns = Predictor(fit).moments(fit.data.inputs[spaced(len(fit.data), 5000)])
-    sds = (name for name in (*names, "group_sd") if name in columns)
-    return {name: float(np.sqrt(np.mean(columns[name] ** 2))) for name in sds}
 
 
 def method_table(record: Record) -> pd.DataFrame:

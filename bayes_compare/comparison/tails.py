@@ -38,3 +38,12 @@ def outlying(fit: Fit, held_out: xr.Dataset | None) -> Array:
         distances = np.where(distances > 2, np.fmax(distances, unseen), distances)
     order = np.argsort(-distances)
     return order[distances[order] > -ndtri(0.005 / len(data))]
+
+
+def far_out(errors: Array) -> Array:
+    """Positions, worst first, of the errors that a Gaussian as wide as their middle half would give in
+    under 1 data set of 100. There is at least one."""
+    low, middle, high = np.quantile(errors, [0.25, 0.5, 0.75])
+    distances = np.abs(errors - middle)
+    bound = -ndtri(0.005 / len(errors)) * (high - low) / 2 / ndtri(0.75)
+    return np.argsort(-distances)[: max(int(np.sum(distances > bound)), 1)]

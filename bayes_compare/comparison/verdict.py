@@ -28,9 +28,24 @@ _SIGNIFICANCE = 0.01
 
 @dataclass(frozen=True)
 class Finding:
+    """methods: those that a warning is about, if it is not about all.
+    commands: what to run to follow its advice.
+    pinned: it changes what the reader should do, although it is no warning.
+    """
+
     headline: str
     detail: str = ""
     tone: Literal["plain", "good", "warning"] = "plain"
+    methods: tuple[str, ...] | None = None
+    commands: tuple[str, ...] = ()
+    pinned: bool = False
+
+    @property
+    def prominent(self) -> bool:
+        return self.pinned or self.tone == "warning"
+
+    def contradicts(self, method: str) -> bool:
+        return self.tone == "warning" and (self.methods is None or method in self.methods)
 
 
 def beyond_chance(covered: float, rows: float, level: float, tests: int = 1) -> bool:
@@ -54,16 +69,31 @@ def trailing(table: pd.DataFrame, margin: float = NEGLIGIBLE) -> list[str]:
 def uneven_regions(analysis: Analysis, methods: list[str]) -> list[tuple[float, str]]:
     """Regions of the main inputs where coverage is too low, worst first, with a description."""
     record, found = analysis.record, []
-    columns = analysis.ranked_inputs[:4]
+    columns = analysis.main_inputs[:4]
     for column in columns:
         table = pd.DataFrame(analysis.regions(column))
         for (low, high, rows), covered in table[methods].iterrows():
             name, share = covered.idxmin(), covered.min()
             level, tests = record.settings.level, len(table) * len(columns)
             if share < level and miscalibrated(share, rows / analysis.design_effect, level, tests):
-                where = record.data.schema.columns[column].span(low, high)
+                where = record.data.where(column, low, high)
                 found.append((share, f"Where {where}, {name} covers {share:.0%} of {rows:,} rows."))
     return sorted(found)
+
+
+def void_scores(analysis: Analysis) -> list[str]:
+    """The methods that are ruinously far behind, in fits that failed their own checks. Such a gap
+    measures the failure, and its size says nothing."""
+    held_out = analysis.record.held_out
+    if len(held_out) < 2:
+        return []
+    gaps = differences(held_out, "log_density").difference
+    return [
+        each.name
+        for each in analysis.record.outcomes
+        if (each.untrusted_folds or (each.fit and not each.fit.trusted))
+        and not gaps.get(each.name, 0.0) >= -RUINOUS
+    ]
 
 
 def acceptable(analysis: Analysis) -> list[str]:
@@ -97,7 +127,8 @@ def standard_name(analysis: Analysis) -> str:
     return f"the reference ({standard.method}{', length scales held' * holds_kernel(standard)})"
 
 
-def verdict(analysis: Analysis) -> Iterator[Finding]:
+def verdict(analysis: Analysis, others: list[Finding]) -> Iterator[Finding]:
+    """It is good only if none of the other findings contradicts the method that it names."""
     record, choice = analysis.record, recommended(analysis)
     if not record.fits:
         return
@@ -112,6 +143,8 @@ def verdict(analysis: Analysis) -> Iterator[Finding]:
     elif not record.held_out:
         headline = "These error bars are untested."
         detail = "No held-out row shows whether the intervals cover new data."
+        if record.scored is None and len(record.data) >= 10:
+            detail += " To test them, use --folds 3 (folds=3)."
     elif choice is None:
         headline = "Do not take these intervals at their stated level."
         detail = "No trusted method's intervals cover held-out rows as often as they claim."
@@ -122,12 +155,12 @@ def verdict(analysis: Analysis) -> Iterator[Finding]:
         headline = f"The error bars of {choice} are right on average, but not everywhere."
         detail = uneven[0][1]
     else:
-        yield _recommendation(analysis, choice)
+        yield _recommendation(analysis, choice, others)
         return
     yield Finding(headline, detail, "warning")
 
 
-def _recommendation(analysis: Analysis, choice: str) -> Finding:
+def _recommendation(analysis: Analysis, choice: str, findings: list[Finding]) -> Finding:
     record, rows = analysis.record, analysis.scored_rows
     level = record.settings.level
     if beyond_chance(analysis.table.coverage[choice], rows, level):
@@ -157,5 +190,7 @@ def _recommendation(analysis: Analysis, choice: str) -> Finding:
     if warnings := fit.warnings:
         more = f" It has {counted(len(warnings) - 1, 'more warning')}." * (len(warnings) > 1)
         doubts.append(warnings[0] + more)
+    against = (each.headline for each in findings if each.contradicts(choice))
+    doubts += [each for each in against if each not in " ".join(doubts)]
     headline = f"Use the error bars of {choice}{', with care' if doubts else ''}."
     return Finding(headline, " ".join(reasons + doubts), "plain" if doubts else "good")

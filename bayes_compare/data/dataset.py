@@ -178,11 +178,16 @@ class Dataset:
         sds = np.array([column.sd for column in self.schema.columns for _ in column.names])
         return sds / self.scaling.input_scale if sds.any() else None
 
+    def where(self, column: int, low: float, high: float | None = None) -> str:
+        """A value of an input, or a range of them, as in "age is 40"."""
+        spread = float(np.ptp(self.schema.values(self.inputs, column)))
+        return self.schema.columns[column].span(low, low if high is None else high, spread)
+
     def describe(self, positions: Array) -> str:
         """Some of these rows, in words that let the user find the first."""
         first, schema = self.inputs[positions[:1]], self.schema
         values = [schema.values(first, n)[0] for n in range(min(len(schema.columns), 4))]
-        where = listed(each.span(at, at) for each, at in zip(schema.columns, values, strict=False))
+        where = listed(self.where(n, at) for n, at in enumerate(values))
         more = f", and in {counted(len(positions) - 1, 'more row')}" * (len(positions) > 1)
         return f"row {self.rows[positions[0]]} (counting from 0; {where}){more}"
 

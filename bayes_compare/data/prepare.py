@@ -145,9 +145,8 @@ def prepare_each(
             f"Too few rows: {usable.sum()} have a value of {listed(map(repr, missing))}, and an "
             f"error bar needs at least {MIN_ROWS}."
         )
-    choice = Choice(
-        [Cells(table, name) for name in names], usable, asked or len(names) == 1, categories
-    )
+    wanted = asked or table.all_inputs or len(names) == 1
+    choice = Choice([Cells(table, name) for name in names], usable, wanted, categories)
     left_out = [f"{name} ({reason})" for name, reason in choice.left_out.items()]
     remarks = [f"Left out {listed(left_out)}."] if left_out else []
     if stated and asked and left_out:

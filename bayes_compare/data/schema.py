@@ -44,11 +44,21 @@ class Column:
             return self.levels[round(value)]
         return moment(value) if self.kind == "date" else value
 
-    def span(self, low: float, high: float) -> str:
-        """A range of values, in words."""
+    def exactly(self, value: float) -> str:
+        """As it would be typed."""
+        if self.kind == "number":
+            return f"{value + 0.0:.15g}"
+        return str(self.decode(value)).removesuffix(" 00:00:00" * (self.kind == "date"))
+
+    def span(self, low: float, high: float, spread: float = 0.0) -> str:
+        """A range of values, in words. It has the digits to tell apart a thousandth of the column's
+        `spread`, or else of this range."""
         ends = [self.decode(low), self.decode(high)]
         if self.kind == "number":
-            ends = [f"{end:.6g}" for end in ends]
+            size = max(abs(low), abs(high))
+            digits = np.log10(max(size / (spread or abs(high - low) or np.inf), 1)) + 4
+            digits = np.clip(max(digits, np.log10(max(size, 1)) + 1), 6, 15)
+            ends = [f"{end:.{int(digits)}g}" for end in ends]
         elif self.kind == "date":
             ends = [
                 str(end.date()) if high - low > 5 else str(end).removesuffix(" 00:00:00")

@@ -54,6 +54,7 @@ class Table:
 
     named, indexed: whether the user named the columns, and whether the rows came with an index.
     separator: that of a text file, in which numbers are written by one convention throughout.
+    all_inputs: every column is meant as an input, even one that is named like an identifier.
     """
 
     frame: pd.DataFrame
@@ -63,6 +64,7 @@ class Table:
     reading: Reading = Reading()
     notes: tuple[str, ...] = ()
     indexed: bool = False
+    all_inputs: bool = False
 
     def __post_init__(self) -> None:
         require_table_size(len(self), self.frame.shape[1], self.source or "The table")

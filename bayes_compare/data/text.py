@@ -41,6 +41,11 @@ def rounded_by(value: float, error: float) -> str:
     return _to_place(value, max(_magnitude(error) - 1, _magnitude(value or error) - 12))
 
 
+def fixed(value: float, places: int) -> str:
+    """To so many decimal places."""
+    return _to_place(value, -places) if math.isfinite(value) else "–"
+
+
 def percent(share: float) -> str:
     """A share with the digits that it was given with: 95%, 99.9%."""
     return f"{share * 100:.6g}%"
@@ -49,6 +54,10 @@ def percent(share: float) -> str:
 def tidy(text: str) -> str:
     """Without padding, line breaks or characters that cannot be shown."""
     return "".join(filter(str.isprintable, " ".join(text.split()))).strip()
+
+
+def shortened(text: str, most: int = 48) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -67,9 +76,7 @@ def _magnitude(value: float) -> int:
 def _to_place(value: float, place: int) -> str:
     value = round(value, -place) + 0.0
     if value and not -5 < _magnitude(value) < 9:
-        text = f"{value:.{max(_magnitude(value) - place, 0)}e}"
+        text = re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{max(_magnitude(value) - place, 0)}e}")
     else:
-        text = (
-            f"{value:,.{max(-place, 0)}f}" if abs(value) >= 1e4 else f"{value:.{max(-place, 0)}f}"
-        )
+        text = f"{value:,.{max(-place, 0)}f}"
     return ("0" if not value and place < -8 else text).replace("-", "−")

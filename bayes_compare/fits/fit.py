@@ -25,10 +25,13 @@ from .inversion import invert
 from .observed import log_likelihood
 from .posterior import Posterior
 from .predictor import BELOW_ZERO, Predictor
+from .summary import summary
 from .variance_components import component_table
 
 if TYPE_CHECKING:
     import pymc as pm
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -291,6 +294,21 @@ class Fit:
         """
         require_fraction("level", level)
         return invert(self, y, replicates, target_sd, Along.of(self.data, input, at), level)
+
+    def summary(self, level: float = 0.95) -> str:
+        """The model, the size of its error bars, any coefficients and any warnings, as text."""
+        require_fraction("level", level)
+        return summary(self, level)
+
+    def plot(
+        self, ax: "Axes | None" = None, *, input: str | None = None, level: float = 0.95
+    ) -> "Figure":
+        """The rows, the curve, its band and the interval for a new measurement, on matplotlib's `ax`
+        or in a new figure. With several inputs it runs along `input`, or the one that matters most,
+        and the title says where the others are held."""
+        from .plotting import plot  # Importing matplotlib takes a while.
+
+        return plot({self.method: self}, None, ax, input, level)
 
     def ranking(self) -> pd.DataFrame:
         """The models that were considered, best first, with their posterior probabilities."""

@@ -105,6 +105,6 @@ def _gap(model: Model, data: Dataset, likelihood: Likelihood, seed: int) -> str:
     most = f"by up to {number(apart[worst], 2)}"
     if len(schema.columns) == 1:
         value = schema.values(data.inputs, 0)[worst]
-        most += f" (where {schema.columns[0].span(value, value)})"
+        most += f" (where {data.where(0, value)})"
     share = np.mean(distances > 2)
     return f"At {share:.0%} of the rows the two differ beyond their error bars, {most}."

@@ -13,10 +13,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from ..arrays import Array, spaced
+from ..data.text import shortened
 from ..fits.export import datatree
 from ..fits.fit import Fit
 from .blocks import Image
-from .drawing import INK, SIZE, image, shortened
+from .drawing import INK, SIZE, image
 
 _PAIR_POINTS = 250
 

@@ -3,8 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
+import pandas as pd
+
+from ..comparison.advice import commands
 from ..comparison.model_findings import length_scales, part_shares
-from ..data.text import listed, number, percent
+from ..comparison.noise_findings import odds
+from ..data.text import fixed, listed, number, percent
 from ..fits.fit import Fit
 from .blocks import Block, Code, Table, Text
 from .view import View
@@ -19,7 +23,7 @@ def warnings(view: View) -> Iterator[Block]:
         for text in (*each.warnings, *([f"It failed. {each.error}"] if each.error else [])):
             methods.setdefault(text, []).append(each.name)
     for text, names in methods.items():
-        yield Text(text, listed(names), warning=True)
+        yield Text(text, listed(names), True, commands(text, view.record))
 
 
 def model(view: View) -> Iterator[Block]:
@@ -65,21 +69,36 @@ def _ranking(view: View, lead: Fit) -> Iterator[Block]:
                 row.noise,
                 "–" if process else str(row.weights),
                 f"{row.effective_parameters:.1f}",
-                f"{row.log_evidence - best:.1f}".replace("-", "−"),
+                fixed(row.log_evidence - best, 1),
                 f"{row.probability:.1%}",
             ]
             for _, row in table.head(10).iterrows()
         ],
         f"{'The best 10 of' if len(table) > 10 else 'All'} {len(table)} models. The evidence is the "
         "probability of the data under a model, so it rewards fit and charges for unused "
-        "flexibility. Effective weights are those that the data determine. Before the data, the "
-        "varying noise curves together are as probable as constant noise."
+        "flexibility. Effective weights are those that the data determine."
+        + _shared_prior(lead, table)
         + " A Gaussian process has no set number of weights." * process
         + " The stack's networks chose their size and noise separately." * (lead.model == "stack"),
     )
     if chosen := Counter(view.record.fold_models):
         picks = "; ".join(f"{name} ({count})" for name, count in chosen.most_common())
         yield Text(f"Each fold chose afresh from its own training rows: {picks}.")
+
+
+def _shared_prior(lead: Fit, table: pd.DataFrame) -> str:
+    """How the table's figures lead to the odds that the findings give."""
+    steady = table.noise == "constant"
+    if lead.varying_log_odds is None or steady.all() or not steady.any():
+        return ""
+    scores = table.log_evidence + table.log_prior
+    reason = "That is for the most probable model of each kind."
+    if abs(scores[~steady].max() - scores[steady].max() - lead.varying_log_odds) > 0.05:
+        reason = "That allows for outliers, or counts all noise curves together; these rows do not."
+    return (
+        " Before the data, the varying noise curves together are as probable as constant noise. "
+        f"{odds(lead.varying_log_odds)} {reason}"
+    )
 
 
 def methods(view: View) -> Iterator[Block]:

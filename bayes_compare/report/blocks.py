@@ -1,6 +1,7 @@
 """The pieces that a section is made of. They hold plain text; the template escapes it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 
@@ -10,6 +11,8 @@ class Text:
     text: str
     method: str = ""
     warning: bool = False
+    # What to run to follow its advice.
+    commands: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -20,9 +23,15 @@ class Code:
 
 @dataclass(frozen=True)
 class Image:
+    """source: an SVG data address. copies: the same in other formats, by their suffixes.
+    file: its path from the page, without a suffix.
+    """
+
     source: str
     alt: str
     method: str = ""
+    copies: dict[str, bytes] = field(default_factory=dict)
+    file: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,43 @@ class Table:
     flagged: frozenset[tuple[int, int]] = frozenset()
     # Its cells are words, which wrap.
     prose: bool = False
+    # Its path from the page, and its CSV as a data address.
+    file: str = ""
+    source: str = ""
 
 
-Block = Text | Code | Figure | Table
+@dataclass(frozen=True)
+class Choice:
+    """The values on offer for one input, the position of the first shown, and which are beyond the data."""
+
+    name: str
+    values: list[str]
+    start: int
+    beyond: list[bool]
+
+
+@dataclass(frozen=True)
+class Calculator:
+    """`answers` has a table's rows for every setting of the choices, with the last changing fastest.
+    `listing` stands in for it in print and without scripts."""
+
+    kind: ClassVar[str] = "calculator"
+    choices: list[Choice]
+    answers: list[list[list[str]]]
+    header: list[str]
+    caption: str
+    listing: Table
+
+    @property
+    def first(self) -> Table:
+        return Table(self.header, self.answers[0], self.caption)
+
+    @property
+    def numbers(self) -> list[str]:
+        """For each setting, the cells without the rows' headings."""
+        return [" ".join(cell for row in rows for cell in row[1:]) for rows in self.answers]
+
+
+Block = Text | Code | Figure | Table | Calculator
+# Its anchor, its title and its blocks.
+Section = tuple[str, str, Sequence[Block]]

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from ..comparison.scores import PROPER, differences
-from ..comparison.verdict import RUINOUS, miscalibrated
+from ..comparison.verdict import RUINOUS, miscalibrated, void_scores
 from ..data.text import listed, number, percent, with_error
 from ..fits.export import datatree
 from ..inference.sampling.convergence import MAX_R_HAT, MIN_EFFECTIVE_DRAWS
@@ -22,26 +24,27 @@ _LABELS = {
 
 
 def calibration(view: View) -> Iterator[Block]:
-    record, column = view.record, view.analysis.ranked_inputs[0]
-    regions = view.analysis.regions(column)
-    if regions is None or record.scored is None:
+    record, analysis = view.record, view.analysis
+    if record.scored is None or not record.held_out:
         return
-    counts = [len(record.scored), *regions.index.get_level_values("rows")]
-    shares = {name: [view.analysis.table.coverage[name], *regions[name]] for name in regions}
-    spans = [record.data.schema.columns[column].span(low, high) for low, high, _ in regions.index]
+    methods = list(record.held_out)
+    regions = [("all", len(record.scored), analysis.table.coverage[methods])]
+    for column in analysis.main_inputs[: 1 + (analysis.noise_input in analysis.main_inputs[1:2])]:
+        for (low, high, rows), shares in pd.DataFrame(analysis.regions(column)).iterrows():
+            regions.append((record.data.where(column, low, high), rows, shares[methods]))
     yield Table(
+        ["where", "rows", *methods],
         [
-            "method",
-            *(f"{span} ({n:,} rows)" for span, n in zip(["all", *spans], counts, strict=True)),
+            [name, f"{rows:,}", *(f"{each:.1%}" for each in shares)]
+            for name, rows, shares in regions
         ],
-        [[str(name), *(f"{share:.1%}" for share in row)] for name, row in shares.items()],
         f"The share of held-out rows inside the {percent(view.level)} interval, overall and by region. "
         "A miss is marked if it matters and chance does not explain it.",
         frozenset(
-            (index, place + 1)
-            for index, row in enumerate(shares.values())
-            for place, share in enumerate(row)
-            if miscalibrated(share, counts[place] / view.analysis.design_effect, view.level)
+            (index, place + 2)
+            for index, (_, rows, shares) in enumerate(regions)
+            for place, share in enumerate(shares)
+            if miscalibrated(share, rows / analysis.design_effect, view.level)
         ),
     )
     pits = {
@@ -62,13 +65,22 @@ def scores(view: View) -> Iterator[Block]:
     held_out, table = view.record.held_out, view.analysis.table
     if not held_out:
         return
-    shown = [name for name in _LABELS if name in table]
+    shown, void = [name for name in _LABELS if name in table], void_scores(view.analysis)
+
+    def cell(method: str, name: str, value: float, error: float) -> str:
+        return (
+            "not trusted" if method in void and name == "log_density" else with_error(value, error)
+        )
+
     yield Table(
         ["method", *(_LABELS[name] for name in shown)],
         [
             [
                 method,
-                *(with_error(table[name][method], table[f"{name}_se"][method]) for name in shown),
+                *(
+                    cell(method, name, table[name][method], table[f"{name}_se"][method])
+                    for name in shown
+                ),
             ]
             for method in held_out
         ],
@@ -76,7 +88,9 @@ def scores(view: View) -> Iterator[Block]:
         "judge the whole distribution, RMSE the mean alone, and the interval score the width and "
         "the misses together."
         + " Conformal intervals have no density to score."
-        * bool(table.crps[list(held_out)].isna().any()),
+        * bool(table.crps[list(held_out)].isna().any())
+        + " A log density is not trusted if fits that failed their own checks have ruined it."
+        * bool(void),
     )
     if len(held_out) < 2 or len(view.record.scored or ()) < 2:
         return
@@ -91,8 +105,8 @@ def scores(view: View) -> Iterator[Block]:
                     if method not in each.index
                     else "best"
                     if each.index[0] == method
-                    else with_error(each.difference[method], each.difference_se[method])
-                    for each in paired.values()
+                    else cell(method, name, each.difference[method], each.difference_se[method])
+                    for name, each in paired.items()
                 ),
             ]
             for method in held_out
@@ -167,18 +181,20 @@ def sampler(view: View) -> Iterator[Block]:
             f"with at least {MIN_EFFECTIVE_DRAWS} effective draws.",
         )
         trees = {
-            name: datatree(fit, view.landmarks) for name, fit in fits.items() if fit.sample_stats
+            name: datatree(fit, view.landmarks.rows[:2])
+            for name, fit in fits.items()
+            if fit.sample_stats
         }
         traces = [
             az.chains(tree, name, label)
             for variable, label in (("noise_sd", "noise sd"), ("function", "the curve"))
-            for name, tree in az.one_value(trees, variable, 1).items()
+            for name, tree in az.one_value(trees, variable, -1).items()
         ]
         if traces:
             yield Figure(
                 traces,
-                f"Each chain's draws where {view.landmark(1)}. They should overlap like static, with "
-                "no drift and no flat stretches.",
+                f"Each chain's draws where {view.landmarks.labels[:2][-1]}. They should overlap "
+                "like static, with no drift and no flat stretches.",
             )
     if checked := [each for each in view.record.outcomes if each.loo]:
         table = view.analysis.table

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..comparison.record import Record
-from ..data.text import percent, rounded_by, with_error
+from ..data.text import listed, percent, rounded_by, with_error
 from ..fits.averaging import has_equation
 from ..fits.predictor import Predictor
 from .blocks import Table
@@ -41,6 +41,8 @@ def coefficient_block(record: Record) -> Table | None:
         caption += f" They are effects on the natural logarithm of the mean of {record.data.schema.target}."
     if record.data.log_target:
         caption += f" They are effects on the natural logarithm of {record.data.schema.target}."
+    if references := _references(record, first.index):
+        caption += f" A level's coefficient is measured against {listed(references)}."
     if shrunk:
         caption += (
             " The prior or the penalty has moved each marked estimate by over half its sd. That helps "
@@ -61,6 +63,16 @@ def coefficient_block(record: Record) -> Table | None:
         for row in np.flatnonzero(each.shrunk)
     )
     return Table(header, [list(row) for row in zip(*columns, strict=True)], caption, marked)
+
+
+def _references(record: Record, terms: pd.Index) -> list[str]:
+    """The level of each category that has no term of its own, where the other levels have."""
+    factors = {factor for term in terms for factor in (term, *term.split(":"))}
+    return [
+        f"{each.name}={each.levels[0]}"
+        for each in record.data.schema.columns
+        if each.levels and f"{each.name}={each.levels[0]}" not in factors
+    ]
 
 
 def _parameter_block(record: Record, tables: dict[str, pd.DataFrame]) -> Table:

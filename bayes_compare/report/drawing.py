@@ -6,27 +6,26 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import cycle
-from typing import Any
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from ..data.text import number
+from ..data.text import number, shortened
+from ..errors import unknown
+from ..fits.plotting import INK as INK
 from ..methods import METHODS
 from .blocks import Image
 
 SIZE = (4.9, 3.2)
-INK = "#333333"
-MAX_POINTS = 600
+FORMATS = ("svg", "pdf", "png")
 
 # Okabe and Ito's palette for the shipped methods, then Tol's: both are colour-blind safe.
 _PALETTE = (
     *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#444444"),
     *("#56B4E9", "#882255", "#999933", "#332288", "#44AA99", "#AA4499"),
 )
-_DASHES = ("-", (0, (5, 2)), "-", (0, (1.5, 1.5)), (0, (6, 2, 1, 2)), (0, (3, 3)))
 
 _STYLE = {
     "font.size": 10,
@@ -36,6 +35,7 @@ _STYLE = {
     "axes.spines.right": False,
     "legend.frameon": False,
     "legend.fontsize": 8.5,
+    "pdf.fonttype": 42,  # TrueType, as publishers ask.
     "svg.fonttype": "none",
     "svg.hashsalt": "bayes-compare",
     "text.parse_math": False,  # A column name may hold a dollar sign.
@@ -50,16 +50,19 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     return {name: reserved.get(name) or next(spare) for name in names}
 
 
-def dashes(index: int) -> Any:
-    """Methods often agree, and lines that coincide show through each other's gaps."""
-    return _DASHES[index % len(_DASHES)]
+def require_format(figures: str) -> None:
+    if figures not in FORMATS:
+        raise unknown("format for figures", str(figures), FORMATS)
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
-    with plt.style.context(["default", _STYLE]), plt.ioff(), warnings.catch_warnings():
-        # The browser draws the text, so a glyph that matplotlib's font lacks does no harm.
-        warnings.filterwarnings("ignore", "Glyph")
+def house_style(figures: str = "svg") -> Iterator[None]:
+    """Within it, each `image` is made in this format too."""
+    require_format(figures)
+    style = _STYLE | {"savefig.format": figures}
+    with plt.style.context(["default", style]), plt.ioff(), warnings.catch_warnings():
+        # A browser draws an SVG's text, so there a glyph that matplotlib's font lacks does no harm.
+        warnings.filterwarnings("ignore" if figures == "svg" else "once", "Glyph")
         warnings.filterwarnings("ignore", category=FutureWarning, module="arviz")
         yield
 
@@ -83,15 +86,15 @@ def log_y(axes: Axes) -> None:
     axes.yaxis.set_minor_formatter(NullFormatter())
 
 
-def shortened(text: str, most: int = 48) -> str:
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
-
-
 def image(axes: Axes, alt: str, method: str = "") -> Image:
     """The axes' whole figure as an SVG data address. The figure is closed."""
     figure, buffer = axes.get_figure(root=True), io.BytesIO()
     assert figure is not None
     figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    copies = {}
+    if (kind := plt.rcParams["savefig.format"]) != "svg":
+        figure.savefig(copy := io.BytesIO(), dpi=300)
+        copies[kind] = copy.getvalue()
     plt.close(figure)
     source = "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
-    return Image(source, alt, method)
+    return Image(source, alt, method, copies)

@@ -4,12 +4,26 @@ from collections.abc import Iterator
 
 from ..comparison.agreement import REACH
 from ..comparison.verdict import AGREE
-from ..data.text import number, percent
+from ..data.text import fixed, number, percent
 from ..fits.averaging import holds_kernel
 from . import arviz_figures as az
+from . import slices
 from .blocks import Block, Figure, Table
 from .scatter import against_observed, residuals, scatter_rows
-from .view import View
+from .view import View, holding
+
+_IMPORTANCES = {
+    "effect": "importance for the curve",
+    "noise_effect": "importance for the noise",
+    "precision": "prior precision",
+}
+
+
+def overview(view: View) -> Iterator[Block]:
+    if lead := view.analysis.lead:
+        others = " Thin lines are the other methods' intervals." * (len(view.record.fits) > 1)
+        caption = f"The bands are those of {lead.method}.{others} Grey is beyond the data."
+        yield Figure([slices.overview(view)], caption)
 
 
 def bands(view: View) -> Iterator[Block]:
@@ -27,13 +41,13 @@ def bands(view: View) -> Iterator[Block]:
     if len(names) > 1:
         yield _relevance(view)
         caption += (
-            " Other inputs are held as in the row nearest their medians, so the bands widen as "
-            "the slice leaves the mixes that the data contain. Ticks "
-            "show where this input was measured."
+            " Each slice runs through the row nearest the inputs' medians, so the bands widen as it "
+            "leaves the mixes that the data contain. Ticks show where this input was measured."
         )
     for index, each in enumerate(view.slices):
-        panels = [each.panel(method, view.colours[method]) for method in each.curves]
-        yield Figure(panels, f"The same along {each.name}." if index else caption)
+        panels = [slices.panel(view, each, method) for method in each.curves]
+        told = f"The same along {each.name}." if index else caption
+        yield Figure(panels, told + holding(each.held))
 
 
 def density(view: View) -> Iterator[Block]:
@@ -44,23 +58,28 @@ def density(view: View) -> Iterator[Block]:
     ]
     if fits:
         yield Figure(
-            [view.slices[0].density(name, view.colours[name]) for name in fits],
+            [slices.density(view, view.slices[0], name) for name in fits],
             "The predicted density of a new measurement: darker is likelier, on each input's own "
             "scale. Where it splits, "
-            "the mean and the central interval describe a value that is seldom seen.",
+            "the mean and the central interval describe a value that is seldom seen."
+            + holding(view.slices[0].held),
         )
 
 
 def _relevance(view: View) -> Table:
-    table = view.analysis.input_table().head(12)
+    table, names = view.analysis.input_table(), view.record.data.schema.columns
+    table = table[table.index.isin([names[n].name for n in view.analysis.main_inputs[:12]])]
     caption = (
-        "The inputs that matter most: how far the fitted mean moves, as a standard deviation, "
-        "when one input is shuffled among the rows. Correlated inputs can overstate each other."
+        f"The inputs that matter most. An importance is how far the fitted {view.target} moves, as a "
+        "standard deviation, when one input is shuffled among the rows. It has no sign and is no "
+        "coefficient: for the direction, see the figures. Correlated inputs can overstate each other."
     )
+    if "noise_effect" in table:
+        caption += " That for the noise is the same for the natural logarithm of the noise sd."
     if "precision" in table:
         caption += " A high prior precision means that the fit has switched that input off."
     return Table(
-        ["input", f"effect on {view.target}", "prior precision"][: table.shape[1] + 1],
+        ["input", *(_IMPORTANCES[each] for each in table)],
         [[str(name), *(number(each, 2) for each in row)] for name, row in table.iterrows()],
         caption,
     )
@@ -106,9 +125,12 @@ def split(view: View) -> Iterator[Block]:
         * len(shared[1:]),
     )
     yield Figure(
-        [view.slices[0].sd_lines(each, view.colours) for each in ("function_sd", "total_sd")],
+        [
+            slices.sd_lines(view.slices[0], each, view.colours)
+            for each in ("function_sd", "total_sd")
+        ],
         "Doubt about the curve should grow where rows are scarce. A line that stays low in a gap or "
-        "beyond the data claims knowledge that no row supports.",
+        "beyond the data claims knowledge that no row supports." + holding(view.slices[0].held),
     )
 
 
@@ -116,16 +138,17 @@ def curve(view: View) -> Iterator[Block]:
     yield Figure(
         [
             az.forest(
-                az.one_value(view.trees, "function", row),
+                az.one_value(view.landmarks.trees, "function", row),
                 view.level,
                 view.colours,
                 f"curve of {view.target}",
-                view.landmark(row),
+                label,
             )
-            for row in range(len(view.landmarks))
+            for row, label in enumerate(view.landmarks.labels)
         ],
         f"The curve's value without noise, with its {percent(view.level)} interval, at a few values "
-        "of one input. Compare lengths within a panel: each has its own scale.",
+        "of one input. Compare lengths within a panel: each has its own scale."
+        + holding(view.landmarks.held),
     )
     table, reference = view.analysis.agreement, view.record.reference
     if table is None or reference is None:
@@ -144,7 +167,7 @@ def curve(view: View) -> Iterator[Block]:
                 if not 1 / AGREE <= row[name] <= AGREE:
                     flagged.add((index, len(cells[-1])))
                 cells[-1].append(f"×{number(row[name], 3 if row[name] >= 1 else 2)}")
-            cells[-1].append(f"{row.distance:.3f}".replace("nan", "–"))
+            cells[-1].append(fixed(row.distance, 3))
     what = "posterior with the length scales held" if holds_kernel(reference) else "true posterior"
     yield Table(
         header,

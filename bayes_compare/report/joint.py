@@ -8,17 +8,22 @@ from ..comparison.analysis import Analysis
 from ..comparison.correlations import correlation_table, joint_findings
 from ..comparison.findings import findings
 from ..comparison.record import JointRecord
-from ..data.text import listed, percent, with_error
+from ..data.text import fixed, listed, percent, with_error
+from ..fits.plotting import dashes
 from ..models.correlation import pairs
 from .blocks import Block, Figure, Table, Text
-from .drawing import dashes, house_style, image
+from .drawing import house_style, image
+from .error_bars import overview
+from .exhibits import Page
 from .page import page, sections_of
+from .slices import axes_along
 from .view import View
 
 
-def render(record: JointRecord, analyses: Sequence[Analysis]) -> str:
+def render(record: JointRecord, analyses: Sequence[Analysis], figures: str = "svg") -> Page:
     views = list(map(View, analyses))
-    with house_style():
+    with house_style(figures):
+        pictures = [block for view in views for block in overview(view)]
         sections = (
             [("correlation", "Correlation of the noise", blocks)]
             if (blocks := list(_correlation(record, views)))
@@ -26,7 +31,7 @@ def render(record: JointRecord, analyses: Sequence[Analysis]) -> str:
         )
         for n, view in enumerate(views):
             own: list[Block] = [
-                Text(f"{each.headline} {each.detail}", warning=each.tone == "warning")
+                Text(f"{each.headline} {each.detail}", "", each.tone == "warning", each.commands)
                 for each in findings(view.analysis)
             ]
             sections.append((f"findings-{n + 1}", f"{view.target}: Findings", own))
@@ -37,12 +42,13 @@ def render(record: JointRecord, analyses: Sequence[Analysis]) -> str:
     first = record.records[0]
     return page(
         "report.html",
+        sections,
+        pictures,
         target=listed(view.target for view in views),
         data=first.data,
         notes=record.notes,
         lead=None,
         findings=joint_findings(record, analyses),
-        sections=sections,
         colours=views[0].colours,
     )
 
@@ -58,7 +64,7 @@ def _correlation(record: JointRecord, views: list[View]) -> Iterator[Block]:
                 method,
                 f"{a}, {b}",
                 with_error(row.correlation, row.sd),
-                *(f"{each:.2f}".replace("-", "−") for each in (row.lowest, row.highest)),
+                *(fixed(each, 2) for each in (row.lowest, row.highest)),
             ]
             for (method, a, b), row in table.iterrows()
         ],
@@ -74,7 +80,9 @@ def _correlation(record: JointRecord, views: list[View]) -> Iterator[Block]:
         for name, each in record.noise_correlations.items()
     }
     for a, b in pairs(len(views))[:10]:
-        axes = along.axes("correlation of the noise", f"{views[a].target} and {views[b].target}")
+        axes = axes_along(
+            along, "correlation of the noise", f"{views[a].target} and {views[b].target}"
+        )
         for index, (name, (estimate, band)) in enumerate(curves.items()):
             axes.fill_between(
                 along.grid, *band[:, :, a, b], color=view.colours[name], alpha=0.15, lw=0

@@ -6,8 +6,9 @@ import pandas as pd
 
 from ..data.text import number, percent, rounded_by, with_error
 from . import arviz_figures as az
+from . import slices
 from .blocks import Block, Figure, Image, Table, Text
-from .view import View
+from .view import View, holding
 
 
 def noise(view: View) -> Iterator[Block]:
@@ -15,25 +16,24 @@ def noise(view: View) -> Iterator[Block]:
         yield Text(f"The noise sd was fixed at {number(view.analysis.table.noise_sd.max())}.")
         return
     level, label = percent(view.level), f"noise sd of {view.target}"
-    places = (
-        {view.landmark(row): row for row in range(min(3, len(view.landmarks)))}
-        if view.varying
-        else {"": 1}
-    )
+    marks = view.noise_landmarks
+    places = list(enumerate(marks.labels[:3])) if view.varying else [(0, "")]
+    others = holding(marks.held) * view.varying
     if view.varying:
         held = "its share of the mean" if view.record.data.log_target else "the curve"
         beyond = f"Beyond the data {held} is held at its last value, which no row can confirm."
         if view.analysis.lead and view.analysis.lead.parts[0].model.likelihood.counts:
             beyond = "The scatter of counts follows from their mean."
         yield Figure(
-            [each.noise_curves(view.colours) for each in view.slices],
-            f"Each method's noise curve, with a {level} band for how well it is known. {beyond}",
+            [slices.noise_curves(view, each) for each in view.slices],
+            f"Each method's noise curve, with a {level} band for how well it is known. {beyond}"
+            + " The other inputs are held as for the error bars." * (len(view.slices) > 1),
         )
     images: list[Image] = []
-    summaries = {}
-    for place, row in places.items():
-        trees = az.one_value(view.trees, "noise_sd", row)
-        summary = summaries[place] = az.summary(trees, view.level)
+    summaries = []
+    for row, place in places:
+        trees = az.one_value(marks.trees, "noise_sd", row)
+        summaries.append(summary := az.summary(trees, view.level))
         images.append(az.forest(trees, view.level, view.colours, label, place))
         if uncertain := list(summary.index[summary.sd > 1e-9 * summary["mean"]]):
             images.append(
@@ -42,13 +42,15 @@ def noise(view: View) -> Iterator[Block]:
     yield Figure(
         images,
         "Each method's noise estimate and how well it is known: the median, with a thick central "
-        f"interval and a thin {level} one. Differences matter when they are large beside these.",
+        f"interval and a thin {level} one. Differences matter when they are large beside these."
+        + others,
     )
     yield Table(
-        ["method", *(place or "noise sd" for place in places)],
-        [[name, *(_cell(each.loc[name]) for each in summaries.values())] for name in view.trees],
+        ["method", *(place or "noise sd" for _, place in places)],
+        [[name, *(_cell(each.loc[name]) for each in summaries)] for name in marks.trees],
         f"The mean ± sd of those distributions, and their {level} interval. A method that predicts "
-        "with a single estimate shows its standard error here, but leaves it out of its error bars.",
+        "with a single estimate shows its standard error here, but leaves it out of its error bars."
+        + others,
     )
 
 

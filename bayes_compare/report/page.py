@@ -1,20 +1,25 @@
 """Put the sections together as one page."""
 
+import base64
+import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..comparison.analysis import Analysis
 from ..comparison.findings import findings
-from . import background, checks, components, error_bars, noise, parameters
-from .blocks import Block
+from . import background, calculator, checks, components, error_bars, noise, parameters
+from .blocks import Block, Section
 from .drawing import house_style
+from .exhibits import Page, with_files
 from .view import View
 
 # A section that yields nothing is left out. The last field says whether it needs a fit.
 _SECTIONS = (
     ("warnings", "Warnings", background.warnings, False),
     ("parameters", "Parameters", parameters.parameters, True),
+    ("calculator", "The answer as numbers", calculator.calculator, True),
     ("density", "The density", error_bars.density, True),
     ("bands", "The error bars", error_bars.bands, True),
     ("predictions", "Predicted and observed", error_bars.predictions, True),
@@ -33,7 +38,7 @@ _SECTIONS = (
 )
 
 
-def sections_of(view: View) -> list[tuple[str, str, list[Block]]]:
+def sections_of(view: View) -> list[Section]:
     return [
         (anchor, title, blocks)
         for anchor, title, make, needs_fit in _SECTIONS
@@ -41,23 +46,28 @@ def sections_of(view: View) -> list[tuple[str, str, list[Block]]]:
     ]
 
 
-def render(analysis: Analysis) -> str:
+def render(analysis: Analysis, figures: str = "svg") -> Page:
     view = View(analysis)
-    with house_style():
-        sections = sections_of(view)
+    with house_style(figures):
+        pictures, sections = list(error_bars.overview(view)), sections_of(view)
     return page(
         "report.html",
+        sections,
+        pictures,
         target=view.target,
         data=analysis.record.data,
         notes=analysis.record.notes,
         lead=analysis.lead,
         findings=findings(analysis),
-        sections=sections,
         colours=view.colours,
     )
 
 
-def page(template: str, **values: Any) -> str:
+def page(
+    template: str, sections: Sequence[Section], pictures: Sequence[Block] = (), **values: Any
+) -> Page:
+    """`pictures` stand at the top, before any section."""
+    (top, *rest), files = with_files([("overview", "", list(pictures)), *sections])
     environment = Environment(
         loader=PackageLoader("bayes_compare.report"),
         autoescape=True,
@@ -65,4 +75,8 @@ def page(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(template).render(**values)
+    # The page's policy lets this one script run, and no other.
+    script = environment.get_template("report.js").render()
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    values |= {"sections": rest, "pictures": top[2], "script": script, "digest": digest}
+    return Page(environment.get_template(template).render(**values), files)

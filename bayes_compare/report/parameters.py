@@ -6,10 +6,11 @@ from itertools import combinations
 import numpy as np
 import xarray as xr
 
+from ..comparison.advice import commands
 from ..data.text import percent
 from ..fits.averaging import has_equation, is_stated
 from . import arviz_figures as az
-from .blocks import Block, Figure, Text
+from .blocks import Block, Code, Figure, Text
 from .coefficients import coefficient_block
 from .view import View
 
@@ -33,12 +34,14 @@ def _blocks(view: View) -> Iterator[Block]:
     if not (table := coefficient_block(view.record)):
         return
     yield table
+    yield from map(Code, commands(table.caption, view.record))
     lead = view.analysis.lead
     if lead is None or not is_stated(lead):
         return
     if asymmetry := view.record.asymmetry:
         yield Text(asymmetry, warning=True)
-    draws = {name: tree["posterior"].dataset["coefficient"] for name, tree in view.trees.items()}
+    trees = view.landmarks.trees
+    draws = {name: tree["posterior"].dataset["coefficient"] for name, tree in trees.items()}
     own = draws[lead.method].dropna("term")
     if not (names := list(own.term.values)):
         return

@@ -5,9 +5,10 @@ import numpy as np
 from ..arrays import Array, spaced
 from ..comparison.record import Record
 from ..data.dataset import Dataset
+from ..fits.plotting import MAX_POINTS
 from ..fits.predictor import Predictor
 from .blocks import Image
-from .drawing import INK, MAX_POINTS, image, new_axes
+from .drawing import INK, image, new_axes
 
 
 def scatter_rows(record: Record) -> dict[str, dict[str, Array]]:

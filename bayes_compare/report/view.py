@@ -10,11 +10,41 @@ from ..comparison.agreement import REACH
 from ..comparison.analysis import Analysis
 from ..comparison.record import Record
 from ..fits.predictor import on_log_scale
+from ..fits.slices import Slice, finite_rows, held_values, through_typical_row
 from .arviz_figures import Trees, draws_at
 from .drawing import colours
-from .slices import Slice, finite_rows, through_typical_row
 
 _MAX_SLICES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """Rows along one input: its 10th, 50th and 90th percentiles, and one beyond; or of a category,
+    its commonest levels. `held` gives the other inputs' values, and `trees` each method's draws."""
+
+    rows: Array
+    labels: list[str]
+    held: str
+    trees: Trees
+
+    @classmethod
+    def along(cls, record: Record, column: int) -> "Landmarks":
+        data = record.data
+        measured, kind = data.schema.values(data.inputs, column), data.schema.columns[column].kind
+        if kind == "category":
+            values = np.argsort(-np.bincount(measured.astype(int)), kind="stable")[:3]
+        else:
+            beyond = measured.max() + REACH / 2 * np.ptp(measured)
+            whole = kind == "date" or (measured == np.round(measured)).all()
+            values = np.append(
+                np.quantile(measured, [0.1, 0.5, 0.9], method="nearest"),
+                round(beyond) if whole and np.ptp(measured) > 30 else beyond,
+            )
+        rows = through_typical_row(data, column, values)
+        labels = ["Beyond: " * (n == 3) + data.where(column, at) for n, at in enumerate(values)]
+        kept = np.flatnonzero(finite_rows(record.fits.values(), rows))
+        held = held_values(data, [column])
+        return cls(rows[kept], [labels[n] for n in kept], held, draws_at(record.fits, rows[kept]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +69,9 @@ class View:
 
     @cached_property
     def slices(self) -> list[Slice]:
-        """Along the inputs that matter most."""
-        return [
-            Slice.along(self.record, each) for each in self.analysis.ranked_inputs[:_MAX_SLICES]
-        ]
+        """Along the inputs that matter most, to the curve or to the noise."""
+        columns = self.analysis.main_inputs[:_MAX_SLICES]
+        return [Slice.along(self.record.fits, each, self.level) for each in columns]
 
     @property
     def varying(self) -> bool:
@@ -52,32 +81,23 @@ class View:
         )
 
     @cached_property
-    def landmarks(self) -> Array:
-        """Rows along the main input: its 10th, 50th and 90th percentiles, and one beyond. If all
-        inputs are categories, its commonest levels."""
-        data, column = self.record.data, self._landmark_column
-        if levels := data.schema.columns[column].levels:
-            return through_typical_row(data, column, np.arange(min(3, len(levels))))
-        values = data.schema.values(data.inputs, column)
-        inside = np.quantile(values, [0.1, 0.5, 0.9], method="nearest")
-        beyond = values.max() + REACH / 2 * np.ptp(values)
-        whole_days = data.schema.columns[column].kind == "date" and np.ptp(values) > 30
-        rows = through_typical_row(
-            data, column, np.append(inside, round(beyond) if whole_days else beyond)
-        )
-        return rows[finite_rows(self.record, rows)]
+    def landmarks(self) -> Landmarks:
+        """Along the main numeric input, if there is one."""
+        return Landmarks.along(self.record, self._landmark_column)
 
-    def landmark(self, row: int) -> str:
-        schema, column = self.record.data.schema, self._landmark_column
-        value = schema.values(self.landmarks, column)[row]
-        return ("Beyond: " if row == 3 else "") + schema.columns[column].span(value, value)
+    @cached_property
+    def noise_landmarks(self) -> Landmarks:
+        """Along the input that the noise depends on most."""
+        column = self.analysis.noise_input
+        same = column in (None, self._landmark_column)
+        return self.landmarks if same or column is None else Landmarks.along(self.record, column)
 
     @property
     def _landmark_column(self) -> int:
         columns = self.record.data.schema.columns
         return min(self.analysis.ranked_inputs, key=lambda column: bool(columns[column].levels))
 
-    @cached_property
-    def trees(self) -> Trees:
-        """Each method's draws at the landmarks."""
-        return draws_at(self.record.fits, self.landmarks)
+
+def holding(held: str) -> str:
+    """A caption's sentence on the inputs that do not vary, if there are any."""
+    return f" The other inputs are held where {held}." * bool(held)

@@ -21,6 +21,8 @@ def write_files(directory: Path, files: Mapping[str, Content], marks: Mapping[st
         directory.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=directory, prefix=".bayes-compare-") as scratch:
             for name, content in files.items():
+                Path(scratch, name).parent.mkdir(exist_ok=True)
+                (directory / name).parent.mkdir(exist_ok=True)
                 with Path(scratch, name).open("wb") as file:
                     for piece in [content] if isinstance(content, str | bytes) else content:
                         file.write(piece.encode() if isinstance(piece, str) else piece)
@@ -40,6 +42,12 @@ def require_writable(directory: Path, marks: Mapping[str, bytes]) -> None:
         with suppress(OSError):
             each.rmdir()
     _require_ours(directory, marks)
+
+
+def remove_if_ours(path: Path, mark: bytes) -> None:
+    with suppress(OSError, ValueError):
+        if _holds(path, mark):
+            path.unlink()
 
 
 def _require_ours(directory: Path, marks: Mapping[str, bytes]) -> None:

@@ -8,8 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
+from ..data.text import shortened
+from ..fits.plotting import dashes
 from ..report.blocks import Image
-from ..report.drawing import INK, colours, dashes, image, log_y, new_axes, shortened
+from ..report.drawing import INK, colours, image, log_y, new_axes
 
 
 def lines(

@@ -27,5 +27,5 @@ def write_index(out: Path, results: Mapping[str, StudyResult]) -> None:
     ]
     for name, each in results.items():
         entries.append((f"{name}/report.html", each.title, f"{each.question} {tally(each.claims)}"))
-    text = page("gallery.html", entries=entries, sections=[], colours={})
+    text = page("gallery.html", [], entries=entries, colours={}).html
     write_files(out, {"index.html": text}, {"index.html": MARKS["report.html"]})

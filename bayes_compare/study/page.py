@@ -10,6 +10,7 @@ from .. import __version__
 from ..data.text import csv_text
 from ..report.blocks import Table
 from ..report.drawing import colours
+from ..report.exhibits import Page
 from ..report.page import page
 from ..result import MARKS as COMPARISON_MARKS
 from .contract import ADVICE, Claim, Conclusion, Study, Tables
@@ -57,7 +58,6 @@ def files(
         | {name: _dataset(table) for name, table in {**tables, **summary, "claims": claims}.items()}
     )
     return {
-        "report.html": _report(study, tables, conclusion, quick),
         "study.nc": bytes(tree.to_netcdf(engine="h5netcdf")),
         "results.csv": csv_text(pd.concat(tables, names=["table"]).reset_index("table")),
         "claims.csv": csv_text(claims),
@@ -75,7 +75,7 @@ def _dataset(table: pd.DataFrame) -> xr.Dataset:
     )
 
 
-def _report(study: Study, tables: Tables, conclusion: Conclusion, quick: bool) -> str:
+def report(study: Study, tables: Tables, conclusion: Conclusion, quick: bool) -> Page:
     claims, held = conclusion.claims, tally(claim_table(conclusion))
     table = Table(
         ["claim", "source", "measured", "holds"],
@@ -94,9 +94,9 @@ def _report(study: Study, tables: Tables, conclusion: Conclusion, quick: bool) -
     methods = dict.fromkeys(name for each in tables.values() for name in each.get("method", ()))
     return page(
         "study.html",
+        [(f"section-{n + 1}", *each) for n, each in enumerate(sections)],
         study=study,
         quick=quick,
         answer=[*conclusion.answer, held],
-        sections=[(f"section-{n + 1}", *each) for n, each in enumerate(sections)],
         colours=colours(methods),
     )

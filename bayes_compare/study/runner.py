@@ -11,13 +11,14 @@ import pandas as pd
 
 from ..comparison.progress import progress_bar
 from ..errors import InputError, require_count, unknown
-from ..report.drawing import house_style
+from ..report.drawing import house_style, require_format
+from ..storage.exhibits import write_exhibits
 from ..storage.files import require_writable, write_files
 from . import sections
 from .cell import run_cell
 from .contract import Study, Task
 from .executor import execute
-from .page import MARKS, claim_table, files
+from .page import MARKS, claim_table, files, report
 from .plan import cells, read_plan
 from .shipped import STUDIES, shipped
 
@@ -44,6 +45,7 @@ def run_study(
     scheduler: str | None = None,
     data: str | Path | None = None,
     progress: bool | None = None,
+    figures: str = "svg",
 ) -> StudyResult:
     """Run a shipped study, a TOML file, or a dictionary like one, and write its files to `out`.
 
@@ -52,15 +54,19 @@ def run_study(
     jobs: local processes; by default, one for each core.
     scheduler: the address of a Dask scheduler to use instead.
     data: a folder of real data, for a shipped study that takes one.
+    figures: `pdf` or `png` writes each figure in that format too.
     """
+    require_format(figures)
     require_count("jobs", 1 if jobs is None else jobs, 1)
     chosen, out = _chosen(study, quick, data), Path(out)
     require_writable(out, MARKS)
     with progress_bar(progress) as update:
         tables = execute(chosen.tasks, out / "cells", jobs or joblib.cpu_count(), scheduler, update)
-    with house_style():
+    with house_style(figures):
         conclusion = chosen.conclude(tables)
-    write_files(out, files(chosen, tables, conclusion, quick), MARKS)
+    page = report(chosen, tables, conclusion, quick)
+    write_files(out, {"report.html": page.html, **files(chosen, tables, conclusion, quick)}, MARKS)
+    write_exhibits(out, page.files)
     return StudyResult(
         chosen.title,
         chosen.question,

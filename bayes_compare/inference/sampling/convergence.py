@@ -86,6 +86,6 @@ def with_quadrature_check(fit: Fit, exact: Posterior) -> Fit:
     warning = (
         f"The sampler's function sd or noise sd is off by {error:.0%} from the exact one (limit "
         f"{MAX_SD_ERROR:.0%}): it has too few draws of rare values of α and β that matter to the "
-        'error bars. Use the method exact, as with --methods exact or method="exact".'
+        'error bars. Use --methods exact (method="exact").'
     )
     return replace(fit, warnings=(*fit.warnings, warning), trusted=False, fidelity="approximate")

@@ -1,0 +1,123 @@
+"""Predictions along one input, with any others held as in a typical row."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Array
+from ..data.dataset import Dataset
+from ..data.schema import Column
+from ..data.text import listed
+from ..data.transform import log_threshold
+from .averaging import is_stated
+from .bands import band
+from .predictor import Predictor, describe
+
+if TYPE_CHECKING:
+    from .fit import Fit
+
+# The share of an input's range that a slice reaches beyond each end.
+MARGIN = 0.12
+_MOST_HELD = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """`grid` is where to draw each row of `inputs`. A category is drawn as a short flat stretch."""
+
+    data: Dataset
+    index: int
+    grid: Array
+    inputs: Array
+    curves: dict[str, dict[str, Array]]
+    # Whether it is drawn on a logarithmic axis, which is linear from zero to the least value above it.
+    decades: bool = False
+
+    @classmethod
+    def along(cls, fits: Mapping[str, "Fit"], index: int, level: float) -> "Slice":
+        lead = next(iter(fits.values()))
+        data, floor = lead.data, least_inputs(lead)[lead.data.schema.places[index].start]
+        column, measured = data.schema.columns[index], data.schema.values(data.inputs, index)
+        margin = MARGIN * (np.ptp(measured) or 1.0)
+        grid = values = np.linspace(
+            max(measured.min() - margin, floor), measured.max() + margin, 160
+        )
+        if decades := spans_decades(lead, index):
+            least = measured[measured > 0].min()
+            start = (
+                np.linspace(0, least, 20)[:-1] if floor == 0 else np.geomspace(floor, least, 8)[:-1]
+            )
+            grid = values = np.append(start, np.geomspace(least, 2 * measured.max(), 140))
+        if column.levels:
+            values = np.arange(len(column.levels)).repeat(3)
+            grid = values + np.tile([-0.35, 0.35, np.nan], len(column.levels))
+        inputs = through_typical_row(data, index, values)
+        grid, inputs = (each[finite_rows(fits.values(), inputs)] for each in (grid, inputs))
+        curves = {name: _bands(fit, inputs, level) for name, fit in fits.items()}
+        return cls(data, index, grid, inputs, curves, decades)
+
+    @property
+    def column(self) -> Column:
+        return self.data.schema.columns[self.index]
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def measured(self) -> Array:
+        return self.data.schema.values(self.data.inputs, self.index)
+
+    @property
+    def held(self) -> str:
+        return held_values(self.data, [self.index])
+
+
+def least_inputs(fit: "Fit") -> Array:
+    """How low it makes sense to take each encoded input. One that is under a logarithm, or in an
+    equation, and that is never negative in the rows, stays above zero: a pole may lie below it."""
+    data, low = fit.data, fit.data.inputs.min(axis=0)
+    logged = np.array(data.transform.thresholds or 0) > 0 if data.transform else False
+    return np.where((low >= 0) & (logged | is_stated(fit)), low / 2, -np.inf)
+
+
+def spans_decades(fit: "Fit", index: int) -> bool:
+    """Whether an input is best shown on a logarithmic scale."""
+    schema = fit.data.schema
+    if schema.columns[index].levels or least_inputs(fit)[schema.places[index].start] < 0:
+        return False
+    return bool(log_threshold(schema.values(fit.data.inputs, index)))
+
+
+def finite_rows(fits: Iterable["Fit"], inputs: Array) -> Array:
+    """Whether every fit has a prediction at each row. An equation can be undefined at some."""
+    stated = [fit for fit in fits if is_stated(fit)]
+    finite = [np.isfinite(Predictor(fit).moments(inputs)["total_sd"]) for fit in stated]
+    return np.all([np.ones(len(inputs), bool), *finite], axis=0)
+
+
+def typical_row(data: Dataset) -> Array:
+    """The real row nearest the medians, which themselves may be far from every row."""
+    offsets = (data.inputs - np.median(data.inputs, axis=0)) / np.maximum(
+        data.inputs.std(axis=0), 1e-300
+    )
+    return data.inputs[[np.argmin((offsets**2).sum(axis=1))]]
+
+
+def through_typical_row(data: Dataset, column: int, values: Array) -> Array:
+    return data.schema.with_values(typical_row(data).repeat(len(values), axis=0), column, values)
+
+
+def held_values(data: Dataset, varied: Iterable[int]) -> str:
+    """The typical row's other inputs, as in "age is 40 and site is north". Empty if there are none."""
+    others, row = sorted(set(range(len(data.schema.columns))) - set(varied)), typical_row(data)
+    told = [data.where(n, data.schema.values(row, n)[0]) for n in others[:_MOST_HELD]]
+    told += [f"{len(others) - _MOST_HELD} more are as in that row"] * (len(others) > _MOST_HELD)
+    return listed(told) if told else ""
+
+
+def _bands(fit: "Fit", inputs: Array, level: float) -> dict[str, Array]:
+    prediction = Predictor(fit).prediction(inputs)
+    return describe(prediction, level) | band(prediction, level)

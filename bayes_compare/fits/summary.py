@@ -1,0 +1,68 @@
+"""A fit in a few lines of text."""
+
+import textwrap
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import spaced
+from ..data.text import listed, number, percent, rounded_by
+from ..errors import InputError
+from .predictor import Predictor
+
+if TYPE_CHECKING:
+    from .fit import Fit
+
+
+class Summary(str):
+    """Text that a prompt or a notebook shows as it would be printed."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def typical_sds(fit: "Fit | None") -> dict[str, float]:
+    """Each sd as a root mean square over the training rows, so that their squares still add."""
+    names = ("noise_sd", "function_sd", "total_sd")
+    if fit is None:
+        return dict.fromkeys(names, np.nan)
+    columns = Predictor(fit).moments(fit.data.inputs[spaced(len(fit.data), 5000)])
+    sds = (name for name in (*names, "group_sd") if name in columns)
+    return {name: float(np.sqrt(np.mean(columns[name] ** 2))) for name in sds}
+
+
+def summary(fit: "Fit", level: float) -> Summary:
+    schema, sds = fit.data.schema, typical_sds(fit)
+    total, inputs = sds.pop("total_sd"), [each.description for each in schema.columns]
+    lines = [
+        f"{schema.target} from {listed(inputs) if len(inputs) < 9 else f'{len(inputs)} inputs'}, by "
+        f"{fit.method} on {len(fit.data):,} rows.",
+        f"Model: {fit.model}. Likelihood: {fit.likelihood}. Noise: {fit.noise}."
+        + " The target is on a log scale." * fit.data.log_target,
+        f"A typical error bar is ±{number(total)} (one sd), from "
+        + listed(f"a {name.replace('_', ' ')} of {number(sd)}" for name, sd in sds.items())
+        + ".",
+        *["Do not trust these error bars."] * (not fit.trusted),
+        *(f"Warning: {each}" for each in fit.warnings),
+        *(f"Note: {each}" for each in fit.notes),
+    ]
+    parts = ["\n".join(textwrap.fill(each, 100, break_on_hyphens=False) for each in lines)]
+    if Predictor(fit).terms()[0]:
+        parts.append(_coefficients(fit.coefficients(level), level))
+    with suppress(InputError):
+        table = fit.variance_components(level).map(number).rename_axis(None)
+        parts.append(f"Variance components, with {percent(level)} intervals\n{table.to_string()}")
+    return Summary("\n\n".join(parts))
+
+
+def _coefficients(table: pd.DataFrame, level: float) -> str:
+    """If any is shrunk, the unshrunk intervals come first."""
+    unshrunk = ["unshrunk_estimate", "unshrunk_lower", "unshrunk_upper"] * bool(table.shrunk.any())
+    names = [*unshrunk, "estimate", "sd", "lower", "upper"]
+    cells = [[rounded_by(each, row.sd) for each in row[names]] for _, row in table.iterrows()]
+    shown = pd.DataFrame(cells, list(table.index), names).to_string()
+    note = "\nThe prior has shrunk some. For an input's effect, quote the unshrunk interval."
+    title = f"Coefficients for {table.attrs['target']}, with {percent(level)} intervals"
+    return f"{title}\n{shown}{note * bool(unshrunk)}"
