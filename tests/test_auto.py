@@ -29,7 +29,7 @@ class LeastSquares:
 
 @pytest.fixture
 def reloaded(tmp_path, monkeypatch):
-    monkeypatch.setattr(bc.Comparison, "to_html", lambda self: "")
+    monkeypatch.setattr(bc.Comparison, "_page", lambda *_: False)
 
     def reload(result):
         result.save(tmp_path)

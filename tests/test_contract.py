@@ -162,7 +162,7 @@ def test_working_in_blocks_of_rows_changes_nothing(monkeypatch, tmp_path):
         result = bc.compare(
             x, y, model="rbf:5", noise="linear", methods="evidence,bootstrap", folds=2
         )
-        monkeypatch.setattr(bc.Comparison, "to_html", lambda self: "")
+        monkeypatch.setattr(bc.Comparison, "_page", lambda *_: False)
         result.save(tmp_path / name)
         kernel = result.fits["bootstrap"].effective_kernel(x[:3])
         return (

@@ -298,7 +298,7 @@ def assert_as_shown(found, shown):
 )
 def test_the_tutorials_commands_print_what_it_shows(methods, clone, cli, monkeypatch):
     """Without `hmc`, only the rows of the methods that ran are compared."""
-    monkeypatch.setattr(bc.Comparison, "to_html", lambda self: "")
+    monkeypatch.setattr(bc.Comparison, "_page", lambda *_: False)
     run, *others = (shlex.split(each)[1:] for each in blocks(TUTORIAL, "sh"))
     printed = cli(*run, *["--methods", methods] * bool(methods))
     assert printed.exit_code == 0
@@ -351,7 +351,7 @@ def test_the_added_curve_and_likelihood_work_and_are_saved(
     x, y, new = extensions["x"], extensions["y"], np.array([0.1, 0.5, 0.9])
     options = {"model": "fourier:2", "noise": "constant", "likelihood": likelihood}
     result = bc.compare(x, y, methods=method, folds=0, **options)
-    monkeypatch.setattr(bc.Comparison, "to_html", lambda self: "")
+    monkeypatch.setattr(bc.Comparison, "_page", lambda *_: False)
     result.save(tmp_path)
     (fit,), (loaded,) = result.fits.values(), bc.load(tmp_path).fits.values()
     found, noise = fit.predict(new), logistic(scale=0.1)

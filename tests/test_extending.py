@@ -248,7 +248,7 @@ def test_a_sum_is_saved_with_both_its_curves(spec_for, curve, tmp_path, monkeypa
     x = np.linspace(0, 5, 40)
     y = 1 + decay(x, 3, 0.8) + 0.05 * np.random.default_rng(0).standard_normal(40)
     result = bc.compare(x, y, model=spec_for(curve), noise="constant", methods="evidence", folds=0)
-    monkeypatch.setattr(bc.Comparison, "to_html", lambda self: "")
+    monkeypatch.setattr(bc.Comparison, "_page", lambda *_: False)
     result.save(tmp_path)
     loaded = bc.load(tmp_path).fits["evidence"]
     assert loaded.parts[0].model.mean == curve

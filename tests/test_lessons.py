@@ -19,7 +19,7 @@ from scipy.stats import multivariate_normal
 
 import bayes_compare as bc
 from bayes_compare.report.blocks import Table
-from helpers import differences, gaussian_design, wave
+from helpers import assert_tables_fit, differences, gaussian_design, wave
 
 each_page = pytest.mark.parametrize("name", course.PAGES)
 SAMPLED = {"monte_carlo", "networks"}
@@ -166,6 +166,7 @@ def test_a_page_fits_a_phone_with_its_maths_typeset(opened, name):
         assert [each.is_visible() for each in answers.all()] == [True, True]
         assert page.locator("#derivation .equation math").first.bounding_box()["height"] > 10
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    assert_tables_fit(page)
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.alt)")
     prose = page.evaluate("""() => {
         for (const code of document.querySelectorAll("pre, script")) code.remove();

@@ -39,7 +39,9 @@ def test_the_notebook_goes_from_a_dataframe_to_arviz(tmp_path, monkeypatch):
     assert "failed" not in shown("compare", "text/plain")
     assert "Error bars for stopping_m" in shown("report", "text/html")
     assert "r_hat" in shown("summary", "text/plain")
-    for cell in ("bands", "forest", "trace"):
+    assert len(outputs["plot"]) == 1
+    assert shown("text", "text/plain").startswith("stopping_m from speed_kmh, by evidence")
+    for cell in ("plot", "bands", "forest", "trace"):
         pixels = imread(BytesIO(b64decode(shown(cell, "image/png"))))[..., :3]
         # Empty axes are black, white and grey.
         assert np.mean(np.ptp(pixels, axis=-1) > 0.1) > 0.001, cell

@@ -429,7 +429,7 @@ def test_each_of_several_targets_has_its_own_kernel(method):
 )
 def test_it_is_saved_whole(options, tmp_path, monkeypatch):
     result = bc.compare(X, Y, folds=0, **{"noise": "constant"} | options)
-    monkeypatch.setattr(bc.Comparison, "to_html", lambda self: "")
+    monkeypatch.setattr(bc.Comparison, "_page", lambda *_: False)
     result.save(tmp_path)
     assert not result.errors
     for name, loaded in bc.load(tmp_path).fits.items():
