@@ -1,7 +1,7 @@
 """The shipped studies and lessons. Each study is a module with `study(quick)`."""
 
 STUDIES = {
-    "which-error-bar": "All methods on eight kinds of problem, ending in which to use when",
+    "which-error-bar": "All methods on eleven kinds of problem, ending in which to use when",
     "optimise-or-integrate": "evidence and map against exact, as ill-determined weights grow",
     "laplace-versus-hmc": "A network's error bars as its width grows and its data shrink",
     "sampler-calibration": "Simulation-based calibration of the Bayesian methods",

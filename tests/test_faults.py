@@ -25,7 +25,8 @@ QUICK = (
 
 
 def contents(folder):
-    return {path.name: path.is_file() and path.read_bytes() for path in Path(folder).iterdir()}
+    paths = (each for each in Path(folder).rglob("*") if each.name not in ("figures", "tables"))
+    return {path.name: path.is_file() and path.read_bytes() for path in paths}
 
 
 @pytest.fixture

@@ -105,7 +105,7 @@ def test_a_t_with_a_scale_that_varies(method, model):
 def test_the_report_suggests_the_t_and_then_names_1904(tmp_path):
     x, y = bc.dataset("olympic-marathon")
     assert any(
-        "try the likelihood “student”" in each
+        "try --likelihood student" in each and "row 2 (year is 1904" in each
         for each in bc.compare(x, y, methods="evidence").findings()
     )
     result = bc.compare(x, y, methods="evidence,bootstrap", likelihood="student", folds=2)
