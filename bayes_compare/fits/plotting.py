@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 INK = "#333333"
 MAX_POINTS = 600
-WIDE = (6.4, 4.2)
+WIDE = (6.4, 4.5)
 _DASHES = ("-", (0, (5, 2)), (0, (6, 2, 1, 2)), (0, (1.5, 1.5)), (0, (3, 3)), (0, (8, 2)))
 
 
@@ -56,10 +56,12 @@ def plot(
         raise unknown("input", str(input), names)
     index = names.index(matching(str(input), names) or "") if input else relevance(lead).argmax()
     along = Slice.along(fits, int(index), level)
+    own = axes is None
     if axes is None:
         axes = plt.figure(FigureClass=ShownOnce, figsize=WIDE, layout="constrained").subplots()
     colours = colours or dict.fromkeys(fits, f"C{len(axes.collections) // 2}")
     overview(axes, along, fits, colours, level)
+    add_key(axes, beneath=own)
     figure = axes.get_figure(root=True)
     assert figure is not None
     return figure
@@ -68,7 +70,7 @@ def plot(
 def overview(
     axes: Axes, along: Slice, fits: Mapping[str, "Fit"], colours: Mapping[str, str], level: float
 ) -> None:
-    """The first fit's bands, every other one's curve and interval as lines, the rows, and a key."""
+    """The first fit's bands, every other one's curve and interval as lines, and the rows."""
     frame(axes, along, along.data.schema.target)
     for n, (name, fit) in enumerate(fits.items()):
         curve, style = along.curves[name], {"color": colours[name], "ls": dashes(n)}
@@ -83,11 +85,21 @@ def overview(
         axes.fill([], [], color=colour, alpha=alpha, lw=0, label=f"{percent(level)} for {label}")
     draw_rows(axes, along)
     axes.set_ylim(limits(along))
-    keys = {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
-    axes.legend(keys.values(), keys, loc="best", fontsize="small", frameon=False)
+    if axes.get_yscale() == "linear":
+        axes.ticklabel_format(axis="y", scilimits=(-5, 9), useOffset=False)
     if along.held:
         title = textwrap.fill(f"Where {along.held}", 80, max_lines=3)
         axes.set_title(title, loc="left", fontsize="small", parse_math=False)
+
+
+def add_key(axes: Axes, beneath: bool) -> None:
+    """Beneath the axes it hides nothing, but that needs a figure of their own."""
+    keys = {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    style: dict[str, Any] = {"fontsize": "small", "frameon": False}
+    if beneath:
+        axes.figure.legend(keys.values(), keys, loc="outside lower center", ncols=3, **style)
+    else:
+        axes.legend(keys.values(), keys, loc="best", **style)
 
 
 def frame(axes: Axes, along: Slice, ylabel: str) -> None:

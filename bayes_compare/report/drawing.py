@@ -30,6 +30,7 @@ _PALETTE = (
 _STYLE = {
     "font.size": 10,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "axes.formatter.limits": (-5, 8),
     "axes.titlesize": 11,
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -22,7 +22,8 @@ _IMPORTANCES = {
 def overview(view: View) -> Iterator[Block]:
     if lead := view.analysis.lead:
         others = " Thin lines are the other methods' intervals." * (len(view.record.fits) > 1)
-        caption = f"The bands are those of {lead.method}.{others} Grey is beyond the data."
+        grey = " Grey is beyond the data." * (not view.slices[0].column.levels)
+        caption = f"The bands are those of {lead.method}.{others}{grey}"
         yield Figure([slices.overview(view)], caption)
 
 

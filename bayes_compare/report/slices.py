@@ -25,6 +25,7 @@ def overview(view: View) -> Image:
     axes, along = new_axes("", ""), view.slices[0]
     axes.figure.set(size_inches=plotting.WIDE)
     plotting.overview(axes, along, view.analysis.best_first, view.colours, view.level)
+    plotting.add_key(axes, beneath=True)
     return image(axes, f"Each method's curve and interval for {view.target}, against {along.name}")
 
 
