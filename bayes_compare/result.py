@@ -97,7 +97,7 @@ class Comparison:
 
     def advice(self) -> list[str]:
         """A whole command for each option that the findings or the warnings advise. For a comparison
-        that was made in Python, the call."""
+        that was made in Python, the keywords to give to `compare`."""
         from .report.coefficients import coefficient_block
 
         table = coefficient_block(self._record)

@@ -119,14 +119,13 @@ def test_each_command_on_the_page_runs(case, cli, browser, tmp_path):
         assert command not in bc.load("bayes-compare-results").advice()
 
 
-def test_in_python_the_advice_is_the_call_with_its_keywords():
+def test_in_python_the_advice_is_the_keywords():
     rows = with_outliers()
     x, y = rows[["x"]], rows.y
     first = bc.compare(x, y, model="rbf:6", methods="evidence,exact", folds=2)
-    (call,) = [each for each in first.advice() if "student" in each]
-    second = eval(call, {"bc": bc, "x": x, "y": y})
+    (keywords,) = [each for each in first.advice() if "student" in each]
+    second = bc.compare(x, y, model="rbf:6", folds=2, **eval(f"dict({keywords})"))
     assert {name: fit.likelihood for name, fit in second.fits.items()} == {"evidence": "student"}
-    assert second.fits["evidence"].model == "rbf:6"
 
 
 @pytest.mark.parametrize("folds", [0, 3])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bayes_compare as bc
-from bayes_compare.data.text import number, with_error
+from bayes_compare.data.text import fixed, number, with_error
 from bayes_compare.report.drawing import colours
 from helpers import opened
 
@@ -70,6 +70,7 @@ def test_a_comparison_shows_as_html_in_a_notebook():
 def test_digits_match_the_uncertainty(value, error, text):
     assert with_error(value, error) == text
     assert number(float("nan")) == "–"
+    assert fixed(-0.3, 0) == "0"
 
 
 @pytest.mark.parametrize("low", [0.011, 1.15, 2.3, 5.5])

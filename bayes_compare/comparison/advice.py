@@ -5,7 +5,6 @@ are saved as text, so that form is what is read here. The command is the run's o
 changed, and with whatever could not go with it changed too.
 """
 
-import ast
 import re
 import shlex
 from collections.abc import Iterator
@@ -43,7 +42,7 @@ def commands(text: str, record: Record) -> tuple[str, ...]:
     for option, value in _ADVICE.findall(text):
         if changes := _changes(record, option, shlex.split(value)[0]):
             cli = command.startswith("bayes-compare")
-            found.append(_command(command, changes) if cli else _keywords(command, changes))
+            found.append(_command(command, changes) if cli else _keywords(changes))
     return tuple(dict.fromkeys(found))
 
 
@@ -111,20 +110,12 @@ def _command(command: str, changes: Changes) -> str:
     return shlex.join(head)
 
 
-def _keywords(command: str, changes: Changes) -> str:
-    """The call, unless it holds something that was shown only by its description."""
-    keywords = {
-        name.replace("-", "_"): _in_python(name, value)
+def _keywords(changes: Changes) -> str:
+    return ", ".join(
+        f"{name.replace('-', '_')}={_in_python(name, value)}"
         for name, value in changes.items()
         if name not in _FLAGS_ONLY
-    }
-    try:
-        call = ast.parse(command, mode="eval").body
-        assert isinstance(call, ast.Call)
-        keywords = {str(each.arg): ast.unparse(each.value) for each in call.keywords} | keywords
-    except SyntaxError:
-        return ", ".join(map("=".join, keywords.items()))
-    return f"bc.compare(x, y, {', '.join(map('='.join, keywords.items()))})"
+    )
 
 
 def _in_python(name: str, value: str | None) -> str:

@@ -51,7 +51,8 @@ def collapse_warnings(
         )
         return [
             f"{subject} collapsed into the spike at zero {'noise ' * noise}weights: {counts}. "
-            f"{effect}. Use a smaller model or another method."
+            f"{effect}. Use a smaller model, or "
+            '--methods evidence (method="evidence").'
         ], []
     if kept < 0.75 * supported and supported - kept > 1:
         return [], [
@@ -81,7 +82,8 @@ def not_converged(model: Model, mode: Mode) -> list[str]:
         return [DRIFTING]
     return [
         "The optimiser did not converge: one more step could move the curve by over half its error "
-        "bar. Try a smaller model, or compare with the method hmc."
+        "bar. Try a smaller model, or compare "
+        'with --methods hmc (method="hmc").'
     ]
 
 

@@ -169,12 +169,14 @@ def _warnings(model: Model, relative_spread: Array, converged: float) -> list[st
     if converged < 0.75:
         found.append(
             f"The optimiser did not converge for {1 - converged:.0%} of the members, so their spread "
-            "partly shows where it stopped. Try a smaller model, or compare with the method hmc."
+            "partly shows where it stopped. Try a smaller model, or compare "
+            'with --methods hmc (method="hmc").'
         )
     if rows < 15:
         found.append(
             f"{rows} rows are too few to stand in for the population, so the bootstrap's intervals "
-            "are rough, even with its small-sample correction. Prefer the method evidence."
+            "are rough, even with its small-sample correction. "
+            'Use --methods evidence (method="evidence").'
         )
     return found
 

@@ -192,7 +192,8 @@ def _overconfidence(variance: float, supported: float, growth: float) -> list[st
     return [
         f"The mode collapsed towards the spike at zero {'residual' if growth > 1 else 'weights'}: its "
         f"function error bars are {np.sqrt(variance / supported):.0%} of those that the evidence "
-        "supports. Use a smaller model, or the method evidence."
+        "supports. Use a smaller model, or "
+        '--methods evidence (method="evidence").'
     ]
 
 
@@ -251,7 +252,8 @@ def _checked(
         faults = [each for each in faults if "zero residual" not in each]
         faults.append(
             "The mode collapsed into the spike at zero residual: the curve passes through every "
-            "row and the noise estimate is near zero. Use a smaller model or another method."
+            "row and the noise estimate is near zero. Use a smaller model, or "
+            '--methods evidence (method="evidence").'
         )
     diagnostics["collapsed"] = float(bool(faults))
     if not settled:

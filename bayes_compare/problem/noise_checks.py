@@ -40,7 +40,8 @@ def noise_faults(fit: Fit) -> list[str]:
     if typical > 10 * fit.data.target.std() and not fit.parts[0].model.prior.noise_level:
         return [
             f"The noise curve is so ill-determined that its sd reaches {noise.max():.2g}, far above "
-            "the spread of the target. Use a simpler noise curve."
+            "the spread of the target. Use a simpler noise curve, "
+            'or --noise constant (noise="constant").'
         ]
     # A row says nothing about the noise if the doubt about the curve there is as large.
     spare = 1 - np.minimum(at["function_sd"] / noise, 1) ** 2
@@ -58,7 +59,8 @@ def noise_faults(fit: Fit) -> list[str]:
         return [] if process else _lucky_dip(fit, noise.min() / typical, float(spare.sum()))
     return [
         f"The noise collapsed, to an sd as low as {noise.min():.2g}, at rows that the curve passes "
-        "almost exactly through. Error bars near them are too narrow. Use a simpler noise curve."
+        "almost exactly through. Error bars near them are too narrow. Use a simpler noise curve, "
+        'or --noise constant (noise="constant").'
     ]
 
 

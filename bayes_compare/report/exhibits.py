@@ -48,7 +48,7 @@ def with_files(sections: Iterable[Section]) -> tuple[list[Section], dict[str, st
         source = "data:text/csv;base64," + base64.b64encode(text.encode()).decode()
         return replace(table, file=f"{name}.csv", source=source)
 
-    found = []
+    found: list[Section] = []
     for anchor, title, blocks in sections:
         names = [map(f"{each}/{anchor}-{{}}".format, count(1)) for each in ("figures", "tables")]
         found.append((anchor, title, [named(each, *names) for each in blocks]))

@@ -11,7 +11,7 @@ from ..comparison.record import JointRecord
 from ..data.text import fixed, listed, percent, with_error
 from ..fits.plotting import dashes
 from ..models.correlation import pairs
-from .blocks import Block, Figure, Table, Text
+from .blocks import Block, Figure, Section, Table, Text
 from .drawing import house_style, image
 from .error_bars import overview
 from .exhibits import Page
@@ -24,7 +24,7 @@ def render(record: JointRecord, analyses: Sequence[Analysis], figures: str = "sv
     views = list(map(View, analyses))
     with house_style(figures):
         pictures = [block for view in views for block in overview(view)]
-        sections = (
+        sections: list[Section] = (
             [("correlation", "Correlation of the noise", blocks)]
             if (blocks := list(_correlation(record, views)))
             else []

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ..data.text import counted, listed, number, percent, with_error
+from ..data.text import counted, fixed, listed, number, percent, with_error
 from ..report.blocks import Block, Figure, Table, Text
 from .charts import finished, lines
 from .contract import ADVICE, Claim, Conclusion, Tables
@@ -41,9 +41,7 @@ def share(row: pd.Series, score: str) -> str:
     if not np.isfinite(value):
         return "–"
     digits = int(error < 2)
-    return (f"{value:.{digits}f} ± {error:.{digits}f}" if error > 0.05 else f"{value:.0f}").replace(
-        "-", "−"
-    )
+    return f"{fixed(value, digits)} ± {fixed(error, digits)}" if error > 0.05 else fixed(value, 0)
 
 
 def setting_names(summary: pd.DataFrame) -> pd.Series:

@@ -50,12 +50,14 @@ def bootstrap(solution: Solution, replicates: int, rng: np.random.Generator) -> 
             warnings.append(
                 f"{clusters} {'rows' if nested.data.groups is None else 'groups'} are too few to stand in "
                 "for the population, so the bootstrap's intervals are rough, even with its small-sample "
-                "correction. Prefer the method evidence."
+                "correction. "
+                'Use --methods evidence (method="evidence").'
             )
     if len(found) < 0.95 * replicates:
         warnings.append(
             f"{replicates - len(found)} of the {replicates} resamples do not determine the model and are "
-            "left out, so the error bars may be too narrow. Prefer the method evidence."
+            "left out, so the error bars may be too narrow. "
+            'Use --methods evidence (method="evidence").'
         )
     if nested.model.mean.linear:
         errors -= errors.mean(axis=0)
