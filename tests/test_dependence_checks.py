@@ -5,9 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from bayes_compare.studies import dependent_rows
 from scipy import stats
 
 import bayes_compare as bc
+from bayes_compare.arrays import generator
 from bayes_compare.problem.residual_tests import Residuals
 from helpers import autoregression, fan, series, sites, told
 
@@ -126,3 +128,8 @@ def test_independent_rows_are_seldom_flagged():
         fits.append(bc.fit(np.sort(x), y[x.argsort()], model="a*sin(x)", noise="constant"))
     assert sum("too narrow" in told(each) and "--" in told(each) for each in fits[:80]) <= 4
     assert sum("not independent" in told(each) for each in fits[80:]) <= 1
+
+
+def test_a_series_under_a_noise_curve_is_weighed_without_rounding_below_zero():
+    x, y = dependent_rows.series(generator(0, "dependent rows", "series, ρ = 0.8", 149), 0.8)
+    assert "--time x" in told(bc.fit(x, y, model="~ x", seed=149, transform="none"))

@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays import Array
 from ..data.dataset import Dataset
 from ..data.structure import Structure
+from ..errors import InputError
 from ..inference.latent.solution import Solution, solve
 from ..models.curves.process import GaussianProcess
 from ..models.dependence import Dependence
@@ -76,7 +77,7 @@ def weighed(model: Model, data: Dataset, sds: Array, suspect: Suspect, serial: b
     least is taken as known and as independent."""
     rows = np.argsort(suspect.values, kind="stable")[:_ROWS]
     columns = tuple(replace(each, sd=0.0) for each in data.schema.columns)
-    known = np.sqrt(sds[rows] ** 2 - sds[rows].min() ** 2) * data.scaling.target_scale
+    known = np.sqrt((variances := sds[rows] ** 2) - variances.min()) * data.scaling.target_scale
     some = replace(data.subset(rows), schema=replace(data.schema, columns=columns), scaled=True)
     some = replace(some, target_sd=known if known.any() and not model.likelihood.counts else None)
     values = suspect.values[rows]
@@ -89,7 +90,10 @@ def weighed(model: Model, data: Dataset, sds: Array, suspect: Suspect, serial: b
         )
         inputs = np.delete(some.inputs, some.schema.places[suspect.column], axis=1)
         rival = replace(rival, schema=schema, inputs=inputs)
-    plain, dependent = (_process(model, each) for each in (some, rival))
+    try:
+        plain, dependent = (_process(model, each) for each in (some, rival))
+    except InputError:  # It would blame a model that the user never asked for.
+        return Outcome()
     gain, best = dependent.log_evidence - plain.log_evidence, dependent.best
     dependence, at = dependent.nested.dependence, best.setting.at.dependence
     white, shared = np.median(best.covariance.white), np.median(best.setting.serial)
