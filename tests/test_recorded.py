@@ -1,7 +1,8 @@
 """Today's predictions against the first release's, which are in recorded/predictions.csv.
 
-That release took a constant noise as known, and its bootstrap had no small-sample correction. With
-those two corrections switched off its predictions must hold. The last test states what they change.
+That release took a constant noise as known, its bootstrap had no small-sample correction, and it let
+noisy inputs flatten a line. With those three corrections switched off its predictions must hold. The last
+test states what the first two change, and test_input_errors.py the third.
 """
 
 from dataclasses import replace
@@ -13,6 +14,7 @@ import pytest
 
 import bayes_compare as bc
 from bayes_compare.inference.laplace import Laplace
+from bayes_compare.problem import setup
 from recorded.cases import Case
 
 RECORDED = pd.read_csv(Path(__file__).parent / "recorded/predictions.csv", index_col=[0, 1, 2])
@@ -66,6 +68,7 @@ def as_released(monkeypatch):
 
     monkeypatch.setattr(Laplace, "fit", plugged_in)
     monkeypatch.setattr(bc.Bootstrap, "_corrected", lambda method, posterior, *rest: posterior)
+    monkeypatch.setattr(setup, "corrects", lambda model, data: False)
 
 
 @pytest.mark.slow
