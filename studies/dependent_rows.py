@@ -244,7 +244,6 @@ def conclude(tables: Tables) -> Conclusion:
             "Noticing it unasked": [_notices(noticed)],
             "The experiments": _description(),
         },
-        found.reset_index(),
     )
 
 

@@ -11,6 +11,8 @@ from scipy.stats import norm, qmc
 
 import bayes_compare as bc
 from bayes_compare.models.curves.bases import GaussianBasis
+from bayes_compare.storage.files import require_writable
+from bayes_compare.study.page import MARKS
 from bayes_compare.study.runner import from_plan
 from helpers import assert_tables_fit, gaussian_design, opened, wave
 
@@ -82,6 +84,8 @@ def test_a_quick_run(name, browser, tmp_path):
     if "fits" in result.tables:
         assert "failed" not in set(result.tables["fits"].status)
     assert_claims(name, result.claims)
+    # It could be resumed in this folder.
+    require_writable(tmp_path, MARKS)
 
 
 @pytest.mark.slow

@@ -225,8 +225,7 @@ def test_held_out_scores_on_the_motorcycle_data():
     assert -gaps.difference["hmc"] <= table.log_density_se["evidence"]
     assert result.reference.method == "hmc"
     assert any(
-        "noise varies with the input" in each and "very strong" in each
-        for each in result.findings()
+        "noise varies with time_ms" in each and "very strong" in each for each in result.findings()
     )
 
 
