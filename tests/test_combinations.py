@@ -5,7 +5,7 @@ of the rest must be refused before the method starts.
 """
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -169,6 +169,9 @@ def cases(promised, hyperparameters=(None, *FIXED), fast_mixture="poly"):
 
 def fit(method, family, noise, **held):
     y, chosen = truth(X) + NOISES[noise].errors, CHEAP.get(method, method)
+    if (method, noise) == ("hmc", "mixture"):
+        # A chain needs longer to uncross the branches.
+        chosen = replace(chosen, tune=250)
     return bc.fit(X, y, chosen, spec(family), prior=bc.Prior(**held), **NOISES[noise].options)
 
 
