@@ -13,10 +13,10 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.installed
 	$(BIN)/bayes-compare run motorcycle --out demo
 
-test: $(VENV)/.installed-dev
+test: $(VENV)/.installed-test
 	$(BIN)/pytest $(WORKERS)
 
-test-slow: $(VENV)/.installed-dev
+test-slow: $(VENV)/.installed-test
 	$(BIN)/pytest $(WORKERS) -m "$(SLOW)"
 
 lint: $(VENV)/.installed-dev
@@ -47,6 +47,10 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet $(PIP_FLAGS) -e .
 	touch $@
 
+$(VENV)/.installed-test: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet $(PIP_FLAGS) -e ".[test]"
+	touch $@ $(VENV)/.installed
+
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet $(PIP_FLAGS) -e ".[dev]"
-	touch $@ $(VENV)/.installed
+	touch $@ $(VENV)/.installed $(VENV)/.installed-test
