@@ -7,6 +7,8 @@ on first use, so that the command line starts at once.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from . import caches as _caches
+
 if TYPE_CHECKING:
     from .api import compare, dataset, fit, load, sample_prior
     from .errors import DataWarning, InputError
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from .study.simulations import Simulation
 
 __version__ = "0.1.0"
+
+_caches.ensure_compile_folder()
 
 __all__ = [
     "HMC",

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
@@ -57,6 +58,8 @@ def test_matches_scikit_learn(rows, bases):
     assert fit.diagnostics["weight_precision"] == pytest.approx(peer.lambda_, rel=1e-6)
     assert fit.diagnostics["noise_precision"] == pytest.approx(peer.alpha_, rel=1e-6)
     np.testing.assert_allclose(fit.predict(new)["mean"], mean, atol=1e-6)
+    if rows < bases and sklearn.__version__.startswith("1.6."):
+        pytest.skip("Before 1.7, the peer's sd leaves out the directions that no row determines")
     np.testing.assert_allclose(fit.predict(new)["total_sd"], sd, rtol=1e-6)
 
 
