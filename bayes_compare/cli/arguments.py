@@ -11,6 +11,7 @@ from typer import Argument, Option
 from .. import __version__
 from ..errors import InputError
 from ..options import DEFAULT_METHODS
+from .streams import tolerant_stderr, tolerant_stdout
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -52,6 +53,9 @@ Dates = Annotated[
     str | None, Option(metavar="ORDER", help="dmy, mdy or ymd, for cells like 1/2/24.")
 ]
 Missing = Annotated[str | None, Option(metavar="A,B", help="More spellings of a missing value.")]
+SummaryRows = Annotated[
+    str | None, Option(metavar="WHAT", help="keep or skip rows that look like totals or means.")
+]
 
 
 def _version(asked: bool) -> None:
@@ -182,6 +186,7 @@ def run(
     decimal: Decimal = None,
     dates: Dates = None,
     missing: Missing = None,
+    summary_rows: SummaryRows = None,
     figures: Figures = "svg",
 ) -> None:
     """Compare the methods on a table, and write a report."""
@@ -205,6 +210,7 @@ def predict(
     decimal: Decimal = None,
     dates: Dates = None,
     missing: Missing = None,
+    summary_rows: SummaryRows = None,
 ) -> None:
     """Write predictions for new rows, as CSV on standard output."""
     _dispatch("saved", "predict", **locals())
@@ -240,6 +246,7 @@ def suggest(
     decimal: Decimal = None,
     dates: Dates = None,
     missing: Missing = None,
+    summary_rows: SummaryRows = None,
 ) -> None:
     """Write the next inputs to measure, as CSV on standard output."""
     _dispatch("saved", "suggest", **locals())
@@ -360,10 +367,11 @@ def catalogue() -> None:
 
 def _dispatch(module: str, command: str, /, **arguments: Any) -> None:
     commands = import_module(f".{module}", __package__)
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    try:
-        status = getattr(commands, command)(**arguments)
-    except InputError as error:
-        typer.echo(f"Error: {error}", err=True)
-        status = 2
+    with tolerant_stderr():
+        try:
+            with tolerant_stdout():
+                status = getattr(commands, command)(**arguments)
+        except InputError as error:
+            print(f"Error: {error}", file=sys.stderr)
+            status = 2
     raise typer.Exit(status)

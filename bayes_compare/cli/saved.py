@@ -137,10 +137,8 @@ def chosen_fits(fits: Mapping[str, Fit], method: str | None) -> Mapping[str, Fit
 
 
 def _new_rows(path: str, result: Record, options: dict[str, Any]) -> NewRows:
-    new = NewRows.read(
-        read_table(path, [column.name for column in result.data.schema.columns], reading(options)),
-        result.data,
-    )
+    wanted = [column.name for column in result.data.schema.columns]
+    new = NewRows.read(read_table(path, wanted, reading(options), measured=False), result.data)
     for note in new.notes:
         tell(f"Note: {note}")
     return new

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from .reading.cells import Cells
-from .reading.numerals import BOUND, TEXT
+from .reading.numerals import BOUND
 from .text import counted
 
 # What laboratories write in place of a limit.
@@ -20,9 +20,9 @@ _NO_LIMIT = (
 def without_signs(target: Cells) -> tuple[Cells, Array | None]:
     """The cells as plain numbers, and each row's side if any has one: −1 if its value is below that
     number, 1 if it is above, and otherwise 0."""
-    if target.typed:
+    if target.typed or target.plain:
         return target, None
-    text = target.raw.astype(TEXT).fillna("").str.strip()
+    text = target.text
     stated = {each.strip().lower() for each in target.table.reading.missing}
     counts = ~text.str.lower().isin(stated).to_numpy(bool)
     if len(rows := np.flatnonzero(text.str.fullmatch(_NO_LIMIT).to_numpy(bool) & counts)):

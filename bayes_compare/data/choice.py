@@ -10,6 +10,7 @@ from ..arrays import Array
 from ..errors import InputError
 from .reading.cells import Cells
 from .schema import Column
+from .spellings import unified
 
 MAX_LEVELS = 30
 # For a column that the user asks for.
@@ -50,16 +51,12 @@ class Choice:
             cells, values = self.cells[name], values if self.rows.all() else values[self.rows]
             if isinstance(values, pd.Series):
                 # The commonest level is the baseline, which the data determine best.
-                counts = values.value_counts()
+                counts = values.value_counts().loc[lambda each: each > 0]
                 levels = tuple(sorted(counts.index, key=lambda level: (-counts[level], level)))
                 if sorted_levels:
                     levels = _in_order(levels, cells)
-                found.append(
-                    (
-                        Column(name, "category", levels),
-                        pd.Index(levels).get_indexer(pd.Index(values)),
-                    )
-                )
+                codes = values.cat.set_categories(levels).cat.codes.to_numpy(int)
+                found.append((Column(name, "category", levels), codes))
             else:
                 found.append(
                     (Column(name, cells.kind, convention=cells.convention, unit=cells.unit), values)
@@ -77,8 +74,10 @@ class Choice:
             return "an identifier or row number"
         values: Array | pd.Series
         if as_category or cells.kind == "category":
-            values = cells.words()
-            levels, stated = values[present].nunique(), as_category or cells.raw.dtype == "category"
+            stated = as_category or cells.raw.dtype == "category"
+            values, notes = unified(cells.levels, cells.name, as_written=stated)
+            levels = values[present].nunique()
+            cells.notes += notes
             if levels > (
                 MAX_ASKED_LEVELS if stated else min(MAX_LEVELS, max(2, present.sum() / 2))
             ):
@@ -140,5 +139,6 @@ def _identifies(cells: Cells, present: Array) -> bool:
 
 
 def _constant(values: Array | pd.Series, rows: Array) -> bool:
+    values = values.cat.codes if isinstance(values, pd.Series) else values
     kept = np.asarray(values) if rows.all() else np.asarray(values)[rows]
     return len(kept) > 1 and kept[0] == kept[-1] and bool((kept == kept[0]).all())

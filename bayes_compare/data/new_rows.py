@@ -11,8 +11,10 @@ from ..errors import InputError, unknown
 from .censoring import without_signs
 from .dataset import Dataset
 from .known import sd_cells, sd_values
+from .percentages import numbers_like
 from .reading.cells import Cells
 from .schema import Column, Schema
+from .spellings import positions
 from .table import Table, as_table, matching
 from .text import counted, listed
 
@@ -50,9 +52,9 @@ class NewRows:
             target_sd = Cells(table, name)
         known = sd_cells(target_sd, table)
         remarks, notes, values = np.full(len(table), "", object), list(table.notes), []
-        for column in schema.columns:
+        for n, column in enumerate(schema.columns):
             cells = Cells(table, _found(table, column.name))
-            values.append(_values(cells, column))
+            values.append(_values(cells, training, n))
             notes += cells.notes
             for remark, rows in _faults(cells, column, values[-1]).items():
                 remarks[rows] = remark
@@ -65,7 +67,11 @@ class NewRows:
             remarks[outside & ~beyond] = f"{column.name} is outside the training range"
             beyond |= outside
             names += [column.name] * bool(outside.any())
-        sds = None if known is None else sd_values(known, schema.target_unit)
+        sds = (
+            None
+            if known is None
+            else sd_values(known, schema.target_unit, stored=schema.percentages == "stored")
+        )
         if sds is not None and len(lacking := np.flatnonzero(usable & np.isnan(sds))):
             remarks[lacking[~beyond[lacking]]] = f"{schema.target_sd} is taken as typical"
             notes.append(
@@ -121,8 +127,9 @@ def scored_rows(
         table = aligned(table, schema)
         target = Cells(table, _found(table, schema.target))
     target, sides = without_signs(target)
-    new, y = NewRows.read(table, training, target_sd), target.numbers(schema.target_convention)
-    target.require_unit(schema.target_unit, "that of the training rows")
+    new = NewRows.read(table, training, target_sd)
+    y = numbers_like(target, schema.target_convention, schema.target_unit, training.target, schema)
+    y = np.where(target.copied(), np.nan, y)
     rows, notes = (
         np.flatnonzero(new.usable & np.isfinite(y)),
         [*new.notes, *target.notes, *new.reach],
@@ -170,21 +177,16 @@ def _found(table: Table, name: str) -> str:
     return found
 
 
-def _values(cells: Cells, column: Column) -> Array:
+def _values(cells: Cells, training: Dataset, place: int) -> Array:
+    column = training.schema.columns[place]
     if column.kind == "date":
         return cells.days(column.convention)
     if not column.levels:
-        values = cells.numbers(column.convention)
-        cells.require_unit(column.unit, "that of the training rows")
-        return values
+        seen = training.schema.values(training.inputs, place)
+        return numbers_like(cells, column.convention, column.unit, seen, training.schema)
     codes, words = pd.factorize(cells.words())
-    levels = [
-        matching(word, column.levels) or matching(word.removesuffix(".0"), column.levels)
-        for word in words
-    ]
-    return np.array([*(column.levels.index(each) if each else np.nan for each in levels), np.nan])[
-        codes
-    ]
+    found = np.append(positions(words, column.levels), -1)[codes]
+    return np.where(found < 0, np.nan, found)
 
 
 def _faults(cells: Cells, column: Column, values: Array) -> dict[str, Array]:

@@ -135,6 +135,11 @@ def prepare_each(
     targets, sides = zip(*map(without_signs, targets), strict=True)
     needed = {each.name: _target_values(each) for each in targets}
     sds = None if known is None else sd_values(known, *(each.unit for each in targets))
+    if known is not None and not known.unit and any(each.stored_as_fractions for each in targets):
+        raise InputError(
+            f"The target is formatted as a percentage and {known.name!r} is not, so its errors could "
+            "be fractions or percentages. Format it as a percentage too."
+        )
     missing = {name: np.isnan(each) for name, each in needed.items()}
     if known is not None and sds is not None:
         missing[known.name] = np.isnan(sds)
@@ -171,18 +176,19 @@ def prepare_each(
         input_sd,
     )
     require_table_size(len(table), len(shared.names), "With its categories encoded, the table")
+    rows, inputs, found = np.flatnonzero(choice.rows), shared.encode(values), []
     read = [*targets, *(choice.cells[each.name] for each in columns)]
     if layout and layout.time and layout.time.name not in choice.values:
         read.append(layout.time)
+    own = layout.structure(rows, shared, inputs) if layout else None
+    read += [layout.group] if layout and layout.group else []
     notes = (
         *table.notes,
         *(note for each in read for note in each.notes),
         *remarks,
         *dropped(table, choice.missing | missing),
     )
-    rows, inputs, found = np.flatnonzero(choice.rows), shared.encode(values), []
     labels = labels_of(table, [*choice.values, *missing])
-    own = layout.structure(rows, shared, inputs) if layout else None
     for target, side in zip(targets, sides, strict=True):
         schema = replace(
             shared, target=target.name, target_convention=target.convention, target_unit=target.unit
@@ -232,4 +238,9 @@ def _target_values(target: Cells) -> Array:
         raise InputError(
             f"The target {target.name!r} holds {kind}, such as {example!r}. It must be numbers."
         )
-    return target.numbers()
+    values, copied = target.numbers(), target.copied()
+    if copied.any():
+        target.notes.append(
+            f"A merged cell of {target.name!r} is one measurement, so it counts in its first row only."
+        )
+    return np.where(copied, np.nan, values) if copied.any() else values

@@ -71,7 +71,8 @@ class Column:
 class Schema:
     """`given` lists all the columns of the training table, for matching new rows by position, and
     `named` says whether the user had named them. `target_sd` names a column of each row's known error.
-    `missing` holds the user's own codes for a missing value."""
+    `missing` holds the user's own codes for a missing value. `percentages` says whether a workbook's
+    cell was read as it is `shown`, 12, or as it is `stored`, 0.12."""
 
     columns: tuple[Column, ...]
     target: str
@@ -81,6 +82,7 @@ class Schema:
     target_sd: str = ""
     target_unit: str = ""
     missing: tuple[str, ...] = ()
+    percentages: str = "shown"
 
     @cached_property
     def names(self) -> list[str]:

@@ -11,6 +11,7 @@ from ..arrays import Array
 from ..errors import InputError, unknown
 from .reading.cells import Cells
 from .schema import Schema
+from .spellings import positions, unified
 from .table import Table, as_table, matching
 from .text import counted
 
@@ -74,7 +75,7 @@ class Structure:
         if not self.group or (name := matching(self.group, table.names)) is None:
             return None
         codes, words = pd.factorize(_labels(Cells(table, name)))
-        known = pd.Index(self.levels).get_indexer(words)
+        known = np.array(positions(words, self.levels), int)
         return np.append(np.where(known < 0, -2 - np.arange(len(words)), known), -1)[codes]
 
 
@@ -144,7 +145,9 @@ class Read:
         found = Structure(time_model=self.stated.time_model)
         if self.stated.group is not None:
             if self.group:
-                name, labels = self.group.name, _labels(self.group).iloc[rows]
+                name, typed = self.group.name, self.group.raw.dtype == "category"
+                labels, notes = unified(_labels(self.group).iloc[rows], name, as_written=typed)
+                self.group.notes += notes
             else:
                 name, labels = (
                     SAME_INPUTS,

@@ -1,9 +1,8 @@
 """A user's table before any cell is interpreted, whether it came from a file or from Python."""
 
-import codecs
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -29,23 +28,37 @@ class Reading:
     decimal: str | None = None
     dates: str | None = None
     missing: Sequence[str] = ()
+    summary_rows: str | None = None
 
     def __post_init__(self) -> None:
         for name, choices in (
             ("decimal", ("point", "comma")),
             ("dates", ("dmy", "mdy", "ymd")),
             ("separator", SEPARATORS),
+            ("summary_rows", ("keep", "skip")),
         ):
             if (value := getattr(self, name)) is not None and value not in choices:
-                raise unknown(f"--{name}", value, choices)
+                raise unknown(f"--{name.replace('_', '-')}", value, choices)
         if self.header is not None:
             require_count("--header", self.header, 0)
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "a".encode(self.encoding or "utf-8")
         except LookupError as error:
             raise InputError(
                 f"There is no encoding {self.encoding!r}. Try one such as cp1251."
             ) from error
+
+
+@dataclass(frozen=True, eq=False)
+class Formats:
+    """What a workbook says of a table's columns, which are given by their position.
+
+    percentages: those whose cells are stored as 0.12 and shown as 12%.
+    copies: for each that has cells merged downwards, the rows in which such a cell is repeated.
+    """
+
+    percentages: frozenset[int] = frozenset()
+    copies: Mapping[int, Sequence[int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +78,7 @@ class Table:
     notes: tuple[str, ...] = ()
     indexed: bool = False
     all_inputs: bool = False
+    formats: Formats = Formats()
 
     def __post_init__(self) -> None:
         require_table_size(len(self), self.frame.shape[1], self.source or "The table")
@@ -85,6 +99,11 @@ class Table:
         if set(self.frame.dtypes) != {np.dtype(float)}:
             return {}
         return dict(zip(self.names, self.frame.to_numpy().T, strict=True))
+
+    @cached_property
+    def parsed(self) -> dict[str, Array | None]:
+        """Kept for `Cells`, so that a column of text is turned into numbers only once."""
+        return {}
 
     def find(self, name: str) -> str:
         """The column that a user means: by name, or failing that by number from 1."""

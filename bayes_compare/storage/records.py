@@ -83,7 +83,9 @@ KINDS = {
     "transform": Kind(Transform, "log_target thresholds chosen"),
     "scaling": Kind(Scaling, "input_shift input_scale target_shift target_scale"),
     "schema": Kind(
-        Schema, "columns target given named target_convention target_sd target_unit missing"
+        Schema,
+        "columns target given named target_convention target_sd target_unit missing percentages",
+        defaults={"percentages": "stored"},
     ),
     "column": Kind(Column, "name type levels convention sd unit", attributes={"type": "kind"}),
     "fit": Kind(

@@ -83,6 +83,7 @@ class Entry(_Strict):
     decimal: str | None = None
     dates: str | None = None
     missing: list[str] = []
+    summary_rows: str | None = None
 
     @property
     def label(self) -> str:

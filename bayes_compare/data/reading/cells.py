@@ -1,18 +1,19 @@
 """One column of a user's table, read as numbers, dates or words. A doubtful cell is an error."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ...arrays import Array
 from ...errors import InputError
 from ..table import Table
 from ..text import tidy
-from . import dates
-from .numerals import MISSING, MISSING_WORD, TEXT, Numerals
+from . import clock, dates
+from .numerals import BOUND, MISSING, MISSING_WORD, TEXT, Numerals, PlainNumerals, plain_numbers
 
 # Squares and variances of anything larger would overflow.
 _LARGEST = 1e100
@@ -41,29 +42,67 @@ class Cells:
             return "date"
         if isinstance(self._dtype, pd.CategoricalDtype):
             return "category"
-        if self.typed or self._numerals.share >= 0.5:
+        if self.typed or self.plain:
             return "number"
-        return "date" if dates.look_like_dates(self._written).mean() >= 0.5 else "category"
+        if self._iso_days is not None:
+            return "date"
+        codes, distinct = self._distinct
+        if self._filled.any() and not distinct.str.contains(r"(?i)\d|inf").any():
+            return "category"
+        if self._times or self._numerals.share >= 0.5:
+            return "number"
+        alike = dates.look_like_dates(distinct)[codes[self._filled]]
+        return "date" if alike.mean() >= 0.5 else "category"
+
+    @property
+    def mostly_numbers(self) -> bool:
+        """A quick guess from the first rows, where times count as text."""
+        first = Cells(replace(self.table, frame=self.raw.head(500).to_frame()), self.name)
+        return bool(first._filled.any()) and first._numerals.share >= 0.5
+
+    @property
+    def stored_as_fractions(self) -> bool:
+        """Whether it is a workbook's column that shows 0.12 as 12%."""
+        return self.table.names.index(self.name) in self.table.formats.percentages
+
+    def copied(self) -> Array:
+        """Which rows repeat a workbook's cell that is merged downwards."""
+        rows = self.table.formats.copies.get(self.table.names.index(self.name))
+        return self.raw.index.isin(rows) if rows else np.zeros(len(self.table), bool)
+
+    def present_at(self, position: int) -> bool:
+        """Whether a cell of a text column has anything but a sign for a missing value."""
+        return bool(self._filled[position])
 
     def present(self) -> Array:
         if self.typed:
             return self.raw.notna().to_numpy() if self.kind == "date" else ~np.isnan(self._floats)
-        return self.words().notna().to_numpy() if self.kind == "category" else self._filled
+        if self.kind == "category":
+            return ~self._is_any(self._distinct[1], MISSING_WORD)[self._distinct[0]]
+        return np.ones(len(self.raw), bool) if self._iso_days is not None else self._filled
 
     def words(self) -> pd.Series:
         """NA where a cell is missing."""
-        return self._words
+        return self.levels.astype(object)
 
     def numbers(self, earlier: str = "") -> Array:
         """NaN where a cell is missing. `earlier` is the convention of the training rows."""
         if self.typed and self._dtype.kind != "M":
-            values = self._floats
+            values, self.unit = self._floats, clock.DAYS * (self._dtype.kind == "m")
+        elif self._times:
+            found, meaning = clock.days(self._written)
+            values, self.unit = self._spread(found, "a time like the others"), clock.DAYS
+            taken = f"as {meaning}, " * bool(meaning)
+            self.notes.append(
+                f"Read the times in {self.name!r} {taken}in days: {self._written[0]} is {found[0]:.4g}."
+            )
         else:
             self.convention = self._mark(earlier)
             values = self._spread(self._numerals.values(self.convention or "point"), "a number")
             self.unit = self._numerals.unit
             if self.unit:
-                self.notes.append(f"Read {self.name!r} without its unit, {self.unit}.")
+                example = ": 12% is 12" * (self.unit == "%")
+                self.notes.append(f"Read {self.name!r} without its unit, {self.unit}{example}.")
         if codes := [float(each) for each in self.table.reading.missing if _is_number(each)]:
             values = np.where(np.isin(values, codes), np.nan, values)
         low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
@@ -81,8 +120,27 @@ class Cells:
             )
         return values
 
+    def rough_numbers(self) -> Array:
+        """Of a text column, with no notes or errors: NaN for any cell that is not a number."""
+        if self._plain is not None:
+            return np.where(np.abs(self._plain) > _LARGEST, np.nan, self._plain)
+        bounds = self._written.str.match(BOUND).to_numpy(bool)
+        bare = self._written[bounds].str.replace(f"^{BOUND}", "", regex=True)
+        numerals = Numerals.of(self._written.mask(bounds, bare))
+        comma = "comma" if self.table.separator == ";" else None
+        values = np.full(len(self.raw), np.nan)
+        values[self._filled] = numerals.values(
+            numerals.mark or self.table.reading.decimal or comma or "point"
+        )
+        return np.where(np.abs(values) > _LARGEST, np.nan, values)
+
     def require_unit(self, unit: str, owner: str) -> None:
         """After `numbers`. Plain numbers are taken to be in the right unit."""
+        if not unit and self.unit == clock.DAYS and not self.typed and self._times:
+            raise InputError(
+                f"{self.name!r} holds times, such as {self._written[0]}, but {owner} has plain "
+                "numbers. Write them as numbers in the same unit."
+            )
         if unit and self.unit and self.unit != unit:
             raise InputError(
                 f"{self.name!r} is in {self.unit}, but {owner} is in {unit}. Convert it to {unit}."
@@ -91,6 +149,8 @@ class Cells:
     def days(self, earlier: str = "") -> Array:
         if self._dtype.kind == "M":
             return dates.days(self.raw)
+        if self._iso_days is not None:
+            return self._iso_days
         found = dates.readings(self._written)
         orders = dates.plausible(self._written, found)
         if "" not in found:
@@ -143,30 +203,71 @@ class Cells:
         )
 
     @cached_property
-    def _text(self) -> pd.Series:
-        return self.raw.astype(TEXT).fillna("").str.strip()
+    def text(self) -> pd.Series:
+        """Each cell without padding, and "" for one that is empty."""
+        try:
+            text = self.raw.astype(TEXT)
+        except (UnicodeError, pa.ArrowException):  # Bytes that are not text.
+            text = self.raw.map(ascii, na_action="ignore").astype(TEXT)
+        # The readers of text files leave no padding.
+        return text if self.table.separator is not None else text.fillna("").str.strip()
 
-    def _is_any(self, spellings: set[str]) -> Array:
-        stated = {each.strip().lower() for each in self.table.reading.missing}
-        return self._text.str.lower().isin(spellings | stated).to_numpy(bool)
+    @property
+    def plain(self) -> bool:
+        """Whether every cell of a text column is a number as a program would write it."""
+        return self._plain is not None
+
+    @property
+    def _plain(self) -> Array | None:
+        table = self.table
+        if self.name not in table.parsed:
+            table.parsed[self.name] = None if table.reading.missing else plain_numbers(self.text)
+        return table.parsed[self.name]
 
     @cached_property
-    def _words(self) -> pd.Series:
-        codes, distinct = pd.factorize(self._text)
-        words = pd.Series(np.array([tidy(each) for each in distinct], object)[codes], dtype=object)
-        return words.mask(self._is_any(MISSING_WORD))
+    def _times(self) -> bool:
+        return self._plain is None and clock.look_like_times(self._written)
+
+    def _is_any(self, text: pd.Series, spellings: set[str]) -> Array:
+        stated = {each.strip().lower() for each in self.table.reading.missing}
+        return text.str.lower().isin(spellings | stated).to_numpy(bool)
+
+    @cached_property
+    def _distinct(self) -> tuple[Array, pd.Series]:
+        """Each cell's position among the different texts, and those."""
+        codes, distinct = pd.factorize(self.text)
+        return codes, pd.Series(distinct, dtype=TEXT)
+
+    @cached_property
+    def _iso_days(self) -> Array | None:
+        return None if self.table.reading.missing else dates.iso_days(self.text)
+
+    @cached_property
+    def levels(self) -> pd.Series:
+        """The same as `words`, as a pandas category."""
+        codes, text = self._distinct
+        words, untidy = text.to_numpy(object, copy=True), text.str.contains("[^!-~]").to_numpy(bool)
+        words[untidy] = [tidy(each) for each in words[untidy]]
+        words[self._is_any(text, MISSING_WORD)] = np.nan
+        merged, distinct = pd.factorize(words)
+        return pd.Series(pd.Categorical.from_codes(merged[codes], pd.Index(distinct, object)))
 
     @cached_property
     def _filled(self) -> Array:
-        return ~self._is_any(MISSING)
+        if self._plain is not None:
+            return ~np.isnan(self._plain)
+        codes, distinct = self._distinct
+        return ~self._is_any(distinct, MISSING)[codes]
 
     @cached_property
     def _written(self) -> pd.Series:
-        return self._text[self._filled].reset_index(drop=True)
+        return (self.text if self._filled.all() else self.text[self._filled]).reset_index(drop=True)
 
     @cached_property
-    def _numerals(self) -> Numerals:
-        return Numerals.of(self._written)
+    def _numerals(self) -> Numerals | PlainNumerals:
+        if self._plain is None:
+            return Numerals.of(self._written)
+        return PlainNumerals(self._written, self._plain[self._filled])
 
     def _mark(self, earlier: str) -> str:
         """The column's own cells decide; then the user; then the other columns of a text file."""

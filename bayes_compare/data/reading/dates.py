@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...arrays import Array
 
@@ -25,6 +27,17 @@ def days(moments: pd.Series) -> Array:
     """A time without a zone counts as UTC."""
     moments = pd.to_datetime(moments, utc=True)
     return ((moments - _EPOCH) / pd.Timedelta(days=1).as_unit("s")).to_numpy(float, na_value=np.nan)
+
+
+def iso_days(cells: pd.Series) -> Array | None:
+    """The days, if every cell is as a program writes it: 2024-12-31, or 2024-12-31 23:59:00."""
+    if not len(cells) or not look_like_dates(cells[:200]).all():
+        return None
+    try:
+        pc.cast(pa.array(cells[:200]), pa.timestamp("us"))  # A cast that fails is slow.
+        return days(pd.Series(np.asarray(pc.cast(pa.array(cells), pa.timestamp("us")))))
+    except pa.ArrowInvalid:
+        return None
 
 
 def moment(day: float) -> pd.Timestamp:

@@ -4,41 +4,57 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import NamedTuple
 
 import pandas as pd
 
 from ...errors import InputError
 from ..limits import require_table_size
-from ..table import Reading, Table, folded
+from ..table import Formats, Reading, Table, folded
 from ..text import counted, tidy
 from .numerals import MISSING, TEXT
 
 HEADER_WITHIN = 500
 _FIGURE = re.compile(r"(?:[<>≤≥]=? ?)?[-+−$€£(]*[.,]?\d[-+\d.,:/%eET) ]*")
-_COMMENT = re.compile(r"#+(\s|$)|#[a-z]+\s", re.IGNORECASE)
-_TOTAL = re.compile(
-    r"(grand |sub)?totals?|sum|mean|average|median|s\.?d\.?|st\.?dev|count|summe|gesamt"
-)
+COMMENT = re.compile(r"#+(\s|$)|#[a-z]+\s", re.IGNORECASE)
+# Labels that need no arithmetic. "SD" is not among them, because it is also a place.
+TOTAL = re.compile(r"(grand |sub)?totals?|sum|mean|average|median|st\.?dev|count|summe|gesamt")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Each row's cells and line number. A sheet has no separator."""
+    """A file's rows that are not empty. A sheet has no separator.
+
+    bulk: more rows from the middle of a long file, as from `text_frame`. None is a comment, and all
+        have the same number of cells.
+    percentages, copies: as in `Formats`, but by the file's own columns.
+    """
 
     source: str
     separator: str | None
-    rows: list[list[str]]
-    lines: list[int]
+    rows: list[Row]
+    bulk: pd.DataFrame | None = None
+    percentages: set[int] = field(default_factory=set)
+    copies: dict[int, list[int]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def place(self, line: int) -> str:
         return f"{'row' if self.separator is None else 'line'} {line} of {self.source}"
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
+def text_frame(rows: Sequence[Row]) -> pd.DataFrame:
+    """Cells without padding, by line number and by column from 0."""
+    columns = zip_longest(*(row.cells for row in rows), fillvalue="")
+    frame = pd.DataFrame(
+        {n: pd.Series(cells, dtype=TEXT).str.strip() for n, cells in enumerate(columns)}
+    )
+    return frame.set_axis([row.line for row in rows])
 
 
 def holds(row: Sequence[str], wanted: Sequence[str]) -> int:
@@ -51,10 +67,7 @@ def holds(row: Sequence[str], wanted: Sequence[str]) -> int:
 
 
 def laid_out(grid: Grid, wanted: Sequence[str], reading: Reading) -> Table:
-    rows = [
-        _Row(*each) for each in zip(grid.lines, grid.rows, strict=True) if "".join(each[1]).strip()
-    ]
-    if not rows:
+    if not (rows := grid.rows):
         raise InputError(f"{grid.source} is empty.")
     width = Counter(len(row.cells) for row in rows[-HEADER_WITHIN:][::-1]).most_common(1)[0][0]
     require_table_size(len(rows) - HEADER_WITHIN, width, grid.source)
@@ -70,24 +83,29 @@ def laid_out(grid: Grid, wanted: Sequence[str], reading: Reading) -> Table:
             f"{grid.source} has no header, so its columns are called column1 and so on."
         )
     body = _body(grid, rows[start + named :], names)
-    frame = _frame(grid, body, names)
+    columns = _columns(grid, body, names)
+    frame = pd.concat(columns.values(), axis=1)
+    _require_one_table(grid, frame, names)
+    formats = Formats(
+        frozenset(at for at, n in enumerate(columns) if n in grid.percentages),
+        {at: grid.copies[n] for at, n in enumerate(columns) if n in grid.copies},
+    )
     if frame.shape[1] == 1 and len(frame):
         # With one column, an empty line is how a missing value is saved.
         frame = frame.reindex(range(frame.index[0], frame.index[-1] + 1), fill_value="")
-    return Table(frame, grid.source, named, grid.separator, reading, tuple(grid.notes))
+    notes = tuple(grid.notes)
+    return Table(frame, grid.source, named, grid.separator, reading, notes, formats=formats)
 
 
-def _filled(row: _Row) -> list[str]:
+def _filled(row: Row) -> list[str]:
     return [cell.strip() for cell in row.cells if cell.strip()]
 
 
-def _figures(row: _Row) -> int:
+def _figures(row: Row) -> int:
     return sum(bool(_FIGURE.fullmatch(cell)) for cell in _filled(row))
 
 
-def _start(
-    grid: Grid, top: list[_Row], wanted: Sequence[str], line: int | None
-) -> tuple[int, bool]:
+def _start(grid: Grid, top: list[Row], wanted: Sequence[str], line: int | None) -> tuple[int, bool]:
     """Where the table starts, and whether that row is a header."""
     if line == 0:
         return 0, False
@@ -99,7 +117,7 @@ def _start(
         top,
         key=lambda row: (
             holds(row.cells, wanted),
-            not _COMMENT.match(row.cells[0]),
+            not COMMENT.match(row.cells[0]),
             len(_filled(row)),
         ),
     )
@@ -110,7 +128,7 @@ def _start(
     data = (
         n
         for n, row in enumerate(top)
-        if 2 * _figures(row) > usual and not _COMMENT.match(row.cells[0])
+        if 2 * _figures(row) > usual and not COMMENT.match(row.cells[0])
     )
     first = next(data, 1)
     header = max(top[:first], key=lambda row: (not _figures(row), len(_filled(row))), default=None)
@@ -134,7 +152,7 @@ def _is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
 
 
-def _names(grid: Grid, cells: list[str], below: list[_Row], width: int) -> list[str]:
+def _names(grid: Grid, cells: list[str], below: list[Row], width: int) -> list[str]:
     if cells[0] == "#" and len(cells) > width:
         cells = cells[1:]
     # NumPy writes its header as a comment, and R leaves the column of row names out of it.
@@ -144,41 +162,46 @@ def _names(grid: Grid, cells: list[str], below: list[_Row], width: int) -> list[
     return list(map(tidy, cells))
 
 
-def _are_numbered(rows: list[_Row]) -> bool:
+def _are_numbered(rows: list[Row]) -> bool:
     firsts = [row.cells[0] for row in rows]
     return all(map(str.isdecimal, firsts)) and len(set(firsts)) == len(firsts)
 
 
-def _body(grid: Grid, rows: list[_Row], names: list[str]) -> list[_Row]:
-    """Without comments, a row of units, or notes and totals at the foot."""
+def _body(grid: Grid, rows: list[Row], names: list[str]) -> list[Row]:
+    """Without comments, a row of units, or lines at the foot that do not fit the table's columns."""
 
-    def skip(row: _Row, kind: str) -> None:
+    def skip(row: Row, kind: str) -> None:
         grid.notes.append(
             f"Skipped {grid.place(row.line)}: {kind} ({tidy(' '.join(row.cells))[:40]!r})."
         )
 
-    body = [
-        row for row in rows if not (_COMMENT.match(row.cells[0]) and grid.separator is not None)
-    ]
+    body = [row for row in rows if not (COMMENT.match(row.cells[0]) and grid.separator is not None)]
     if len(body) < len(rows):
         grid.notes.append(
             f"Skipped {counted(len(rows) - len(body), 'comment line')} in {grid.source}."
         )
     if min(len(body), len(names)) > 1 and _is_units(body[0], body[1:HEADER_WITHIN]):
         skip(body.pop(0), "units")
-    while len(body) > 1 and (kind := _footer(body, len(names))):
+    while len(body) > 1 and (kind := _footer(grid, body, len(names))):
         skip(body.pop(), kind)
-    header = [folded(name) for name in names if name]
-    for row in body:
-        if row.cells[-1].strip()[:1] == names[-1][:1] and list(map(folded, _filled(row))) == header:
-            raise InputError(
-                f"The header is repeated on {grid.place(row.line)}, so the file holds more than one "
-                "table. Keep one, or join them under a single header."
-            )
     return body
 
 
-def _is_units(first: _Row, below: list[_Row]) -> bool:
+def _require_one_table(grid: Grid, frame: pd.DataFrame, names: list[str]) -> None:
+    header, last = [folded(name) for name in names if name], frame.iloc[:, -1]
+    suspects = frame[last.str.startswith(str(last.name)[0]).to_numpy(bool)]
+    if len(suspects) > HEADER_WITHIN:
+        alike = [each for each in suspects.iloc[:, -1].unique() if [folded(each)] == header[-1:]]
+        suspects = suspects[suspects.iloc[:, -1].isin(alike).to_numpy(bool)]
+    for line, *cells in suspects.itertuples():
+        if [folded(cell) for cell in cells if cell] == header:
+            raise InputError(
+                f"The header is repeated on {grid.place(line)}, so the file holds more than one "
+                "table. Keep one, or join them under a single header."
+            )
+
+
+def _is_units(first: Row, below: list[Row]) -> bool:
     """A word over a figure of the next row, with no figure or category of its own."""
     pairs = zip(first.cells, below[0].cells, strict=False)
     words = any(_FIGURE.fullmatch(b.strip()) and not _is_missing(a) for a, b in pairs)
@@ -189,40 +212,53 @@ def _is_units(first: _Row, below: list[_Row]) -> bool:
     )
 
 
-def _recurs(row: _Row, column: int, others: list[_Row]) -> bool:
+def _recurs(row: Row, column: int, others: list[Row]) -> bool:
     """A word that other rows have too is a category."""
     return any(other.cells[column : column + 1] == [row.cells[column]] for other in others)
 
 
-def _footer(body: list[_Row], width: int) -> str:
+def _footer(grid: Grid, body: list[Row], width: int) -> str:
     last, cells = body[-1], _filled(body[-1])
     label, column = cells[0], [cell.strip() for cell in last.cells].index(cells[0])
-    total = _TOTAL.fullmatch(label.lower().rstrip(":"))
+    ragged = grid.separator is not None and len(last.cells) != width
+    total = ragged and TOTAL.fullmatch(label.lower().rstrip(":"))
     note = width > 1 and not _figures(last) and (len(cells) == 1 or len(last.cells) != width)
     if not (total or note) or _is_missing(label) or _recurs(last, column, body[:-1]):
+        return ""
+    if grid.bulk is not None and column in grid.bulk and (grid.bulk[column] == label).any():
         return ""
     return "a summary of the rows above" if total else "a note"
 
 
-def _frame(grid: Grid, body: list[_Row], names: list[str]) -> pd.DataFrame:
+def _columns(grid: Grid, body: list[Row], names: list[str]) -> dict[int, pd.Series]:
+    """Those that have a name or a cell, by their place in the file."""
     width, used = len(names), max(n + 1 for n, name in enumerate(names) if name or not n)
-    for line, cells in body if grid.separator is not None else ():
+    for line, cells in _with_samples(grid.bulk, body, used) if grid.separator is not None else ():
         spare = "".join(cells[used:]).strip()
         if len(cells) != width and (spare or len(cells) < used):
             raise InputError(
                 f"Found {counted(len(cells), 'cell')} on {grid.place(line)}, where the table has {width}. "
                 "Look there for a missing cell or an extra separator, or give --separator."
             )
-    frame = pd.DataFrame([row.cells for row in body], [row.line for row in body], dtype=object)
+    frame = text_frame(body)
+    if grid.bulk is not None and len(grid.bulk):
+        bulk = grid.bulk.reindex(columns=frame.columns.union(grid.bulk.columns), fill_value="")
+        before = frame.index < bulk.index[0]
+        frame = pd.concat([frame[before], bulk.astype(TEXT), frame[~before]])
+        frame = frame if frame.index.is_monotonic_increasing else frame.sort_index()
     columns = {}
     for n in range(max(width, frame.shape[1])):
-        cells = (
-            (frame[n] if n in frame else pd.Series("", frame.index))
-            .astype(TEXT)
-            .fillna("")
-            .str.strip()
-        )
+        cells = (frame[n] if n in frame else pd.Series("", frame.index, TEXT)).fillna("")
         name = names[n] if n < width else ""
         if name or (cells != "").any():
             columns[n] = cells.rename(name or f"Unnamed: {n}")
-    return pd.concat(columns.values(), axis=1)
+    return columns
+
+
+def _with_samples(bulk: pd.DataFrame | None, body: list[Row], used: int) -> list[Row]:
+    """The body, with the bulk's first row and its first that has a cell past the `used` columns."""
+    if bulk is None:
+        return body
+    spare = bulk[(bulk.iloc[:, used:] != "").any(axis=1)] if bulk.shape[1] > used else bulk[:0]
+    samples = pd.concat([bulk.head(1), spare.head(1)]).itertuples()
+    return sorted([*body, *(Row(line, cells) for line, *cells in samples)])
