@@ -68,10 +68,17 @@ def test_a_cell_is_run_again_after_a_change_to_what_computes_it(edit, tmp_path):
 
 
 def test_a_worker_with_another_helper_refuses_the_task(edit):
-    task, ours = shipped("olympic-polynomials").study(True).tasks[0], executor._fingerprint()
+    task, ours = shipped("olympic-polynomials").study(True).tasks[0], executor._environment()
     edit("studies/pipeline.py")
     with pytest.raises(bc.InputError, match="another version"):
-        executor._run("cell", task, ours)
+        executor._run(task, ours)
+
+
+@pytest.mark.parametrize("library", ["numpy", "scipy", "pymc", "pytensor", "nutpie"])
+def test_a_worker_with_another_numerical_library_refuses_the_task(library):
+    task = shipped("olympic-polynomials").study(True).tasks[0]
+    with pytest.raises(bc.InputError, match=rf"another version of {library} \(.*, not 0.1\)"):
+        executor._run(task, executor._environment() | {library: "0.1"})
 
 
 def test_each_part_that_is_left_out_exists():

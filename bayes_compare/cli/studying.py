@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ..result import REPORT
+from ..study.executor import DIED
 from ..study.gallery import write_index, write_lessons
 from ..study.page import tally
 from ..study.runner import run_study
@@ -31,4 +32,6 @@ def study(name: str, out: Path | None, quiet: bool, data: Path | None, **options
     fits = (each.tables["fits"] for each in results.values() if "fits" in each.tables)
     if failed := sum((each.status == "failed").sum() for each in fits):
         tell(f"Error: {failed} fit(s) failed. The report counts them and gives the reasons.")
-    return int(failed > 0)
+    for cell in (cells := [cell for each in results.values() for cell in each.failed_cells]):
+        tell(f"Error: {DIED}: {cell}.")
+    return int(bool(failed or cells))

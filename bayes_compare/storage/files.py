@@ -1,11 +1,15 @@
 """Write a set of files so that a fault leaves the earlier ones as they were."""
 
+import json
 import mmap
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
+
+import h5py
 
 from ..errors import InputError
 
@@ -15,9 +19,9 @@ Content = str | bytes | Iterable[str | bytes | memoryview]
 
 def write_files(directory: Path, files: Mapping[str, Content], marks: Mapping[str, bytes]) -> None:
     """The files replace their namesakes only once all are whole on disk. A namesake without its
-    mark is someone else's, and is an error."""
+    mark is someone else's, and is an error, unless it is a damaged one of ours, which is set aside."""
     try:
-        _require_ours(directory, {name: marks[name] for name in files if name in marks})
+        damaged = _damaged(directory, files, marks)
         directory.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=directory, prefix=".bayes-compare-") as scratch:
             for name, content in files.items():
@@ -28,6 +32,9 @@ def write_files(directory: Path, files: Mapping[str, Content], marks: Mapping[st
                         file.write(piece.encode() if isinstance(piece, str) else piece)
                     file.flush()
                     os.fsync(file.fileno())
+            for path in damaged:
+                names = (f"{path.name}.damaged{n or ''}" for n in count())
+                path.rename(next(each for each in map(path.with_name, names) if not each.exists()))
             for name in files:
                 Path(scratch, name).replace(directory / name)
     except OSError as error:
@@ -41,7 +48,7 @@ def require_writable(directory: Path, marks: Mapping[str, bytes]) -> None:
     for each in missing:
         with suppress(OSError):
             each.rmdir()
-    _require_ours(directory, marks)
+    _damaged(directory, marks, marks)
 
 
 def remove_if_ours(path: Path, mark: bytes) -> None:
@@ -50,17 +57,44 @@ def remove_if_ours(path: Path, mark: bytes) -> None:
             path.unlink()
 
 
-def _require_ours(directory: Path, marks: Mapping[str, bytes]) -> None:
-    for name, mark in marks.items():
-        path = directory / name
-        try:
-            ours = not path.exists() or not path.stat().st_size or _holds(path, mark)
-        except OSError:
-            ours = False
-        if not ours:
+def _damaged(directory: Path, names: Iterable[str], marks: Mapping[str, bytes]) -> list[Path]:
+    """Those of these files that have lost their mark, cannot be opened, and lie beside one of ours.
+    Any other that lacks its mark is an error."""
+    found = []
+    for path in (directory / name for name in names if name in marks):
+        if not path.exists() or _is_ours(path, marks[path.name], if_empty=True):
+            continue
+        beside = any(_is_ours(directory / name, mark) for name, mark in marks.items())
+        if not (beside and _is_broken(path)):
             raise InputError(
-                f"{path} exists and was not written by bayes-compare. Move it, or write to another folder."
+                f"{path} exists and was not written by bayes-compare, or is damaged. Move it, or write "
+                "to another folder."
             )
+        found.append(path)
+    return found
+
+
+def _is_ours(path: Path, mark: bytes, if_empty: bool = False) -> bool:
+    try:
+        return _holds(path, mark) if path.stat().st_size else if_empty
+    except OSError:
+        return False
+
+
+def _is_broken(path: Path) -> bool:
+    """Whether it is not a whole file of the kind that its name says."""
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        start = file.read(64)
+    try:
+        if path.suffix == ".json":
+            json.loads(path.read_bytes())
+        elif path.suffix == ".nc" and not start.startswith(b"CDF"):  # The older kind of netCDF.
+            h5py.File(path, "r", locking=False).close()
+    except (OSError, ValueError):
+        return True
+    return not start.strip(b"\0")
 
 
 def _holds(path: Path, mark: bytes) -> bool:

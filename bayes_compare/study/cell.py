@@ -39,6 +39,23 @@ class Cell:
     level: float
     scale: bool
 
+    def __str__(self) -> str:
+        return (
+            f"{self.problem}, {self.size} rows, model {self.recipe.model}, {self.recipe.noise} noise, "
+            f"replicate {self.replicate}"
+        )
+
+    def row(self, method: str) -> dict[str, object]:
+        """The columns that identify one fit."""
+        return {
+            "problem": self.problem,
+            "size": self.size,
+            "model": self.recipe.model,
+            "noise": self.recipe.noise,
+            "replicate": self.replicate,
+            "method": method,
+        }
+
     def sample(self) -> "Sample":
         """The same rows for every model, so that models can be compared in pairs."""
         rng = generator(self.recipe.seed, self.problem, self.size, self.replicate)
@@ -105,12 +122,7 @@ def run_cell(cell: Cell) -> Tables:
         made = attempts.get(name)
         rows.append(
             {
-                "problem": cell.problem,
-                "size": cell.size,
-                "model": cell.recipe.model,
-                "noise": cell.recipe.noise,
-                "replicate": cell.replicate,
-                "method": name,
+                **cell.row(name),
                 "status": _status(made),
                 "message": made.error or made.doubt if made else "",
                 "chosen_model": problem.ranked[0].model if problem else "",
@@ -121,6 +133,12 @@ def run_cell(cell: Cell) -> Tables:
             }
         )
     return {"fits": pd.DataFrame(rows)}
+
+
+def failed_cell(cell: Cell, why: str) -> Tables:
+    """What is recorded when a cell cannot be run to its end."""
+    outcome = {"status": "failed", "message": why, "chosen_model": "", "chosen_noise": ""}
+    return {"fits": pd.DataFrame([cell.row(each.name) | outcome for each in cell.resolved()])}
 
 
 def _status(made: Attempt | None) -> str:

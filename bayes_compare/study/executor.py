@@ -1,11 +1,11 @@
-"""Run tasks on this machine or on a Dask cluster, and keep each result as soon as it arrives."""
+"""Run a study's tasks, and keep each result as soon as it arrives."""
 
 import hashlib
 import inspect
 import json
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -17,6 +17,9 @@ from ..errors import InputError
 from ..inference.threads import one_thread
 from ..storage.files import write_files
 from .contract import Tables, Task
+from .workers import locally, on_cluster
+
+DIED = "The worker process died on every try, perhaps for lack of memory"
 
 # Parts of the package that no task runs. A cell's key holds the arguments that they pass to it.
 _PRESENTATION = (
@@ -29,6 +32,7 @@ _PRESENTATION = (
     "study/runner.py",
     "study/sections.py",
     "study/summary.py",
+    "study/workers.py",
 )
 # The number of BLAS threads is set for a whole process, so a process runs one task at a time.
 _lock = threading.Lock()
@@ -40,25 +44,37 @@ def execute(
     jobs: int,
     scheduler: str | None,
     progress: Callable[[int, int, str], None],
-) -> Tables:
-    """Each table, joined over the tasks in their order. Tasks with a result in `folder` are not run."""
+) -> tuple[Tables, list[Task]]:
+    """Each table, joined over the tasks in their order; and the tasks that kept killing their worker.
+
+    Tasks with a result in `folder` are not run. A failed one leaves none, so a later run tries it again.
+    """
     files = [folder / f"{_key(task)}.json" for task in tasks]
     todo = {
-        file.name: task for file, task in zip(files, tasks, strict=True) if _saved(file) is None
+        file.name: partial(_run, task, _environment())
+        for file, task in zip(files, tasks, strict=True)
+        if _saved(file) is None
     }
-    done = len(tasks) - len(todo)
+    done, lost = len(tasks) - len(todo), set()
     progress(done, len(tasks), f"cells, {done} of them from an earlier run")
     if todo:
-        for name, text in _on_cluster(todo, scheduler) if scheduler else _locally(todo, jobs):
-            write_files(folder, {name: text}, {})
+        for name, text in on_cluster(todo, scheduler) if scheduler else locally(todo, jobs, folder):
+            if text is None:
+                lost.add(name)
+            else:
+                write_files(folder, {name: text}, {})
             done += 1
             if done * 100 // len(tasks) > (done - 1) * 100 // len(tasks):
                 progress(done, len(tasks), "cells")
     rows: dict[str, list[dict[str, object]]] = {}
-    for file in files:
-        for name, records in (_saved(file) or {}).items():
+    failed = [task for file, task in zip(files, tasks, strict=True) if file.name in lost]
+    for file, task in zip(files, tasks, strict=True):
+        saved = _saved(file)
+        if saved is None and task.failed:
+            saved = _records(task.failed(*task.arguments, f"{DIED}: {task}."))
+        for name, records in (saved or {}).items():
             rows.setdefault(name, []).extend(records)
-    return {name: pd.DataFrame(records) for name, records in rows.items()}
+    return {name: pd.DataFrame(records) for name, records in rows.items()}, failed
 
 
 @cache
@@ -78,19 +94,20 @@ def _fingerprint() -> str:
     return hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest()
 
 
+def _environment() -> dict[str, str]:
+    """What a result depends on beside its task, and so what a worker must have too."""
+    return {"bayes-compare": _fingerprint()} | _library_versions()
+
+
+@cache
+def _library_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("numpy", "scipy", "pymc", "pytensor", "nutpie")}
+
+
 @cache
 def _origin(function: Callable[..., Tables]) -> str:
     module = inspect.getsource(inspect.getmodule(function))  # type: ignore[arg-type]
-    return str(
-        joblib.hash(
-            [
-                _fingerprint(),
-                module,
-                function.__name__,
-                *map(version, ("numpy", "scipy", "pymc", "nutpie")),
-            ]
-        )
-    )
+    return str(joblib.hash([_environment(), module, function.__name__]))
 
 
 def _key(task: Task) -> str:
@@ -104,34 +121,16 @@ def _saved(file: Path) -> dict[str, list[dict[str, object]]] | None:
         return None
 
 
-def _run(name: str, task: Task, fingerprint: str) -> tuple[str, str]:
-    if fingerprint != _fingerprint():
-        raise InputError(
-            "A worker has another version of bayes-compare. Install the same one everywhere."
-        )
+def _run(task: Task, environment: Mapping[str, str]) -> str:
+    for name, own in _environment().items():
+        if own != environment[name]:
+            detail = f" ({own}, not {environment[name]})" * (name != "bayes-compare")
+            raise InputError(
+                f"A worker has another version of {name}{detail}. Install the same one everywhere."
+            )
     with _lock, one_thread():
-        tables = task.function(*task.arguments)
-    return name, json.dumps({name: table.to_dict("records") for name, table in tables.items()})
+        return json.dumps(_records(task.function(*task.arguments)))
 
 
-def _locally(todo: Mapping[str, Task], jobs: int) -> Iterator[tuple[str, str]]:
-    parallel = joblib.Parallel(min(jobs, len(todo)), return_as="generator_unordered", batch_size=1)
-    yield from parallel(joblib.delayed(_run)(*each, _fingerprint()) for each in todo.items())
-
-
-def _on_cluster(todo: Mapping[str, Task], address: str) -> Iterator[tuple[str, str]]:
-    """Results come back over the network. Dask runs a task again if its worker dies."""
-    try:
-        from distributed import Client, as_completed
-    except ImportError as error:
-        raise InputError('A scheduler needs Dask: pip install "bayes-compare[dask]".') from error
-    try:
-        client = Client(address, timeout=15, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    with client:
-        futures = client.map(
-            _run, list(todo), list(todo.values()), fingerprint=_fingerprint(), pure=False
-        )
-        for future in as_completed(futures, loop=client.loop):
-            yield future.result()
+def _records(tables: Tables) -> dict[str, list[dict[str, object]]]:
+    return {name: table.to_dict("records") for name, table in tables.items()}

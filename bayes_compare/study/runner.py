@@ -1,7 +1,7 @@
 """Run a study by name or from a file, and write what it found."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,15 @@ import joblib
 import pandas as pd
 
 from ..comparison.progress import progress_bar
+from ..data.text import counted
 from ..errors import InputError, require_count, unknown
 from ..report.drawing import house_style, require_format
 from ..storage.exhibits import write_exhibits
 from ..storage.files import require_writable, write_files
 from . import sections
-from .cell import run_cell
-from .contract import Study, Task
-from .executor import execute
+from .cell import failed_cell, run_cell
+from .contract import Conclusion, Study, Tables, Task
+from .executor import DIED, execute
 from .page import MARKS, claim_table, files, report
 from .plan import cells, read_plan
 from .shipped import STUDIES, shipped
@@ -26,7 +27,8 @@ from .shipped import STUDIES, shipped
 @dataclass(frozen=True, eq=False)
 class StudyResult:
     """`tables` holds what the tasks returned: for a comparison study, `fits`, with a row for each
-    method on each data set. `summary` then has a row for each method in each setting."""
+    method on each data set. `summary` then has a row for each method in each setting.
+    `failed_cells` names the cells that killed their worker process on every try."""
 
     title: str
     question: str
@@ -34,6 +36,7 @@ class StudyResult:
     claims: pd.DataFrame
     summary: pd.DataFrame
     tables: dict[str, pd.DataFrame]
+    failed_cells: tuple[str, ...] = ()
 
 
 def run_study(
@@ -61,9 +64,11 @@ def run_study(
     chosen, out = _chosen(study, quick, data), Path(out)
     require_writable(out, MARKS)
     with progress_bar(progress) as update:
-        tables = execute(chosen.tasks, out / "cells", jobs or joblib.cpu_count(), scheduler, update)
+        tables, failed = execute(
+            chosen.tasks, out / "cells", jobs or joblib.cpu_count(), scheduler, update
+        )
     with house_style(figures):
-        conclusion = chosen.conclude(tables)
+        conclusion = _concluded(chosen, tables, failed)
     page = report(chosen, tables, conclusion, quick)
     write_files(out, {"report.html": page.html, **files(chosen, tables, conclusion, quick)}, MARKS)
     write_exhibits(out, page.files)
@@ -74,14 +79,31 @@ def run_study(
         claim_table(conclusion),
         conclusion.summary,
         dict(tables),
+        tuple(map(str, failed)),
     )
+
+
+def _concluded(study: Study, tables: Tables, failed: Sequence[Task]) -> Conclusion:
+    if not failed:
+        return study.conclude(tables)
+    named = "; ".join(map(str, failed[:5])) + "; and more" * (len(failed) > 5)
+    notice = f"{DIED}, in {counted(len(failed), 'cell')}: {named}."
+    try:
+        conclusion = study.conclude(tables)
+    except Exception as error:  # A shipped study may have one cell that a whole figure rests on.
+        raise InputError(
+            f"{notice} The study has no conclusion without that. The finished cells are kept, so run "
+            "it again, with --jobs 1 to need less memory."
+        ) from error
+    return replace(conclusion, answer=[notice, *conclusion.answer])
 
 
 def from_plan(given: Path | Mapping[str, Any], quick: bool) -> Study:
     plan = read_plan(given, quick)
     found, descriptions = cells(plan, given.parent if isinstance(given, Path) else Path())
     conclude = partial(sections.conclude, plan=plan, descriptions=descriptions)
-    return Study(plan.title, plan.question, [Task(run_cell, (cell,)) for cell in found], conclude)
+    tasks = [Task(run_cell, (cell,), str(cell), failed_cell) for cell in found]
+    return Study(plan.title, plan.question, tasks, conclude)
 
 
 def _chosen(study: str | Path | Mapping[str, Any], quick: bool, data: str | Path | None) -> Study:
