@@ -65,6 +65,28 @@ def test_subtotals_and_a_grand_total():
     assert "lines 6, 11, 16 and 17" in notes
 
 
+def test_a_sum_that_is_out_of_date_in_one_column_is_still_a_sum():
+    table = simulated.with_subtotals(DATA, ["sum"], 2)
+    table.iloc[0, 1] = 7.0
+    assert targets(table)[0] == sorted(DATA.y)
+
+
+@pytest.mark.parametrize(
+    ("seed", "names"),
+    [
+        ([1, 363], ["mean", "se"]),
+        *(([3, n], ["min", "max"]) for n in (74, 104, 699, 809)),
+    ],
+)
+def test_data_just_above_a_summary_are_not_taken_for_part_of_it(seed, names, tmp_path):
+    """The last row equals the median, has a gap, has a label of its own, or doubles the one before."""
+    frame, places = simulated.data(np.random.default_rng(seed))
+    try:
+        assert kept(simulated.with_footer(frame, names, places), tmp_path / "t.csv") >= len(frame)
+    except bc.InputError as error:
+        assert "--summary-rows" in str(error)
+
+
 def test_a_row_of_data_below_a_total_is_not_lost():
     table = pd.concat([simulated.with_footer(DATA[:-1], ["sum"], 2), DATA[-1:]])
     with pytest.raises(bc.InputError, match="unclear whether lines 13 and 14"):

@@ -60,7 +60,9 @@ class Marks:
         for cells, gaps in zip(self._numbers, self._gaps, strict=True):
             if gaps[row]:
                 inner = gaps[min(12, self.count // 2) : -min(12, self.count // 2)]
-                found.append((3.0 if cells.present_at(row) else 1.5) * (not inner.any()))
+                # Where rows have labels, an empty cell beside an ordinary one is a missing value.
+                weight = 3.0 if cells.present_at(row) else 0.0 if self._labels else 1.5
+                found.append(weight * (not inner.any()))
         for label, (texts, patterns) in zip(self._labels, self._usual, strict=True):
             text, (pattern, most) = label.iloc[row], patterns.most_common(1)[0]
             repeated = sum(count for count in texts.values() if count > 1)

@@ -103,6 +103,9 @@ class _Column:
         """Whether there is anything to compare it with. A subtotal may repeat its group's number."""
         return self.moments.size > 1 and not self.moments.low == value == self.moments.high
 
+    def sums_to(self, value: float) -> bool:
+        return abs(self.moments.total - value) < self.step / 2
+
     def agreeing(self, value: float, marked: bool) -> dict[str, float]:
         """The statistics that round to the value, each with the half-width of that agreement.
 
@@ -117,12 +120,17 @@ class _Column:
                 found[name] = slack
         return found
 
-    def chance(self, value: float, slack: float) -> float:
+    def chance(self, value: float, slack: float, marked: bool) -> float:
         """That a further row of data comes this near to the value."""
         steps, sample = np.diff(self.values[-3:]), self.sample
-        ahead = steps[-1] * np.arange(_MOST_AHEAD if np.ptp(steps) <= 2 * self.step else 1)
+        even = np.ptp(steps) <= 2 * self.step
+        ahead = steps[-1] * np.arange((2 if marked else _MOST_AHEAD) if even else 1)
         if (np.abs(self.values[-1] + ahead - value) <= slack + self.step * (ahead != 0) / 2).any():
             return 1.0  # It repeats the row before it, or goes on in even steps.
+        if value * self.values[-2] and np.isclose(
+            value * self.values[-2], self.values[-1] ** 2, 1e-3, 0
+        ):
+            return 1.0  # It goes on by one factor, as dilutions do.
         centre, scale = sample.mean(), max(float(sample.std()), self.step)
         # Cauchy tails, so that a value far from the rest is no proof by itself.
         density = 1 / (np.pi * scale * (1 + ((value - centre) / scale) ** 2))
@@ -143,7 +151,8 @@ class Block:
     def best(self, row: Sequence[float], marked: bool, used: Container[str]) -> tuple[str, float]:
         """The statistic that a row gives, or "", and −log₁₀ of the probability that data would.
 
-        A third of its cells may be something else, and a row of sums may have means among them.
+        A third of its cells may be something else, or half if it is a marked row of exact sums. A row
+        of sums may also have means among them.
 
         marked: the row stands out by more than its numbers.
         used: statistics that other rows give.
@@ -153,7 +162,7 @@ class Block:
         for n in filled:
             if self._column(n).tells(row[n]):
                 agreeing[n] = self._column(n).agreeing(row[n], marked)
-                if sum(not each for each in agreeing.values()) > len(filled) // 3:
+                if sum(not each for each in agreeing.values()) > len(filled) // (3 - marked):
                     return "", 0.0
         found = {}
         for name in (each for each in _RARITY if each not in used):
@@ -161,13 +170,19 @@ class Block:
             if exact := len(slacks):
                 means = {n: each["mean"] for n, each in agreeing.items() if "mean" in each}
                 slacks = dict(sorted((means | slacks).items())) if name == "sum" else slacks
-                if len(agreeing) - len(slacks) <= len(agreeing) // 3:
+                # Each of 1, 2, 4, 8 is nearly the sum of those before it, so that is not enough.
+                whole = (
+                    marked
+                    and name == "sum"
+                    and all(self._column(n).sums_to(row[n]) for n in slacks)
+                )
+                if len(agreeing) - len(slacks) <= len(agreeing) // (2 if whole else 3):
                     found[name] = (
-                        self._evidence(row, slacks) - _RARITY[name] - len(agreeing) + exact
+                        self._evidence(row, slacks, marked) - _RARITY[name] - len(agreeing) + exact
                     )
         return max(found.items(), key=lambda each: each[1], default=("", 0.0))
 
-    def _evidence(self, row: Sequence[float], slacks: dict[int, float]) -> float:
+    def _evidence(self, row: Sequence[float], slacks: dict[int, float], marked: bool) -> float:
         """A row that is average in x is near the average of a y that follows x, so each column counts
         only for the spread that the earlier ones leave to it."""
         every = len(self._values[0]) // 1000 + 1
@@ -178,7 +193,7 @@ class Block:
             centred = (sample - sample.mean(axis=0))[:, :known]
             residual = np.abs(np.diag(np.linalg.qr(centred, mode="r")))
             left[:known] = residual / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
-        chances = [self._column(n).chance(row[n], slack) for n, slack in slacks.items()]
+        chances = [self._column(n).chance(row[n], slack, marked) for n, slack in slacks.items()]
         return float(-np.log10(np.minimum(chances / np.maximum(left, 1e-9), 1)).sum())
 
     def _column(self, n: int) -> _Column:

@@ -5,6 +5,7 @@ their labels. Each run of them is compared with the statistics of the rows above
 then searched upside down too. Evidence is −log₁₀ of the probability that data would look so.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -72,10 +73,8 @@ def _findings(marks: Marks) -> Iterator[Finding]:
         return
     for step, longest in ((1, _LONGEST_FOOTER), (-1, _LONGEST_SUBTOTAL)):
         order, values = np.arange(marks.count)[::step], [each[::step] for each in marks.values]
-        odd = [marks.oddness(row) for row in order[-longest:]]
-        longest = min(longest, marks.count // 2)
-        start = Block([each[:-longest] for each in values])
-        found = [_footer(values, odd[-length:], start) for length in range(1, longest + 1)]
+        last = order[-min(longest, marks.count // 2) :]
+        found: list[Finding | None] = [*_footers(values, list(map(marks.oddness, last)))]
         # The more marks are tried, the likelier it is that one of them agrees by chance.
         found += [
             _subtotals(values, runs, -np.log10(len(marks.shared)))
@@ -85,20 +84,31 @@ def _findings(marks: Marks) -> Iterator[Finding]:
         yield from (replace(each, rows=np.sort(order[each.rows])) for each in found if each)
 
 
-def _footer(values: list[Array], oddness: list[float], start: Block) -> Finding | None:
-    """The last rows, each with the evidence of its marks. `start` has rows from above them."""
-    rows = np.arange(len(values[0]) - len(oddness), len(values[0]))
-    block = Block([each[: rows[0]] for each in values], start)
-    evidence, doubtful = 0.0, False
-    names: list[str] = []
-    for row, odd in zip(rows, oddness, strict=True):
-        name, weight = block.best([each[row] for each in values], odd > 0, names)
-        if name and weight + odd > 0:
-            evidence += weight + odd
-            names.append(name)
-        elif not odd:
-            evidence, doubtful = evidence - _UNEXPLAINED, True
-    return Finding(rows, evidence, tuple(names), doubtful) if names else None
+def _footers(values: list[Array], oddness: list[float]) -> Iterator[Finding]:
+    """The last row, the last two, and so on. `oddness` is the evidence of each one's marks."""
+    count = len(values[0])
+    start = Block([each[: count - len(oddness)] for each in values])
+    shorter: list[str] = []
+    for length in range(1, len(oddness) + 1):
+        rows, odds = np.arange(count - length, count), oddness[-length:]
+        block = Block([each[: rows[0]] for each in values], start)
+        # An unmarked row just above the summaries is more likely the last row of data.
+        evidence = 0.0 if odds[0] or length == 1 else -_UNCLEAR if any(odds) else -1.0
+        names: list[str] = []
+        doubtful, weights = False, []
+        for row, odd in zip(rows, odds, strict=True):
+            name, weight = block.best([each[row] for each in values], odd > 0, names)
+            weights.append(weight)
+            if name and weight + odd > 0:
+                evidence += weight + odd
+                names.append(name)
+            elif not odd:
+                evidence, doubtful = evidence - _UNEXPLAINED, True
+        # A minimum or maximum is the same with the first row as data, and so says nothing about it.
+        needless = any(each in shorter for each in names[-1:])
+        if names:
+            yield Finding(rows, evidence, tuple(names), doubtful or (needless and weights[0] < 1))
+        shorter = names
 
 
 def _runs(rows: Array, count: int) -> Iterator[Array]:
@@ -140,8 +150,10 @@ def _subtotals(values: list[Array], runs: Array, evidence: float) -> Finding | N
         if evidence > 50 * _SURE:
             break
     # One mark is on like rows, so a statistic that most runs lack was agreed with by chance.
-    if not names or 2 * max(map(names.count, set(names))) <= number:
+    stray = sum(count for count in Counter(names).values() if 2 * count <= number)
+    if stray == len(names):
         return None
+    evidence -= _UNEXPLAINED * stray
     return Finding(_rows_of(runs), evidence, tuple(names), unexplained > 0)
 
 
