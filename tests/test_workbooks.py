@@ -60,9 +60,9 @@ def write(name, form, rates, target=False):
     Path(name).write_bytes(content)
 
 
-def predicted(cli, form, rate):
+def predicted(cli, form, rate, folder="o"):
     write("new", form, np.array([rate]))
-    done = cli("predict", "o", "new")
+    done = cli("predict", folder, "new")
     return pd.read_csv(io.StringIO(done.stdout))["mean"][0], done.stderr
 
 
@@ -92,6 +92,10 @@ def test_results_saved_when_a_workbook_gave_fractions_predict_what_they_did(cli,
         x = pd.DataFrame({"rate": RATES / 5})
         y = 100 * x.rate + 0.01 * np.cos(7.0 * np.arange(len(x)) ** 2)
         bc.compare(x, y, model="linear", methods="evidence", folds=0).save("o", report=False)
+        levels = pd.DataFrame({"rate": pd.Categorical([0.03, 0.1] * 4)})
+        y = 100 * levels.rate.astype(float) + 0.01 * np.cos(7.0 * np.arange(8) ** 2)
+        bc.compare(levels, y, model="linear", methods="evidence", folds=0).save("c", report=False)
+    assert predicted(cli, "workbook", 10, "c")[0] == pytest.approx(10, abs=0.05)
     assert predicted(cli, "workbook", 3)[0] == pytest.approx(3, abs=0.05)
     assert predicted(cli, "signs", 250)[0] == pytest.approx(250, abs=0.05)
 

@@ -26,11 +26,9 @@ def sd_cells(given: Any, inputs: Table) -> Cells | None:
     return Cells(table, table.names[0])
 
 
-def sd_values(cells: Cells, *target_units: str, stored: bool = False) -> Array:
-    """NaN where one is missing. With `stored`, the fit read a workbook's 12% as 0.12."""
+def sd_values(cells: Cells, *target_units: str) -> Array:
+    """NaN where one is missing."""
     values = cells.numbers()
-    if stored and cells.stored_as_fractions and not any(target_units):
-        values, target_units = values / 100, ()
     for unit in target_units:
         cells.require_unit(unit, "the target")
         if cells.unit == "%" and not unit:

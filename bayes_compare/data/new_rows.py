@@ -11,7 +11,7 @@ from ..errors import InputError, unknown
 from .censoring import without_signs
 from .dataset import Dataset
 from .known import sd_cells, sd_values
-from .percentages import numbers_like
+from .percentages import as_trained, numbers_like
 from .reading.cells import Cells
 from .schema import Column, Schema
 from .spellings import positions
@@ -67,11 +67,7 @@ class NewRows:
             remarks[outside & ~beyond] = f"{column.name} is outside the training range"
             beyond |= outside
             names += [column.name] * bool(outside.any())
-        sds = (
-            None
-            if known is None
-            else sd_values(known, schema.target_unit, stored=schema.percentages == "stored")
-        )
+        sds = None if known is None else sd_values(known, schema.target_unit)
         if sds is not None and len(lacking := np.flatnonzero(usable & np.isnan(sds))):
             remarks[lacking[~beyond[lacking]]] = f"{schema.target_sd} is taken as typical"
             notes.append(
@@ -128,7 +124,7 @@ def scored_rows(
         target = Cells(table, _found(table, schema.target))
     target, sides = without_signs(target)
     new = NewRows.read(table, training, target_sd)
-    y = numbers_like(target, schema.target_convention, schema.target_unit, training.target, schema)
+    y = numbers_like(target, schema.target_convention, schema.target_unit, training.target)
     y = np.where(target.copied(), np.nan, y)
     rows, notes = (
         np.flatnonzero(new.usable & np.isfinite(y)),
@@ -157,13 +153,14 @@ def aligned(table: Table, schema: Schema) -> Table:
     table = replace(table, reading=replace(table.reading, missing=codes))
     used, width = [column.name for column in schema.columns], len(table.names)
     if table.named and (schema.named or all(matching(name, table.names) for name in used)):
-        return table
+        return as_trained(table, schema)
     if table.source and schema.named and max(width, len(used)) > 1:
         raise InputError(f"{table.source} has no header that names the inputs: {', '.join(used)}.")
     inputs = [name for name in schema.given if name != schema.target]
     for names in (schema.given, inputs, used):
         if len(names) == width:
-            return replace(table, frame=table.frame.set_axis(names, axis=1), named=True)
+            table = replace(table, frame=table.frame.set_axis(names, axis=1), named=True)
+            return as_trained(table, schema)
     raise InputError(
         f"The fit was given {counted(len(inputs), 'input column')}, but these rows have {width}."
     )
@@ -183,7 +180,7 @@ def _values(cells: Cells, training: Dataset, place: int) -> Array:
         return cells.days(column.convention)
     if not column.levels:
         seen = training.schema.values(training.inputs, place)
-        return numbers_like(cells, column.convention, column.unit, seen, training.schema)
+        return numbers_like(cells, column.convention, column.unit, seen)
     codes, words = pd.factorize(cells.words())
     found = np.append(positions(words, column.levels), -1)[codes]
     return np.where(found < 0, np.nan, found)

@@ -1,13 +1,40 @@
 """New rows that write a share as 12% where the training rows had 0.12, or the other way round."""
 
+import re
+from dataclasses import replace
+from decimal import Decimal
+
 import numpy as np
 
 from ..arrays import Array
 from .reading.cells import Cells
+from .reading.numerals import TEXT, unambiguous
 from .schema import Schema
+from .table import Table, folded
 
 
-def numbers_like(cells: Cells, convention: str, unit: str, seen: Array, schema: Schema) -> Array:
+def as_trained(table: Table, schema: Schema) -> Table:
+    """If the fit read a workbook's 12% as the 0.12 that is stored, new rows are read so too."""
+    if schema.percentages != "stored" or not table.formats.percentages:
+        return table
+    units = {each.name: each.unit for each in schema.columns}
+    units |= dict.fromkeys((schema.target, schema.target_sd), schema.target_unit)
+    signed = {folded(name) for name, unit in units.items() if unit == "%"}
+    places = {n for n in table.formats.percentages if folded(table.names[n]) not in signed}
+    frame = table.frame.copy()
+    for n in places:
+        frame.isetitem(n, frame.iloc[:, n].map(_fraction).astype(TEXT))
+    formats = replace(table.formats, percentages=table.formats.percentages - places)
+    return replace(table, frame=frame, formats=formats)
+
+
+def _fraction(cell: str) -> str:
+    if not re.fullmatch(r"-?[0-9]+(\.[0-9]+)?%", cell):
+        return cell
+    return unambiguous(str(float(Decimal(cell[:-1]).scaleb(-2))))
+
+
+def numbers_like(cells: Cells, convention: str, unit: str, seen: Array) -> Array:
     """A column of new rows, on the scale of its training values `seen`, which had this convention
     and unit.
 
@@ -24,12 +51,8 @@ def numbers_like(cells: Cells, convention: str, unit: str, seen: Array, schema: 
         np.count_nonzero((each >= min(low / 2, low * 2)) & (each <= max(high / 2, high * 2)))
         for each in (values, other)
     )
-    if cells.stored_as_fractions and schema.percentages == "stored":
-        rescale = True
-    elif own == rescaled:
-        rescale = cells.stored_as_fractions and max(-low, high) <= 1
-    else:
-        rescale = bool(rescaled > own)
+    both_fractions = cells.stored_as_fractions and max(-low, high) <= 1
+    rescale = rescaled > own or (rescaled == own and both_fractions)
     if unit and own > rescaled:
         return values
     first = np.argmax(~np.isnan(values))

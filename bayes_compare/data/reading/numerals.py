@@ -59,6 +59,11 @@ _NUMBER = {
 _UNIT = re.compile(r"^-?([A-Z]{0,2}[$€£¥₹])|[\d ]([%$€£¥₹]|°[CF]?)$|\d ([^\W\d][^\s\d]{0,7})$")
 
 
+def unambiguous(number: str) -> str:
+    """A fourth decimal keeps a number such as 1.234 from being taken for thousands."""
+    return number + "0" * (number[-4:-3] == ".")
+
+
 def plain_numbers(cells: pd.Series) -> Array | None:
     """The values, if every cell is as a program writes it: -12, 0.5, 1e-3, or empty or NA for NaN."""
     text = pa.array(cells)

@@ -17,6 +17,7 @@ from ...errors import InputError, unknown
 from ..table import Reading, Table, folded, matching
 from ..text import counted, listed
 from .layout import HEADER_WITHIN, Grid, Row, holds, laid_out
+from .numerals import unambiguous
 
 
 @dataclass
@@ -84,8 +85,7 @@ def _cells(sheet: Any, most: int | None = None) -> tuple[list[list[str]], set[in
                 if percent := _is_percentage(cell.number_format):
                     row[n] = f"{Decimal(row[n]).scaleb(2):f}"
                     percentages.add(n)
-                # A fourth decimal keeps a true number from being taken for thousands.
-                row[n] += "0" * (row[n][-4:-3] == ".") + "%" * percent
+                row[n] = unambiguous(row[n]) + "%" * percent
         rows.append(row)
     return rows, percentages
 
