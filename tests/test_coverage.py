@@ -40,7 +40,8 @@ def test_intervals_cover_93_to_97_percent_over_many_sets(method, model):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", IN_BULK)
+@pytest.mark.one_stack
+@pytest.mark.parametrize("method", MAIN)
 def test_intervals_cover_varying_noise(method):
     share = coverage(method, "basis", "auto", 100, fan_sd)
     print(f"coverage, varying noise, basis, {method}: {share:.3f}")

@@ -68,7 +68,14 @@ def assert_claims(name, claims):
             assert verdicts(claims, pattern) == [verdict] * count, pattern
 
 
-@pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.parametrize(
+    "name",
+    [
+        # The one that tests the sampler itself, and draws with ArviZ.
+        pytest.param(each, marks=() if each == "sampler-calibration" else pytest.mark.one_stack)
+        for each in STUDIES
+    ],
+)
 def test_a_quick_run(name, browser, tmp_path):
     result = bc.run_study(name, tmp_path, quick=True, jobs=1)
     page = opened(browser, tmp_path)
