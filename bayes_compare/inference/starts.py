@@ -8,7 +8,7 @@ from ..arrays import Array
 from ..data.dataset import Dataset
 from ..models.model import Model, Point
 from .descent import Descent
-from .mode import EVIDENCE, Mode, Rule, find_mode
+from .mode import EVIDENCE, PENALISED, Mode, Rule, find_mode
 from .objective import Objective
 from .objectives import objective_for
 
@@ -34,6 +34,15 @@ def evidence_mode(
     first = objective_for(model.with_constant_noise(), data)
     steady = find_mode(first, _warmed_up(first, rng), rule, passes=20)
     return find_mode(objective, with_noise_of(model, steady), rule)
+
+
+def held_mode(objective: Objective, rng: np.random.Generator) -> Mode:
+    """The mode of the weights at the model's peak, if a search left one; or the evidence solution."""
+    model = objective.model
+    if model.peak is None or not model.mean.nonparametric:
+        return evidence_mode(model, objective.data, rng)
+    start = replace(model.peak, weights=np.zeros(model.mean.size))
+    return find_mode(objective, start, PENALISED, passes=1)
 
 
 def with_noise_of(model: Model, steady: Mode) -> Point:

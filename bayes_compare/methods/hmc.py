@@ -1,8 +1,9 @@
 """Hamiltonian (hybrid) Monte Carlo over the weights and hyperparameters (section 1.6.7)."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -19,6 +20,7 @@ from ..inference.method import Builtin
 from ..inference.process.conditioning import process_of
 from ..inference.sampling.chains import TUNE, fit_from_draws, run_chains
 from ..inference.sampling.convergence import monitored_values
+from ..inference.sampling.target import Target
 from ..models.correlation import Correlation
 from ..models.curves import Curve
 from ..models.model import Model
@@ -104,25 +106,26 @@ class HMC(Builtin):
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         started = time.perf_counter()
-        # Importing PyMC takes seconds, so only a fit that samples pays for it.
-        from ..inference.sampling import conjugate as conjugate_targets
-        from ..inference.sampling import direct as mixture_target
-        from ..inference.sampling import general as general_target
+        # Importing Numba and PyMC takes seconds, so only a fit that needs them pays for it.
+        from ..inference.sampling import localised, process
 
-        importing = time.perf_counter() - started
         if model.mean.nonparametric and self._samples_kernel(model, data):
-            from ..inference.sampling import process
-
-            return process.sample(self, model, data, rng, importing)
-        held = confined(model, data, rng)
-        if model.conjugate:
-            target = (
-                conjugate_targets.joint if self.form == "joint" else conjugate_targets.collapsed
-            )(model, data)
-        elif not model.likelihood.single_output:
-            target = mixture_target.direct(model, data, rng)
+            return process.sample(self, model, data, rng, time.perf_counter() - started)
+        held, collapses = confined(model, data, rng), self._collapses(model, data)
+        if self.form == "auto" and not collapses and localised.suits(model):
+            make: Callable[[], Target] = partial(localised.localised, model, data, rng)
         else:
-            target = general_target.general(held, data, self._collapses(model, data), rng)
+            from ..inference.sampling import conjugate, direct, general
+
+            if model.conjugate:
+                form = conjugate.joint if self.form == "joint" else conjugate.collapsed
+                make = partial(form, model, data)
+            elif not model.likelihood.single_output:
+                make = partial(direct.direct, model, data, rng)
+            else:
+                make = partial(general.general, held, data, collapses, rng)
+        importing = time.perf_counter() - started
+        target = make()
 
         def read(positions: Array, stats: dict[str, Array]) -> list[tuple[Fit, Array]]:
             fit = fit_from_draws(model, data, *target.posterior(positions, rng), stats)

@@ -26,7 +26,7 @@ from ...models.curves.process import GaussianProcess
 from ...models.model import Model
 
 # Past this, a hyperparameter's exponential is of no use in double precision.
-_BOUND = 40.0
+BOUND = 40.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,9 +127,9 @@ class Hyperposterior:
 
     def log_likelihood(self, theta: Array) -> float:
         if (
-            not np.abs(theta[: self.alpha]).max() < _BOUND
-            or not abs(theta[self.alpha]) < 2 * _BOUND
-            or not theta[self.alpha + 1] < 2 * _BOUND
+            not np.abs(theta[: self.alpha]).max() < BOUND
+            or not abs(theta[self.alpha]) < 2 * BOUND
+            or not theta[self.alpha + 1] < 2 * BOUND
         ):
             return -np.inf
         return float(sum(each.value for each in self._factorised(theta)[1]))
@@ -208,7 +208,7 @@ class Hyperposterior:
         if self._latest[0] != theta.tobytes():
             logs, alpha, u = self.split(theta)
             log_beta = self.model.noise.forward(np, u, self.noise_features)
-            own = np.exp(-np.clip(log_beta, -2 * _BOUND, 2 * _BOUND)) / self.weights
+            own = np.exp(-np.clip(log_beta, -2 * BOUND, 2 * BOUND)) / self.weights
             noise = own + self.known + kernel.jitter(logs) / alpha
             found = [
                 _Factorised(self.z[at], self.y[at], logs, 1 / alpha, noise[at])

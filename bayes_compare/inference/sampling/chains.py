@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from ...fits.posterior import Posterior
 from ...models.model import Model
 from ..checks import shape_diagnostics
 from ..conjugate import full_fit
+from . import samplers
 from .convergence import MAX_DIVERGING_SHARE, with_convergence_checks, with_quadrature_check
-
-if TYPE_CHECKING:
-    from .target import Target
+from .target import Target
+from .trace import Trace
 
 TUNE = 400
 # Chains with a higher R-hat are in different modes, and a longer run would not join them.
@@ -45,24 +45,23 @@ class Options(Protocol):
 
 def run_chains(
     method: Options,
-    target: "Target",
+    target: Target,
     read: Callable[[Array, dict[str, Array]], list[tuple[Fit, Array]]],
     linear: bool,
     rng: np.random.Generator,
     importing: float = 0.0,
 ) -> list[Fit]:
     """Sample the target. `read` makes fits of the draws, each with the quantities to judge it by."""
-    from . import samplers
-
     compile_seconds = importing
-    accept = method.target_accept or (0.75 if target.precisions_only else 0.85 if linear else 0.95)
+    accept = method.target_accept or (0.75 if target.near_normal else 0.85 if linear else 0.95)
     depth = method.max_depth or (10 if linear else 7)
-    tune = method.tune or (100 if target.precisions_only else TUNE)
+    tune = method.tune or (100 if target.near_normal else TUNE)
     strides = (1, 3) if method.retry else (1,)
     for stride in strides:
-        sample = (
-            partial(samplers.nuts, depth=depth) if method.sampler == "nuts" else samplers.classic
-        )
+        if method.sampler == "nuts":
+            sample: Callable[..., Trace] = partial(samplers.nuts, depth=depth)
+        else:
+            from .pymc_samplers import classic as sample
         seed = int(rng.integers(2**31))
         trace = sample(target, method.chains, stride * method.draws, stride * tune, accept, seed)
         compile_seconds += trace.compile_seconds

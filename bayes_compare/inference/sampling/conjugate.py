@@ -23,7 +23,8 @@ from ...models.model import Model
 from ...models.precisions import Precisions
 from ...models.spectrum import Spectrum
 from ..conjugate import conditional_gaussians, quadrature_nodes
-from .target import Data, Target, add_likelihood, along_spectrum, spectrum_data
+from .potentials import add_likelihood
+from .target import Data, Target, along_spectrum, spectrum_data
 
 _KNOTS = 1000
 
@@ -39,7 +40,9 @@ def collapsed(model: Model, data: Dataset) -> Target:
 
     values["totals"] = np.array([spectrum.rows - spectrum.free, spectrum.leftover])
     values["spectrum"] = np.array([spectrum.singular, spectrum.projection, spectrum.penalised]) ** 2
-    return Target(_collapsed_density, 2, values, read, precisions_only=True, exact=exact)
+    return Target(
+        _collapsed_density, 2, values, read, precisions_only=True, exact=exact, near_normal=True
+    )
 
 
 def _collapsed_density(position: Any, data: Data) -> None:

@@ -16,7 +16,8 @@ from ...models.curves import Curve
 from ...models.model import Model
 from .chains import Options, fit_from_draws, run_chains
 from .convergence import monitored_values
-from .general import Parameterisation, add_mean, add_noise, general
+from .general import add_mean, add_noise, general
+from .parameterisation import Parameterisation
 from .target import Data, Target
 
 

@@ -15,7 +15,8 @@ from ...models.likelihoods import Likelihood
 from ...models.model import Model
 from ..quasi_newton import ScoreObjective
 from ..starts import constant_noise_point
-from .target import Data, Target, add_hyperprior, log_precisions, precision_data
+from .potentials import add_hyperprior
+from .target import Data, Target, log_precisions, precision_data
 
 _FIRST_ALPHA = 0.3
 

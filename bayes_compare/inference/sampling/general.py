@@ -15,6 +15,7 @@ If the likelihood has a shape parameter, the logarithm of its excess comes last.
 variance; those of the inputs are propagated with the slopes of the evidence solution.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,101 +26,74 @@ from pytensor.gradient import disconnected_grad
 from ...arrays import Array
 from ...data.dataset import Dataset
 from ...fits.posterior import Posterior
-from ...models.curves import Curve
 from ...models.curves.equation import EquationCurve
+from ...models.curves.network import Network
 from ...models.likelihoods import Likelihood
 from ...models.linalg import covariance_factor
 from ...models.model import Model
-from ...models.prior import Hyperprior
 from ...models.spectrum import Spectrum
-from ...models.weight_prior import WeightPrior
 from ..mode import Mode
 from ..objective import Objective
 from ..objectives import objective_for
 from ..starts import evidence_mode
+from .compiled.network import network_density
 from .equation import Bounded, bounded_data
-from .parameterisation import Parameterisation, with_gradient_of
-from .target import (
-    Data,
-    Target,
-    add_hyperprior,
-    log_precisions,
-    precision_data,
-    spectrum_data,
-)
+from .head import Head
+from .parameterisation import Parameterisation, curve_data, direct_data, members_of, nonlinear
+from .potentials import add_hyperprior, with_gradient_of
+from .target import Data, Target, spectrum_data
+
+# Rows × weights. A shorter gradient takes less time than it does to pass Python's lock between chains.
+_WORTH_THREADS = 15_000
 
 
 def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generator) -> Target:
     objective = objective_for(model, data)
     found = evidence_mode(model, data, rng)
-    point, groups, noise_groups = found.point, model.weight_prior, model.noise_prior
-    # A spare entry keeps the vector of precisions from ever being empty.
-    hyperpriors = [*groups.hyperpriors, *noise_groups.hyperpriors, Hyperprior(0.0, 0.0, 1.0)]
-    values = precision_data(
-        hyperpriors,
-        np.concatenate([point.alphas, point.noise_alphas, [1.0]]),
-        np.concatenate([found.determined, found.noise_determined, [1.0]]),
-    )
-    count, skipped = len(hyperpriors), model.mean.outer if collapse else 0
-    mean = Parameterisation("mean ", not collapse and model.ridge, _nonlinear(model.mean))
+    head, groups = Head.at(objective, found), model.weight_prior
+    skipped = model.mean.outer if collapse else 0
+    mean = Parameterisation("mean ", not collapse and model.ridge, nonlinear(model.mean))
     if isinstance(model.mean, EquationCurve):
         mean = Bounded("mean ", False, None, model.mean.function)
-    noise = Parameterisation("noise ", model.noise.linear, _nonlinear(model.noise))
     mean_data, axes = _mean_data(
-        objective, found, mean.spectral, _members(groups, 0, count), skipped
+        objective, found, mean.spectral, members_of(groups, 0, head.count), skipped
     )
-    noise_data, noise_axes = _noise_data(
-        objective, found, _members(noise_groups, len(point.alphas), count)
-    )
-    values |= {f"mean {name}": each for name, each in mean_data.items()}
-    values |= {f"noise {name}": each for name, each in noise_data.items()}
-    ends, parameter = [count, count + model.noise.size], model.likelihood.shape_parameter
-    size = ends[1] + model.mean.size - skipped
-    known = objective.known_variance(point.weights) + np.zeros(len(data))
+    values = head.values | {f"mean {name}": each for name, each in mean_data.items()}
+    size, parameter = head.size + model.mean.size - skipped, model.likelihood.shape_parameter
+    known = objective.known_variance(found.point.weights) + np.zeros(len(data))
     if model.likelihood.known_errors:
         values["known"] = known
 
     def read(positions: Array, rng: np.random.Generator) -> tuple[Posterior, Array]:
-        weights, noise_weights = [], []
-        for position in positions:
-            head, noise_steps, steps = np.split(position[:size], ends)
-            logs = log_precisions(head, values)
-            u = noise_axes @ noise.weights(np, noise_steps, logs, noise_data)[0]
-            u = point.noise_weights if model.level_prior.fixed else u
-            w = mean.weights(np, steps, logs, mean_data)[0]
+        (alphas, noise_weights), weights = head.read(positions), []
+        own = alphas[:, : len(groups.groups)]
+        for n, position in enumerate(positions):
+            w = mean.weights(np, position[head.size : size], head.logs(position), mean_data)[0]
             if collapse:
-                precisions = groups.precisions(np.exp(logs[: len(point.alphas)]))[:skipped]
-                w = np.append(
-                    _draw_outer(objective, w, objective.beta(u, known), precisions, rng),
-                    w,
+                beta, precisions = (
+                    objective.beta(noise_weights[n], known),
+                    groups.precisions(own[n]),
                 )
-            weights.append(axes @ w)
-            noise_weights.append(u)
-        alphas = np.exp(log_precisions(positions[:, :count], values))
-        posterior = Posterior(
-            np.array(weights),
-            np.array(noise_weights),
-            shape=parameter.value(np, positions[:, -1]) if parameter else None,
-            weight_precisions=alphas[:, : len(point.alphas)],
-        )
+                w = np.append(_draw_outer(objective, w, beta, precisions[:skipped], rng), w)
+            weights.append(w)
+        shape = parameter.value(np, positions[:, -1]) if parameter else None
+        posterior = Posterior(weights @ axes.T, noise_weights, shape=shape, weight_precisions=own)
         return posterior, alphas.max(axis=1)
 
     def first(rng: np.random.Generator) -> Array:
         """Each chain of a network starts from a mode of its own."""
-        at = evidence_mode(model, data, rng).point if model.multimodal else point
-        logs = np.log(np.concatenate([at.alphas, at.noise_alphas, [1.0]]))
-        pieces = [
-            (logs - values["centre"]) / np.maximum(values["scale"], 1e-9)
-            + rng.uniform(-1, 1, count)
-        ]
-        logs = log_precisions(pieces[0], values)
-        pieces.append(noise.start(at.noise_weights, logs, noise_data, rng))
-        pieces.append(mean.start(at.weights[skipped:], logs, mean_data, rng))
+        at = evidence_mode(model, data, rng).point if model.multimodal else found.point
+        begun = head.start(at, rng)
+        steps = mean.start(at.weights[skipped:], head.logs(begun), mean_data, rng)
         shape = [np.log(at.shape - parameter.lower)] if parameter and at.shape else []
-        return np.concatenate([*pieces, shape])
+        return np.concatenate([begun, steps, shape])
 
-    layout = (mean, noise, collapse, model.likelihood, model.likelihood.known_errors)
-    return Target(_density, size + bool(parameter), values, read, layout, first)
+    layout = (mean, head.noise, collapse, model.likelihood, model.likelihood.known_errors)
+    target = Target(_density, size + bool(parameter), values, read, layout, first)
+    if collapse and type(model.mean) is Network and model.noise.linear:
+        shared = len(data) * model.mean.size > _WORTH_THREADS
+        return replace(target, density=network_density(values), shares_cores=shared)
+    return target
 
 
 def add_noise(position: Any, data: Data, noise: Parameterisation) -> tuple[Any, Any, Any]:
@@ -217,33 +191,6 @@ def _integrated(parts: list[tuple[Any, Any, Any]]) -> Any:
     return with_gradient_of(value, tangent)
 
 
-def _nonlinear(curve: Curve) -> Curve | None:
-    """Only its kind matters here, so that all folds and sizes share one compilation."""
-    return None if curve.linear else curve.shape_only()
-
-
-def _inputs(curve: Curve, features: Array) -> Data:
-    return {"columns": features.T} if curve.linear else {"features": features}
-
-
-def _members(groups: WeightPrior, before: int, count: int) -> Array:
-    """(all precisions, weights): one where the precision governs the weight."""
-    return np.pad(groups.members, [(before, count - before - len(groups.members)), (0, 0)])
-
-
-def _direct_data(
-    groups: WeightPrior, members: Array, alphas: Array, determined: Array, rows: float
-) -> Data:
-    share = np.clip(determined / groups.counts, 0, 0.9)
-    stiffness = groups.precisions(alphas * share / (1 - share)) + rows * ~members.any(axis=0)
-    return {
-        "members": members,
-        "governed": members.sum(axis=0),
-        "known": groups.known,
-        "stiffness": stiffness,
-    }
-
-
 def _mean_data(
     objective: Objective, found: Mode, spectral: bool, members: Array, skipped: int
 ) -> tuple[Data, Array]:
@@ -260,7 +207,7 @@ def _mean_data(
         )
         values |= spectrum_data(spectrum) | {"group": members.any(axis=1)}
         return values | {"columns": spectrum.axes.T @ mean.jacobian.T}, spectrum.axes
-    direct = _direct_data(
+    direct = direct_data(
         model.weight_prior, members, found.point.alphas, found.determined, mean.beta.sum()
     )
     values |= {name: each[..., skipped:] for name, each in direct.items()}
@@ -276,45 +223,7 @@ def _mean_data(
         values |= {"features": mean.jacobian @ mean.factor, "prior rows": mean.factor}
         values |= {"errors": mean.residuals, "prior errors": mean.weights}
     else:
-        values |= _inputs(model.mean, objective.mean_features)
-    return values, axes
-
-
-def _noise_data(objective: Objective, found: Mode, members: Array) -> tuple[Data, Array]:
-    model, mean, point, jacobian = objective.model, found.mean, found.point, found.marginal.jacobian
-    level, features, axes = model.level_prior, objective.noise_features, np.eye(model.noise.size)
-    if model.noise.linear:
-        spare = np.maximum(1 - mean.leverage, 1e-3)
-        working = jacobian @ point.noise_weights + 1 - mean.beta * mean.residuals**2 / spare
-        if model.likelihood.known_errors:
-            # The mode can lie at no extra scatter, so centre on the least that the rows could show.
-            total = 1 / mean.beta
-            share = np.clip(1 / objective.beta(point.noise_weights) / total, len(total) ** -0.5, 1)
-            working, spare = -np.log(share * total), spare * share**2
-        spectrum = Spectrum.of_design(jacobian, working, spare / 2, model.noise_prior.flat)
-        values = spectrum_data(spectrum) | {"group": members.any(axis=1)}
-        features, axes = jacobian @ spectrum.axes, spectrum.axes
-    else:
-        values = _direct_data(
-            model.noise_prior,
-            members,
-            point.noise_alphas,
-            found.noise_determined,
-            len(jacobian) / 2,
-        )
-    offset = model.noise.forward(np, np.zeros(model.noise.size), objective.noise_features)
-    values |= _inputs(model.noise, 0 * features if level.fixed else features) | {
-        "intercept": axes[0],
-        "offset": offset,
-        "level": [level.shape, level.rate, 0],
-    }
-    if level.fixed:
-        # The position is then a spare normal that moves nothing.
-        values |= {
-            "offset": np.full(len(offset), np.log(level.fixed)),
-            "level": [0, 0, 1],
-            "intercept": [0],
-        }
+        values |= curve_data(model.mean, objective.mean_features)
     return values, axes
 
 

@@ -25,7 +25,7 @@ from ..latent.results import fit_of, posterior_of
 from ..latent.solution import Solution
 from .chains import Options, run_chains
 from .convergence import monitored_values
-from .numpy_density import numpy_target
+from .target import Target
 
 # An equation's parameters are held within this many of their sds (see equations/confinement.py).
 _REACH = 25.0
@@ -45,7 +45,9 @@ def sample(method: Options, solution: Solution, rng: np.random.Generator, import
             (fit, thetas if joint.collapsed else np.hstack([thetas, monitored_values(fit, rng)]))
         ]
 
-    (fit,) = run_chains(method, numpy_target(joint.density, joint.size), read, True, rng, importing)
+    (fit,) = run_chains(
+        method, Target.written_out(joint.density, joint.size), read, True, rng, importing
+    )
     return about_confinement(fit, joint.held)
 
 

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pytensor.tensor as pt
-from pytensor.gradient import disconnected_grad
 
 from ...arrays import Array
 from ...models.curves import Curve
+from ...models.weight_prior import WeightPrior
 from .target import Data, along_spectrum
 
 
@@ -39,6 +38,9 @@ class Parameterisation:
         ) / 2
 
     def values(self, weights: Any, data: Data) -> Any:
+        """The curve at the rows, in a PyMC model."""
+        from .potentials import pt, with_gradient_of
+
         if self.nonlinear:
             return self.nonlinear.forward(pt, weights, data["features"])
         # A basis is held as (weights, rows), which halves the cost of a product. Compiled code would
@@ -55,5 +57,28 @@ class Parameterisation:
         return weights / unit + rng.normal(0, 1e-3, len(weights))
 
 
-def with_gradient_of(value: Any, other: Any) -> Any:
-    return disconnected_grad(value) + (other - disconnected_grad(other))
+def nonlinear(curve: Curve) -> Curve | None:
+    """Only its kind matters here, so that all folds and sizes share one compilation."""
+    return None if curve.linear else curve.shape_only()
+
+
+def curve_data(curve: Curve, features: Array) -> Data:
+    return {"columns": features.T} if curve.linear else {"features": features}
+
+
+def members_of(groups: WeightPrior, before: int, count: int) -> Array:
+    """(all precisions, weights): one where the precision governs the weight."""
+    return np.pad(groups.members, [(before, count - before - len(groups.members)), (0, 0)])
+
+
+def direct_data(
+    groups: WeightPrior, members: Array, alphas: Array, determined: Array, rows: float
+) -> Data:
+    share = np.clip(determined / groups.counts, 0, 0.9)
+    stiffness = groups.precisions(alphas * share / (1 - share)) + rows * ~members.any(axis=0)
+    return {
+        "members": members,
+        "governed": members.sum(axis=0),
+        "known": groups.known,
+        "stiffness": stiffness,
+    }

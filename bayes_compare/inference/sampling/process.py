@@ -11,11 +11,14 @@ from ...models.model import Model
 from ..process.integration import importance_draws, peak_diagnostics, theta_at
 from ..process.peak import find_peak
 from .chains import Options, run_chains
-from .numpy_density import numpy_target
+from .compiled.process import process_density
+from .target import Target
 
 # A process costs a factorisation to predict with, so each chain keeps only this many kernels. With
 # few rows the kernels differ far more, and it keeps twice as many.
 _KERNELS_A_CHAIN, _FEW_ROWS = 12, 30
+# With fewer rows, a gradient takes less time than it does to pass Python's lock between chains.
+_WORTH_THREADS = 60
 
 
 def sample(
@@ -51,4 +54,8 @@ def sample(
         fit = Fit(data, tuple(parts), diagnostics=peak_diagnostics(peak), sample_stats=stats)
         return [(fit, thetas)]
 
-    return run_chains(method, numpy_target(density, len(mean)), read, True, rng, importing)[0]
+    target = Target.written_out(density, len(mean))
+    if model.noise.linear:
+        compiled = process_density(hyperposterior, centre, axes)
+        target = replace(target, density=compiled, shares_cores=len(data) >= _WORTH_THREADS)
+    return run_chains(method, target, read, True, rng, importing)[0]

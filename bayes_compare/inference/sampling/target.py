@@ -1,8 +1,8 @@
-"""What the PyMC models of `hmc` share.
+"""What the densities that `hmc` samples share.
 
 Each has one free vector, `position`, in which the posterior is close to a standard normal. The
 evidence solution or a quadrature sets that change of variables, which leaves the posterior as it is.
-All numbers enter as `pm.Data`, so one compilation serves every fold and every size of basis.
+All numbers enter a PyMC model as `pm.Data`, so one compilation serves every fold and every size of basis.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,30 +10,31 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
 
 from ...arrays import Array
 from ...fits.posterior import Posterior
-from ...models.isolation import isolated_model
 from ...models.prior import Hyperprior
 from ...models.spectrum import Spectrum
 
 Data = dict[str, Any]
+# The log density and its gradient, at a position.
+Density = Callable[[Array], tuple[Any, Array]]
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """`build(position, data, *layout)` adds the density; each layout is compiled separately.
+    """`build(position, data, *layout)` adds the density to a PyMC model; each layout is compiled separately.
     `read` turns sampled positions into a posterior, and gives the largest α in each draw, if
     the positions make one posterior.
 
     precisions_only: all else is then drawn exactly, so the position itself shows how the chains mix.
+    near_normal: the position is so near a standard normal that it needs little tuning.
     exact: the posterior by quadrature, where there is one, to check the draws against.
-    density: the log density and its gradient, if they need no compiling.
+    density: the log density and its gradient, written out. NUTS then needs no PyMC model.
+    shares_cores: that function is long and frees Python's lock, so chains can run side by side.
     """
 
-    build: Callable[..., None]
+    build: Callable[..., None] | None
     size: int
     data: Data
     read: Callable[[Array, np.random.Generator], tuple[Posterior, Array]] | None
@@ -41,19 +42,24 @@ class Target:
     first: Callable[[np.random.Generator], Array] | None = None
     precisions_only: bool = False
     exact: Posterior | None = None
-    density: Callable[[Array], tuple[Any, Array]] | None = None
+    density: Density | None = None
+    shares_cores: bool = False
+    near_normal: bool = False
+
+    @classmethod
+    def written_out(cls, density: Density, size: int) -> "Target":
+        """For a posterior that is close to a standard normal."""
+
+        def first(rng: np.random.Generator) -> Array:
+            return rng.uniform(-1.5, 1.5, size)
+
+        return cls(None, size, {}, None, (), first, True, density=density, near_normal=True)
 
     @property
     def values(self) -> Data:
         # One memory order and type, because the compiled code is specific to them.
         arrays = {name: np.ascontiguousarray(each, float) for name, each in self.data.items()}
         return arrays | {"size": np.array(self.size)}
-
-    def model(self) -> pm.Model:
-        with isolated_model(check_bounds=False) as model:
-            data = {name: pm.Data(name, each) for name, each in self.values.items()}
-            self.build(pm.Flat("position", shape=(data["size"],)), data, *self.layout)
-        return model
 
     def posterior(self, positions: Array, rng: np.random.Generator) -> tuple[Posterior, Array]:
         assert self.read is not None
@@ -79,14 +85,6 @@ def log_precisions(position: Any, data: Data) -> Any:
     return data["centre"] + data["scale"] * position
 
 
-def add_hyperprior(position: Any, data: Data) -> Any:
-    """The log precisions. A fixed one has no scale, and its position is a spare normal."""
-    logs = log_precisions(position, data)
-    gamma = data["shape"] * logs - data["rate"] * pt.exp(logs)
-    pm.Potential("hyperprior", pt.sum(pt.switch(data["scale"] > 0, gamma, -(position**2) / 2)))
-    return logs
-
-
 def spectrum_data(spectrum: Spectrum) -> Data:
     return {name: getattr(spectrum, name) for name in ("singular", "projection", "penalised")}
 
@@ -104,7 +102,3 @@ def along_spectrum(
     along = beta * data["singular"] * data["projection"] / curvature + position / xp.sqrt(curvature)
     prior = data["penalised"] * (log_alpha - alpha * along**2)
     return along, xp.sum(prior - xp.log(curvature)) / 2
-
-
-def add_likelihood(residuals: Any, log_beta: Any) -> None:
-    pm.Potential("likelihood", pt.sum(log_beta - pt.exp(log_beta) * residuals**2) / 2)
