@@ -1,8 +1,10 @@
 """The command line: arguments only. The work, and every slow import, is in the other modules here."""
 
+import gc
 import sys
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated, Any
 
 import typer
@@ -365,8 +367,20 @@ def catalogue() -> None:
     _dispatch("listing", "catalogue")
 
 
+def _imported(name: str) -> ModuleType:
+    """Libraries make half a million lasting objects, which the garbage collector need never visit."""
+    if name not in sys.modules:
+        gc.disable()
+        try:
+            import_module(name)
+            gc.freeze()
+        finally:
+            gc.enable()
+    return import_module(name)
+
+
 def _dispatch(module: str, command: str, /, **arguments: Any) -> None:
-    commands = import_module(f".{module}", __package__)
+    commands = _imported(f"{__package__}.{module}")
     with tolerant_stderr():
         try:
             with tolerant_stdout():

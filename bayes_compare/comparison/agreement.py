@@ -15,9 +15,11 @@ from ..models.distribution import Distribution
 _PROBES = 100
 # How far past the data "beyond" reaches, as a share of an input's range.
 REACH = 0.25
+_NARROWER = 0.5
 
 # By region, and then by method.
 Probed = dict[str, dict[str, Distribution]]
+Grid = tuple[list[Array], Array]
 
 
 def at_probes(fits: Mapping[str, Fit]) -> Probed:
@@ -35,23 +37,24 @@ def agreement(probed: Probed, standard: str) -> pd.DataFrame:
     table = {}
     for region, found in probed.items():
         truth = found[standard]
+        grid = cdf_on_grid(truth)
         for name, own in found.items():
             if name != standard:
                 ratios = own.function_sd / np.maximum(truth.function_sd, 1e-300)
                 low, high = np.quantile(ratios, [0.1, 0.9])
-                table[region, name] = against(own, truth) | {
+                table[region, name] = against(own, truth, grid) | {
                     "low_function_sd_ratio": low,
                     "high_function_sd_ratio": high,
                 }
     return pd.DataFrame.from_dict(table, orient="index").rename_axis(["region", "method"])
 
 
-def against(own: Distribution, truth: Distribution) -> dict[str, float]:
+def against(own: Distribution, truth: Distribution, grid: Grid | None = None) -> dict[str, float]:
     return {
         "function_sd_ratio": ratio(own.function_sd, truth.function_sd),
         "noise_sd_ratio": ratio(own.noise_sd, truth.noise_sd),
         "total_sd_ratio": ratio(own.total_sd, truth.total_sd),
-        "distance": 0.0 if own is truth else float(distance(own, truth).mean()),
+        "distance": 0.0 if own is truth else float(distance(own, truth, grid).mean()),
     }
 
 
@@ -85,11 +88,24 @@ def probes(fit: Fit, count: int = _PROBES) -> dict[str, Array]:
     return {name: each for name, each in found.items() if len(each)}
 
 
-def distance(first: Distribution, second: Distribution) -> Array:
-    """At each point, the most that any probability P(target < t) differs between the two."""
-    steps = np.linspace(-2.5, 2.5, 21)
-    cuts = (each.mean + step * each.total_sd for each in (first, second) for step in steps)
-    return np.max([np.abs(first.cdf(cut) - second.cdf(cut)) for cut in cuts], axis=0)
+def cdf_on_grid(found: Distribution) -> Grid:
+    """Targets across the distribution at each point, and the probability below each."""
+    cuts = [found.mean + step * found.total_sd for step in np.linspace(-2.5, 2.5, 21)]
+    return cuts, np.array([found.cdf(cut) for cut in cuts])
+
+
+def distance(own: Distribution, truth: Distribution, grid: Grid | None = None) -> Array:
+    """At each point, the most that any probability P(target < t) differs between the two. `grid` is the
+    truth's, which is fine enough for both unless the other is much narrower."""
+    pairs = [(own, grid or cdf_on_grid(truth))]
+    if (own.total_sd < _NARROWER * truth.total_sd).any():
+        pairs.append((truth, cdf_on_grid(own)))
+    gaps = [
+        np.abs(other.cdf(cut) - below)
+        for other, at in pairs
+        for cut, below in zip(*at, strict=True)
+    ]
+    return np.max(gaps, axis=0)
 
 
 def ratio(own: Array, truth: Array) -> float:

@@ -18,7 +18,7 @@ from .descent import Descent, descend
 from .linearisation import Linearisation
 
 # ln β is held within this while fitting, which spans all that double precision resolves.
-_LOG_PRECISION_BOUND = 60.0
+LOG_PRECISION_BOUND = 60.0
 _STEPS_PER_PASS = 4
 # Steps in a refit at fixed precisions, and how often the rows are reweighted along the way.
 REFIT_STEPS, _REFIT_ROUNDS = 60, 12
@@ -82,7 +82,7 @@ class Objective:
     def beta(self, noise_weights: Array, known_variance: Array | float = 0.0) -> Array:
         """Each row's noise precision, after any known variance is added to the noise curve's."""
         log_beta = self.model.noise.forward(np, noise_weights, self.noise_features)
-        beta = np.exp(np.clip(log_beta, -_LOG_PRECISION_BOUND, _LOG_PRECISION_BOUND))
+        beta = np.exp(np.clip(log_beta, -LOG_PRECISION_BOUND, LOG_PRECISION_BOUND))
         return beta / (1 + beta * known_variance)
 
     def known_variance(self, weights: Array) -> Array | float:
@@ -208,7 +208,7 @@ class Objective:
 
         def cost(u: Array) -> float:
             # Where β is clipped the rows no longer resist a prior that favours more noise.
-            log_beta = max(u[0], -_LOG_PRECISION_BOUND)
+            log_beta = max(u[0], -LOG_PRECISION_BOUND)
             prior = precisions @ u**2 / 2 - shape * log_beta + level.rate * _exp(u[0])
             return float(errors.costs(self.beta(u)).sum() + prior)
 

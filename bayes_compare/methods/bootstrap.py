@@ -18,6 +18,7 @@ from ..inference.latent.resampling import bootstrap
 from ..inference.latent.solution import solve
 from ..inference.method import Builtin
 from ..inference.mode import noise_covariance_factor
+from ..inference.noise_refits import refitted_noise
 from ..inference.objective import Objective
 from ..inference.objectives import objective_for
 from ..inference.out_of_bag import OutOfBag
@@ -147,8 +148,7 @@ def _noise_spread(
     model, errors, u = objective.model, unseen.errors(objective, point), point.noise_weights
     precisions = model.noise_prior.precisions(point.noise_alphas)
     if resampled:
-        refitted = [objective.fit_noise(errors.weighted(each), precisions, u) for each in counts]
-        return {"noise_weights": np.array(refitted)}
+        return {"noise_weights": refitted_noise(objective, errors, precisions, u, counts)}
     beta, jacobian = objective.beta(u), objective.noise_jacobian(u)
     information = objective.working(unseen.function, beta, point.shape).noise_information
     curvature = (

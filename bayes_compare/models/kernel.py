@@ -9,12 +9,14 @@ standardised inputs z. It has unit signal variance; the process's covariance is 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
-from scipy.spatial.distance import cdist
+from scipy.linalg import blas, lapack
+from scipy.spatial.distance import cdist, pdist, squareform
 
 from ..arrays import Array
 
 LEAST_JITTER = 1e-11
+# So many entries are worked on at a time, which keeps them in the processor's cache.
+_PIECE = 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +53,15 @@ class Kernel:
 
     def __call__(self, x: Array, other: Array) -> Array:
         first, second = self.standardised(x), self.standardised(other)
-        matrix = matern(first / self.lengths, second / self.lengths)[0]
-        matrix += np.dot(first * self.trend**2, second.T)
-        return matrix
+        if other is x and len(x):
+            matern(pairs := pdist(first / self.lengths))
+            matrix = among(pairs)
+        else:
+            matern(matrix := cdist(first / self.lengths, second / self.lengths))
+        if not matrix.size:
+            return matrix
+        # The transpose has the memory order in which BLAS adds to it without a copy.
+        return blas.dgemm(self.trend**2, second, first, 1.0, matrix.T, 0, 1, overwrite_c=True).T
 
     def diagonal(self, x: Array) -> Array:
         return 1 + self.trend**2 * (self.standardised(x) ** 2).sum(axis=1)
@@ -70,20 +78,29 @@ def jitter(logs: Array) -> float:
     return float(LEAST_JITTER * (1 + np.exp(2 * logs[-1]) * (len(logs) - 1)))
 
 
-def matern(first: Array, second: Array) -> tuple[Array, Array]:
-    """The Matérn kernel between rows already divided by the length scales, and (1 + r) exp(−r).
-    The latter, times 5/3 of a squared difference, is the derivative by ln of that length scale."""
-    r = cdist(first * 5**0.5, second * 5**0.5)
-    # Smaller values underflow in products, which many processors handle very slowly.
-    np.minimum(r, 60.0, out=r)
-    decay = np.negative(r)
-    np.exp(decay, out=decay)
-    linear = r * decay
-    decay += linear
-    r *= linear
-    r *= 1 / 3
-    r += decay
-    return r, decay
+def matern(distances: Array) -> Array:
+    """Turn distances, in length scales, into the Matérn kernel. It returns (1 + r) exp(−r), which, times
+    5/3 of a squared difference, is the kernel's derivative by ln of that length scale."""
+    slopes = np.empty_like(distances)
+    for at in range(0, distances.size, _PIECE):
+        r, decay = distances.reshape(-1)[at : at + _PIECE], slopes.reshape(-1)[at : at + _PIECE]
+        r *= 5**0.5
+        # Smaller values underflow in products, which many processors handle very slowly.
+        np.minimum(r, 60.0, out=r)
+        np.exp(np.negative(r, out=decay), out=decay)
+        linear = r * decay
+        decay += linear
+        r *= linear
+        r *= 1 / 3
+        r += decay
+    return slopes
+
+
+def among(pairs: Array) -> Array:
+    """The symmetric matrix with ones on its diagonal, from its pairs as `pdist` orders them."""
+    matrix = squareform(pairs, "tomatrix", checks=False)
+    matrix.flat[:: len(matrix) + 1] = 1.0
+    return matrix
 
 
 def log_prior(inputs: int) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from ..data.text import number, shortened
 from ..errors import unknown
 from ..fits.plotting import INK as INK
+from ..inference.threads import one_thread
 from ..methods import METHODS
 from .blocks import Image
 
@@ -61,7 +62,7 @@ def house_style(figures: str = "svg") -> Iterator[None]:
     """Within it, each `image` is made in this format too."""
     require_format(figures)
     style = _STYLE | {"savefig.format": figures}
-    with plt.style.context(["default", style]), plt.ioff(), warnings.catch_warnings():
+    with plt.style.context(["default", style]), plt.ioff(), warnings.catch_warnings(), one_thread():
         # A browser draws an SVG's text, so there a glyph that matplotlib's font lacks does no harm.
         warnings.filterwarnings("ignore" if figures == "svg" else "once", "Glyph")
         warnings.filterwarnings("ignore", category=FutureWarning, module="arviz")
@@ -91,6 +92,10 @@ def image(axes: Axes, alt: str, method: str = "") -> Image:
     """The axes' whole figure as an SVG data address. The figure is closed."""
     figure, buffer = axes.get_figure(root=True), io.BytesIO()
     assert figure is not None
+    if layout := figure.get_layout_engine():
+        # Left to savefig, the layout would cost a whole drawing of the figure besides.
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     copies = {}
     if (kind := plt.rcParams["savefig.format"]) != "svg":

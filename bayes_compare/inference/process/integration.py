@@ -5,6 +5,8 @@ from the Laplace approximation and are corrected by importance weights. Where th
 are several rounds.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ...arrays import Array
@@ -27,19 +29,24 @@ def theta_at(peak: Peak, steps: Array) -> Array:
     return theta
 
 
-def importance_draws(peak: Peak, rng: np.random.Generator) -> Draws:
+def importance_draws(
+    peak: Peak, rng: np.random.Generator, faster: Callable[[Array], float] | None = None
+) -> Draws:
+    """`faster` gives the same log density, up to a constant, at steps from the peak."""
     target, size = peak.hyperposterior, len(peak.factor)
+    log_density = faster or (lambda steps: target.log_density(theta_at(peak, steps)))
     affordable = int(2.5e7 / sum(len(each) ** 2 for each in target.groups))
     # The more hyperparameters there are, the longer their covariance takes to learn.
     rounds = int(np.clip(affordable // _DRAWS_A_ROUND, 1, max(3, len(target.prior_mean))))
     pairs = int(np.clip(affordable, 12, _DRAWS_A_ROUND)) // 2
-    proposals, steps, densities = [(np.zeros(size), np.eye(size))], np.empty((0, size)), []
+    proposals, steps = [(np.zeros(size), np.eye(size))], np.empty((0, size))
+    densities: list[float] = []
     for _ in range(rounds):
         mean, factor = proposals[-1]
         half = rng.standard_normal((pairs, size)) / np.sqrt(rng.chisquare(DOF, (pairs, 1)) / DOF)
         new = mean + np.vstack([half, -half]) @ factor.T
         steps = np.vstack([steps, new])
-        densities += [target.log_density(theta_at(peak, each)) for each in new]
+        densities += map(log_density, new)
         draws = Draws.weighted(steps, densities, proposals)
         proposals.append(draws.moments())
     return draws

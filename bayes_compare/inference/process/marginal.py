@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
+from scipy.spatial.distance import pdist
 
 from ...arrays import Array
 from ...data.dataset import Dataset
@@ -45,11 +46,13 @@ class _Factorised:
     def __init__(self, z: Array, y: Array, logs: Array, signal: float, noise: Array) -> None:
         self.z, self.y, self.signal, self.noise = z, y, signal, noise
         self.scaled, self.trend = z * np.exp(-logs[:-1]), np.exp(2 * logs[-1])
-        matrix, self.slope = kernel.matern(self.scaled, self.scaled)
+        self._slopes = kernel.matern(pairs := pdist(self.scaled))
         # The transposes have the memory order that LAPACK needs. Only one triangle is read.
-        matrix = blas.dsyrk(signal * self.trend, z.T, signal, matrix.T, 1, overwrite_c=True)
+        matrix = blas.dsyrk(
+            signal * self.trend, z.T, signal, kernel.among(pairs).T, 1, overwrite_c=True
+        )
         matrix.T.flat[:: len(y) + 1] += noise
-        self.factor, failed = lapack.dpotrf(matrix, overwrite_a=True)
+        self.factor, failed = lapack.dpotrf(matrix, clean=False, overwrite_a=True)
         self.value = -np.inf
         if not failed:
             solved = lapack.dpotrs(self.factor, np.array([y, np.ones(len(y))]).T)[0]
@@ -62,20 +65,23 @@ class _Factorised:
 
     @cached_property
     def inverse(self) -> Array:
-        """P."""
-        upper = lapack.dpotri(self.factor)[0]
-        whole = upper + upper.T
-        whole.flat[:: len(whole) + 1] *= 0.5
-        return blas.dger(-1.0, self.level, self.level, a=whole.T, overwrite_a=True).T
+        """The upper triangle of P, in the place of the factor."""
+        upper = lapack.dpotri(self.factor, overwrite_c=True)[0]
+        return blas.dsyr(-1.0, self.level, a=upper, overwrite_a=True)
+
+    @cached_property
+    def slope(self) -> Array:
+        return kernel.among(self._slopes).T
 
     def gradients(self) -> tuple[Array, Array]:
         """By the kernel's logs and ln α, and by each row's noise variance."""
         a, z, scaled, inverse = self.a, self.z, self.scaled, self.inverse
-        weighted = blas.dger(-1.0, a, a, a=inverse.T).T
+        weighted = blas.dsyr(-1.0, a, a=inverse)
         by_noise = -0.5 * weighted.diagonal()
-        by_trend = -self.trend * np.vdot(z, weighted @ z)
+        by_trend = -self.trend * np.vdot(z, blas.dsymm(1.0, weighted, z))
         weighted *= self.slope
-        by_lengths = (scaled * (weighted @ scaled)).sum(axis=0) - weighted.sum(axis=1) @ scaled**2
+        products = blas.dsymm(1.0, weighted, np.column_stack([scaled, np.ones(len(a))]))
+        by_lengths = (scaled * products[:, :-1]).sum(axis=0) - products[:, -1] @ scaled**2
         by_alpha = by_noise @ self.noise - 0.5 * (a @ self.y - len(a) + 1)
         kernel_part = [by_lengths * (5 / 3 * self.signal), [by_trend * self.signal, by_alpha]]
         return np.concatenate(kernel_part), by_noise
@@ -83,8 +89,9 @@ class _Factorised:
     def information(self, noise_jacobian: Array) -> Array:
         """Given the derivative of each row's noise variance by u."""
         a, scaled = self.a[:, None], self.scaled
-        lengths = scaled**2 * (self.slope @ a) + self.slope @ (scaled**2 * a)
-        lengths -= 2 * scaled * (self.slope @ (scaled * a))
+        products = self.slope @ (np.column_stack([scaled**2, scaled, np.ones(len(a))]) * a)
+        lengths = scaled**2 * products[:, -1:] + products[:, : scaled.shape[1]]
+        lengths -= 2 * scaled * products[:, scaled.shape[1] : -1]
         moves = np.hstack(
             [
                 5 / 3 * self.signal * lengths,
@@ -93,7 +100,7 @@ class _Factorised:
                 noise_jacobian * a,
             ]
         )
-        return moves.T @ self.inverse @ moves / 2
+        return moves.T @ blas.dsymm(0.5, self.inverse, moves)
 
 
 class Hyperposterior:
@@ -120,6 +127,7 @@ class Hyperposterior:
         self.free[self.alpha] = self.weight_prior.fixed is None
         self.free[self.alpha + 1] = self.level_prior.fixed is None
         self._latest: tuple[bytes, Array, list[_Factorised]] = (b"", np.empty(0), [])
+        self._information: tuple[bytes, Any] = (b"", None)
 
     def split(self, theta: Array) -> tuple[Array, float, Array]:
         """The kernel's logs, α and u."""
@@ -173,22 +181,29 @@ class Hyperposterior:
 
     def curvature(self, theta: Array, noise_alphas: Array) -> Array:
         _, alpha, u = self.split(theta)
-        jacobian, found = self._noise_jacobian(theta), self._factorised(theta)[1]
-        total: Any = sum(
-            each.information(jacobian[at]) for at, each in zip(self.groups, found, strict=True)
-        )
+        if self._information[0] != theta.tobytes():
+            jacobian, found = self._noise_jacobian(theta), self._factorised(theta)[1]
+            parts = zip(self.groups, found, strict=True)
+            self._information = (
+                theta.tobytes(),
+                sum(each.information(jacobian[at]) for at, each in parts),
+            )
         noise = self.model.noise_prior.precisions(noise_alphas)
         noise[0] += self.level_prior.rate * np.exp(u[0])
         prior = np.concatenate([self.prior_sd**-2, [self.weight_prior.rate * alpha], noise])
         # A Gamma prior has no curvature in its tail, and yet the posterior must have a width there.
         prior[self.alpha : self.alpha + 2] += 0.1
-        return total + np.diag(prior)
+        return self._information[1] + np.diag(prior)
 
     def best_fit(self, theta: Array) -> float:
         """The log likelihood at the most probable function, whose residuals are a × noise."""
         found = self._factorised(theta)[1]
         costs = (each.a**2 * each.noise + np.log(2 * np.pi * each.noise) for each in found)
         return -float(sum(each.sum() for each in costs)) / 2
+
+    def function(self, theta: Array) -> Array:
+        """The most probable function at each row of the groups, in order."""
+        return np.concatenate([each.y - each.a * each.noise for each in self._factorised(theta)[1]])
 
     def leverage(self, theta: Array) -> Array:
         """At each row of the groups, in order."""

@@ -143,8 +143,14 @@ class Peak:
     @cached_property
     def _fitted(self) -> tuple[Array, Array, Array]:
         """At each row of the working regression: the function, the leverage, the known variance."""
-        logs, alpha, u = self.hyperposterior.split(self.theta)
-        data, noise = self.data, self.noise(u)
+        target, data = self.hyperposterior, self.data
+        if len(data) <= process_of(target.model).most_centres and data.input_sd is None:
+            if len(target.y) < len(data):
+                target = Hyperposterior(target.model, data, [np.arange(len(data))], target.rows)
+            leverage = np.clip(target.leverage(self.theta), 0, 1)
+            return target.function(self.theta), leverage, target.known
+        logs, alpha, u = target.split(self.theta)
+        noise = self.noise(u)
         model, posterior = conditioned(self.model, data, logs, alpha, data.y, noise)
         function, variance = posterior.moments(model.mean, data.x)
         known = model.known_variance(posterior.weights[0], data) + np.zeros(len(data))

@@ -1,5 +1,6 @@
 """Sample the hyperparameters of a Gaussian process, with its function integrated out."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +10,11 @@ from ...data.dataset import Dataset
 from ...fits.fit import Fit, Part
 from ...models.model import Model
 from ..process.integration import importance_draws, peak_diagnostics, theta_at
+from ..process.marginal import Hyperposterior
 from ..process.peak import find_peak
 from .chains import Options, run_chains
 from .compiled.process import process_density
-from .target import Target
+from .target import Density, Target
 
 # A process costs a factorisation to predict with, so each chain keeps only this many kernels. With
 # few rows the kernels differ far more, and it keeps twice as many.
@@ -25,16 +27,18 @@ def sample(
     method: Options, model: Model, data: Dataset, rng: np.random.Generator, importing: float
 ) -> Fit:
     peak = find_peak(model, data)
-    hyperposterior, free = peak.hyperposterior, peak.hyperposterior.free
-    mean, factor = importance_draws(peak, rng).moments()
-    centre, axes = theta_at(peak, mean), np.zeros((len(free), len(mean)))
-    axes[free] = peak.factor @ factor
-
-    def density(position: Array) -> tuple[float, Array]:
-        theta = centre + axes @ position
-        if not np.isfinite(value := hyperposterior.log_density(theta)):
-            return -np.inf, np.zeros(len(position))
-        return value, hyperposterior.gradient(theta) @ axes
+    hyperposterior = peak.hyperposterior
+    axes = np.zeros((len(peak.theta), len(peak.factor)))
+    axes[hyperposterior.free] = peak.factor
+    about_peak, started = density_along(hyperposterior, peak.theta, axes), time.perf_counter()
+    about_peak(np.zeros(len(peak.factor)))  # The first call is the one that compiles.
+    importing += time.perf_counter() - started
+    mean, factor = importance_draws(peak, rng, lambda steps: about_peak(steps)[0]).moments()
+    centre, axes = theta_at(peak, mean), axes @ factor
+    target = replace(
+        Target.written_out(density_along(hyperposterior, centre, axes), len(mean)),
+        shares_cores=model.noise.linear and data.x.shape[1] > 1 and len(data) >= _WORTH_THREADS,
+    )
 
     def read(positions: Array, stats: dict[str, Array]) -> list[tuple[Fit, Array]]:
         """Every draw gives its noise. Each stretch of a chain shares the kernel of its middle."""
@@ -54,8 +58,18 @@ def sample(
         fit = Fit(data, tuple(parts), diagnostics=peak_diagnostics(peak), sample_stats=stats)
         return [(fit, thetas)]
 
-    target = Target.written_out(density, len(mean))
-    if model.noise.linear:
-        compiled = process_density(hyperposterior, centre, axes)
-        target = replace(target, density=compiled, shares_cores=len(data) >= _WORTH_THREADS)
     return run_chains(method, target, read, True, rng, importing)[0]
+
+
+def density_along(target: Hyperposterior, centre: Array, axes: Array) -> Density:
+    """At θ = centre + axes · position."""
+    if target.model.noise.linear:
+        return process_density(target, centre, axes)
+
+    def density(position: Array) -> tuple[float, Array]:
+        theta = centre + axes @ position
+        if not np.isfinite(value := target.log_density(theta)):
+            return -np.inf, np.zeros(len(position))
+        return value, target.gradient(theta) @ axes
+
+    return density

@@ -5,5 +5,5 @@ Each density here is tested against the model that it stands for. None holds Pyt
 can share the cores.
 
 Numba keeps the machine code on disk, and renews it only when a density's own file changes. After
-editing `arithmetic.py` or `head.py`, delete `__pycache__` here.
+editing a helper in another file, delete `__pycache__` here.
 """

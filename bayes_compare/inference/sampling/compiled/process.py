@@ -9,7 +9,9 @@ from ....arrays import Array
 from ....models.kernel import LEAST_JITTER
 from ...process.marginal import BOUND, Hyperposterior
 from ..target import Density
-from .arithmetic import add_multiple, decay, dot, entry, helper, invert
+from .arithmetic import add_multiple, dot, entry, helper
+from .dense import by_matrix
+from .state_space import by_filter
 
 
 def process_density(target: Hyperposterior, centre: Array, axes: Array) -> Density:
@@ -37,11 +39,13 @@ def process_density(target: Hyperposterior, centre: Array, axes: Array) -> Densi
         for each in (centre, axes, priors, groups, inputs.T, rows, target.noise_features)
     ]
     places = places.ravel().astype(np.int64)
-    return lambda position: _density(position, places, *arrays)
+    density = _of_one_input if inputs.shape[1] == 1 else _of_several
+    return lambda position: density(position, places, *arrays)
 
 
+# Two functions, so that only the one in use is compiled.
 @entry
-def _density(
+def _of_one_input(
     position: Array,
     places: Array,
     centre: Array,
@@ -52,18 +56,105 @@ def _density(
     rows: Array,
     features: Array,
 ) -> tuple[float, Array]:
-    theta, by_theta, gradient = (
-        np.empty(len(centre)),
-        np.zeros(len(centre)),
-        np.zeros(len(position)),
-    )
+    theta, by_theta, own, merged = _merged(position, places, centre, axes, z, rows, features)
+    value = by_filter(theta, by_theta, z, merged[0], merged[1], merged[2], merged[3])
+    value += _within(theta, by_theta, places, rows[0], features, own, merged)
+    return _with_prior(value, theta, by_theta, len(z) + 1, axes, priors, groups)
+
+
+@entry
+def _of_several(
+    position: Array,
+    places: Array,
+    centre: Array,
+    axes: Array,
+    priors: Array,
+    groups: Array,
+    z: Array,
+    rows: Array,
+    features: Array,
+) -> tuple[float, Array]:
+    theta, by_theta, own, merged = _merged(position, places, centre, axes, z, rows, features)
+    value = by_matrix(theta, by_theta, z, merged[0], merged[1], merged[2], merged[3])
+    value += _within(theta, by_theta, places, rows[0], features, own, merged)
+    return _with_prior(value, theta, by_theta, len(z) + 1, axes, priors, groups)
+
+
+@helper
+def _merged(
+    position: Array,
+    places: Array,
+    centre: Array,
+    axes: Array,
+    z: Array,
+    rows: Array,
+    features: Array,
+) -> tuple[Array, Array, Array, Array]:
+    """θ and room for its gradient. By row, the variance that the noise curve gives it and its whole
+    precision. By merged row, its mean and its precision, and room for `a` and the diagonal of P."""
+    theta, alpha, y = np.empty(len(centre)), len(z) + 1, rows[0]
     for n in range(len(theta)):
         theta[n] = centre[n] + dot(axes[n], position)
-    alpha = len(z) + 1
+    own, merged, u = np.empty((2, len(y))), np.zeros((4, z.shape[1])), theta[alpha + 1 :]
+    jitter = _jitters(theta, alpha)[0]
+    for i in range(len(y)):
+        own[0, i] = np.exp(-min(max(rows[2, i] + dot(features[i], u), -2 * BOUND), 2 * BOUND))
+        own[1, i], at = 1 / (own[0, i] + rows[1, i] + jitter), places[i]
+        merged[1, at] += own[1, i]
+        # A running mean, so that a row by itself is its mean to the last digit.
+        merged[0, at] += own[1, i] / merged[1, at] * (y[i] - merged[0, at])
+    return theta, np.zeros(len(theta)), own, merged
+
+
+@helper
+def _jitters(theta: Array, alpha: int) -> tuple[float, float]:
+    """The variance that keeps the covariance definite, and the trend's part of it."""
+    least = LEAST_JITTER * np.exp(-theta[alpha])
+    of_trend = least * np.exp(2 * theta[alpha - 1]) * (alpha - 1)
+    return least + of_trend, of_trend
+
+
+@helper
+def _within(
+    theta: Array,
+    by_theta: Array,
+    places: Array,
+    y: Array,
+    features: Array,
+    own: Array,
+    merged: Array,
+) -> float:
+    """The log density of the rows given their means. It adds the gradient through the noise."""
+    alpha, value = len(theta) - features.shape[1] - 1, 0.0
+    (jitter, of_trend), by_u = _jitters(theta, alpha), by_theta[alpha + 1 :]
+    for at in range(merged.shape[1]):
+        value -= np.log(merged[1, at]) / 2
+    for i in range(len(y)):
+        at, precision = places[i], own[1, i]
+        apart, share = y[i] - merged[0, at], precision / merged[1, at]
+        value += (np.log(precision) - precision * apart * apart) / 2
+        a = precision * apart + share * merged[2, at]
+        by_noise = (a * a - (1 - share) * precision - share * share * merged[3, at]) / 2
+        add_multiple(by_u, -by_noise * own[0, i], features[i])
+        by_theta[alpha - 1] += 2 * by_noise * of_trend
+        by_theta[alpha] -= by_noise * jitter
+    return value
+
+
+@helper
+def _with_prior(
+    value: float,
+    theta: Array,
+    by_theta: Array,
+    alpha: int,
+    axes: Array,
+    priors: Array,
+    groups: Array,
+) -> tuple[float, Array]:
+    gradient = np.zeros(axes.shape[1])
     for n in range(alpha + 1):
         if not abs(theta[n]) < (BOUND if n < alpha else 2 * BOUND):
             return -np.inf, gradient
-    value = _of_rows(theta, by_theta, places, z, rows, features)
     if not (np.isfinite(value) and theta[alpha + 1] < 2 * BOUND):
         return -np.inf, gradient
     for group in range(len(groups)):
@@ -79,92 +170,3 @@ def _density(
         value += priors[2, n] * theta[n] - pull - priors[1, n] * apart * apart / 2
         add_multiple(gradient, by_theta[n] + priors[2, n] - pull - priors[1, n] * apart, axes[n])
     return value, gradient
-
-
-@helper
-def _of_rows(
-    theta: Array, by_theta: Array, places: Array, z: Array, rows: Array, features: Array
-) -> float:
-    """The log likelihood. Its gradient goes into `by_theta`."""
-    alpha, y, count = len(z) + 1, rows[0], z.shape[1]
-    signal, own, precision = np.exp(-theta[alpha]), np.empty(len(y)), np.empty(len(y))
-    by_trend = LEAST_JITTER * np.exp(2 * theta[alpha - 1]) * len(z) * signal
-    jitter, total, mean, value = (
-        LEAST_JITTER * signal + by_trend,
-        np.zeros(count),
-        np.zeros(count),
-        0.0,
-    )
-    for i in range(len(y)):
-        log_beta = rows[2, i] + dot(features[i], theta[alpha + 1 :])
-        own[i] = np.exp(-min(max(log_beta, -2 * BOUND), 2 * BOUND))
-        precision[i] = 1 / (own[i] + rows[1, i] + jitter)
-        total[places[i]] += precision[i]
-        # A running mean, so that a row by itself is its mean to the last digit.
-        share = precision[i] / total[places[i]]
-        mean[places[i]] += share * (y[i] - mean[places[i]])
-    a, diagonal = np.empty(count), np.empty(count)
-    value = _of_means(theta, by_theta, z, mean, total, a, diagonal)
-    for i in range(len(y)):
-        at = places[i]
-        apart, share = y[i] - mean[at], precision[i] / total[at]
-        value += (np.log(precision[i]) - precision[i] * apart * apart) / 2
-        solved = precision[i] * apart + share * a[at]
-        by_noise = (solved * solved - (1 - share) * precision[i] - share * share * diagonal[at]) / 2
-        add_multiple(by_theta[alpha + 1 :], -by_noise * own[i], features[i])
-        by_theta[alpha - 1] += 2 * by_noise * by_trend
-        by_theta[alpha] -= by_noise * jitter
-    return value
-
-
-@helper
-def _of_means(
-    theta: Array, by_theta: Array, z: Array, y: Array, precision: Array, a: Array, diagonal: Array
-) -> float:
-    """The same for the merged rows. It also fills `a` and the `diagonal` of P."""
-    inputs, count = z.shape
-    signal, trend = np.exp(-theta[inputs + 1]), np.exp(2 * theta[inputs])
-    matrix, slope, sides = np.empty((count, count)), np.empty((count, count)), np.empty((2, count))
-    stretch = np.empty(inputs)
-    for k in range(inputs):
-        stretch[k] = 5 * np.exp(-2 * theta[k])
-    for i in range(count):
-        row, squares = matrix[i], slope[i]
-        for j in range(i + 1):
-            row[j], squares[j] = 0.0, 0.0
-        for k in range(inputs):
-            column, here, factor = z[k], z[k, i], stretch[k]
-            for j in range(i + 1):
-                row[j] += here * column[j]
-                squares[j] += factor * (here - column[j]) * (here - column[j])
-        for j in range(i + 1):
-            r = np.sqrt(squares[j])
-            fall = 1 + decay(r)
-            row[j] = signal * (trend * row[j] + (1 + r + squares[j] * (1 / 3)) * fall)
-            squares[j] = (1 + r) * fall
-        row[i] += 1 / precision[i]
-        sides[0, i], sides[1, i] = y[i], 1.0
-    value, level, total = -invert(matrix, sides) / 2, sides[1], 0.0
-    for i in range(count):
-        total += level[i]
-    mean = dot(level, y) / total
-    for i in range(count):
-        a[i] = sides[0, i] - level[i] * mean
-        value -= np.log(precision[i]) / 2
-    misfit = dot(a, y)
-    by_theta[inputs + 1] = (count - 1 - misfit) / 2
-    for i in range(count):
-        row, weighted, first, second = matrix[i], slope[i], level[i] / total, a[i]
-        for j in range(i + 1):
-            row[j] -= first * level[j] + second * a[j]
-            weighted[j] *= row[j]
-        diagonal[i] = row[i] + second * second
-        by_theta[inputs + 1] -= row[i] / precision[i] / 2
-        for k in range(inputs):
-            column, here, along, across = z[k], z[k, i], 0.0, 0.0
-            for j in range(i):
-                along += weighted[j] * (here - column[j]) * (here - column[j])
-                across += row[j] * column[j]
-            by_theta[k] -= along * stretch[k] * signal / 3
-            by_theta[inputs] -= here * (2 * across + row[i] * here) * trend * signal
-    return value - (misfit + np.log(total)) / 2
