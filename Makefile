@@ -25,12 +25,13 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Run it on an idle machine. UCI=FOLDER adds the row on the concrete data.
+# Run it on an idle machine. UCI=FOLDER and LIDAR=FILE add the rows on those data.
 # It has an environment of its own, because NGBoost holds pandas back.
 bench:
 	$(PYTHON) -m venv $(VENV)-bench
 	$(VENV)-bench/bin/pip install --quiet -e ".[bench]"
-	$(VENV)-bench/bin/python benchmarks/peers.py $(if $(UCI),--uci $(UCI))
+	$(VENV)-bench/bin/python benchmarks/peers.py $(if $(UCI),--uci $(UCI)) $(if $(LIDAR),--lidar $(LIDAR))
+	$(VENV)-bench/bin/python benchmarks/commands.py $(if $(UCI),--uci $(UCI))
 	$(VENV)-bench/bin/python benchmarks/million.py
 	$(VENV)-bench/bin/python benchmarks/scaling.py
 

@@ -1,20 +1,15 @@
-"""Each job beside what a user would otherwise run, on the same data and one thread.
+"""Each fit beside what a user would otherwise run, on the same data and one thread.
 
-    python benchmarks/peers.py [--rows linear,hmc] [--uci FOLDER]
+    python benchmarks/peers.py [--rows linear,hmc] [--uci FOLDER] [--lidar FILE]
 
-A ratio above 1 is in this package's favour. A row whose two answers disagree ends the run with an
-error. FOLDER is as for uci.py; without it the row on the concrete data is left out.
+A ratio above 1 is in this package's favour. FOLDER is as for uci.py, and FILE as for varying_noise.py;
+without them their rows are left out. The rows beside mgcv need R's Rscript.
 """
 
 import argparse
-import json
-import os
-import subprocess
-import sys
+import shutil
 import tempfile
-import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,61 +19,26 @@ import numpy as np
 import nutpie
 import pandas as pd
 import plain_pymc
+import statsmodels.formula.api as smf
 import xarray as xr
-from ngboost import NGBRegressor
 from scipy.stats import norm
 from sklearn.ensemble import BaggingRegressor
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 from sklearn.linear_model import BayesianRidge, Ridge
 from threadpoolctl import threadpool_limits
+from timing import ONE_THREAD, Row, ard_process, faster, output, show, timed, wave
 
 import bayes_compare as bc
 
 GRID = np.linspace(-2.8, 2.8, 25)
-COMMAND = Path(sys.executable).with_name("bayes-compare")
-
-
-@dataclass
-class Row:
-    work: str
-    ratio: float
-    target: float
-    detail: str
-    agrees: bool
-
-
-def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
-    """The shortest of the times, and the result."""
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - started)
-    return min(times), result
-
-
-def faster(
-    work: str, ours: float, theirs: float, target: float, agrees: Any, more: str = ""
-) -> Row:
-    return Row(
-        work, theirs / ours, target, f"{ours:.3g} s against {theirs:.3g} s{more}", bool(agrees)
-    )
-
-
-def output(*words: Any) -> str:
-    threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    return subprocess.run(
-        list(map(str, words)), check=True, capture_output=True, text=True, env=os.environ | threads
-    ).stdout
-
-
-def wave(rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Standardised targets, so that a plain model has the package's prior."""
-    rng = np.random.default_rng(0)
-    x = rng.uniform(-3, 3, rows)
-    y = np.sin(2 * x) + 0.3 * rng.standard_normal(rows)
-    return x, (y - y.mean()) / y.std()
+# For a plain and an adaptive smooth, the shortest of five times and then the fitted curve.
+GAULSS = """
+suppressMessages(library(mgcv))
+rows <- read.csv(commandArgs(TRUE)[1])
+for (curve in c(y ~ s(x), y ~ s(x, bs = "ad"))) {
+  fit <- function() gam(list(curve, ~ s(x)), data = rows, family = gaulss())
+  cat(min(replicate(5, system.time(fit())[3])), fitted(fit())[, 1], "\\n")
+}
+"""
 
 
 def linear() -> Iterator[Row]:
@@ -134,7 +94,7 @@ def hmc() -> Iterator[Row]:
     x, y = wave(2000)
     yield sampled(
         "hmc, 30 bases, against centred PyMC",
-        100,
+        150,
         (x, y),
         "rbf:30",
         plain_pymc.centred_basis(x, y),
@@ -152,7 +112,7 @@ def network_hmc() -> Iterator[Row]:
         return (out * np.tanh(bias + gain * ((GRID - x.mean()) / x.std())[:, None])).sum(axis=-1)
 
     model = plain_pymc.non_centred_network((x - x.mean()) / x.std(), y, 8)
-    yield sampled("hmc, 8 units, against non-centred PyMC", 2, (x, y), "mlp:8", model, curve)
+    yield sampled("hmc, 8 units, against non-centred PyMC", 3, (x, y), "mlp:8", model, curve)
 
 
 def bootstrap() -> Iterator[Row]:
@@ -167,93 +127,88 @@ def bootstrap() -> Iterator[Row]:
     yield faster("bootstrap against BaggingRegressor", ours, theirs, 5, agrees)
 
 
-def whole_run() -> Iterator[Row]:
-    """Each twice, so that both have their compiled code on disk."""
-    with tempfile.TemporaryDirectory() as folder:
-        table, out = Path(folder, "table.csv"), Path(folder, "out")
-        pd.DataFrame(dict(zip("xy", wave(2000), strict=True))).to_csv(table, index=False)
-        options = ("--target", "y", "--model", "rbf:30", "--noise", "constant", "--out", out)
-        ours, _ = timed(lambda: output(COMMAND, "run", table, *options), 2)
-        theirs, noise = timed(lambda: output(sys.executable, plain_pymc.__file__, table), 2)
-        found = json.loads((out / "summary.json").read_text())["methods"]["hmc"]["noise_sd"]
-    agrees = np.isclose(found, float(noise), rtol=0.01)
-    yield faster("the run command against one PyMC fit", ours, theirs, 1, agrees)
+def grouped() -> Iterator[Row]:
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=10_000), "site": np.arange(10_000) // 10})
+    table["y"] = table.x + rng.normal(size=1000)[table.site] + rng.normal(size=10_000)
+    ours, fit = timed(
+        partial(bc.fit, table[["x", "site"]], table.y, "evidence", "~ x", "constant", group="site"),
+        3,
+    )
+    theirs, peer = timed(lambda: smf.mixedlm("y ~ x", table, groups="site").fit(), 3)
+    found = fit.coefficients().loc["x"]
+    agrees = np.allclose([found.iloc[0], found.sd], [peer.params.x, peer.bse.x], rtol=0.01)
+    yield faster("evidence, 1,000 groups, against MixedLM", ours, theirs, 5, agrees)
 
 
-def concrete(folder: Path) -> Iterator[Row]:
-    """The mean over the first three standard splits."""
-    table, found = pd.read_csv(folder / "concrete.csv").to_numpy(), []
+def varying_noise(lidar: Path | None) -> Iterator[Row]:
+    tables = {"motorcycle": np.column_stack(bc.dataset("motorcycle"))}
+    for name, rows in (
+        tables | ({"lidar": pd.read_csv(lidar).to_numpy()} if lidar else {})
+    ).items():
+        ours, fit = timed(partial(bc.fit, *rows.T, "evidence", "gp", "varying"), 5)
+        with tempfile.TemporaryDirectory() as folder:
+            pd.DataFrame(rows, columns=["x", "y"]).to_csv(path := Path(folder, "rows.csv"))
+            (script := Path(folder, "gaulss.R")).write_text(GAULSS)
+            lines = output("Rscript", script, path, **ONE_THREAD).splitlines()
+        found = fit.predict(rows[:, 0])
+        for kind, (theirs, *curve) in zip(("plain", "adaptive"), np.loadtxt(lines), strict=True):
+            agrees = np.median(abs(found["mean"] - np.array(curve)) / found.function_sd) < 1
+            yield faster(f"evidence, gp, {name}, against {kind} gaulss", ours, theirs, 2, agrees)
+
+
+def splits(folder: Path) -> Iterator[tuple[tuple[np.ndarray, np.ndarray], np.ndarray, np.ndarray]]:
+    """The first three standard splits of the concrete data, with standardised inputs."""
+    table = pd.read_csv(folder / "concrete.csv").to_numpy()
     for line in (folder / "concrete.test-rows.txt").read_text().splitlines()[:3]:
         test = np.isin(np.arange(len(table)), np.array(line.split(), int))
         inputs = (table[:, :-1] - table[~test, :-1].mean(axis=0)) / table[~test, :-1].std(axis=0)
-        train, x, y = (inputs[~test], table[~test, -1]), inputs[test], table[test, -1]
-        kernel = 1.0 * RBF(np.ones(x.shape[1])) + WhiteKernel(0.1)
-        times, (fit, process, boosted) = zip(
-            timed(partial(bc.fit, *train, "evidence", "mlp", "constant")),
-            timed(partial(GaussianProcessRegressor(kernel, normalize_y=True).fit, *train)),
-            timed(partial(NGBRegressor(verbose=False, random_state=0).fit, *train)),
-            strict=True,
-        )
-        densities = (
-            fit.log_density(x, y),
-            norm(*process.predict(x, return_std=True)).logpdf(y),
-            boosted.pred_dist(x).logpdf(y),
-        )
-        found.append([times, np.mean(densities, axis=1)])
-    times, scores = np.mean(found, axis=0)
-    for n, peer in ((1, "an ARD Gaussian process"), (2, "NGBoost")):
-        more = f"; log density {scores[0]:.3f} against {scores[n]:.3f}"
+        yield (inputs[~test], table[~test, -1]), inputs[test], table[test, -1]
+
+
+def on_concrete(folder: Path, pairs: list[tuple[str, str, float]]) -> Iterator[Row]:
+    """For each of our models, its peer and the target."""
+
+    def scored(name: str, train: Any, x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+        if name == "NGBoost":
+            from ngboost import NGBRegressor
+
+            seconds, fit = timed(partial(NGBRegressor(verbose=False, random_state=0).fit, *train))
+            return seconds, fit.pred_dist(x).logpdf(y).mean()
+        if name == "an ARD process":
+            seconds, fit = timed(partial(ard_process, *train))
+            return seconds, norm(*fit.predict(x, return_std=True)).logpdf(y).mean()
+        seconds, fit = timed(partial(bc.fit, *train, "evidence", name, "constant"))
+        return seconds, fit.log_density(x, y).mean()
+
+    names = dict.fromkeys(name for pair in pairs for name in pair[:2])
+    found = {
+        name: np.mean([scored(name, *each) for each in splits(folder)], axis=0) for name in names
+    }
+    for model, peer, target in pairs:
+        (ours, score), (theirs, other) = found[model], found[peer]
+        more = f"; log density {score:.3f} against {other:.3f}"
         yield faster(
-            f"evidence, mlp, against {peer}", times[0], times[n], 2, scores[0] > scores[n], more
+            f"evidence, {model}, against {peer}", ours, theirs, target, score > other, more
         )
-
-
-def study() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        plan, times, fits = Path(folder, "plan.toml"), [], []
-        plan.write_text(
-            'problems = ["smooth"]\nsizes = [150]\nmethods = ["evidence", "map", "bootstrap"]\n'
-            "replicates = 300\n"
-        )
-        for jobs in (1, 2):
-            out = Path(folder, str(jobs))
-            times.append(
-                timed(partial(output, COMMAND, "study", plan, "--jobs", jobs, "--out", out))[0]
-            )
-            fits.append(pd.read_csv(out / "results.csv").drop(columns="seconds"))
-    yield faster("a study on 2 workers against 1", times[1], times[0], 1.7, fits[0].equals(fits[1]))
-
-
-def help_page() -> Iterator[Row]:
-    ours, text = timed(lambda: output(COMMAND, "--help"), 10)
-    bare = "import typer; app = typer.Typer(rich_markup_mode=None); app.command()(lambda: 0); app()"
-    theirs, plain = timed(lambda: output(sys.executable, "-c", bare, "--help"), 10)
-    yield faster(
-        "--help against bare Typer", ours, theirs, 0.5, "Usage" in text and "Usage" in plain
-    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", help="By default, all.")
     parser.add_argument("--uci", type=Path)
+    parser.add_argument("--lidar", type=Path)
     options = parser.parse_args()
-    works = (linear, hmc, bootstrap, whole_run, network_hmc, study, help_page)
+    works = (linear, hmc, bootstrap, network_hmc, grouped)
     jobs: dict[str, Callable[[], Iterator[Row]]] = {each.__name__: each for each in works}
+    if shutil.which("Rscript"):
+        jobs["varying_noise"] = partial(varying_noise, options.lidar)
     if options.uci:
-        jobs["concrete"] = partial(concrete, options.uci)
-    wrong = []
-    for name in options.rows.split(",") if options.rows else jobs:
-        with threadpool_limits(1):
-            for row in jobs[name]():
-                verdict = "met" if row.ratio >= row.target else "MISSED"
-                print(
-                    f"{row.work:<52}× {row.ratio:<7.3g}{verdict} ({row.target:g})  {row.detail}",
-                    flush=True,
-                )
-                wrong += [] if row.agrees else [row.work]
-    if wrong:
-        sys.exit(f"The answers do not agree: {'; '.join(wrong)}")
+        process = [("gp", "an ARD process", 3.0), ("mlp", "an ARD process", 2.0)]
+        jobs["concrete"] = partial(on_concrete, options.uci, process)
+        jobs["boosting"] = partial(on_concrete, options.uci, [("mlp", "NGBoost", 2.0)])
+    with threadpool_limits(1):
+        show(jobs, options.rows)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from ..data.reading.files import read_table
 from ..data.structure import Stated
 from ..data.text import listed, number, with_error
 from ..errors import InputError
+from ..inference.threads import one_thread
 from ..methods import resolve_all
 from ..models.prior import parse_prior
 from ..problem.datasets import datasets_for
@@ -30,6 +31,7 @@ from .equations import model_of
 from .terminal import assignments, bullets, names, reading, show_table, tell, tell_warnings
 
 
+@one_thread()
 def run(data: str, out: Path, jobs: int, quiet: bool, figures: str, **options: Any) -> int:
     require_format(figures)
     recipe = Recipe(

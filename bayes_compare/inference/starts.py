@@ -13,6 +13,7 @@ from .objective import Objective
 from .objectives import objective_for
 
 _WARM_UP_STEPS = 20
+_FROM_PEAK = 30
 
 
 def evidence_mode(
@@ -20,6 +21,9 @@ def evidence_mode(
 ) -> Mode:
     """The evidence solution, from which every other search begins."""
     objective = objective_for(model, data)
+    if model.mean.nonparametric and model.peak is not None and model.plain:
+        # The peak is all but this solution already, and a pass over hundreds of weights is dear.
+        return find_mode(objective, _at_peak(model), replace(rule, tolerance=1e-2), _FROM_PEAK)
     if model.mean.linear:
         return find_mode(objective, _linear_start(model, data), rule)
     if model.least_squares:
@@ -41,8 +45,12 @@ def held_mode(objective: Objective, rng: np.random.Generator) -> Mode:
     model = objective.model
     if model.peak is None or not model.mean.nonparametric:
         return evidence_mode(model, objective.data, rng)
-    start = replace(model.peak, weights=np.zeros(model.mean.size))
-    return find_mode(objective, start, PENALISED, passes=1)
+    return find_mode(objective, _at_peak(model), PENALISED, passes=1)
+
+
+def _at_peak(model: Model) -> Point:
+    assert model.peak is not None
+    return replace(model.peak, weights=np.zeros(model.mean.size))
 
 
 def with_noise_of(model: Model, steady: Mode) -> Point:

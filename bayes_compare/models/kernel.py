@@ -55,7 +55,8 @@ class Kernel:
         first, second = self.standardised(x), self.standardised(other)
         if other is x and len(x):
             matern(pairs := pdist(first / self.lengths))
-            matrix = among(pairs)
+            matrix = squareform(pairs, "tomatrix", checks=False)
+            matrix.flat[:: len(matrix) + 1] = 1.0
         else:
             matern(matrix := cdist(first / self.lengths, second / self.lengths))
         if not matrix.size:
@@ -78,12 +79,12 @@ def jitter(logs: Array) -> float:
     return float(LEAST_JITTER * (1 + np.exp(2 * logs[-1]) * (len(logs) - 1)))
 
 
-def matern(distances: Array) -> Array:
-    """Turn distances, in length scales, into the Matérn kernel. It returns (1 + r) exp(−r), which, times
+def matern(distances: Array, slopes: Array | None = None) -> None:
+    """Turn distances, in length scales, into the Matérn kernel. `slopes` gets (1 + r) exp(−r), which, times
     5/3 of a squared difference, is the kernel's derivative by ln of that length scale."""
-    slopes = np.empty_like(distances)
     for at in range(0, distances.size, _PIECE):
-        r, decay = distances.reshape(-1)[at : at + _PIECE], slopes.reshape(-1)[at : at + _PIECE]
+        r = distances.reshape(-1)[at : at + _PIECE]
+        decay = np.empty_like(r) if slopes is None else slopes[at : at + _PIECE]
         r *= 5**0.5
         # Smaller values underflow in products, which many processors handle very slowly.
         np.minimum(r, 60.0, out=r)
@@ -93,14 +94,6 @@ def matern(distances: Array) -> Array:
         r *= linear
         r *= 1 / 3
         r += decay
-    return slopes
-
-
-def among(pairs: Array) -> Array:
-    """The symmetric matrix with ones on its diagonal, from its pairs as `pdist` orders them."""
-    matrix = squareform(pairs, "tomatrix", checks=False)
-    matrix.flat[:: len(matrix) + 1] = 1.0
-    return matrix
 
 
 def log_prior(inputs: int) -> tuple[Array, Array]:

@@ -5,8 +5,6 @@ from the Laplace approximation and are corrected by importance weights. Where th
 are several rounds.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ...arrays import Array
@@ -29,12 +27,8 @@ def theta_at(peak: Peak, steps: Array) -> Array:
     return theta
 
 
-def importance_draws(
-    peak: Peak, rng: np.random.Generator, faster: Callable[[Array], float] | None = None
-) -> Draws:
-    """`faster` gives the same log density, up to a constant, at steps from the peak."""
+def importance_draws(peak: Peak, rng: np.random.Generator) -> Draws:
     target, size = peak.hyperposterior, len(peak.factor)
-    log_density = faster or (lambda steps: target.log_density(theta_at(peak, steps)))
     affordable = int(2.5e7 / sum(len(each) ** 2 for each in target.groups))
     # The more hyperparameters there are, the longer their covariance takes to learn.
     rounds = int(np.clip(affordable // _DRAWS_A_ROUND, 1, max(3, len(target.prior_mean))))
@@ -46,7 +40,7 @@ def importance_draws(
         half = rng.standard_normal((pairs, size)) / np.sqrt(rng.chisquare(DOF, (pairs, 1)) / DOF)
         new = mean + np.vstack([half, -half]) @ factor.T
         steps = np.vstack([steps, new])
-        densities += map(log_density, new)
+        densities += list(target.log_densities(np.array([theta_at(peak, each) for each in new])))
         draws = Draws.weighted(steps, densities, proposals)
         proposals.append(draws.moments())
     return draws

@@ -17,14 +17,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, lapack
-from scipy.spatial.distance import pdist
 
 from ...arrays import Array
 from ...data.dataset import Dataset
 from ...models import kernel
 from ...models.curves.process import GaussianProcess
 from ...models.model import Model
+from .factorised import Factorised, Workspace
+from .filtering import filtered
 
 # Past this, a hyperparameter's exponential is of no use in double precision.
 BOUND = 40.0
@@ -38,69 +38,6 @@ class Reweighting:
     known: Array
     weights: Array
     shape: float | None = None
-
-
-class _Factorised:
-    """The marginal likelihood of one group of rows at one θ."""
-
-    def __init__(self, z: Array, y: Array, logs: Array, signal: float, noise: Array) -> None:
-        self.z, self.y, self.signal, self.noise = z, y, signal, noise
-        self.scaled, self.trend = z * np.exp(-logs[:-1]), np.exp(2 * logs[-1])
-        self._slopes = kernel.matern(pairs := pdist(self.scaled))
-        # The transposes have the memory order that LAPACK needs. Only one triangle is read.
-        matrix = blas.dsyrk(
-            signal * self.trend, z.T, signal, kernel.among(pairs).T, 1, overwrite_c=True
-        )
-        matrix.T.flat[:: len(y) + 1] += noise
-        self.factor, failed = lapack.dpotrf(matrix, clean=False, overwrite_a=True)
-        self.value = -np.inf
-        if not failed:
-            solved = lapack.dpotrs(self.factor, np.array([y, np.ones(len(y))]).T)[0]
-            total = solved[:, 1].sum()
-            self.level = solved[:, 1] / np.sqrt(total)
-            self.a = solved[:, 0] - self.level * (self.level @ y)
-            self.value = -np.log(self.factor.diagonal()).sum() - 0.5 * (
-                y @ self.a + np.log(total) + (len(y) - 1) * np.log(2 * np.pi)
-            )
-
-    @cached_property
-    def inverse(self) -> Array:
-        """The upper triangle of P, in the place of the factor."""
-        upper = lapack.dpotri(self.factor, overwrite_c=True)[0]
-        return blas.dsyr(-1.0, self.level, a=upper, overwrite_a=True)
-
-    @cached_property
-    def slope(self) -> Array:
-        return kernel.among(self._slopes).T
-
-    def gradients(self) -> tuple[Array, Array]:
-        """By the kernel's logs and ln α, and by each row's noise variance."""
-        a, z, scaled, inverse = self.a, self.z, self.scaled, self.inverse
-        weighted = blas.dsyr(-1.0, a, a=inverse)
-        by_noise = -0.5 * weighted.diagonal()
-        by_trend = -self.trend * np.vdot(z, blas.dsymm(1.0, weighted, z))
-        weighted *= self.slope
-        products = blas.dsymm(1.0, weighted, np.column_stack([scaled, np.ones(len(a))]))
-        by_lengths = (scaled * products[:, :-1]).sum(axis=0) - products[:, -1] @ scaled**2
-        by_alpha = by_noise @ self.noise - 0.5 * (a @ self.y - len(a) + 1)
-        kernel_part = [by_lengths * (5 / 3 * self.signal), [by_trend * self.signal, by_alpha]]
-        return np.concatenate(kernel_part), by_noise
-
-    def information(self, noise_jacobian: Array) -> Array:
-        """Given the derivative of each row's noise variance by u."""
-        a, scaled = self.a[:, None], self.scaled
-        products = self.slope @ (np.column_stack([scaled**2, scaled, np.ones(len(a))]) * a)
-        lengths = scaled**2 * products[:, -1:] + products[:, : scaled.shape[1]]
-        lengths -= 2 * scaled * products[:, scaled.shape[1] : -1]
-        moves = np.hstack(
-            [
-                5 / 3 * self.signal * lengths,
-                2 * self.signal * self.trend * self.z @ (self.z.T @ a),
-                (self.noise * self.a - self.y)[:, None],
-                noise_jacobian * a,
-            ]
-        )
-        return moves.T @ blas.dsymm(0.5, self.inverse, moves)
 
 
 class Hyperposterior:
@@ -126,7 +63,7 @@ class Hyperposterior:
         self.free = np.ones(self.alpha + 1 + model.noise.size, bool)
         self.free[self.alpha] = self.weight_prior.fixed is None
         self.free[self.alpha + 1] = self.level_prior.fixed is None
-        self._latest: tuple[bytes, Array, list[_Factorised]] = (b"", np.empty(0), [])
+        self._latest: tuple[bytes, Array, list[Factorised]] = (b"", np.empty(0), [])
         self._information: tuple[bytes, Any] = (b"", None)
 
     def split(self, theta: Array) -> tuple[Array, float, Array]:
@@ -134,11 +71,7 @@ class Hyperposterior:
         return theta[: self.alpha], float(np.exp(theta[self.alpha])), theta[self.alpha + 1 :]
 
     def log_likelihood(self, theta: Array) -> float:
-        if (
-            not np.abs(theta[: self.alpha]).max() < BOUND
-            or not abs(theta[self.alpha]) < 2 * BOUND
-            or not theta[self.alpha + 1] < 2 * BOUND
-        ):
+        if not self._in_bounds(theta):
             return -np.inf
         return float(sum(each.value for each in self._factorised(theta)[1]))
 
@@ -159,6 +92,17 @@ class Hyperposterior:
     def log_density(self, theta: Array, noise_alphas: Array | None = None) -> float:
         value = self.log_likelihood(theta)
         return value + self.log_prior(theta, noise_alphas) if value > -np.inf else -np.inf
+
+    def log_densities(self, thetas: Array) -> Array:
+        """At each of many θ, which with one input take little longer than a single one."""
+        if self.z.shape[1] > 1:
+            return np.array([self.log_density(each) for each in thetas])
+        found, usable = np.full(len(thetas), -np.inf), self._in_bounds(thetas)
+        if len(thetas := thetas[usable]):
+            noises = np.array([self._noise(each)[1] for each in thetas]).T
+            pieces = (filtered(self.z[at, 0], self.y[at], thetas, noises[at]) for at in self.groups)
+            found[usable] = sum(pieces) + np.array([self.log_prior(each) for each in thetas])
+        return found
 
     def gradient(self, theta: Array, noise_alphas: Array | None = None) -> Array:
         logs, alpha, u = self.split(theta)
@@ -211,23 +155,39 @@ class Hyperposterior:
         return np.concatenate([1 - each.noise * each.inverse.diagonal() for each in found])
 
     @cached_property
+    def _rooms(self) -> list[Workspace]:
+        return [Workspace(len(each)) for each in self.groups]
+
+    @cached_property
     def _normaliser(self) -> float:
         return float(-np.log(2 * np.pi * self.prior_sd**2).sum() / 2)
+
+    def _in_bounds(self, theta: Array) -> Any:
+        within = np.abs(theta[..., : self.alpha]).max(axis=-1) < BOUND
+        return (
+            within
+            & (abs(theta[..., self.alpha]) < 2 * BOUND)
+            & (theta[..., self.alpha + 1] < 2 * BOUND)
+        )
+
+    def _noise(self, theta: Array) -> tuple[Array, Array]:
+        """The part of each row's noise variance that u governs, and the whole of it."""
+        logs, alpha, u = self.split(theta)
+        log_beta = self.model.noise.forward(np, u, self.noise_features)
+        own = np.exp(-np.clip(log_beta, -2 * BOUND, 2 * BOUND)) / self.weights
+        return own, own + self.known + kernel.jitter(logs) / alpha
 
     def _noise_jacobian(self, theta: Array) -> Array:
         jacobian = self.model.noise.jacobian_at(self.split(theta)[2], self.noise_features)
         return -self._factorised(theta)[0][:, None] * jacobian
 
-    def _factorised(self, theta: Array) -> tuple[Array, list[_Factorised]]:
+    def _factorised(self, theta: Array) -> tuple[Array, list[Factorised]]:
         """Also the part of each row's noise variance that u governs."""
         if self._latest[0] != theta.tobytes():
-            logs, alpha, u = self.split(theta)
-            log_beta = self.model.noise.forward(np, u, self.noise_features)
-            own = np.exp(-np.clip(log_beta, -2 * BOUND, 2 * BOUND)) / self.weights
-            noise = own + self.known + kernel.jitter(logs) / alpha
+            (logs, alpha, _), (own, noise) = self.split(theta), self._noise(theta)
             found = [
-                _Factorised(self.z[at], self.y[at], logs, 1 / alpha, noise[at])
-                for at in self.groups
+                Factorised(self.z[at], self.y[at], logs, 1 / alpha, noise[at], room)
+                for at, room in zip(self.groups, self._rooms, strict=True)
             ]
             self._latest = (theta.tobytes(), own, found)
         return self._latest[1:]

@@ -23,6 +23,7 @@ from ...models.model import Model
 from ...models.precisions import Precisions
 from ...models.spectrum import Spectrum
 from ..conjugate import conditional_gaussians, quadrature_nodes
+from .compiled.conjugate import conjugate_density
 from .potentials import add_likelihood
 from .target import Data, Target, along_spectrum, spectrum_data
 
@@ -41,7 +42,14 @@ def collapsed(model: Model, data: Dataset) -> Target:
     values["totals"] = np.array([spectrum.rows - spectrum.free, spectrum.leftover])
     values["spectrum"] = np.array([spectrum.singular, spectrum.projection, spectrum.penalised]) ** 2
     return Target(
-        _collapsed_density, 2, values, read, precisions_only=True, exact=exact, near_normal=True
+        _collapsed_density,
+        2,
+        values,
+        read,
+        precisions_only=True,
+        exact=exact,
+        near_normal=True,
+        density=conjugate_density(values),
     )
 
 

@@ -1,6 +1,5 @@
 """Sample the hyperparameters of a Gaussian process, with its function integrated out."""
 
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -30,10 +29,7 @@ def sample(
     hyperposterior = peak.hyperposterior
     axes = np.zeros((len(peak.theta), len(peak.factor)))
     axes[hyperposterior.free] = peak.factor
-    about_peak, started = density_along(hyperposterior, peak.theta, axes), time.perf_counter()
-    about_peak(np.zeros(len(peak.factor)))  # The first call is the one that compiles.
-    importing += time.perf_counter() - started
-    mean, factor = importance_draws(peak, rng, lambda steps: about_peak(steps)[0]).moments()
+    mean, factor = importance_draws(peak, rng).moments()
     centre, axes = theta_at(peak, mean), axes @ factor
     target = replace(
         Target.written_out(density_along(hyperposterior, centre, axes), len(mean)),

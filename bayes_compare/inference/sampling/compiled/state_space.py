@@ -1,9 +1,7 @@
 """The marginal likelihood of a Gaussian process with one input, in time linear in the rows.
 
-A Matérn 5/2 process and its first two derivatives are a Markov chain along the input (Hartikainen and
-Särkkä 2010). So a Kalman filter whitens the targets, a column of ones and the input, and the intercept
-and the trend are then integrated out. The smoother's backward pass gives the gradient (de Jong 1989).
-All variances are in units of the signal's.
+This is the Kalman filter of inference/process/filtering.py at one θ. The smoother's backward pass gives
+the gradient (de Jong 1989).
 """
 
 import numpy as np
