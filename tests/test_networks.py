@@ -221,7 +221,7 @@ def test_the_pytensor_density_is_the_numpy_one():
     """In the weights and log precisions, up to a constant. The Jacobian of the map from positions
     is found by differences."""
     from bayes_compare.inference.sampling.general import general
-    from bayes_compare.inference.sampling.samplers import log_density
+    from bayes_compare.inference.sampling.pymc_density import log_density
     from bayes_compare.inference.sampling.target import log_precisions
 
     x, y = wave(30)
@@ -259,7 +259,7 @@ def test_the_collapsed_density_is_the_marginal_likelihood_and_has_its_gradient()
     """The output weights are integrated out here by the dense Gaussian over all the targets. A wide
     prior stands in for the intercept's flat one."""
     from bayes_compare.inference.sampling.general import general
-    from bayes_compare.inference.sampling.samplers import log_density
+    from bayes_compare.inference.sampling.pymc_density import log_density
     from bayes_compare.inference.sampling.target import log_precisions
 
     fit = bc.fit(*wave(30), "evidence:restarts=1", "mlp:2", "constant")
@@ -295,13 +295,14 @@ def test_the_collapsed_density_is_the_marginal_likelihood_and_has_its_gradient()
 @pytest.mark.slow
 def test_the_collapsed_gradient_holds_with_little_noise():
     from bayes_compare.inference.sampling.general import general
-    from bayes_compare.inference.sampling.samplers import log_density
+    from bayes_compare.inference.sampling.pymc_density import log_density
 
     fit = bc.fit(*wave(60, noise=1e-4), "evidence:restarts=1", "mlp:8", "constant")
     target = general(fit.parts[0].model, fit.data, True, np.random.default_rng(1))
-    density, position = log_density(target), target.start(np.random.default_rng(2))
-    expected = differences(lambda at: density(at)[0], position, 1e-3)
-    assert np.abs(density(position)[1] - expected).max() < 0.01 * np.abs(expected).max()
+    position = target.start(np.random.default_rng(2))
+    for density in (log_density(target), target.density):
+        expected = differences(lambda at, density=density: density(at)[0], position, 1e-3)
+        assert np.abs(density(position)[1] - expected).max() < 0.01 * np.abs(expected).max()
 
 
 @pytest.mark.slow

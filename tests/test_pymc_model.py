@@ -14,6 +14,7 @@ from bayes_compare.fits import pymc_priors
 from bayes_compare.inference.sampling import conjugate
 from bayes_compare.inference.sampling.direct import direct
 from bayes_compare.inference.sampling.general import general
+from bayes_compare.inference.sampling.potentials import pymc_model
 from bayes_compare.inference.sampling.target import log_precisions
 from bayes_compare.models.model import Point
 from helpers import differences, fan, wave
@@ -147,7 +148,7 @@ def test_the_samplers_density_is_the_same_after_its_change_of_variables(form, ca
     fit, (density, vector), rng = fitted(case), exported(case), np.random.default_rng(0)
     model = fit.parts[0].model
     target = TARGETS[form](model, fit.data, rng)
-    logp, outer = target.model().compile_logp(), model.mean.outer * ("collapsed" in form)
+    logp, outer = pymc_model(target).compile_logp(), model.mean.outer * ("collapsed" in form)
 
     def mapped(position):
         posterior, noise_alphas = target.read(position[None], rng)[0], np.empty(0)

@@ -12,7 +12,7 @@ import pymc as pm
 import pytest
 
 import bayes_compare as bc
-from bayes_compare.inference.sampling import samplers
+from bayes_compare.inference.sampling import pymc_density, samplers
 from helpers import wave
 
 pytestmark = pytest.mark.slow
@@ -20,7 +20,8 @@ pytestmark = pytest.mark.slow
 NEW = np.array([-2.5, 0.0, 1.0, 3.6])
 
 
-def fitted(method="hmc"):
+def fitted(method="hmc:form=joint"):
+    """That form has no written-out density, so PyTensor compiles it."""
     return bc.fit(*wave(18), method, "rbf:8", "constant")
 
 
@@ -41,8 +42,8 @@ def run_python(code, **environment):
 
 @pytest.mark.parametrize("sampler", ["nuts", "classic"])
 def test_a_users_open_model_is_left_alone(sampler, monkeypatch):
-    monkeypatch.setattr(samplers, "_compiled", {})
-    method = bc.HMC(sampler=sampler, draws=50, retry=False)
+    monkeypatch.setattr(pymc_density, "_compiled", {})
+    method = bc.HMC(form="joint", sampler=sampler, draws=50, retry=False)
     with pm.Model("theirs") as model:
         pm.Normal("position")
         inside = fitted(method)
@@ -52,7 +53,9 @@ def test_a_users_open_model_is_left_alone(sampler, monkeypatch):
 
 
 def test_single_precision_gives_the_same_answer_and_stays_set():
-    methods = [f"hmc:sampler={each}:draws=50:retry=false" for each in ("nuts", "classic")]
+    methods = [
+        f"hmc:form=joint:sampler={each}:draws=50:retry=false" for each in ("nuts", "classic")
+    ]
     *found, setting = run_python(
         "import pytensor, test_samplers as t\n"
         f"for each in {methods}: print(*t.fitted(each).predict(t.NEW).total_sd.values)\n"
@@ -66,14 +69,14 @@ def test_single_precision_gives_the_same_answer_and_stays_set():
 
 FAILING_DENSITIES = """
 import itertools
-from test_samplers import fitted, np, samplers
+from test_samplers import fitted, np, pymc_density
 
 def failing_after(count):
     calls = itertools.count()
     return lambda at: (-float(at @ at) / 2, -at) if next(calls) < count else 1 / 0
 
 for density in (failing_after(500), lambda at: (np.nan, at), failing_after(0)):
-    samplers.log_density = lambda target: density
+    pymc_density.log_density = lambda target: density
     try:
         fitted()
     except ArithmeticError as error:
@@ -90,14 +93,14 @@ def test_the_fast_route_is_taken(monkeypatch):
     fitted()
     monkeypatch.delattr(pm, "sample")
     assert fitted().trusted
-    _, function = next(each for key, each in samplers._compiled.items() if "collapsed" in str(key))
-    assert samplers._unwrapped(function, np.zeros(2))[0] is not function
+    _, function = next(each for key, each in pymc_density._compiled.items() if "_joint" in str(key))
+    assert pymc_density._unwrapped(function, np.zeros(11))[0] is not function
 
 
 def change_pytensor(monkeypatch, **private):
     """Each compiled function keeps its public call, and has only these other attributes."""
 
-    def compiled(target, compile=samplers._compile):
+    def compiled(target, compile=pymc_density._compile):
         model, function = compile(target)
 
         def public(position):
@@ -106,8 +109,8 @@ def change_pytensor(monkeypatch, **private):
         vars(public).update(private)
         return model, public
 
-    monkeypatch.setattr(samplers, "_compiled", {})
-    monkeypatch.setattr(samplers, "_compile", compiled)
+    monkeypatch.setattr(pymc_density, "_compiled", {})
+    monkeypatch.setattr(pymc_density, "_compile", compiled)
 
 
 def change_nutpie(monkeypatch, **options):

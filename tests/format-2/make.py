@@ -66,6 +66,7 @@ CASES = {
     },
     "series": {"y": Y.round(), "likelihood": "poisson", "time": "row", "methods": "ml", "folds": 2},
     "counts": {"y": (Y**2 / 9).round(), "likelihood": "negative-binomial", "model": "linear"},
+    "parts": {"model": "mlp:2", "methods": "evidence:restarts=3"},
     "unstated": {"y": Y + np.arange(30) / 5, "methods": "evidence:plug_in=true"},
 }
 DEFAULTS = {
