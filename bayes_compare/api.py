@@ -19,7 +19,7 @@ from .data.structure import Stated
 from .data.table import as_table
 from .errors import InputError, require_count, unknown, warn_of
 from .inference.threads import one_thread
-from .methods import Method, resolve, resolve_all
+from .methods import MAP, Evidence, Method, resolve, resolve_all
 from .models.formulas import Equation, formula_of
 from .models.prior import Prior
 from .models.specs import candidates
@@ -96,7 +96,7 @@ def fit(
     for data in datasets:
         require_workable(data, recipe, [chosen])
     warn_of(datasets[0].notes)
-    suited = recipe.suited_to([chosen])
+    suited = replace(recipe.suited_to([chosen]), needs_basis=type(chosen) not in (Evidence, MAP))
     with one_thread(len(datasets[0]) < 20_000):
         problems = [
             set_up(data, suited, test_noise=suited.noise != recipe.noise) for data in datasets

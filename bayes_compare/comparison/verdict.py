@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import pandas as pd
-from scipy.stats import binomtest
 
 from ..data.text import counted, listed, percent
 from ..fits.averaging import holds_kernel
@@ -50,6 +49,8 @@ class Finding:
 
 def beyond_chance(covered: float, rows: float, level: float, tests: int = 1) -> bool:
     """`rows` is the number of independent rows that the held-out ones are worth."""
+    from scipy.stats import binomtest  # Importing it takes half a second.
+
     count = max(round(rows), 1)
     return bool(binomtest(round(covered * count), count, level).pvalue < _SIGNIFICANCE / tests)
 

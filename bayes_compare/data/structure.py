@@ -179,7 +179,10 @@ def _cells(given: Any, table: Table, noun: str, in_order: bool = False) -> Cells
 
 def _labels(cells: Cells) -> pd.Series:
     """A gap in a column of whole numbers makes pandas write 7 as 7.0."""
-    return cells.words().str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+    words = cells.words()
+    distinct = pd.Series(words.dropna().unique(), dtype=object)
+    plain = distinct.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+    return words if plain.equals(distinct) else words.map(plain.set_axis(distinct))
 
 
 def _require_groups(name: str, groups: Array) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import chi2
+from scipy.special import chdtr
 
 from ..arrays import Array, spaced
 from ..data.dataset import Dataset
@@ -154,7 +154,7 @@ def about_known_errors(fit: Fit, effective_parameters: float) -> list[str]:
     at = Predictor(fit).moments(data.inputs, data.target_sd)
     squares = np.sum(((data.target - at["mean"]) / at["noise_sd"]) ** 2)
     spare = len(data) * (1 - effective_parameters / len(fit.data))
-    if spare < 1 or squares > spare / 2 or chi2.cdf(squares, spare) > 1e-3:
+    if spare < 1 or squares > spare / 2 or chdtr(spare, squares) > 1e-3:
         return []
     return [
         f"The rows scatter only {np.sqrt(squares / spare):.2g} times as much as their stated errors. "

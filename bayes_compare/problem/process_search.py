@@ -24,6 +24,10 @@ class ProcessSearch(Search):
     def finished(self, candidate: Candidate) -> Model:
         return self.peaks[candidate.model.noise_name].basis_model()
 
+    def tuned(self, candidate: Candidate) -> Model:
+        """With its kernel, but without the basis, which costs an eigendecomposition."""
+        return self.peaks[candidate.model.noise_name].model
+
     def provisional_fit(self, candidate: Candidate) -> Fit:
         peak = self.peaks[candidate.model.noise_name]
         return Fit(self.data, (Part(1.0, *peak.given(peak.theta)),))

@@ -21,6 +21,7 @@ class Recipe:
     """model: a spec, or anything that `formula_of` takes. It is kept as text, beside its `formula`.
     may_log: whether the transform `auto` may take the target's logarithm.
     joint: whether there are several targets, whose correlation is fitted on their own scales.
+    needs_basis: whether a Gaussian process is to come with the basis on which some methods work.
     """
 
     model: Any
@@ -32,6 +33,7 @@ class Recipe:
     formula: Formula | None = None
     may_log: bool = True
     joint: bool = False
+    needs_basis: bool = True
 
     def __post_init__(self) -> None:
         require_count("seed", self.seed, 0)

@@ -132,7 +132,10 @@ def _on_scale(
     shares = softmax([each.score for each in ranking])
     enough = int(np.searchsorted(np.cumsum(shares), _AVERAGED_MASS)) + 1
     count = min(enough, _AVERAGED_MOST) if recipe.model == "average" else 1
-    models = tuple(map(search.finished, ranking[:count]))
+    if isinstance(search, ProcessSearch) and not recipe.needs_basis and data.input_sd is None:
+        models = tuple(map(search.tuned, ranking[:count]))
+    else:
+        models = tuple(map(search.finished, ranking[:count]))
     likelihood, tested = (
         parse_likelihood(recipe.likelihood),
         test_curve and label == "all" and not search.faults,

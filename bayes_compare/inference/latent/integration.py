@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import chdtri, ndtri, softmax
-from scipy.stats import qmc
 
 from ...arrays import Array
 from ...fits.fit import Part
@@ -36,8 +35,17 @@ class Mixture:
         return rows @ rows.T
 
 
+@dataclass(frozen=True, eq=False)
+class _Solved(Draws):
+    """With each draw's Gaussian on the weights: its mean, and a factor of its covariance."""
+
+    gaussians: tuple[tuple[Array, Array] | None, ...] = ()
+
+
 def importance_draws(solution: Solution, rng: np.random.Generator) -> Draws:
     """Quasi-random, about each peak at first. `thetas_at` gives θ."""
+    from scipy.stats import qmc  # Importing it takes half a second.
+
     nested, size, first = solution.nested, len(solution.theta), solution.factors[0]
     if not size:
         return Draws(np.zeros((1, 0)), np.ones(1))
@@ -51,16 +59,23 @@ def importance_draws(solution: Solution, rng: np.random.Generator) -> Draws:
         for summit, own in zip(solution.summits, solution.factors, strict=True)
     ]
     steps, densities = np.empty((0, size)), list[float]()
+    keeps = nested.gaussian and count * rounds * nested.model.mean.size**2 < _CELLS / 10
+    gaussians: list[tuple[Array, Array] | None] = []
     for done in range(rounds + len(proposals) - 1):
         mean, factor = proposals[done]
         unit = qmc.Sobol(size + 1, seed=rng).random(count).clip(1e-9, 1 - 1e-9)
         new = mean + (ndtri(unit[:, 1:]) / np.sqrt(chdtri(DOF, unit[:, :1]) / DOF)) @ factor.T
         steps = np.vstack([steps, new])
-        densities += map(nested.log_density, thetas_at(solution, new))
+        for found in map(nested.attempt, thetas_at(solution, new)):
+            densities.append(found.log_likelihood + found.setting.log_prior if found else -np.inf)
+            if keeps:
+                gaussians.append(found and (found.weights, found.factor))
         if done + 1 == len(proposals):
             draws = Draws.weighted(steps, densities, proposals)
             proposals.append(draws.moments())
-    return draws
+    return (
+        _Solved(steps, draws.weights, tuple(gaussians)) if keeps and draws.steps is steps else draws
+    )
 
 
 def thetas_at(solution: Solution, steps: Array) -> Array:
@@ -75,7 +90,9 @@ def mixture(solution: Solution, draws: Draws) -> Mixture:
     chosen, times = np.unique(order[systematic(draws.weights[order], count)], return_counts=True)
     kept = []
     for n, share in zip(chosen, times, strict=True):
-        if (found := nested.attempt(thetas[n])) is not None:
+        if isinstance(draws, _Solved) and (known := draws.gaussians[n]):
+            kept.append((thetas[n], share, *known))
+        elif (found := nested.attempt(thetas[n])) is not None:
             kept.append((thetas[n], share, nested.mean_weights(found), found.factor))
     thetas, mass, weights, factors = map(np.array, zip(*kept, strict=True))
     return Mixture(thetas, mass / mass.sum(), weights, factors)

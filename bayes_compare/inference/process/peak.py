@@ -197,7 +197,13 @@ def _with_every_input(peak: Peak) -> Peak:
     return other if target.log_density(other.theta) > height else peak
 
 
-def _climb(target: Hyperposterior, data: Dataset, theta: Array, alphas: Array) -> Peak:
+def _climb(
+    target: Hyperposterior,
+    data: Dataset,
+    theta: Array,
+    alphas: Array,
+    tolerance: float = _TOLERANCE,
+) -> Peak:
     """Newton steps in θ, between which the noise weights' precisions are re-estimated (1.59)."""
     prior, free, theta = target.model.noise_prior, target.free, theta.copy()
 
@@ -215,7 +221,7 @@ def _climb(target: Hyperposterior, data: Dataset, theta: Array, alphas: Array) -
     search, estimated = Descent(theta[free], 1e-3), len(prior.groups) and not prior.hyperprior.fixed
     for _ in range(60):
         start = search.point
-        search = descend(cost, derivatives, search, 1, _TOLERANCE)
+        search = descend(cost, derivatives, search, 1, tolerance)
         # The last step is too small to be worth a factorisation.
         search = replace(search, point=start) if search.converged else search
         factor = inverse_factor(target.curvature(whole(search.point), alphas)[np.ix_(free, free)])
@@ -244,7 +250,9 @@ def _first_guess(model: Model, data: Dataset, rows: Array, reweighting: Reweight
 
     grid = [guess(*each) for each in product((1.0, 2.0, 3.0, 4.0), (0.3, 0.02))]
     starts = [guess(0.0, 0.1), max(grid, key=target.log_density)]
-    peaks = [_climb(target, data, each, alphas) for each in starts]
+    # The peak for some of the rows is nats away from that for all, so it is not worth pinning down.
+    tolerance = _TOLERANCE * (1 if len(few) == len(rows) else 10)
+    peaks = [_climb(target, data, each, alphas, tolerance) for each in starts]
     return max((each.theta for each in peaks), key=target.log_density)
 
 

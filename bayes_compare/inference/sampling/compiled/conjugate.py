@@ -1,5 +1,7 @@
 """The collapsed density of sampling/conjugate.py."""
 
+from functools import partial
+
 import numpy as np
 
 from ....arrays import Array
@@ -11,12 +13,12 @@ def conjugate_density(values: Data) -> Density:
     """From the values of that density's PyMC model."""
     arrays = (values["map"], values["spectrum"], np.append(values["constants"], values["totals"]))
     pieces, spectrum, constants = (np.array(each, float, order="C") for each in arrays)
-    return lambda position: _density(position, pieces, spectrum, constants)
+    return partial(_density, pieces, spectrum, constants)
 
 
 @entry
 def _density(
-    position: Array, pieces: Array, spectrum: Array, constants: Array
+    pieces: Array, spectrum: Array, constants: Array, position: Array
 ) -> tuple[float, Array]:
     scale, free, alpha_shape, alpha_rate, beta_shape, beta_rate, rows, misfit = constants
     score, offset, low, high = position[0], position[1], 0, pieces.shape[1] - 1

@@ -1,6 +1,8 @@
 """A network under Gaussian noise, with its output weights integrated out: the collapsed density of
 sampling/general.py."""
 
+from functools import partial
+
 import numpy as np
 
 from ....arrays import Array
@@ -25,12 +27,11 @@ def network_density(values: Data) -> Density:
         [errors, values.get("known", 0 * errors)],
     )
     arrays = head_arrays(values) + [np.array(each, float, order="C") for each in own]
-    return lambda position: _density(position, *arrays)
+    return partial(_density, *arrays)
 
 
 @entry
 def _density(
-    position: Array,
     hyper: Array,
     noise: Array,
     columns: Array,
@@ -38,6 +39,7 @@ def _density(
     outer: Array,
     features: Array,
     rows: Array,
+    position: Array,
 ) -> tuple[float, Array]:
     logs, u, value = head(position, hyper, noise)
     gradient, by_logs, alphas = np.zeros(len(position)), np.zeros(len(logs)), np.exp(logs)
