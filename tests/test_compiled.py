@@ -11,6 +11,7 @@ from bayes_compare.inference.process.peak import find_peak
 from bayes_compare.inference.sampling import conjugate
 from bayes_compare.inference.sampling.compiled.arithmetic import decay
 from bayes_compare.inference.sampling.compiled.process import process_density
+from bayes_compare.inference.sampling.direct import direct
 from bayes_compare.inference.sampling.general import general
 from bayes_compare.inference.sampling.head import Head
 from bayes_compare.inference.sampling.localised import localised
@@ -94,6 +95,13 @@ def test_a_network_has_the_density_of_its_pymc_model(case, interpreted):
     rng = np.random.default_rng(0)
     target = general(*problem("mlp:3", 2, case), True, rng)
     assert_same_density(target.density, by_pymc(target), [target.start(rng) for _ in range(3)])
+
+
+@pytest.mark.parametrize("model", ["mlp:3", "poly:2"])
+def test_a_mixture_has_the_density_of_its_pymc_model(model, interpreted):
+    fit, rng = bc.fit(*rows(2), "ml", model, likelihood="mixture:3"), np.random.default_rng(0)
+    target = direct(fit.parts[0].model, fit.data, rng)
+    assert_same_density(target.density, by_pymc(target), rng.normal(0, 0.5, (3, target.size)))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -29,20 +29,25 @@ from ..models.model import Model
 _COLLAPSE_BELOW = 1e6
 # Each step in a Gaussian process's length scales costs the cube of the rows.
 _SAMPLED_KERNEL_ROWS = 250
+_BRANCHES = (
+    "The chains do not agree on the mixture. A flexible curve can join its branches up in several ways, "
+    'and a chain seldom passes from one to another. Use a small basis, such as --model poly:3 (model="poly:3"), '
+    'or --methods bootstrap (method="bootstrap").'
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class HMC(Builtin):
-    """The full posterior, sampled from a PyMC model.
+    """The full posterior, sampled by nutpie or by PyMC.
 
     form: `collapsed` integrates out the weights on which the mean is linear, and draws them exactly
         afterwards. `joint` samples everything, and so checks that integral. `auto` is collapsed
         unless the noise varies under a large basis, where each step would cost too much.
     sampler: `nuts`, or `classic` hybrid Monte Carlo with trajectories of a set length.
-    draws, tune: for each chain. Unless given, tune is 400, or 100 where only α and β are sampled.
-    target_accept: unless given, 0.85 for a basis (0.75 if only α and β are sampled), 0.95 for a network.
-    max_depth: a NUTS trajectory has at most 2^max_depth steps. Unless given, 10 for a basis. The
-        longest ones of a network or a mixture gain little, so it has 7, or 8 on a retry after divergences.
+    draws, tune: for each chain. Unless given, tune is from 100 to 400, as the model needs.
+    target_accept: unless given, from 0.75 to 0.95, as the model needs.
+    max_depth: a NUTS trajectory has at most 2^max_depth steps. Unless given, 10. The longest ones of a
+        network with one output gain little, so it has 7, or 8 on a retry after divergences.
     retry: if it does not converge but comes near, run once more for three times as long, keeping
         every third draw. Steps are then smaller, for a network only if trajectories diverged.
     """
@@ -132,6 +137,8 @@ class HMC(Builtin):
             return [(fit, positions if target.precisions_only else monitored_values(fit, rng))]
 
         (fit,) = run_chains(self, target, read, not model.multimodal, rng, importing)
+        if not (fit.trusted or model.likelihood.single_output):
+            fit = replace(fit, warnings=(_BRANCHES, *fit.warnings))
         return holding_kernel(fit) if model.mean.nonparametric else about_confinement(fit, held)
 
     def _samples_kernel(self, model: Model, data: Dataset) -> bool:

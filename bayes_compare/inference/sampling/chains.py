@@ -53,9 +53,9 @@ def run_chains(
 ) -> list[Fit]:
     """Sample the target. `read` makes fits of the draws, each with the quantities to judge it by."""
     compile_seconds = importing
-    accept = method.target_accept or (0.75 if target.near_normal else 0.85 if linear else 0.95)
-    depth = method.max_depth or (10 if linear else 7)
-    tune = method.tune or (100 if target.near_normal else TUNE)
+    tune, accept = target.tuning or (TUNE, 0.85 if linear else 0.95)
+    tune, accept = method.tune or tune, method.target_accept or accept
+    depth = method.max_depth or target.depth or (10 if linear else 7)
     strides = (1, 3) if method.retry else (1,)
     for stride in strides:
         if method.sampler == "nuts":

@@ -25,7 +25,7 @@ from ...models.spectrum import Spectrum
 from ..conjugate import conditional_gaussians, quadrature_nodes
 from .compiled.conjugate import conjugate_density
 from .potentials import add_likelihood
-from .target import Data, Target, along_spectrum, spectrum_data
+from .target import NEAR_NORMAL, Data, Target, along_spectrum, spectrum_data
 
 _KNOTS = 1000
 
@@ -48,7 +48,7 @@ def collapsed(model: Model, data: Dataset) -> Target:
         read,
         precisions_only=True,
         exact=exact,
-        near_normal=True,
+        tuning=NEAR_NORMAL,
         density=conjugate_density(values),
     )
 

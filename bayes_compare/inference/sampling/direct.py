@@ -1,6 +1,7 @@
 """The density of a model whose likelihood takes several outputs, such as a mixture. The position
 is ln α and then the weights themselves, which all share that α."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,18 @@ from ...data.dataset import Dataset
 from ...fits.posterior import Posterior
 from ...models.curves import Curve
 from ...models.likelihoods import Likelihood
+from ...models.likelihoods.mixture import Mixture, MixtureCurve
 from ...models.model import Model
 from ..quasi_newton import ScoreObjective
 from ..starts import constant_noise_point
+from .compiled.mixture import mixture_density
 from .potentials import add_hyperprior
-from .target import Data, Target, log_precisions, precision_data
+from .target import WORTH_THREADS, Data, Target, log_precisions, precision_data
 
 _FIRST_ALPHA = 0.3
+# A narrow branch holds some weights far more tightly than the prior holds others. Steps must suit the
+# first, and a trajectory needs about a thousand of them to move the second.
+_DEPTH = 10
 
 
 def direct(model: Model, data: Dataset, rng: np.random.Generator) -> Target:
@@ -31,12 +37,18 @@ def direct(model: Model, data: Dataset, rng: np.random.Generator) -> Target:
         noise_weights = np.zeros((len(positions), 1))
         return Posterior(positions[:, 1:], noise_weights, weight_precisions=alphas), alphas[:, 0]
 
-    def first(_: np.random.Generator) -> Array:
-        return np.append(0.0, objective.refit(start, np.ones(len(data)), rng).point)
+    def first(own: np.random.Generator) -> Array:
+        return np.append(0.0, objective.refit(start, np.ones(len(data)), own).point)
 
     values |= {"features": objective.mean_features, "y": data.y}
-    return Target(
+    target = Target(
         _density, size + 1, values, read, (model.mean.shape_only(), model.likelihood), first
+    )
+    if type(model.likelihood) is not Mixture or not isinstance(model.mean, MixtureCurve):
+        return target
+    shared = len(data) * size > WORTH_THREADS
+    return replace(
+        target, density=mixture_density(model.mean, values), shares_cores=shared, depth=_DEPTH
     )
 
 

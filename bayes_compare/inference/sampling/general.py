@@ -41,10 +41,7 @@ from .equation import Bounded, bounded_data
 from .head import Head
 from .parameterisation import Parameterisation, curve_data, direct_data, members_of, nonlinear
 from .potentials import add_hyperprior, with_gradient_of
-from .target import Data, Target, spectrum_data
-
-# Rows × weights. A shorter gradient takes less time than it does to pass Python's lock between chains.
-_WORTH_THREADS = 15_000
+from .target import WORTH_THREADS, Data, Target, spectrum_data
 
 
 def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generator) -> Target:
@@ -91,7 +88,7 @@ def general(model: Model, data: Dataset, collapse: bool, rng: np.random.Generato
     layout = (mean, head.noise, collapse, model.likelihood, model.likelihood.known_errors)
     target = Target(_density, size + bool(parameter), values, read, layout, first)
     if collapse and type(model.mean) is Network and model.noise.linear:
-        shared = len(data) * model.mean.size > _WORTH_THREADS
+        shared = len(data) * model.mean.size > WORTH_THREADS
         return replace(target, density=network_density(values), shares_cores=shared)
     return target
 

@@ -20,6 +20,8 @@ from .target import Density, Target
 _KERNELS_A_CHAIN, _FEW_ROWS = 12, 30
 # With fewer rows, a gradient takes less time than it does to pass Python's lock between chains.
 _WORTH_THREADS = 60
+# The length scale of an input that hardly matters has a long tail and a steep wall, where long steps diverge.
+_SEVERAL_INPUTS = (200, 0.9)
 
 
 def sample(
@@ -31,10 +33,10 @@ def sample(
     axes[hyperposterior.free] = peak.factor
     mean, factor = importance_draws(peak, rng).moments()
     centre, axes = theta_at(peak, mean), axes @ factor
-    target = replace(
-        Target.written_out(density_along(hyperposterior, centre, axes), len(mean)),
-        shares_cores=model.noise.linear and data.x.shape[1] > 1 and len(data) >= _WORTH_THREADS,
-    )
+    target = Target.written_out(density_along(hyperposterior, centre, axes), len(mean))
+    if data.x.shape[1] > 1:
+        shared = model.noise.linear and len(data) >= _WORTH_THREADS
+        target = replace(target, shares_cores=shared, tuning=_SEVERAL_INPUTS)
 
     def read(positions: Array, stats: dict[str, Array]) -> list[tuple[Fit, Array]]:
         """Every draw gives its noise. Each stretch of a chain shares the kernel of its middle."""

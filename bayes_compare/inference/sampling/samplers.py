@@ -33,8 +33,8 @@ def nuts(
             held.enter_context(pymc_density.lock)
             held.enter_context(pymc_density.quiet())
             density = pymc_density.log_density(target)
+        density(np.zeros(target.size))  # The first call is the one that compiles.
         callbacks, trace = _Callbacks(target, density), None
-        callbacks.density(np.zeros(target.size))  # The first call is the one that compiles.
         with suppress(ImportError):
             import nutpie  # noqa: F401
         compile_seconds = time.perf_counter() - started

@@ -19,6 +19,10 @@ from ...models.spectrum import Spectrum
 Data = dict[str, Any]
 # The log density and its gradient, at a position.
 Density = Callable[[Array], tuple[Any, Array]]
+# The tuning that is enough for a position that is all but a standard normal.
+NEAR_NORMAL = (100, 0.75)
+# Rows × weights. A shorter gradient takes less time than it does to pass Python's lock between chains.
+WORTH_THREADS = 15_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +32,8 @@ class Target:
     the positions make one posterior.
 
     precisions_only: all else is then drawn exactly, so the position itself shows how the chains mix.
-    near_normal: the position is so near a standard normal that it needs little tuning.
+    tuning: the tuning steps and the acceptance rate that suit it, if not the usual ones.
+    depth: the same for the most doublings of a trajectory.
     exact: the posterior by quadrature, where there is one, to check the draws against.
     density: the log density and its gradient, written out. NUTS then needs no PyMC model.
     shares_cores: that function is long and frees Python's lock, so chains can run side by side.
@@ -44,7 +49,8 @@ class Target:
     exact: Posterior | None = None
     density: Density | None = None
     shares_cores: bool = False
-    near_normal: bool = False
+    tuning: tuple[int, float] | None = None
+    depth: int | None = None
 
     @classmethod
     def written_out(cls, density: Density, size: int) -> "Target":
@@ -53,7 +59,7 @@ class Target:
         def first(rng: np.random.Generator) -> Array:
             return rng.uniform(-1.5, 1.5, size)
 
-        return cls(None, size, {}, None, (), first, True, density=density, near_normal=True)
+        return cls(None, size, {}, None, (), first, True, density=density, tuning=NEAR_NORMAL)
 
     @property
     def values(self) -> Data:

@@ -27,6 +27,13 @@ def decay(x: float) -> float:
     return e
 
 
+@helper
+def tanh(sums: Array, found: Array) -> None:
+    for i in range(len(sums)):
+        fall = decay(2 * abs(sums[i]))
+        found[i] = np.copysign(fall / (2 + fall), sums[i])
+
+
 def _lapack(name: str, arguments: int) -> Any:
     """SciPy's routine. Code that called it by its address could not be kept on disk."""
     symbol = f"bayes_compare_{name}"

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....arrays import Array
 from ..target import Data, Density
-from .arithmetic import add_multiple, decay, dot, entry, helper, invert
+from .arithmetic import add_multiple, dot, entry, helper, invert, tanh
 from .head import head, head_arrays, log_precisions, pull_back
 
 
@@ -71,7 +71,7 @@ def _density(
 
     basis = np.ones((units + 1, count))
     hidden = basis[1:].reshape(units * count)
-    _tanh(np.dot(weights.T, features).reshape(units * count), hidden)
+    tanh(np.dot(weights.T, features).reshape(units * count), hidden)
     found, by_basis, by_beta, by_precisions = _integrated(basis, rows[0], beta, precisions)
     if not np.isfinite(value + found):
         return -np.inf, gradient
@@ -97,13 +97,6 @@ def _density(
         by_u[n] = dot(columns[n], by_beta)
     pull_back(gradient, position, hyper, noise, logs, u, by_logs, by_u)
     return value + found, gradient
-
-
-@helper
-def _tanh(sums: Array, found: Array) -> None:
-    for i in range(len(sums)):
-        fall = decay(2 * abs(sums[i]))
-        found[i] = np.copysign(fall / (2 + fall), sums[i])
 
 
 @helper
