@@ -216,6 +216,17 @@ def test_only_a_long_run_gets_a_time_estimate(monkeypatch):
     assert long.startswith("This may take about")
 
 
+@pytest.mark.parametrize(
+    ("cores", "jobs", "advised"), [(16, 1, "6"), (2, 1, "2"), (2, 2, ""), (1, 1, "")]
+)
+def test_a_long_run_is_told_of_idle_cores(cores, jobs, advised, monkeypatch):
+    monkeypatch.setattr(forecast, "_product_seconds", lambda: 1e-9)
+    monkeypatch.setattr(forecast, "cores", lambda: cores)
+    recipe = Recipe("mlp", "auto", bc.Prior(), 0)
+    notice = forecast.forecast(prepare(*ridge(3000)), recipe, [bc.HMC()], 5, jobs)
+    assert notice.partition("--jobs ")[2][:1] == advised
+
+
 @pytest.mark.slow
 def test_the_pytensor_density_is_the_numpy_one():
     """In the weights and log precisions, up to a constant. The Jacobian of the map from positions

@@ -100,3 +100,5 @@ def test_the_distance_between_predictions_is_the_largest_gap(shift, sd):
 def test_the_cores_are_those_that_blas_was_allowed(threads):
     with threadpool_limits(threads), one_thread(), one_thread():
         assert cores() == threads
+        with one_thread(alone=False), one_thread():
+            assert cores() == 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..inference.cost import NOISE_CURVE_STEPS, TRAINING_STEPS, Workload, step_cost
-from ..inference.threads import one_thread
+from ..inference.threads import cores, one_thread
 from ..methods import Method
 from ..models.curves import FAMILIES
 from ..models.noise import CONSTANT, noise_candidates
@@ -29,7 +29,10 @@ def forecast(
     if total < _WORTH_SAYING:
         return ""
     length = f"{total / 60:.0f} minutes" if total < 7200 else f"{total / 3600:.0f} hours"
-    return f"This may take about {length}. Fewer methods or folds, or a smaller model, would be quicker."
+    notice = f"This may take about {length}. Fewer methods or folds, or a smaller model, would be quicker."
+    if (workers := min(cores(), folds + 1)) > jobs:
+        notice += f" So would --jobs {workers} (jobs={workers}), which gives the same numbers."
+    return notice
 
 
 def seconds(data: Dataset, recipe: Recipe, methods: Sequence[Method]) -> float:

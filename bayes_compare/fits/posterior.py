@@ -21,7 +21,6 @@ from ..models.likelihoods import Likelihood
 from ..models.likelihoods.base import Members
 from ..models.likelihoods.gaussian import Gaussian
 from ..models.likelihoods.student import Student
-from ..models.linalg import low_rank_factor
 from ..models.model import Model
 from ..models.prediction import Prediction, systematic
 from .noise_scale import NoiseScale
@@ -132,7 +131,7 @@ class Posterior:
             means, variances, omitted = (
                 np.tile(each, (_NOISE_NODES, 1)) for each in (means, variances, omitted)
             )
-        noise = self._noise(model, x, log_precision)
+        noise = self._noise(model, log_precision, omitted)
         gaussian = self._scaled(Prediction(mass, means, variances, noise), omitted)
         if model.grouped:
             between = np.resize(self.group_variances(model, x), gaussian.means.shape)
@@ -214,7 +213,8 @@ class Posterior:
         Components are visited in order, so a sampler's chains come back as they were.
         """
         chosen = systematic(self.shares, count)
-        values = np.hstack([model.mean.values(self.weights, x), self.weights @ matrix.T])
+        features, omitted = model.mean.features(x), np.zeros((1, 1))
+        values = np.hstack([model.mean.values_at(self.weights, features), self.weights @ matrix.T])
         values = self._centred(values)
         mean, values = self.shares @ values, values[chosen]
         if self.axes is not None:
@@ -222,25 +222,26 @@ class Posterior:
             steps *= 1.0 if self.spread is None else self.spread[chosen]
             tangents = 0 * chosen if model.mean.linear else chosen
             for n in np.unique(tangents):
-                jacobian = np.vstack([model.mean.jacobian(self.weights[n], x), matrix])
+                jacobian = np.vstack([model.mean.jacobian_at(self.weights[n], features), matrix])
                 values[tangents == n] += steps[tangents == n] @ (jacobian @ self.axes).T
         whole = noise_factors = np.ones(count)
         if self.noise_dof is not None:
             whole, noise_factors = NoiseScale(self.noise_dof, self.noise_share).draw(count, rng)
         values += (np.sqrt(self.inflation * whole)[:, None] - 1) * (values - mean)
         if isinstance(curve := model.mean, GaussianProcess):
-            factor, rest = low_rank_factor(curve.omitted_covariance, x), _omitted(curve, x)
+            factor, rest = curve.omitted_factor(x, features), curve.omitted_variance(x, features)
+            omitted = np.outer(self.signal_variances(curve), rest)
             rest = np.sqrt(np.maximum(rest - (factor**2).sum(axis=1), 0))
-            omitted = rng.standard_normal((count, factor.shape[1])) @ factor.T
-            omitted += rest * rng.standard_normal((count, len(x)))
-            values[:, : len(x)] += np.sqrt(self.signal_variances(curve))[chosen, None] * omitted
+            drawn = rng.standard_normal((count, factor.shape[1])) @ factor.T
+            drawn += rest * rng.standard_normal((count, len(x)))
+            values[:, : len(x)] += np.sqrt(self.signal_variances(curve))[chosen, None] * drawn
         log_precision = model.noise.values(self.noise_weights, x)[chosen]
         if self.noise_axes is not None:
             steps = rng.standard_normal((count, self.noise_axes.shape[1]))
             tangents = 0 * chosen if model.noise.linear else chosen
             for n, sensitivity in enumerate(self._noise_sensitivities(model, x)):
                 log_precision[tangents == n] += steps[tangents == n] @ sensitivity.T
-        noise = self._noise(model, x, log_precision) * noise_factors[:, None]
+        noise = self._noise(model, log_precision, omitted) * noise_factors[:, None]
         members = self._members(model.mean, x)
         variances = self.likelihood(model).noise_variances(members, noise, chosen)
         return values[:, : len(x)], np.sqrt(variances), values[:, len(x) :]
@@ -300,13 +301,14 @@ class Posterior:
         omitted = np.outer(self.signal_variances(curve), curve.omitted_variance(x, features))
         return means, variances, omitted
 
-    def _noise(self, model: Model, x: Array, log_precision: Array) -> Array:
-        """1 / β, less what it took in of a process's omitted part, which is function variance."""
+    def _noise(self, model: Model, log_precision: Array, omitted: Array) -> Array:
+        """1 / β, less what it took in of a process's omitted part, which is function variance. That
+        part is given by (component, row)."""
         variances, curve = _variance(log_precision), model.mean
         if not isinstance(curve, GaussianProcess) or not curve.absorbed or model.level_prior.fixed:
             return variances
         # A noise curve took in only what is omitted nearby, which is least where the noise is least.
-        local = np.inf if model.constant_noise else _omitted(curve, x)
+        local = np.inf if model.constant_noise else omitted[0] / self.signal_variances(curve)[0]
         absorbed = np.minimum(curve.absorbed, local) * (self.shares @ self.signal_variances(curve))
         # A harmonic form, which is the difference to first order and stays above zero.
         return variances**2 / (variances + absorbed)
@@ -335,10 +337,6 @@ class Posterior:
         component stands for all."""
         weights = self.noise_weights[: 1 if model.noise.linear else None]
         return np.array([model.noise.jacobian(each, x) @ self.noise_axes for each in weights])
-
-
-def _omitted(curve: GaussianProcess, x: Array) -> Array:
-    return curve.omitted_variance(x, curve.features(x))
 
 
 def _variance(log_precision: Array) -> Array:

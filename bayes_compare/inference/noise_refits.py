@@ -5,23 +5,30 @@ import numpy as np
 from ..arrays import Array, blocks
 from .objective import LOG_PRECISION_BOUND, Errors, Objective
 
-_STEPS, _HALVINGS = 50, 30
+_HALVINGS = 30
 # In nats, as for one fit.
 _TOLERANCE = 1e-9
 
 
 def refitted_noise(
-    objective: Objective, errors: Errors, precisions: Array, start: Array, counts: Array
+    objective: Objective,
+    errors: Errors,
+    precisions: Array,
+    start: Array,
+    counts: Array,
+    most: int = 50,
 ) -> Array:
-    """The weights that `fit_noise` gives for each row of `counts`. On a few rows nearly all its time
-    is Python's, so the resamples of a basis take their Newton steps together."""
-    model = objective.model
-    level = model.level_prior
+    """The weights that `fit_noise` gives for each row of `counts`, in at most so many steps from one
+    start or from one each. On a few rows nearly all its time is Python's, so the resamples of a basis
+    take their Newton steps together."""
+    model, level, size = objective.model, objective.model.level_prior, len(precisions)
+    starts = np.broadcast_to(start, (len(counts), size))
     if not model.noise.linear or model.likelihood.known_errors or level.fixed:
+        pairs = zip(counts, starts, strict=True)
         return np.array(
-            [objective.fit_noise(errors.weighted(n), precisions, start) for n in counts]
+            [objective.fit_noise(errors.weighted(n), precisions, u, most) for n, u in pairs]
         )
-    features, shape, size = objective.noise_features, max(level.shape, 0.0), len(start)
+    features, shape = objective.noise_features, max(level.shape, 0.0)
 
     def beta(u: Array) -> Array:
         logs = model.noise.values_at(u, features)
@@ -34,16 +41,17 @@ def refitted_noise(
         prior = u**2 @ precisions / 2 - shape * np.maximum(u[:, 0], -LOG_PRECISION_BOUND) + pull(u)
         return (errors.costs(beta(u)) * times).sum(axis=1) + prior
 
-    def descended(times: Array) -> Array:
-        found, active = np.tile(start, (len(times), 1)), np.arange(len(times))
-        values = costs(found, times)
-        for _ in range(_STEPS):
+    def descended(found: Array, times: Array) -> Array:
+        values, active = costs(found, times), np.arange(len(times))
+        for _ in range(most):
             u, own = found[active], times[active]
             slope, curvature = errors.derivatives(beta(u))
             gradient = (slope * own) @ features + precisions * u
             hessian = (features.T * (curvature * own)[:, None]) @ features + np.diag(precisions)
             gradient[:, 0] += pull(u) - shape
             hessian[:, 0, 0] += pull(u) + 1e-6
+            # One wild row can make it singular in double precision.
+            hessian *= 1 + 1e-13 * np.eye(size)
             steps = -np.linalg.solve(hessian, gradient[..., None])[..., 0]
             going = -np.vecdot(gradient, steps) / 2 >= _TOLERANCE
             found[active[~going]] += steps[~going]
@@ -61,4 +69,4 @@ def refitted_noise(
         return found
 
     pieces = blocks(len(counts), 8 * size * len(features))
-    return np.vstack([descended(counts[at]) for at in pieces])
+    return np.vstack([descended(starts[at].copy(), counts[at]) for at in pieces])

@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Array, blocks
 from ..models.model import Model, Point
 from ..models.spectrum import Spectrum
+from .noise_refits import refitted_noise
 from .objective import Errors, Objective
 from .quasi_newton import ScoreObjective
 from .starts import constant_noise_point, evidence_mode
@@ -97,12 +98,12 @@ def noise_penalty(
         return prior.starting(1.0)
     alphas = np.exp(np.arange(5.0, -6.0, -1.0))
     folds, costs = rng.permutation(len(objective.y)) % _NOISE_FOLDS, np.zeros(len(alphas))
-    for fold in range(_NOISE_FOLDS):
-        weights = start
-        for index, alpha in enumerate(alphas):
-            # A network that a strong penalty has switched off cannot start again.
-            weights = weights if objective.model.noise.linear else start
-            precisions = prior.precisions(prior.starting(alpha))
-            weights = objective.fit_noise(errors.weighted(folds != fold), precisions, weights, 20)
-            costs[index] += errors.costs(objective.beta(weights))[folds == fold].sum()
+    seen, weights = folds != np.arange(_NOISE_FOLDS)[:, None], start
+    for index, alpha in enumerate(alphas):
+        # A network that a strong penalty has switched off cannot start again.
+        weights = weights if objective.model.noise.linear else start
+        precisions = prior.precisions(prior.starting(alpha))
+        weights = refitted_noise(objective, errors, precisions, weights, seen, 20)
+        for own, used in zip(weights, seen, strict=True):
+            costs[index] += errors.costs(objective.beta(own))[~used].sum()
     return prior.starting(alphas[np.argmin(costs)])

@@ -22,8 +22,9 @@ def cores() -> int:
 
 
 @contextmanager
-def one_thread(wanted: bool = True) -> Iterator[None]:
-    token = _allowed.set(cores())
+def one_thread(wanted: bool = True, alone: bool = True) -> Iterator[None]:
+    """Unless this process is `alone`, it leaves the other cores to its fellow workers."""
+    token = _allowed.set(cores() if alone else 1)
     try:
         with _controller().limit(limits=1 if wanted else None):
             yield

@@ -13,7 +13,7 @@ from ..data.dataset import Dataset
 from ..errors import require_count, require_fraction
 from ..fits.fit import Fit
 from ..inference.checks import holding_kernel
-from ..inference.cost import Workload, step_cost
+from ..inference.cost import Workload
 from ..inference.equations.confinement import about_confinement, confined
 from ..inference.latent.solution import solve
 from ..inference.method import Builtin
@@ -31,8 +31,8 @@ _COLLAPSE_BELOW = 1e6
 _SAMPLED_KERNEL_ROWS = 250
 _BRANCHES = (
     "The chains do not agree on the mixture. A flexible curve can join its branches up in several ways, "
-    'and a chain seldom passes from one to another. Use a small basis, such as --model poly:3 (model="poly:3"), '
-    'or --methods bootstrap (method="bootstrap").'
+    "and a chain seldom passes from one to another. Use a small basis, such as "
+    '--model poly:3 (model="poly:3"), or --methods bootstrap (method="bootstrap").'
 )
 
 
@@ -83,10 +83,7 @@ class HMC(Builtin):
     def cost(self, work: Workload) -> float:
         if not (work.multimodal or work.varying_noise):
             return work.mode
-        gradient = (
-            step_cost(work.rows, work.size + 1 if work.multimodal else 1)
-            + 30 * work.rows * work.weights
-        )
+        gradient = 1e6 + (40 if work.either_multimodal else 5) * work.rows * work.weights
         leapfrog_steps = 120 if work.either_multimodal else 15
         return self.chains * ((self.tune or TUNE) + self.draws) * leapfrog_steps * gradient
 

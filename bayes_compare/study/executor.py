@@ -128,7 +128,7 @@ def _run(task: Task, environment: Mapping[str, str]) -> str:
             raise InputError(
                 f"A worker has another version of {name}{detail}. Install the same one everywhere."
             )
-    with _lock, one_thread():
+    with _lock, one_thread(alone=False):
         return json.dumps(_records(task.function(*task.arguments)))
 
 

@@ -69,7 +69,7 @@ def importance_draws(solution: Solution, rng: np.random.Generator) -> Draws:
         for found in map(nested.attempt, thetas_at(solution, new)):
             densities.append(found.log_likelihood + found.setting.log_prior if found else -np.inf)
             if keeps:
-                gaussians.append(found and (found.weights, found.factor))
+                gaussians.append((found.weights, found.factor) if found else None)
         if done + 1 == len(proposals):
             draws = Draws.weighted(steps, densities, proposals)
             proposals.append(draws.moments())

@@ -14,6 +14,7 @@ from scipy.linalg import blas, lapack
 
 from ...arrays import Array, blocks, spaced
 from ..kernel import Kernel
+from ..linalg import low_rank_factor
 from ..prior import Hyperprior
 from ..weight_prior import Block
 from .base import Curve, Family, basis_blocks
@@ -129,6 +130,16 @@ class GaussianProcess(Curve):
         first = self.features(x)[:, 1:]
         second = first if other is x else self.features(other)[:, 1:]
         return self.kernel(x, other) - first @ second.T
+
+    def omitted_factor(self, x: Array, features: Array) -> Array:
+        """F such that FFᵀ is that covariance at these rows, given their features."""
+
+        def covariance(rows: Array, anchors: Array) -> Array:
+            own = x[rows]
+            kernel = self.kernel(own, own if anchors is rows else x[anchors])
+            return kernel - features[rows, 1:] @ features[anchors, 1:].T
+
+        return low_rank_factor(covariance, np.arange(len(x)))
 
     def principal(self, x: Array, row_precision: Array, least: float) -> "GaussianProcess":
         """With only the combinations of the basis for which these rows' precision is at least `least`
