@@ -83,3 +83,17 @@ def test_hmc_converges_on_two_lines():
     np.testing.assert_allclose(
         np.exp(fit.log_density([0, 0], [-2, 2])), norm(0, 0.3).pdf(0) / 2, rtol=0.25
     )
+
+
+@pytest.mark.slow
+@pytest.mark.one_stack
+def test_hmc_converges_on_a_network_whose_short_trajectories_do_not():
+    rng = np.random.default_rng(0)
+    y = rng.uniform(-1, 1, 60)
+    x = y**2 + rng.normal(0, 0.03, 60)
+    long, short = (
+        bc.fit(x, y, each, "mlp:2", likelihood="mixture:2") for each in ("hmc", "hmc:max_depth=4")
+    )
+    assert long.trusted, long.warnings
+    assert not short.trusted
+    assert "--model poly:3" in " ".join(short.warnings)

@@ -30,7 +30,7 @@ _COLLAPSE_BELOW = 1e6
 # Each step in a Gaussian process's length scales costs the cube of the rows.
 _SAMPLED_KERNEL_ROWS = 250
 _BRANCHES = (
-    "The chains do not agree on the mixture. A flexible curve can join its branches up in several ways, "
+    "A longer run may not help a mixture. A flexible curve can join its branches up in several ways, "
     "and a chain seldom passes from one to another. Use a small basis, such as "
     '--model poly:3 (model="poly:3"), or --methods bootstrap (method="bootstrap").'
 )
@@ -48,7 +48,7 @@ class HMC(Builtin):
     target_accept: unless given, from 0.75 to 0.95, as the model needs.
     max_depth: a NUTS trajectory has at most 2^max_depth steps. Unless given, 10. The longest ones of a
         network with one output gain little, so it has 7, or 8 on a retry after divergences.
-    retry: if it does not converge but comes near, run once more for three times as long, keeping
+    retry: if it does not converge but comes near, run once more for three times the draws, keeping
         every third draw. Steps are then smaller, for a network only if trajectories diverged.
     """
 
@@ -135,7 +135,7 @@ class HMC(Builtin):
 
         (fit,) = run_chains(self, target, read, not model.multimodal, rng, importing)
         if not (fit.trusted or model.likelihood.single_output):
-            fit = replace(fit, warnings=(_BRANCHES, *fit.warnings))
+            fit = replace(fit, warnings=(*fit.warnings, _BRANCHES))
         return holding_kernel(fit) if model.mean.nonparametric else about_confinement(fit, held)
 
     def _samples_kernel(self, model: Model, data: Dataset) -> bool:

@@ -20,6 +20,8 @@ from .target import Target
 from .trace import Trace
 
 TUNE = 400
+# The most that a retry adds. It is draws that a run which came near is short of.
+_MORE_TUNING = 200
 # Chains with a higher R-hat are in different modes, and a longer run would not join them.
 _SEPARATE_MODES = 1.2
 
@@ -56,14 +58,14 @@ def run_chains(
     tune, accept = target.tuning or (TUNE, 0.85 if linear else 0.95)
     tune, accept = method.tune or tune, method.target_accept or accept
     depth = method.max_depth or target.depth or (10 if linear else 7)
-    strides = (1, 3) if method.retry else (1,)
-    for stride in strides:
+    runs = [(1, tune), (3, tune + min(2 * tune, _MORE_TUNING))]
+    for stride, tune in runs[: 1 + method.retry]:
         if method.sampler == "nuts":
             sample: Callable[..., Trace] = partial(samplers.nuts, depth=depth)
         else:
             from .pymc_samplers import classic as sample
         seed = int(rng.integers(2**31))
-        trace = sample(target, method.chains, stride * method.draws, stride * tune, accept, seed)
+        trace = sample(target, method.chains, stride * method.draws, tune, accept, seed)
         compile_seconds += trace.compile_seconds
         trace = trace.thinned(stride)
         found = read(trace.positions, trace.stats)

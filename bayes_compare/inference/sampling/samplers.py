@@ -18,7 +18,7 @@ import pyarrow
 
 from ...arrays import Array
 from ..threads import cores
-from .target import Density, Target
+from .target import Compiled, Density, Target
 from .trace import STATISTICS, Trace
 
 
@@ -91,12 +91,13 @@ def _by_nutpie(
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 
-    size = callbacks.target.size
+    size, density = callbacks.target.size, callbacks.log_density
+    density = density if isinstance(density, Compiled) else callbacks.density
     # A blocking call would swallow Ctrl-C and return a short trace.
     sampler = nutpie.sample(
         from_pyfunc(
             size,
-            lambda: callbacks.density,
+            lambda: density,
             lambda *seeds: _recorder(tune + draws),
             [np.dtype(float)],
             [(size,)],

@@ -7,6 +7,7 @@ All numbers enter a PyMC model as `pm.Data`, so one compilation serves every fol
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,10 @@ Density = Callable[[Array], tuple[Any, Array]]
 NEAR_NORMAL = (100, 0.75)
 # Rows × weights. A shorter gradient takes less time than it does to pass Python's lock between chains.
 WORTH_THREADS = 15_000
+
+
+class Compiled(partial):  # type: ignore[type-arg]
+    """A density in machine code, with its data. Once compiled it never raises, so needs no guard."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,9 @@
 """The collapsed density of sampling/conjugate.py."""
 
-from functools import partial
-
 import numpy as np
 
 from ....arrays import Array
-from ..target import Data, Density
+from ..target import Compiled, Data, Density
 from .arithmetic import entry
 
 
@@ -13,7 +11,7 @@ def conjugate_density(values: Data) -> Density:
     """From the values of that density's PyMC model."""
     arrays = (values["map"], values["spectrum"], np.append(values["constants"], values["totals"]))
     pieces, spectrum, constants = (np.array(each, float, order="C") for each in arrays)
-    return partial(_density, pieces, spectrum, constants)
+    return Compiled(_density, pieces, spectrum, constants)
 
 
 @entry

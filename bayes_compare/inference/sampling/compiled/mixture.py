@@ -1,12 +1,10 @@
 """A mixture on a basis or a network: the density of sampling/direct.py."""
 
-from functools import partial
-
 import numpy as np
 
 from ....arrays import Array
 from ....models.likelihoods.mixture import SMALLEST_VARIANCE, MixtureCurve
-from ..target import Data, Density
+from ..target import Compiled, Data, Density
 from .arithmetic import dot, entry, helper, tanh
 
 
@@ -16,7 +14,7 @@ def mixture_density(curve: MixtureCurve, values: Data) -> Density:
     arrays = (
         np.array(each, float, order="C") for each in (hyper, values["features"].T, values["y"])
     )
-    return partial(_density, curve.curve.outer, curve.count, *arrays)
+    return Compiled(_density, curve.curve.outer, curve.count, *arrays)
 
 
 @entry

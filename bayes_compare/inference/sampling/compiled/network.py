@@ -1,12 +1,10 @@
 """A network under Gaussian noise, with its output weights integrated out: the collapsed density of
 sampling/general.py."""
 
-from functools import partial
-
 import numpy as np
 
 from ....arrays import Array
-from ..target import Data, Density
+from ..target import Compiled, Data, Density
 from .arithmetic import add_multiple, dot, entry, helper, invert, tanh
 from .head import head, head_arrays, log_precisions, pull_back
 
@@ -27,7 +25,7 @@ def network_density(values: Data) -> Density:
         [errors, values.get("known", 0 * errors)],
     )
     arrays = head_arrays(values) + [np.array(each, float, order="C") for each in own]
-    return partial(_density, *arrays)
+    return Compiled(_density, *arrays)
 
 
 @entry
