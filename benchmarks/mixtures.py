@@ -34,7 +34,8 @@ def main() -> None:
         fit = bc.fit(x, y, options.method, options.model, likelihood=f"mixture:{branches}")
         print(
             f"{name:<16}trusted {fit.trusted}  R-hat {fit.diagnostics['r_hat']:.3f}  "
-            f"{fit.diagnostics['effective_draws']:.0f} effective draws  {time.perf_counter() - started:.0f} s",
+            f"{fit.diagnostics['effective_draws']:.0f} effective draws  "
+            f"{time.perf_counter() - started:.0f} s",
             flush=True,
         )
 
