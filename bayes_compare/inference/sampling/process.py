@@ -19,7 +19,7 @@ from .target import Density, Target
 # few rows the kernels differ far more, and it keeps twice as many.
 _KERNELS_A_CHAIN, _FEW_ROWS = 12, 30
 # With fewer rows, a gradient takes less time than it does to pass Python's lock between chains.
-_WORTH_THREADS = 60
+_WORTH_THREADS = 30
 # The length scale of an input that hardly matters has a long tail and a steep wall, where long steps diverge.
 _SEVERAL_INPUTS = (200, 0.9)
 
@@ -34,9 +34,9 @@ def sample(
     mean, factor = importance_draws(peak, rng).moments()
     centre, axes = theta_at(peak, mean), axes @ factor
     target = Target.written_out(density_along(hyperposterior, centre, axes), len(mean))
+    target = replace(target, shares_cores=model.noise.linear and len(data) >= _WORTH_THREADS)
     if data.x.shape[1] > 1:
-        shared = model.noise.linear and len(data) >= _WORTH_THREADS
-        target = replace(target, shares_cores=shared, tuning=_SEVERAL_INPUTS)
+        target = replace(target, tuning=_SEVERAL_INPUTS)
 
     def read(positions: Array, stats: dict[str, Array]) -> list[tuple[Fit, Array]]:
         """Every draw gives its noise. Each stretch of a chain shares the kernel of its middle."""

@@ -23,7 +23,7 @@ Density = Callable[[Array], tuple[Any, Array]]
 # The tuning that is enough for a position that is all but a standard normal.
 NEAR_NORMAL = (100, 0.75)
 # Rows × weights. A shorter gradient takes less time than it does to pass Python's lock between chains.
-WORTH_THREADS = 15_000
+WORTH_THREADS = 2000
 
 
 class Compiled(partial):  # type: ignore[type-arg]
