@@ -26,7 +26,7 @@ NEAR_NORMAL = (100, 0.75)
 WORTH_THREADS = 2000
 
 
-class Compiled(partial):  # type: ignore[type-arg]
+class Compiled(partial):
     """A density in machine code, with its data. Once compiled it never raises, so needs no guard."""
 
 
