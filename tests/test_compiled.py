@@ -9,7 +9,7 @@ import bayes_compare as bc
 from bayes_compare.inference.objective import Objective
 from bayes_compare.inference.process.peak import find_peak
 from bayes_compare.inference.sampling import conjugate
-from bayes_compare.inference.sampling.compiled.arithmetic import decay
+from bayes_compare.inference.sampling.compiled.arithmetic import decay, entry
 from bayes_compare.inference.sampling.compiled.process import process_density
 from bayes_compare.inference.sampling.direct import direct
 from bayes_compare.inference.sampling.general import general
@@ -168,6 +168,11 @@ def test_the_fast_exponential_has_every_digit():
     compiled = njit(lambda x: decay(x))
     x = np.append(np.geomspace(1e-300, 1e3, 500), np.linspace(0, 45, 500))
     np.testing.assert_allclose([*map(compiled, x)], np.expm1(-x), rtol=2e-15)
+
+
+def test_code_that_cannot_be_kept_still_runs():
+    """Numba finds no folder for a function that has no file, as on a read-only machine."""
+    assert entry(eval("lambda x: x + 1"))(2) == 3
 
 
 def sampled_sds():

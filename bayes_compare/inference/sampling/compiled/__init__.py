@@ -3,7 +3,4 @@
 PyTensor's code for the same models takes several times as long to run, and half a minute to compile.
 Each density here is tested against the model that it stands for. None holds Python's lock, so chains
 can share the cores.
-
-Numba keeps the machine code on disk, and renews it only when a density's own file changes. After
-editing a helper in another file, delete `__pycache__` here.
 """

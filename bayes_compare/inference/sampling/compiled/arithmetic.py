@@ -1,6 +1,8 @@
 """What compiled densities share: the compiler's settings, a fast exponential, and LAPACK."""
 
+from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from llvmlite.binding import add_symbol
@@ -11,10 +13,19 @@ from ....arrays import Array
 
 # Sums may be reordered, which lets them use vector instructions. Infinities and NaN keep their meaning.
 _SETTINGS: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc"}}
-# Only what Python calls is kept on disk, with all that it calls in turn. Code that was linked from
-# cached pieces could round differently from fresh code, and then a seed would not repeat.
-entry: Any = njit(cache=True, **_SETTINGS)
+_SOURCES = crc32(b"".join(each.read_bytes() for each in sorted(Path(__file__).parent.glob("*.py"))))
 helper: Any = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_SETTINGS)
+
+
+def entry(function: Any) -> Any:
+    """Compile a function that Python calls, and keep it on disk with all the helpers that it calls. Code
+    that was linked from kept pieces could round differently from fresh code, and a seed would not repeat."""
+    # Numba would notice a change only in the function's own file, but it files the code by this name.
+    function.__qualname__ += f"_{_SOURCES:x}"
+    try:
+        return njit(function, cache=True, **_SETTINGS)
+    except RuntimeError:  # There is no folder to write to.
+        return njit(function, **_SETTINGS)
 
 
 @helper
