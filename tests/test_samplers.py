@@ -13,6 +13,7 @@ import pytest
 
 import bayes_compare as bc
 from bayes_compare.inference.sampling import pymc_density, samplers
+from bayes_compare.inference.sampling.target import Target
 from helpers import wave
 
 pytestmark = pytest.mark.slow
@@ -142,3 +143,12 @@ def test_the_answer_holds_when_a_private_interface_changes(change, monkeypatch):
     assert (abs(found["mean"] - exact["mean"]) < 0.1 * exact.function_sd).all()
     for name in ("function_sd", "noise_sd"):
         np.testing.assert_allclose(found[name], exact[name], rtol=0.04)
+
+
+def test_an_overflow_along_a_trajectory_is_not_shown(recwarn):
+    def density(at):
+        return -float(at @ at) / 2 - 1 / np.exp(np.float64(1e4)), -at
+
+    trace = samplers.nuts(Target.written_out(density, 2), 2, 200, 50, 0.8, 0, 5)
+    assert trace.positions.std() == pytest.approx(1, abs=0.2)
+    assert not recwarn.list

@@ -9,6 +9,7 @@ import itertools
 import logging
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -21,12 +22,16 @@ from ..threads import cores
 from .target import Compiled, Density, Target
 from .trace import STATISTICS, Trace
 
+# One fit at a time, since the filters of warnings are global.
+_lock = threading.Lock()
+
 
 def nuts(
     target: Target, chains: int, draws: int, tune: int, accept: float, seed: int, depth: int
 ) -> Trace:
     started, density = time.perf_counter(), target.density
-    with ExitStack() as held:
+    # A trajectory may overflow far from the posterior, which ends it and is no concern of the user's.
+    with _lock, warnings.catch_warnings(action="ignore"), ExitStack() as held:
         if density is None:
             from . import pymc_density  # Importing PyMC takes a second or more.
 
