@@ -17,8 +17,10 @@ _allowed = ContextVar("allowed threads", default=0)
 
 def cores() -> int:
     """As many as BLAS may use outside `one_thread`: all, unless OMP_NUM_THREADS or the like is set."""
+    if allowed := _allowed.get():
+        return allowed
     libraries = _controller().select(user_api="blas").lib_controllers
-    return _allowed.get() or min((each.num_threads or 1 for each in libraries), default=1)
+    return min((each.num_threads or 1 for each in libraries), default=1)
 
 
 @contextmanager

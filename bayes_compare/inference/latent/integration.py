@@ -67,7 +67,7 @@ def importance_draws(solution: Solution, rng: np.random.Generator) -> Draws:
         new = mean + (ndtri(unit[:, 1:]) / np.sqrt(chdtri(DOF, unit[:, :1]) / DOF)) @ factor.T
         steps = np.vstack([steps, new])
         for found in map(nested.attempt, thetas_at(solution, new)):
-            densities.append(found.log_likelihood + found.setting.log_prior if found else -np.inf)
+            densities.append(found.log_density if found else -np.inf)
             if keeps:
                 gaussians.append((found.weights, found.factor) if found else None)
         if done + 1 == len(proposals):

@@ -64,6 +64,11 @@ class Conditional:
     gain: float
 
     @property
+    def log_density(self) -> float:
+        """ln p(targets, θ)."""
+        return self.log_likelihood + self.setting.log_prior
+
+    @property
     def fitted(self) -> Array:
         """The curve plus the shared errors."""
         return self.target - self.covariance.white * self.solved
@@ -112,7 +117,7 @@ class Nested:
     def log_density(self, theta: Array) -> float:
         """ln p(targets, θ), or −∞ where that cannot be computed."""
         found = self.attempt(theta)
-        return -np.inf if found is None else found.log_likelihood + found.setting.log_prior
+        return -np.inf if found is None else found.log_density
 
     def attempt(self, theta: Array) -> Conditional | None:
         if np.abs(theta).max(initial=0) > _BOUND:
@@ -122,7 +127,7 @@ class Nested:
                 found = self.conditional(theta)
         except np.linalg.LinAlgError:
             return None
-        return found if np.isfinite(found.log_likelihood + found.setting.log_prior) else None
+        return found if np.isfinite(found.log_density) else None
 
     def conditional(self, theta: Array) -> Conditional:
         setting = self.setting(theta)
