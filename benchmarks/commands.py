@@ -53,13 +53,14 @@ def demo() -> Iterator[Row]:
             )
             return timed(partial(output, sys.executable, *words, **variables))[0]
 
-        cold = [run("first"), run("now")][1]
+        cold, fresh = [run("first"), run("now")][1], noise_sd(folder / "now" / "out")
         first, warm = np.min([[run("first"), run("now")] for _ in range(2)], axis=0)
         agrees = np.isclose(
             *(noise_sd(folder / each / "out") for each in ("first", "now")), rtol=0.1
         )
+        repeats = fresh == noise_sd(folder / "now" / "out")
     yield faster(
-        "the demo with an empty compile cache, against a full one", cold, warm, 1 / 1.5, True
+        "the demo with an empty compile cache, against a full one", cold, warm, 1 / 1.5, repeats
     )
     yield faster("the demo against the first release", warm, first, 2, agrees)
 
@@ -108,7 +109,9 @@ def study() -> Iterator[Row]:
                     0
                 ]
             )
-            fits.append(pd.read_csv(out / "results.csv").drop(columns="seconds"))
+            fits.append(
+                pd.read_csv(out / "results.csv").drop(columns=["seconds", "set_up_seconds"])
+            )
     yield faster("a study on 2 workers against 1", times[1], times[0], 1.7, fits[0].equals(fits[1]))
 
 

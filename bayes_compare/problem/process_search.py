@@ -5,10 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from ..data.dataset import Dataset
 from ..errors import InputError
 from ..fits.fit import Fit, Part, Ranked
 from ..inference.process.conditioning import process_of
 from ..inference.process.peak import Peak, find_peak
+from ..models.likelihoods import Likelihood
 from ..models.model import Model
 from ..models.noise import CONSTANT
 from ..models.specs import Spec
@@ -16,6 +18,9 @@ from .selection import Candidate, Search
 
 
 class ProcessSearch(Search):
+    # With constant noise, climb from this peak of a like problem, and search no further.
+    start: Peak | None = None
+
     @cached_property
     def peaks(self) -> dict[str, Peak]:
         """By the name of the noise."""
@@ -32,6 +37,13 @@ class ProcessSearch(Search):
         peak = self.peaks[candidate.model.noise_name]
         return Fit(self.data, (Part(1.0, *peak.given(peak.theta)),))
 
+    def _like(self, data: Dataset, likelihood: Likelihood) -> Search:
+        found = super()._like(data, likelihood)
+        if data is self.data and isinstance(found, ProcessSearch):
+            # Under any likelihood a search first finds the Gaussian one's peak, and then reweights the rows.
+            found.start = self.peaks.get("constant")
+        return found
+
     def _assess(self, model: Model, log_prior: float) -> Candidate:
         if self.prior.shared_intercept:
             raise InputError(
@@ -39,6 +51,9 @@ class ProcessSearch(Search):
             )
         if model.noise_name != "constant":
             model = self._from_constant_noise(model)
+        elif start := self.start:
+            curve = replace(process_of(model), kernel=start.kernel)
+            model = replace(model, mean=curve, peak=start.point)
         peak = self.peaks[model.noise_name] = find_peak(model, self.data)
         log_evidence = peak.log_evidence - (len(self.data) - 1) * np.log(
             self.data.scaling.target_scale

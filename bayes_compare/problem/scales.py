@@ -14,6 +14,7 @@ from ..data.dataset import Dataset
 from ..data.text import listed, number
 from ..data.transform import Transform, log_threshold
 from ..errors import InputError
+from ..inference.process.peak import Peak
 from ..models.likelihoods import parse_likelihood
 from ..models.likelihoods.gaussian import Gaussian
 from ..models.model import Model
@@ -72,7 +73,7 @@ class Scales:
     data: Dataset
     recipe: Recipe
     label: str
-    _tried: dict[Transform, float] = field(default_factory=dict)
+    _tried: dict[Transform, tuple[float, Peak | None]] = field(default_factory=dict)
 
     @cached_property
     def target_may_be_logged(self) -> bool:
@@ -101,10 +102,7 @@ class Scales:
         """ln of the odds for the target's logarithm with constant noise, over this model of the target
         itself. `varying_log_odds` is what that model gains if its noise varies."""
         if not model.mean.has_tangent:
-            lead, rows = (
-                self._evidence(self.best(True)) - self._evidence(self.best(False)),
-                _PROCESS_ROWS,
-            )
+            lead, rows = self._process_lead(), _PROCESS_ROWS
         else:
             lead, rows = self._least_squares_lead(model), _LEAST_SQUARES_ROWS
         gain = 0.0 if model.constant_noise else max(varying_log_odds or 0.0, 0.0)
@@ -143,17 +141,31 @@ class Scales:
         )
         return self.data.subset(np.sort(rows))
 
+    def _process_lead(self) -> float:
+        logged, plain = self.best(True), self.best(False)
+        found, start = self._evidence(logged), self._tried[logged][1]
+        # One climb from the logarithm's peak is quick. If that wins, a full search could only win by more.
+        if plain not in self._tried and (lead := found - self._process(plain, start)[0]) < -STRONG:
+            return lead
+        return found - self._evidence(plain)
+
     def _evidence(self, transform: Transform) -> float:
-        """Of a Gaussian process with constant noise. Its flat priors are in scaled units on any scale."""
         if transform not in self._tried:
-            sample = replace(self._sample(_PROCESS_ROWS), scaled=True, transform=transform)
-            data, found = sample.modelled, 0.0
-            if np.ptp(data.target) > 0:
-                search = ProcessSearch(data, Prior(), self.recipe.seed, self.label, Gaussian())
-                found = search.ranking(candidates("gp", *data.x.shape), [CONSTANT])[0].score
-                found += transform.log_jacobian(sample.target) - np.log(data.scaling.target_scale)
-            self._tried[transform] = found
-        return self._tried[transform]
+            self._tried[transform] = self._process(transform)
+        return self._tried[transform][0]
+
+    def _process(self, scales: Transform, start: Peak | None = None) -> tuple[float, Peak | None]:
+        """The evidence and the peak of a Gaussian process with constant noise. Its flat priors are in
+        scaled units on any scale."""
+        sample = replace(self._sample(_PROCESS_ROWS), scaled=True, transform=scales)
+        data = sample.modelled
+        if not np.ptp(data.target) > 0:
+            return 0.0, None
+        search = ProcessSearch(data, Prior(), self.recipe.seed, self.label, Gaussian())
+        search.start = start
+        found = search.ranking(candidates("gp", *data.x.shape), [CONSTANT])[0].score
+        found += scales.log_jacobian(sample.target) - np.log(data.scaling.target_scale)
+        return found, search.peaks["constant"]
 
     def _least_squares_lead(self, model: Model) -> float:
         """The same curve has the same number of weights on both scales. An equation keeps its meaning,
