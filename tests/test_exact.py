@@ -59,3 +59,24 @@ def test_an_improper_posterior_is_reported():
     fit = bc.fit(x, y, "exact", "rbf:5", "constant", prior=bc.Prior.improper())
     assert not fit.trusted
     assert "improper" in fit.warnings[0]
+
+
+@pytest.mark.parametrize("rows", [8, 30, 400])
+def test_draws_of_the_noise_have_its_smooth_posterior_and_not_the_grid(rows):
+    """Under flat priors, the sum of squared residuals over the noise variance is χ²."""
+    x, y = line(rows)
+    fit = bc.fit(x, y, "exact", "linear", "constant", prior=bc.Prior.flat(), transform="none")
+    sds = fit.to_datatree([0.0], draws=10_000)["posterior"]["noise_sd"].values.ravel()
+    squares = np.polyfit(x, y, 1, full=True)[1].item()
+    # A node holds up to 0.28 of the probability.
+    assert stats.kstest(squares / sds**2, stats.chi2(rows - 2).cdf).statistic < 0.02
+
+
+def test_draws_of_the_weight_precision_fill_the_grid_and_keep_its_moments():
+    fit = bc.fit(*wave(30), "exact", "rbf:8", "constant", scale=False)
+    drawn = np.log(fit.to_datatree([0.0], draws=5000)["posterior"]["weight_precision"].values)
+    nodes = fit.parts[0].posterior
+    logs = np.log(nodes.weight_precisions[:, 0])
+    assert len(np.unique(drawn)) == drawn.size
+    assert drawn.mean() == pytest.approx(nodes.shares @ logs, abs=0.01)
+    assert drawn.var() == pytest.approx(np.cov(logs, aweights=nodes.shares, ddof=0), rel=0.02)

@@ -50,6 +50,8 @@ class Posterior:
     noise_share: with `noise_dof`, the share of a row's variance that is not known errors.
     inflation: a factor on the variance that the weights give the function.
     dependence: (components, parameters of the model's `Dependence`).
+    cell_widths: in ln α and in ln β, if the components are the nodes of a grid. Draws of α and β are
+        then spread within their cells.
     """
 
     weights: Array
@@ -68,6 +70,7 @@ class Posterior:
     noise_share: float = 1.0
     inflation: float = 1.0
     dependence: Array | None = None
+    cell_widths: Array | None = None
 
     def __post_init__(self) -> None:
         # One memory order, so that a fit and its saved copy round alike.
@@ -217,8 +220,9 @@ class Posterior:
         values = np.hstack([model.mean.values_at(self.weights, features), self.weights @ matrix.T])
         values = self._centred(values)
         mean, values = self.shares @ values, values[chosen]
+        moved = self.within_cells(self.noise_weights[:, :1], 1, chosen, rng)
         if self.axes is not None:
-            steps = rng.standard_normal((count, self.axes.shape[1]))
+            steps = rng.standard_normal((count, self.axes.shape[1])) * np.exp(-moved / 2)
             steps *= 1.0 if self.spread is None else self.spread[chosen]
             tangents = 0 * chosen if model.mean.linear else chosen
             for n in np.unique(tangents):
@@ -235,7 +239,7 @@ class Posterior:
             drawn = rng.standard_normal((count, factor.shape[1])) @ factor.T
             drawn += rest * rng.standard_normal((count, len(x)))
             values[:, : len(x)] += np.sqrt(self.signal_variances(curve))[chosen, None] * drawn
-        log_precision = model.noise.values(self.noise_weights, x)[chosen]
+        log_precision = model.noise.values(self.noise_weights, x)[chosen] + moved
         if self.noise_axes is not None:
             steps = rng.standard_normal((count, self.noise_axes.shape[1]))
             tangents = 0 * chosen if model.noise.linear else chosen
@@ -245,6 +249,16 @@ class Posterior:
         members = self._members(model.mean, x)
         variances = self.likelihood(model).noise_variances(members, noise, chosen)
         return values[:, : len(x)], np.sqrt(variances), values[:, len(x) :]
+
+    def within_cells(self, logs: Array, axis: int, chosen: Array, rng: np.random.Generator) -> Any:
+        """What to add to the `chosen` components' ln α (axis 0) or ln β (axis 1), so that they fill
+        the grid's cells evenly and keep the mean and the variance of all the nodes' `logs`."""
+        if self.cell_widths is None or not (width := self.cell_widths[axis]):
+            return 0.0
+        apart = logs - self.shares @ logs
+        variance = self.shares @ apart**2
+        spread = apart[chosen] + width * rng.uniform(-0.5, 0.5, apart[chosen].shape)
+        return spread * np.sqrt(variance / (variance + width**2 / 12)) - apart[chosen]
 
     def likelihood(self, model: Model) -> Likelihood:
         """The model's, unless a user's method gave it a `dof` that it lacks, or withheld its shape."""

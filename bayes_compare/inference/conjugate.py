@@ -53,6 +53,18 @@ def quadrature_nodes(precisions: Precisions) -> tuple[Array, Array, Array]:
     return alpha[keep], beta[keep], softmax(log_mass[keep])
 
 
+def cell_widths(precisions: Precisions) -> Array:
+    """The steps of that grid in ln α and in ln β. A fixed precision has none."""
+    step = np.diff(_log_ratios(precisions)[:2]).sum()
+    free_alpha, free_beta = precisions.weights.fixed is None, precisions.noise.fixed is None
+    beta_step = _beta_step(precisions.beta_shape) if free_alpha else step
+    return np.array([step * free_alpha, beta_step * free_beta])
+
+
+def _beta_step(shape: float) -> float:
+    return 0.7 / np.sqrt(shape)
+
+
 def _matters(log_mass: Array, beta: Array) -> Array:
     """Nodes that count towards the probability or towards the mean noise variance."""
     for_variance = log_mass - np.log(beta)
@@ -77,4 +89,4 @@ def _beta_factors(shape: float) -> Array:
     """Even steps in ln β across its Gamma posterior, as multiples of the most probable β."""
     tail = np.exp(-_DEPTH)
     low, high = gammaincinv(shape - 1, tail), gammainccinv(shape, tail)
-    return np.exp(np.arange(np.log(low), np.log(high), 0.7 / np.sqrt(shape))) / shape
+    return np.exp(np.arange(np.log(low), np.log(high), _beta_step(shape))) / shape

@@ -1,6 +1,6 @@
 """The full posterior (1.24) by quadrature over α and β: ground truth for the other methods."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..fits.fit import Fit
 from ..inference.checks import holding_kernel
-from ..inference.conjugate import conditional_gaussians, full_fit, quadrature_nodes
+from ..inference.conjugate import cell_widths, conditional_gaussians, full_fit, quadrature_nodes
 from ..inference.method import Builtin
 from ..models.likelihoods import Likelihood
 from ..models.model import Model
@@ -43,6 +43,7 @@ class Exact(Builtin):
         precisions = model.precisions(data)
         alpha, beta, mass = quadrature_nodes(precisions)
         posterior = conditional_gaussians(precisions.spectrum, alpha, beta, mass)
+        posterior = replace(posterior, cell_widths=cell_widths(precisions))
         gamma = precisions.spectrum.effective_parameters(alpha, beta)
         diagnostics = {"effective_parameters": float(mass @ gamma), "nodes": float(len(mass))}
         fit = full_fit(model, data, posterior, alpha, diagnostics=diagnostics, fidelity="exact")
