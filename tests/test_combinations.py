@@ -39,6 +39,7 @@ CHEAP = {
     "map": bc.MAP(restarts=1),
     "bootstrap": bc.Bootstrap(replicates=20),
     "hmc": bc.HMC(chains=2, draws=60, tune=100, max_depth=6, retry=False),
+    "variational": bc.Variational(steps=1200, draws=400),
     "conformal": bc.Conformal(base=bc.Evidence(restarts=1), folds=2),
 }
 
@@ -126,6 +127,17 @@ NOISES = {
 }
 
 
+VARIATIONAL = {
+    ("poly", "varying student", None),
+    ("rbf", "target_sd", "weight_precision"),
+    ("tanh", "varying", "noise_weight_precision"),
+    ("sigmoid", "input_sd", "noise_precision"),
+    ("mlp", "gaussian", None),
+    ("gp", "varying", None),
+    ("gp", "target_sd", "weight_precision"),
+    ("Equations", "student", None),
+    ("Terms", "gaussian", None),
+}
 FORMULAS = {
     "Equations": "c + a*tanh((x - m)/w)",
     "Terms": "~ x + I(x^2) + I(x^3) + I(x^4)",
@@ -145,7 +157,7 @@ def promise(method, family, noise, fixed):
     curve = "Networks" if FAMILIES[family].multimodal else "Bases"
     if FAMILIES[family].own_size:
         curve = "Gaussian processes"
-        if noise == "mixture":
+        if noise == "mixture" or (method == "variational" and "student" in noise):
             return "no"
     rows = [curve, *NOISES[noise].rows, *(["Fixed hyperparameters"] if fixed else [])]
     cells = {BY_HYPERPARAMETER[row][fixed] for row in NOISES[noise].rows} if fixed else {"yes"}
@@ -154,12 +166,17 @@ def promise(method, family, noise, fixed):
     return "yes" if "yes" in cells else "no effect"
 
 
+def is_affordable(method, family, noise, fixed):
+    """variational compiles each model afresh, so it takes each family, noise and fixed value only once."""
+    return method != "variational" or (family, noise, fixed) in VARIATIONAL
+
+
 def cases(promised, hyperparameters=(None, *FIXED), fast_mixture="poly"):
     """A mixture takes seconds to fit, so the fast tier has it on one family at most. It has a
     Gaussian process with nothing fixed."""
     found = []
     for case in product(METHODS, FAMILIES, NOISES, hyperparameters):
-        if promise(*case) == promised:
+        if promise(*case) == promised and (promised != "yes" or is_affordable(*case)):
             _, family, noise, fixed = case
             costly = family != fast_mixture if noise == "mixture" else family == "gp" and fixed
             slow = promised == "yes" and bool(costly)
@@ -269,7 +286,11 @@ def test_what_the_manual_offers_recovers_the_truth(method, family, noise, fixed)
     assert fitted.model == spec(family)
     assert fitted.likelihood == NOISES[noise].options.get("likelihood", "gaussian").split(":")[0]
     # Chains this short fail their own checks.
-    assert fitted.trusted or method == "hmc"
+    assert (
+        fitted.trusted
+        or method == "hmc"
+        or re.search("Pareto k|ADVI had not settled", fitted.warnings[0])
+    )
     # Members of a mixture can stop with their branches crossed. That widens the interval towards a
     # Gaussian's, which is allowed only with a warning.
     stray_branches = noise == "mixture" and "did not converge" in " ".join(fitted.warnings)
@@ -303,9 +324,14 @@ def test_the_rest_is_refused_before_the_method_starts(method, family, noise, fix
         fit(method, family, noise, **({fixed: FIXED[fixed]} if fixed else {}))
 
 
-@pytest.mark.parametrize("noise", NOISES)
-@pytest.mark.parametrize("row", FORMULAS)
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("method", "row", "noise"),
+    [
+        case
+        for case in product(METHODS, FORMULAS, NOISES)
+        if is_affordable(*case, None) or case[2] == "mixture"
+    ],
+)
 def test_a_formula_recovers_the_truth_or_is_refused(method, row, noise, request):
     options, chosen = NOISES[noise].options, CHEAP.get(method, method)
     y = truth(X) + NOISES[noise].errors

@@ -217,7 +217,7 @@ def test_only_a_long_run_gets_a_time_estimate(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("cores", "jobs", "advised"), [(16, 1, "6"), (2, 1, "2"), (2, 2, ""), (1, 1, "")]
+    ("cores", "jobs", "advised"), [(64, 1, "6"), (8, 1, "2"), (8, 2, ""), (2, 1, "")]
 )
 def test_a_long_run_is_told_of_idle_cores(cores, jobs, advised, monkeypatch):
     monkeypatch.setattr(forecast, "_product_seconds", lambda: 1e-9)

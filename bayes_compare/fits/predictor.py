@@ -193,9 +193,11 @@ class Predictor:
         )
         terms, weights = np.split(projected, [len(names)], axis=1)
         alphas = np.empty((count, 0))
-        if basis and first.posterior.weight_precisions is not None:
+        if basis and (nodes := first.posterior.weight_precisions) is not None:
             chosen = systematic(first.posterior.shares, count)[order]
-            alphas = first.posterior.weight_precisions[chosen] / scaling.target_scale**2
+            alphas = nodes[chosen] / scaling.target_scale**2
+            if first.posterior.cell_widths is not None:
+                alphas *= np.exp(first.posterior.within_cells(np.log(nodes), 0, chosen, rng))
         known = self.known_variance(inputs, target_sd)
         constant = all(part.model.constant_noise for part in self.parts) and np.ndim(known) == 0
         noise_sd, function = np.sqrt(noise_sd**2 + known), function + scaling.target_shift

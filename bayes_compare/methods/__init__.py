@@ -1,8 +1,9 @@
 """The methods, and specs such as `bootstrap:resampling=wild:replicates=500` that name them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ..external import External
 from ..inference.method import Builtin, Method
 from .bootstrap import Bootstrap
 from .conformal import Conformal
@@ -12,6 +13,7 @@ from .hmc import HMC
 from .map import MAP
 from .ml import ML
 from .registry import BASE_METHODS, resolve_among
+from .variational import Variational
 
 __all__ = [
     "HMC",
@@ -23,11 +25,17 @@ __all__ = [
     "Evidence",
     "Exact",
     "Method",
+    "Variational",
+    "own_methods",
     "resolve",
     "resolve_all",
 ]
 
-METHODS: dict[str, type[Builtin]] = {**BASE_METHODS, Conformal.keyword: Conformal}
+METHODS: dict[str, type[Builtin]] = {
+    **BASE_METHODS,
+    Conformal.keyword: Conformal,
+    Variational.keyword: Variational,
+}
 
 
 def resolve(method: Any) -> Method:
@@ -35,7 +43,15 @@ def resolve(method: Any) -> Method:
     return resolve_among(method, METHODS)
 
 
-def resolve_all(methods: str | Method | Sequence[str | Method]) -> list[Method]:
+def resolve_all(methods: Any) -> list[Method | External]:
+    """From specs with commas between them, from one method, or from any number of specs and methods."""
     if isinstance(methods, str):
         methods = [each for each in methods.split(",") if each.strip()]
-    return [resolve(each) for each in ([methods] if isinstance(methods, Method) else methods)]
+    elif not isinstance(methods, Iterable) or hasattr(methods, "fit"):
+        methods = [methods]
+    return [each if isinstance(each, External) else resolve(each) for each in methods]
+
+
+def own_methods(methods: Sequence[Method | External]) -> list[Method]:
+    """Those that fit this package's models."""
+    return [each for each in methods if not isinstance(each, External)]

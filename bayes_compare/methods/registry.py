@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError, unknown
+from ..external import External
 from ..inference.method import Builtin, Method
 from ..options import parse_options
 from .bootstrap import Bootstrap
@@ -23,11 +24,17 @@ BASE_METHODS: dict[str, type[Builtin]] = {
 
 def resolve_among(method: Any, known: Mapping[str, type[Builtin]]) -> Method:
     """The one of `known` that a spec names. An object with `name` and `fit` is returned as it is."""
+    if isinstance(method, External):
+        raise InputError(
+            f"The external method {method.name} is only scored, among the methods of compare or of a "
+            "study. To fit it by itself, use its own library."
+        )
     if not isinstance(method, str):
         if isinstance(method, type) or not isinstance(method, Method):
             raise InputError(
                 f"{method!r} is not a method. Give a name such as 'evidence', or an object with "
-                "a `name` and a `fit(model, data, rng)`."
+                "a `name` and a `fit(model, data, rng)`. For another library's model, give "
+                "bc.External(model) to compare."
             )
         return method
     keyword, *settings = (piece.strip() for piece in method.lower().split(":"))

@@ -37,10 +37,8 @@ def monitored_values(fit: Fit, rng: np.random.Generator) -> Array:
     return np.hstack([draws.function, draws.noise_sd[:, : 1 if draws.constant_noise else None]])
 
 
-def with_convergence_checks(fit: Fit, watched: Array) -> Fit:
-    """The fit with the diagnostics of the `watched` draws, and marked as untrusted if they fail."""
-    diverging = fit.sample_stats["diverging"]
-    r_hat, effective = mixing(watched.reshape(*diverging.shape, -1))
+def failed_checks(r_hat: float, effective: float, diverging: Array) -> list[str]:
+    """A clause for each of these diagnostics that is past its limit."""
     checks = {
         f"R-hat is {r_hat:.3f} (limit {MAX_R_HAT})": r_hat <= MAX_R_HAT,
         f"there are only {effective:.0f} effective draws (at least {MIN_EFFECTIVE_DRAWS} are "
@@ -48,7 +46,14 @@ def with_convergence_checks(fit: Fit, watched: Array) -> Fit:
         f"{diverging.sum()} of {diverging.size} trajectories diverged": diverging.mean()
         <= MAX_DIVERGING_SHARE,
     }
-    failed = [text for text, passed in checks.items() if not passed]
+    return [text for text, passed in checks.items() if not passed]
+
+
+def with_convergence_checks(fit: Fit, watched: Array) -> Fit:
+    """The fit with the diagnostics of the `watched` draws, and marked as untrusted if they fail."""
+    diverging = fit.sample_stats["diverging"]
+    r_hat, effective = mixing(watched.reshape(*diverging.shape, -1))
+    failed = failed_checks(r_hat, effective, diverging)
     warning = (
         f"The sampler did not converge: {'; '.join(failed)}. Run it for longer, as with "
         f"hmc:draws={4 * diverging.shape[1]}. Divergences need a target_accept nearer 1, or a firmer prior."

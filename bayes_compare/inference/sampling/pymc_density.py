@@ -8,7 +8,7 @@ import logging
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -63,6 +63,12 @@ def _compile(target: Target) -> tuple[pm.Model, Any]:
         )
         function(np.zeros(target.size))  # The first call is the one that compiles.
     return model, function
+
+
+def interpreted() -> AbstractContextManager[Any]:
+    """PyTensor evaluates its graphs by NumPy. A graph with the rows built into it would be compiled afresh
+    for every fit, which takes longer than some thousands of evaluations."""
+    return pytensor.config.change_flags(mode="FAST_COMPILE", cxx="")
 
 
 @contextmanager
