@@ -55,7 +55,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def numbers(fits):
-    return fits.drop(columns="seconds")
+    return fits.drop(columns=["seconds", "set_up_seconds"])
 
 
 def saved_cells(folder):
@@ -122,8 +122,10 @@ def test_a_file_with_every_kind_of_problem_and_a_method_that_fails(cli):
         ("olympic-marathon", 0),
         ("'=a/b", 0),
     ]
-    assert ",".join(claims) == "claim,source_value,measured,holds"
-    assert not claims.holds[claims.claim.str.contains("flaky")].any()
+    assert ",".join(claims) == "claim,source_value,measured,holds,verdict,reason,source"
+    flaky = claims[claims.claim.str.contains("flaky")]
+    assert set(zip(flaky.holds, flaky.verdict, strict=True)) == {(False, "fails")}
+    assert flaky.reason.str.contains(r"\d of its 6 fits failed").all()
     page = Path("study-s/report.html").read_text()
     assert f"{len(failed)} failed. For example: RuntimeError: bad luck" in page
     assert "&lt;b&gt;A line" in page

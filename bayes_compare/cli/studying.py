@@ -6,8 +6,7 @@ from typing import Any
 from ..result import REPORT
 from ..study.executor import DIED
 from ..study.gallery import write_index, write_lessons
-from ..study.page import tally
-from ..study.runner import run_study
+from ..study.runner import conduct, named_study
 from ..study.shipped import STUDIES
 from .terminal import bullets, tell
 
@@ -15,18 +14,20 @@ from .terminal import bullets, tell
 def study(name: str, out: Path | None, quiet: bool, data: Path | None, **options: Any) -> int:
     out, results = out or Path(f"study-{Path(name).stem}"), {}
     gallery = name == "all"
+    # Of all the studies, the one that such a folder is for.
+    taker = "oil-flow" if data and (data / "train.csv").exists() else "against-the-field"
     for each in STUDIES if gallery else [] if name == "lessons" else [name]:
-        folder = None if gallery and each != "oil-flow" else data
-        result = results[each] = run_study(
-            each, out / each if gallery else out, data=folder, progress=not quiet, **options
+        chosen = named_study(each, options["quick"], None if gallery and each != taker else data)
+        result = results[each] = conduct(
+            chosen, out / each if gallery else out, progress=not quiet, indexed=gallery, **options
         )
         if not quiet:
             print(result.title)
-            bullets([*result.answer, tally(result.claims)])
+            bullets(result.answer)
     if name in ("all", "lessons"):
         write_lessons(out / "lessons" if gallery else out, options["quick"])
     if gallery:
-        write_index(out, results)
+        write_index(out, results, options["quick"])
     if not quiet:
         print(f"Report: {out / ('index.html' if name in ('all', 'lessons') else REPORT)}")
     fits = (each.tables["fits"] for each in results.values() if "fits" in each.tables)

@@ -1,20 +1,25 @@
 """One cell of a comparison study: every method on one data set."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from ..arrays import Array, generator
 from ..comparison.agreement import against, probes
-from ..comparison.attempt import Attempt, attempt, reason, reference
+from ..comparison.attempt import Attempt, attempt, external_attempt, reason, reference
+from ..comparison.scores import score, summarise
 from ..data.dataset import Dataset
 from ..data.schema import Column, Schema
 from ..errors import InputError
+from ..external import External
 from ..fits.fit import Fit
-from ..fits.observed import covered_share, log_likelihood, probability_span
 from ..fits.predictor import Predictor
-from ..methods import Method, resolve
+from ..methods import Method, own_methods, resolve_all
+from ..models.likelihoods import parse_likelihood
 from ..problem.problem import Problem
 from ..problem.recipe import Recipe
 from ..problem.setup import set_up
@@ -72,8 +77,10 @@ class Cell:
         test = Dataset(schema, inputs, targets, np.arange(len(targets)), len(targets))
         return Sample(data, test, truth, noise_sd)
 
-    def resolved(self) -> list[Method]:
-        return [resolve(each if isinstance(each, str) else each.load()) for each in self.methods]
+    def resolved(self) -> list[Method | External]:
+        return resolve_all(
+            [each if isinstance(each, str) else each.load() for each in self.methods]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,20 +109,26 @@ def _split(source: Dataset, size: int, rng: np.random.Generator) -> Sample:
 
 
 def run_cell(cell: Cell) -> Tables:
-    methods, problem = cell.resolved(), None
+    methods, problem, choosing = cell.resolved(), None, {}
+    label, attempts = f"{cell.problem} {cell.size} {cell.replicate}", {}
     try:
         sample = cell.sample()
-        problem = set_up(sample.data, cell.recipe, f"{cell.problem} {cell.size} {cell.replicate}")
-    except Exception as error:
         attempts = {
-            each.name: Attempt(error=f"Before fitting: {reason(error)}") for each in methods
-        }
-    else:
-        attempts = {
-            each.name: attempt(each, problem, lambda fit: _scores(fit, sample, cell.level))
+            each.name: _external(each, cell, sample, label)
             for each in methods
-            if _applies(each, problem)
+            if isinstance(each, External)
         }
+        started = time.perf_counter()
+        problem = set_up(sample.data, cell.recipe, label) if own_methods(methods) else None
+        choosing = {each.name: time.perf_counter() - started for each in own_methods(methods)}
+    except Exception as error:
+        failed = Attempt(error=f"Before fitting: {reason(error)}")
+        attempts = {each.name: failed for each in methods} | attempts
+    for each in own_methods(methods):
+        if problem and _applies(each, problem):
+            attempts[each.name] = attempt(
+                each, problem, lambda fit: _scores(fit, sample, cell.level)
+            )
     agreement = _agreement(problem, attempts, sample) if problem else {}
     rows = []
     for name in (each.name for each in methods):
@@ -130,6 +143,7 @@ def run_cell(cell: Cell) -> Tables:
                 **(made.scores or {} if made else {}),
                 **agreement.get(name, {}),
                 "seconds": made.seconds - made.compile_seconds if made else np.nan,
+                "set_up_seconds": choosing.get(name, np.nan),
             }
         )
     return {"fits": pd.DataFrame(rows)}
@@ -155,21 +169,26 @@ def _applies(method: Method, problem: Problem) -> bool:
     return True
 
 
-def _scores(fit: Fit, sample: Sample, level: float) -> dict[str, float]:
-    found, test, rows = Predictor(fit).prediction(sample.test.inputs), sample.test, slice(None)
-    below, within = probability_span(found, test, rows)
-    covered = np.where(
-        within > below, covered_share(below, within, level), found.covers(test.target, level)
+def _external(method: External, cell: Cell, sample: Sample, label: str) -> Attempt:
+    counts, rng = (
+        parse_likelihood(cell.recipe.likelihood).counts,
+        generator(cell.recipe.seed, label, method.name),
     )
-    scores = {
-        "coverage": np.mean(covered),
-        "log_density": np.mean(log_likelihood(found, test, rows)),
-        "rmse": np.sqrt(np.mean((found.mean - test.target)[test.measured] ** 2)),
-    }
+    made = external_attempt(method, sample.data, sample.test, cell.level, counts, rng)
+    return made if made.error else replace(made, scores=_means(made.scores))
+
+
+def _means(held_out: xr.Dataset) -> dict[str, Any]:
+    return {name: mean for name, mean in summarise(held_out).items() if not name.endswith("_se")}
+
+
+def _scores(fit: Fit, sample: Sample, level: float) -> dict[str, float]:
+    scores = _means(score(fit, sample.test, level))
     if sample.truth is not None and sample.noise_sd is not None:
         variance = np.mean(Predictor(fit).moments(sample.data.inputs[:500])["noise_sd"] ** 2)
         scores["noise_ratio"] = np.sqrt(variance / np.mean(sample.noise_sd[:500] ** 2))
-        scores["function_coverage"] = np.mean(found.without_noise().covers(sample.truth, level))
+        curve = Predictor(fit).prediction(sample.test.inputs).without_noise()
+        scores["function_coverage"] = np.mean(curve.covers(sample.truth, level))
     return scores
 
 

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from itertools import cycle
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogFormatter, NullFormatter, NullLocator
 
-from ..data.text import shortened
+from ..data.text import number, shortened
 from ..fits.plotting import dashes
 from ..report.blocks import Image
-from ..report.drawing import INK, colours, image, log_y, new_axes
+from ..report.drawing import INK, SIZE, colours, image, log_y, new_axes
 
 
 def lines(
@@ -30,6 +31,8 @@ def lines(
     palette = colours(map(str, groups))
     markers = cycle("osD^vP" if marker == "o" else [marker])
     for index, (name, rows) in enumerate(groups.items()):
+        if pd.api.types.is_numeric_dtype(rows[x]):
+            rows = rows.sort_values(x, kind="stable")
         style: dict[str, Any] = {
             "color": palette[str(name)],
             "ls": "" if marker == "." else dashes(index),
@@ -55,11 +58,32 @@ def lines(
     return axes
 
 
+def dots(table: pd.DataFrame, score: str, label: str, title: str, guide: float) -> Image:
+    """A row for each method, with bars of one standard error and a dotted line at the guide."""
+    axes, palette = new_axes(label, "", title), colours(table.method)
+    for height, (_, row) in enumerate(table.iterrows()):
+        error = np.nan_to_num(row[f"{score}_se"])
+        axes.errorbar(
+            row[score], height, xerr=error, fmt="o", color=palette[row.method], ms=5, lw=1
+        )
+    axes.axvline(guide, color=INK, lw=0.9, ls=":")
+    axes.set_yticks(range(len(table)), [shortened(name, 22) for name in table.method])
+    axes.set_ylim(len(table) - 0.5, -0.5)
+    axes.locator_params(axis="x", nbins=5)
+    axes.figure.set(size_inches=(SIZE[0], 1.2 + 0.25 * len(table)))
+    return image(axes, f"Each method's {label}. {title}")
+
+
 def finished(axes: Axes, guides: Mapping[str, float] | None = None, **settings: Any) -> Image:
     """With a dotted horizontal line for each guide, a legend, and any settings of the axes."""
     for label, height in (guides or {}).items():
         axes.axhline(height, color=INK, lw=0.9, ls=":", label=label or None)
     axes.set(**settings)
+    for axis in (axes.xaxis, axes.yaxis):
+        # The house style sets no mathematics, so the usual labels of a log scale would show their source.
+        if isinstance(axis.get_major_formatter(), LogFormatter):
+            axis.set_major_formatter(lambda value, _: number(value, 1))
+            axis.set_minor_formatter(NullFormatter())
     if any(axes.get_legend_handles_labels()[1]):
         axes.legend(frameon=True, edgecolor="none", framealpha=0.75)
     return image(

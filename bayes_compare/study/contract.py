@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..report.blocks import Block
+from .verdicts import Verdict
 
 Tables = Mapping[str, pd.DataFrame]
 # The title of the section in which a comparison study ends.
@@ -33,15 +34,27 @@ class Task:
 
 @dataclass(frozen=True)
 class Claim:
+    """claim: with its threshold.
+    holds: None if there are too few data sets to tell.
+    reason: why it does not hold, if that is known.
+    source: the result of a publication that it tests, if any.
+    """
+
     claim: str
     source_value: str
     measured: str
-    holds: bool
+    holds: Verdict
+    reason: str = ""
+    source: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "holds", None if self.holds is None else bool(self.holds))
 
 
 @dataclass(frozen=True, eq=False)
 class Conclusion:
-    """`answer` is a few plain sentences. `summary` becomes summary.csv."""
+    """`answer` is a few plain sentences, whose first item answers the question by itself.
+    `summary` becomes summary.csv."""
 
     answer: Sequence[str]
     claims: Sequence[Claim]

@@ -26,12 +26,16 @@ _PRESENTATION = (
     "cli",
     "report",
     "studies/lessons",
+    "study/advice.py",
     "study/charts.py",
     "study/gallery.py",
     "study/page.py",
+    "study/problems.py",
     "study/runner.py",
     "study/sections.py",
     "study/summary.py",
+    "study/verdicts.py",
+    "study/wording.py",
     "study/workers.py",
 )
 # The number of BLAS threads is set for a whole process, so a process runs one task at a time.

@@ -3,11 +3,15 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import pandas as pd
+
+from ..report.blocks import Section, Table
 from ..report.page import page
 from ..storage.files import require_writable, write_files
-from .page import MARKS, tally
+from .page import MARKS
 from .runner import StudyResult
 from .shipped import shipped
+from .verdicts import WORDS
 
 
 def write_lessons(out: Path, quick: bool) -> None:
@@ -16,16 +20,43 @@ def write_lessons(out: Path, quick: bool) -> None:
     write_files(out, pages, dict.fromkeys(pages, MARKS["report.html"]))
 
 
-def write_index(out: Path, results: Mapping[str, StudyResult]) -> None:
+def write_index(out: Path, results: Mapping[str, StudyResult], quick: bool) -> None:
     """For studies, and the lessons, in the folders of their names."""
     entries = [
-        (
-            "lessons/index.html",
-            "Lessons",
-            "A short course on error bars for regression, with figures to play with.",
-        )
+        (f"{name}/report.html", each.title, each.question, each.answer[0])
+        for name, each in results.items()
     ]
-    for name, each in results.items():
-        entries.append((f"{name}/report.html", each.title, f"{each.question} {tally(each.claims)}"))
-    text = page("gallery.html", [], entries=entries, colours={}).html
+    claims = pd.concat(each.claims.assign(study=each.title) for each in results.values())
+    sections: list[Section] = [
+        ("sources", "What in the two sources reproduces", [_sources(claims)])
+    ]
+    text = page("gallery.html", sections, entries=entries, quick=quick, colours={}).html
     write_files(out, {"index.html": text}, {"index.html": MARKS["report.html"]})
+
+
+def _sources(claims: pd.DataFrame) -> Table:
+    """A row for each result of a source: first those that reproduce, and last those that do not."""
+    rows = []
+    for source, own in claims[claims.source != ""].groupby("source", sort=False):
+        held, failed = own.holds.sum(), own[own.verdict == WORDS[False]]
+        if failed.empty:
+            order, verdict = (0, "yes") if held == len(own) else (1, WORDS[None])
+        else:
+            order, verdict = (
+                (2, f"in part: {len(failed)} of {len(own)} checks fail") if held else (3, "no")
+            )
+        reasons = " ".join(
+            each if each.endswith(".") else f"{each.capitalize()}."
+            for each in failed.reason.unique()
+        )
+        rows.append((order, [str(source), verdict, reasons, own.study.iloc[0]]))
+    rows.sort(key=lambda row: row[0])
+    return Table(
+        ["result", "reproduces", "why not", "study"],
+        [cells for _, cells in rows],
+        "The sources are C. S. Qazaz's thesis, Bayesian error bars for "
+        "regression (1996), and N. D. Lawrence's "
+        "lecture, Bayesian Regression (2013). Each study's page has the figures and the thresholds.",
+        frozenset((n, 1) for n, (order, _) in enumerate(rows) if order > 1),
+        prose=True,
+    )

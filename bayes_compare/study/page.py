@@ -1,7 +1,6 @@
 """A finished study as files: the report, the tables and the claims."""
 
 import json
-from dataclasses import asdict
 
 import pandas as pd
 import xarray as xr
@@ -14,6 +13,7 @@ from ..report.exhibits import Page
 from ..report.page import page
 from ..result import MARKS as COMPARISON_MARKS
 from .contract import ADVICE, Claim, Conclusion, Study, Tables
+from .verdicts import RULE, WORDS
 
 FORMAT = 1
 MARKS = {
@@ -26,12 +26,26 @@ MARKS = {
 
 
 def claim_table(conclusion: Conclusion) -> pd.DataFrame:
-    table = pd.DataFrame(map(asdict, conclusion.claims), columns=list(Claim.__annotations__))
+    rows = (
+        (
+            each.claim,
+            each.source_value,
+            each.measured,
+            bool(each.holds),
+            WORDS[each.holds],
+            _reason(each),
+            each.source,
+        )
+        for each in conclusion.claims
+    )
+    table = pd.DataFrame(
+        rows, columns=["claim", "source_value", "measured", "holds", "verdict", "reason", "source"]
+    )
     return table.astype({"holds": bool}).replace("−", "-", regex=True)
 
 
-def tally(claims: pd.DataFrame) -> str:
-    return f"{claims.holds.sum()} of {len(claims)} claims hold."
+def _reason(claim: Claim) -> str:
+    return "" if claim.holds else claim.reason or "not explained" * (claim.holds is False)
 
 
 def files(
@@ -75,16 +89,22 @@ def _dataset(table: pd.DataFrame) -> xr.Dataset:
     )
 
 
-def report(study: Study, tables: Tables, conclusion: Conclusion, quick: bool) -> Page:
-    claims, held = conclusion.claims, tally(claim_table(conclusion))
+def report(
+    study: Study, tables: Tables, conclusion: Conclusion, quick: bool, indexed: bool
+) -> Page:
+    """`indexed` says whether the folder above has an index to link to."""
+    claims = conclusion.claims
+    columns = 4 + any(map(_reason, claims))
     table = Table(
-        ["claim", "source", "measured", "holds"],
+        ["claim", "expected", "measured", "verdict", "reason"][:columns],
         [
-            [each.claim, each.source_value, each.measured, "yes" if each.holds else "no"]
+            [each.claim, each.source_value, each.measured, WORDS[each.holds], _reason(each)][
+                :columns
+            ]
             for each in claims
         ],
-        f"{held} Each verdict is computed from the results.",
-        frozenset((row, 3) for row, each in enumerate(claims) if not each.holds),
+        f"Each verdict is computed from the results. {RULE}",
+        frozenset((row, 3) for row, each in enumerate(claims) if each.holds is False),
         prose=True,
     )
     # A study that ends in advice keeps that last.
@@ -97,6 +117,7 @@ def report(study: Study, tables: Tables, conclusion: Conclusion, quick: bool) ->
         [(f"section-{n + 1}", *each) for n, each in enumerate(sections)],
         study=study,
         quick=quick,
-        answer=[*conclusion.answer, held],
+        indexed=indexed,
+        answer=conclusion.answer,
         colours=colours(methods),
     )

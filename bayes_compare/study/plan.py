@@ -19,7 +19,10 @@ from ..data.reading.files import read_table
 from ..data.structure import Stated
 from ..data.table import Reading
 from ..errors import InputError, unknown
+from ..external import External
+from ..external.running import require_scorable
 from ..inference.method import require_support
+from ..methods import own_methods
 from ..models.formulas import Equation, formula_of
 from ..models.likelihoods import parse_likelihood
 from ..models.noise import CONSTANT, noise_candidates
@@ -54,14 +57,16 @@ class _Strict(BaseModel):
 
 
 class Entry(_Strict):
-    """One problem. Its sizes, models, noises, prior, likelihood and transform replace the study's.
-    `start`, `bounds` and `priors` are for the parameters of its equations."""
+    """One problem. Its sizes, models, noises, methods, replicates, prior, likelihood and transform
+    replace the study's.     `start`, `bounds` and `priors` are for the parameters of its equations."""
 
     source: str
     name: str | None = None
     sizes: Sizes | None = None
     models: Names | None = None
     noises: Names | None = None
+    methods: Names | None = None
+    replicates: int | None = Field(None, ge=1)
     prior: str | None = None
     likelihood: str | None = None
     transform: str | None = None
@@ -114,6 +119,12 @@ class Plan(_Strict):
     seed: int = Field(0, ge=0)
     quick: dict[str, Any] = {}
 
+    def settings_of(self, entry: Entry) -> "Plan":
+        """With whatever this problem has of its own."""
+        shared = set(Plan.model_fields) & set(Entry.model_fields)
+        own = {name: value for name in shared if (value := getattr(entry, name)) is not None}
+        return self.model_copy(update=own)
+
 
 def read_plan(given: Path | Mapping[str, Any], quick: bool) -> Plan:
     """With `quick`, at most two replicates, and whatever the file's [quick] table replaces."""
@@ -123,7 +134,8 @@ def read_plan(given: Path | Mapping[str, Any], quick: bool) -> Plan:
         raise InputError(f"Cannot read {given} as TOML in UTF-8: {error}") from error
     plan = _validated(raw)
     short = _validated({**raw, "replicates": min(plan.replicates, 2), **plan.quick})
-    return short if quick else plan
+    alike = [each.model_copy(update={"replicates": None}) for each in short.problems]
+    return short.model_copy(update={"problems": alike}) if quick else plan
 
 
 def _validated(raw: Mapping[str, Any]) -> Plan:
@@ -147,7 +159,6 @@ def _validated(raw: Mapping[str, Any]) -> Plan:
 
 def cells(plan: Plan, folder: Path) -> tuple[list[Cell], dict[str, str]]:
     """Every cell, and a description of each problem. Files are looked for in `folder`."""
-    methods = tuple(named_by(each, folder) or each for each in plan.methods)
     found: list[Cell] = []
     descriptions: dict[str, str] = {}
     for entry in plan.problems:
@@ -155,23 +166,19 @@ def cells(plan: Plan, folder: Path) -> tuple[list[Cell], dict[str, str]]:
             raise InputError(f"Two problems are called {entry.label!r}. Give one a `name`.")
         with _naming(entry.label):
             source, descriptions[entry.label] = _source(entry, folder, plan.scale)
-            prior = parse_prior(plan.prior if entry.prior is None else entry.prior)
-            grid = (
-                _sizes(entry.sizes or plan.sizes, source),
-                entry.models or plan.models,
-                entry.noises or plan.noises,
+            used = plan.settings_of(entry)
+            methods = tuple(named_by(each, folder) or each for each in used.methods)
+            prior, grid = (
+                parse_prior(used.prior),
+                (_sizes(used.sizes, source), used.models, used.noises),
             )
             for size, model, noise in dict.fromkeys(product(*grid)):
-                if len(found) + plan.replicates > MAX_CELLS_IN_STUDY:
+                if len(found) + used.replicates > MAX_CELLS_IN_STUDY:
                     raise InputError(
                         f"The study has more cells than the limit of {MAX_CELLS_IN_STUDY:,}."
                     )
-                likelihood, transform = (
-                    entry.likelihood or plan.likelihood,
-                    entry.transform or plan.transform,
-                )
                 recipe = Recipe(
-                    _model(entry, model), noise, prior, plan.seed, likelihood, transform
+                    _model(entry, model), noise, prior, plan.seed, used.likelihood, used.transform
                 )
                 rows = source
                 if isinstance(source, Dataset) and recipe.formula:
@@ -181,7 +188,7 @@ def cells(plan: Plan, folder: Path) -> tuple[list[Cell], dict[str, str]]:
                     recipe = replace(recipe, may_log=bool(rows.target.min() > 0))
                 found += [
                     Cell(entry.label, rows, size, n, recipe, methods, plan.level, plan.scale)
-                    for n in range(plan.replicates)
+                    for n in range(used.replicates)
                 ]
                 _rehearse(found[-1])
     return found, descriptions
@@ -210,7 +217,7 @@ def _source(entry: Entry, folder: Path, scale: bool) -> tuple[str | Custom | Dat
     if not bundled and not Path(entry.source).suffix and not (folder / entry.source).exists():
         raise unknown("problem", entry.source, [*SIMULATIONS, *BUNDLED])
     data = _table(entry, folder, scale, Recipe("auto", "auto", Prior(), 0))
-    origin = bundled.credit if bundled else entry.source
+    origin = bundled.credit if bundled else Path(entry.source).name
     return data, " ".join(
         [f"Random splits of {len(data):,} rows of {data.schema.target} ({origin}).", *data.notes]
     )
@@ -247,13 +254,17 @@ def _sizes(sizes: list[int] | None, source: str | Custom | Dataset) -> list[int]
 
 def _rehearse(cell: Cell) -> None:
     """Everything short of fitting, on the simplest model that a search could choose."""
-    methods = cell.resolved()
-    if len({each.name for each in methods}) < len(methods):
+    entered = cell.resolved()
+    if len({each.name for each in entered}) < len(entered):
         raise InputError("Give each method only once.")
     try:
         data = cell.sample().data
     except Exception as error:
         raise InputError(f"Simulating it failed: {reason(error)}") from error
+    for each in entered:
+        if isinstance(each, External):
+            require_scorable(each, data, cell.level)
+    methods = own_methods(entered)
     if latent_reason(data, cell.recipe):
         require_workable(data, cell.recipe, methods)
         LatentSearch(data, cell.recipe, "")

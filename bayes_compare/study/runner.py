@@ -28,6 +28,7 @@ from .shipped import STUDIES, shipped
 class StudyResult:
     """`tables` holds what the tasks returned: for a comparison study, `fits`, with a row for each
     method on each data set. `summary` then has a row for each method in each setting.
+    `claims` has the columns of claims.csv.
     `failed_cells` names the cells that killed their worker process on every try."""
 
     title: str
@@ -59,9 +60,23 @@ def run_study(
     data: a folder of real data, for a shipped study that takes one.
     figures: `pdf` or `png` writes each figure in that format too.
     """
+    chosen = named_study(study, quick, data)
+    return conduct(chosen, Path(out), quick, jobs, scheduler, progress, figures, indexed=False)
+
+
+def conduct(
+    chosen: Study,
+    out: Path,
+    quick: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    progress: bool | None,
+    figures: str,
+    indexed: bool,
+) -> StudyResult:
+    """As `run_study`. `indexed` says whether the folder above `out` will have an index of studies."""
     require_format(figures)
     require_count("jobs", 1 if jobs is None else jobs, 1)
-    chosen, out = _chosen(study, quick, data), Path(out)
     require_writable(out, MARKS)
     with progress_bar(progress) as update:
         tables, failed = execute(
@@ -69,7 +84,7 @@ def run_study(
         )
     with house_style(figures):
         conclusion = _concluded(chosen, tables, failed)
-    page = report(chosen, tables, conclusion, quick)
+    page = report(chosen, tables, conclusion, quick, indexed)
     write_files(out, {"report.html": page.html, **files(chosen, tables, conclusion, quick)}, MARKS)
     write_exhibits(out, page.files)
     return StudyResult(
@@ -106,10 +121,13 @@ def from_plan(given: Path | Mapping[str, Any], quick: bool) -> Study:
     return Study(plan.title, plan.question, tasks, conclude)
 
 
-def _chosen(study: str | Path | Mapping[str, Any], quick: bool, data: str | Path | None) -> Study:
-    if data is not None and study != "oil-flow":
+def named_study(
+    study: str | Path | Mapping[str, Any], quick: bool, data: str | Path | None
+) -> Study:
+    if data is not None and study not in ("oil-flow", "against-the-field"):
         raise InputError(
-            "Only the study oil-flow takes a data folder. A study file lists its own tables."
+            "Only the studies oil-flow and against-the-field take a data folder. A study file lists its own "
+            "tables."
         )
     if isinstance(study, Mapping):
         return from_plan(study, quick)
