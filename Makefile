@@ -16,7 +16,7 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-test
 	$(BIN)/pytest $(WORKERS)
 
-test-slow: $(VENV)/.installed-test
+test-slow: $(VENV)/.installed-peers
 	$(BIN)/pytest $(WORKERS) -m "$(SLOW)"
 
 lint: $(VENV)/.installed-dev
@@ -26,7 +26,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 # Run it on an idle machine. UCI=FOLDER and LIDAR=FILE add the rows on those data.
-# It has an environment of its own, because NGBoost holds pandas back.
+# It has an environment of its own, for the peers' libraries.
 bench:
 	$(PYTHON) -m venv $(VENV)-bench
 	$(VENV)-bench/bin/pip install --quiet -e ".[bench]"
@@ -35,9 +35,9 @@ bench:
 	$(VENV)-bench/bin/python benchmarks/million.py
 	$(VENV)-bench/bin/python benchmarks/scaling.py
 
-# Finished cells stay in build/studies, so this resumes.
-reports: $(VENV)/.installed
-	$(BIN)/bayes-compare study all --out build/studies
+# Finished cells stay in build/studies, so this resumes. TABLES=FOLDER gives against-the-field real data.
+reports: $(VENV)/.installed-peers
+	$(BIN)/bayes-compare study all --out build/studies $(if $(TABLES),--data $(TABLES))
 	cd build/studies && for file in index.html */*.html */claims.csv; do \
 		mkdir -p "../../reports/$$(dirname $$file)" && cp $$file ../../reports/$$file; done
 
@@ -51,6 +51,10 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 $(VENV)/.installed-test: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet $(PIP_FLAGS) -e ".[test]"
 	touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-peers: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet $(PIP_FLAGS) -e ".[test,peers]"
+	touch $@ $(VENV)/.installed $(VENV)/.installed-test
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet $(PIP_FLAGS) -e ".[dev]"

@@ -12,11 +12,12 @@ from . import caches as _caches
 if TYPE_CHECKING:
     from .api import compare, dataset, fit, load, sample_prior
     from .errors import DataWarning, InputError
+    from .external import External
     from .fits.fit import Fit
     from .fits.hessians import ErrorSurface
     from .fits.joint import JointFit
     from .fits.posterior import Posterior
-    from .methods import HMC, MAP, ML, Bootstrap, Conformal, Evidence, Exact
+    from .methods import HMC, MAP, ML, Bootstrap, Conformal, Evidence, Exact, Variational
     from .models.formulas import Equation
     from .models.prior import Prior
     from .result import Comparison, JointComparison
@@ -39,6 +40,7 @@ __all__ = [
     "ErrorSurface",
     "Evidence",
     "Exact",
+    "External",
     "Fit",
     "InputError",
     "JointComparison",
@@ -47,6 +49,7 @@ __all__ = [
     "Prior",
     "Simulation",
     "StudyResult",
+    "Variational",
     "compare",
     "dataset",
     "fit",
@@ -58,9 +61,10 @@ __all__ = [
 _HOMES = {
     "api": ("compare", "dataset", "fit", "load", "sample_prior"),
     "errors": ("DataWarning", "InputError"),
+    "external": ("External",),
     "fits.fit": ("Fit",),
     "fits.hessians": ("ErrorSurface",),
-    "methods": ("HMC", "MAP", "ML", "Bootstrap", "Conformal", "Evidence", "Exact"),
+    "methods": ("HMC", "MAP", "ML", "Bootstrap", "Conformal", "Evidence", "Exact", "Variational"),
     "models.formulas": ("Equation",),
     "models.prior": ("Prior",),
     "fits.posterior": ("Posterior",),

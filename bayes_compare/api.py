@@ -18,6 +18,7 @@ from .data.prepare import in_order, paired, prepare
 from .data.structure import Stated
 from .data.table import as_table
 from .errors import InputError, require_count, unknown, warn_of
+from .external import External
 from .inference.threads import one_thread
 from .methods import MAP, Evidence, Method, resolve, resolve_all
 from .models.formulas import Equation, formula_of
@@ -112,7 +113,7 @@ def compare(
     *,
     model: ModelChoice = "auto",
     noise: str = "auto",
-    methods: str | Sequence[str | Method] = DEFAULT_METHODS,
+    methods: str | Sequence[str | Method | External] = DEFAULT_METHODS,
     folds: Any = None,
     test: tuple[Any, ...] | None = None,
     level: float = 0.95,
@@ -135,6 +136,7 @@ def compare(
     """Fit several methods to one problem, and score them on identical held-out rows. Returns a
     Comparison; or a JointComparison if `y` has several columns. See `fit` for the model's options.
 
+    methods: names, objects such as `HMC(draws=1000)`, and other libraries' models as `External`.
     folds: their number, with 0 to hold nothing out, or a fold label for each row. By default 5,
         or a single held-out fifth when hmc runs on a network. Groups are held out whole, and a series
         in blocks.
@@ -172,7 +174,7 @@ def compare(
     shown: dict[str, Any] = {
         "model": model if isinstance(model, str) else recipe.formula,
         "noise": noise,
-        "methods": [each.name for each in chosen],
+        "methods": [each if isinstance(each, External) else each.name for each in chosen],
         "level": level,
         "seed": seed,
     }

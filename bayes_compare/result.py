@@ -16,7 +16,7 @@ from .comparison.advice import commands
 from .comparison.analysis import Analysis
 from .comparison.correlations import correlation_table, joint_findings
 from .comparison.findings import findings
-from .comparison.record import JointRecord, Record
+from .comparison.record import JointRecord, Record, not_kept
 from .comparison.scores import PROPER, differences
 from .comparison.verdict import Finding
 from .data.text import csv_text
@@ -45,6 +45,21 @@ MARKS = {
 }
 
 
+class _NoFit(InputError, KeyError):
+    __str__ = InputError.__str__
+
+
+class _Fits(dict[str, Fit]):
+    """Says why an external method is not among them."""
+
+    def __init__(self, fits: dict[str, Fit], external: list[str]) -> None:
+        super().__init__(fits)
+        self.external = external
+
+    def __missing__(self, name: str) -> Fit:
+        raise _NoFit(not_kept(name)) if name in self.external else KeyError(name)
+
+
 class Comparison:
     """Several methods on one problem, from `compare` or `load`."""
 
@@ -53,14 +68,15 @@ class Comparison:
 
     @cached_property
     def fits(self) -> dict[str, Fit]:
-        """Each method's fit to all rows."""
+        """Each method's fit to all rows. An external method has none."""
         used, fits = self._record.settings, self._record.fits
         if used.model != "auto":
-            return fits
+            return _Fits(fits, self._record.external)
         recipe = Recipe(
             used.model, used.noise, used.prior, used.seed, used.likelihood, used.transform
         )
-        return {name: with_basis_refit(fit, recipe) for name, fit in fits.items()}
+        refitted = {name: with_basis_refit(fit, recipe) for name, fit in fits.items()}
+        return _Fits(refitted, self._record.external)
 
     @property
     def held_out(self) -> dict[str, xr.Dataset]:

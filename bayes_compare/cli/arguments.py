@@ -348,7 +348,10 @@ def study(
     ] = None,
     data: Annotated[
         Path | None,
-        Option(metavar="DIR", help="For oil-flow: a folder with train.csv and test.csv."),
+        Option(
+            metavar="DIR",
+            help="Real data: tables for against-the-field, or train.csv and test.csv for oil-flow.",
+        ),
     ] = None,
     out: Annotated[
         Path | None,

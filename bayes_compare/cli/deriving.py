@@ -66,7 +66,7 @@ def _write(
 ) -> int:
     """One CSV, with each method's rows in turn."""
     record = chosen_target(directory, target)
-    fits = chosen_fits(Comparison(record).fits, method)
+    fits = chosen_fits(record, Comparison(record).fits, method)
     level = record.settings.level if level is None else level
     tables = {name: make(fit, level) for name, fit in fits.items()}
     if len(fits) > 1 and (choice := recommended(Analysis(record))):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..api import load
 from ..comparison.analysis import Analysis
-from ..comparison.record import Record
+from ..comparison.record import Record, not_kept
 from ..comparison.tables import PREDICTED, between_groups
 from ..comparison.verdict import recommended
 from ..data.new_rows import NewRows
@@ -37,7 +37,7 @@ def predict(
 ) -> int:
     targets, frames = _targets(directory), []
     first = next(iter(targets.values()))
-    fits = {target: chosen_fits(each.fits, method) for target, each in targets.items()}
+    fits = {target: chosen_fits(each, each.fits, method) for target, each in targets.items()}
     new = _new_rows(new_data, first, options)
     for target, own in fits.items():
         for name, fit in own.items():
@@ -88,6 +88,7 @@ def suggest(
     result = chosen_target(directory, target)
     analysis = Analysis(result)
     (fit,) = chosen_fits(
+        result,
         result.fits,
         method or recommended(analysis) or (analysis.lead.method if analysis.lead else None),
     ).values()
@@ -126,10 +127,14 @@ def _targets(directory: Path) -> dict[str, Record]:
     return {each.data.schema.target: each for each in storage.read(directory).records}
 
 
-def chosen_fits(fits: Mapping[str, Fit], method: str | None) -> Mapping[str, Fit]:
+def chosen_fits(record: Record, fits: Mapping[str, Fit], method: str | None) -> Mapping[str, Fit]:
+    if method and not matching(method, fits) and (name := matching(method, record.external)):
+        raise InputError(not_kept(name))
     if not fits:
         raise InputError("Every method in that run failed, so there is no fit to use.")
     if method is None:
+        for each in record.external:
+            tell(f"Note: {not_kept(each)}")
         return fits
     if (name := matching(method, fits)) is None:
         raise unknown("fitted method", method, fits)

@@ -47,7 +47,7 @@ def commands(text: str, record: Record) -> tuple[str, ...]:
 
 
 def _changes(record: Record, option: str, value: str) -> Changes:
-    used, methods = record.settings, [each.name for each in record.outcomes]
+    used, methods = record.settings, [each.name for each in record.outcomes if not each.external]
     if option == "methods":
         present = value in (each.partition(":")[0] for each in methods)
         return {} if present else {"methods": ",".join([*methods, value])}

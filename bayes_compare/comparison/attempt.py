@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..data.dataset import Dataset
 from ..errors import InputError
+from ..external import External
+from ..external.running import predict
 from ..fits.averaging import holds_kernel
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
@@ -15,6 +18,7 @@ from ..inference.threads import one_thread
 from ..methods import Exact, Method
 from ..problem.cautions import integrates_kernel
 from ..problem.problem import Problem
+from .scores import score_output
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,25 @@ def attempted(solve: Callable[[], Fit], score: Callable[[Fit], Any] | None) -> A
             return Attempt(error=reason(error), seconds=time.perf_counter() - started)
     doubt = "" if fit.trusted else next(iter(fit.warnings), "The method gave no reason.")
     return Attempt(fit, scores, doubt, "", seconds, fit.diagnostics.get("compile_seconds", 0.0))
+
+
+def external_attempt(
+    method: External,
+    train: Dataset,
+    test: Dataset,
+    level: float,
+    counts: bool,
+    rng: np.random.Generator,
+) -> Attempt:
+    """It has scores and no fit. Its time includes predicting, which cannot be told from fitting."""
+    with one_thread():
+        started = time.perf_counter()
+        try:
+            output, doubt = predict(method, train, test, level, rng)
+            seconds = time.perf_counter() - started
+            return Attempt(None, score_output(output, test, level, counts), doubt, "", seconds)
+        except Exception as error:
+            return Attempt(error=reason(error), seconds=time.perf_counter() - started)
 
 
 def reason(error: Exception) -> str:

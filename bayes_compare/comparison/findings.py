@@ -21,6 +21,7 @@ from .verdict import (
     MATERIAL,
     TOO_NARROW,
     Finding,
+    has_density,
     miscalibrated,
     recommended,
     standard_name,
@@ -48,6 +49,7 @@ def findings(analysis: Analysis) -> list[Finding]:
         _noise_agreement,
         _curve_agreement,
         _best,
+        _without_density,
         _calibration,
         sensitivity,
         model,
@@ -68,7 +70,7 @@ def _faults(analysis: Analysis) -> Iterator[Finding]:
     for each in analysis.record.outcomes:
         if each.error:
             yield Finding(f"{each.name} failed.", each.error, "warning", (each.name,))
-        elif each.fit and not each.fit.trusted:
+        elif not each.trusted:
             untrusted.setdefault(next(iter(each.warnings), ""), []).append(each.name)
     for reason, names in untrusted.items():
         yield Finding(f"Do not trust {listed(names)} here.", reason, "warning", tuple(names))
@@ -217,6 +219,28 @@ def _best(analysis: Analysis) -> Iterator[Finding]:
             "There is no clear difference in how well the methods predict.",
             f"In held-out log density per row, the widest gap is that {table.index[0]} leads {gaps}.",
         )
+
+
+def _without_density(analysis: Analysis) -> Iterator[Finding]:
+    """An external method with no log density is ranked by the one score that every method has."""
+    held_out = analysis.record.held_out
+    lacking = [
+        name
+        for name in analysis.record.external
+        if name in held_out and not has_density(held_out[name])
+    ]
+    if not lacking or len(held_out) < 2:
+        return
+    table = differences(held_out, "interval_score")
+    best, others = table.index[0], [name for name in table.index[1:] if name in lacking]
+    gaps = listed(
+        f"{name} by {with_error(table.difference[name], table.difference_se[name])}"
+        for name in others or table.index[1:2]
+    )
+    yield Finding(
+        f"{listed(lacking)} {'have' if lacking[1:] else 'has'} no density to score.",
+        f"By the interval score, which charges for width and for misses, {best} leads {gaps}.",
+    )
 
 
 def _calibration(analysis: Analysis) -> Iterator[Finding]:

@@ -30,7 +30,9 @@ def forecast(
         return ""
     length = f"{total / 60:.0f} minutes" if total < 7200 else f"{total / 3600:.0f} hours"
     notice = f"This may take about {length}. Fewer methods or folds, or a smaller model, would be quicker."
-    if (workers := min(cores(), folds + 1)) > jobs:
+    # A sampler's chains keep that many cores busy already.
+    busy = max(getattr(each, "chains", 1) for each in methods)
+    if (workers := min(cores() // busy, folds + 1)) > jobs:
         notice += f" So would --jobs {workers} (jobs={workers}), which gives the same numbers."
     return notice
 

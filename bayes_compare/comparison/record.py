@@ -37,6 +37,7 @@ class Outcome:
 
     held_out: by `row`, the prediction and its scores, from fits that did not see that row.
     seconds: the fit to all rows, without compilation. `total_seconds` includes folds and that.
+    external: it is another library's model. It then has no `fit`, and `seconds` is for one fold.
     """
 
     name: str
@@ -49,6 +50,22 @@ class Outcome:
     total_seconds: float
     untrusted_folds: int = 0
     loo: Mapping[str, float] = field(default_factory=dict)
+    external: bool = False
+
+    @property
+    def trusted(self) -> bool:
+        """Whether it passed its own checks: on all rows, or for an external method in every fold."""
+        if self.external:
+            return not (self.error or self.warnings)
+        return bool(self.fit and self.fit.trusted)
+
+
+def not_kept(name: str) -> str:
+    """What to tell a user who asks for an external method's fit."""
+    return (
+        f"{name} is an external method. The results keep its held-out predictions and scores, but not its "
+        "model, so it cannot predict new rows here. For that, fit it with its own library."
+    )
 
 
 @dataclass(frozen=True)
@@ -109,6 +126,11 @@ class Record:
     def fits(self) -> dict[str, Fit]:
         """Each method's fit to all rows."""
         return {each.name: each.fit for each in self.outcomes if each.fit is not None}
+
+    @property
+    def external(self) -> list[str]:
+        """The names of the methods from other libraries."""
+        return [each.name for each in self.outcomes if each.external]
 
     @property
     def held_out(self) -> dict[str, xr.Dataset]:

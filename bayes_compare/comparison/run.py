@@ -14,8 +14,10 @@ from .. import __version__
 from ..arrays import Array, generator
 from ..data.dataset import Dataset
 from ..errors import InputError, require_count, require_fraction
+from ..external import External
+from ..external.running import require_scorable
 from ..inference.threads import one_thread
-from ..methods import Method
+from ..methods import Method, own_methods
 from ..models.correlation import Correlation
 from ..models.likelihoods import parse_likelihood
 from ..models.specs import SEARCHES
@@ -46,7 +48,7 @@ def run(
     datasets: Sequence[Dataset],
     tests: Sequence[Dataset] | None,
     recipe: Recipe,
-    methods: Sequence[Method],
+    entered: Sequence[Method | External],
     *,
     folds: Any,
     level: float,
@@ -57,7 +59,7 @@ def run(
     """There is a data set, and a test set if any, for each target. `others` are `Settings`."""
     require_fraction("level", level)
     require_count("jobs", jobs, 1)
-    names = [method.name for method in methods]
+    names, methods = [method.name for method in entered], own_methods(entered)
     if not names or len(set(names)) < len(names):
         raise InputError(f"Give at least one method, and each only once, not {names}.")
     if tests is not None and folds is not None:
@@ -73,6 +75,7 @@ def run(
         # A fold must not take a logarithm that its held-out rows do not have.
         recipe = replace(recipe, may_log=recipe.may_log and bool(data.target.min() > 0))
     masks = [] if tests else _masks(datasets, recipe, methods, folds)
+    _require_external(entered, [*datasets, *(tests or ())], bool(masks or tests), level)
     fewest_rows = len(datasets[0]) - max(map(np.sum, masks), default=0)
     for method in methods:
         if hasattr(method, "require_rows"):
@@ -91,9 +94,27 @@ def run(
         progress_bar(progress, notice) as update,
         Parallel(jobs, return_as="generator") as parallel,
     ):
-        return _Run(datasets, tests, masks, recipe, methods, settings, update).record(
+        return _Run(datasets, tests, masks, recipe, entered, settings, update).record(
             parallel, jobs
         )
+
+
+def _require_external(
+    entered: Sequence[Method | External], datasets: Sequence[Dataset], scored: bool, level: float
+) -> None:
+    external = [each for each in entered if isinstance(each, External)]
+    if len(external) == len(entered):
+        raise InputError(
+            "External methods are compared with at least one of this package's own. Add one, as in "
+            'methods=["evidence", bc.External(...)].'
+        )
+    if external and not scored:
+        raise InputError(
+            f"The external method {external[0].name} can only be scored on held-out rows. Give folds=5, "
+            "or a test set."
+        )
+    for method, data in product(external, datasets):
+        require_scorable(method, data, level)
 
 
 def _masks(
@@ -117,18 +138,19 @@ class _Run:
         tests: Sequence[Dataset] | None,
         masks: Sequence[Array],
         recipe: Recipe,
-        methods: Sequence[Method],
+        entered: Sequence[Method | External],
         settings: Settings,
         update: Callable[[int, int, str], None],
     ) -> None:
-        self.datasets, self.tests, self.masks, self.methods = datasets, tests, masks, methods
+        self.datasets, self.tests, self.masks, self.entered = datasets, tests, masks, entered
+        self.methods = methods = own_methods(entered)
         self.recipe, self.settings = recipe.suited_to(methods), settings
         self.basis_reason = recipe.basis_reason(methods)
-        steps = (len(masks) + 1) * (len(methods) + 1)
+        steps = (len(masks) + 1) * (len(entered) + 1)
         done = iter(range(steps + 1))
         self.begin = lambda doing: update(next(done), steps, doing)
         self.scored = self._scored()
-        self.tallies = {each.name: [Tally(each, rows) for rows in self.scored] for each in methods}
+        self.tallies = {each.name: [Tally(each, rows) for rows in self.scored] for each in entered}
         self.fold_models: list[list[str]] = [[] for _ in datasets]
         self.correlations: dict[str, Correlation] = {}
         self.gains: dict[str, list[Array]] = {}
@@ -175,11 +197,11 @@ class _Run:
             f"{method.name}, {split[0][0].label.replace('all', 'all rows')}": delayed(trial)(
                 method, *split, kind, self.settings.level
             )
-            for method, split in product(self.methods, splits)
+            for method, split in product(self.entered, splits)
         }
         results = self._results(tasks, parallel)
         for (method, (problems, _)), found in zip(
-            product(self.methods, splits), results, strict=True
+            product(self.entered, splits), results, strict=True
         ):
             for tally, made in zip(self.tallies[method.name], found.attempts, strict=True):
                 tally.add(made)

@@ -9,6 +9,7 @@ import xarray as xr
 from ..arrays import Array
 from ..data.dataset import Dataset
 from ..errors import InputError
+from ..external.outputs import Output
 from ..fits.fit import Fit
 from ..fits.observed import covered_share, log_likelihood, probability_span
 from ..fits.predictor import Predictor, Rows, describe
@@ -24,30 +25,58 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 def score(fit: Fit, rows: Dataset, level: float) -> xr.Dataset:
     """By `row`: the prediction, the observed target, and each score. A censored row has a log density,
     a coverage and a PIT, and no other score."""
-    # The same for every method, whichever fold a row is in.
-    uniforms = np.modf(rows.rows * _GOLDEN_RATIO + 0.3)[0]
 
     def measure(prediction: Distribution, at: Rows) -> dict[str, Array]:
-        y, columns = rows.target[at], describe(prediction, level)
-        lower, upper = columns["lower"], columns["upper"]
-        miss = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)
-        (below, within), only = (
-            probability_span(prediction, rows, at),
-            np.where(rows.measured[at], 1, np.nan),
-        )
-        return columns | {
-            "observed": y,
+        below, within = probability_span(prediction, rows, at)
+        return describe(prediction, level) | {
             "log_density": log_likelihood(prediction, rows, at),
-            "crps": only * prediction.crps(y),
-            "squared_error": only * (y - prediction.mean) ** 2,
-            "width": upper - lower,
-            "interval_score": only * (upper - lower + 2 * miss / (1 - level)),
-            "coverage": np.where(within > below, covered_share(below, within, level), miss == 0),
-            "pit": below + uniforms[at] * (within - below),
+            "crps": prediction.crps(rows.target[at]),
+            "below": below,
+            "within": within,
         }
 
     columns = Predictor(fit).evaluate(rows.inputs, measure, rows.target_sd, rows.groups)
     require_defined(fit.parts[0].model.mean, columns["mean"], rows)
+    return _with_scores(columns, rows, level)
+
+
+def score_output(output: Output, rows: Dataset, level: float, counts: bool) -> xr.Dataset:
+    """The same for an external method. What its output does not allow is NaN."""
+    y, unknown = rows.target, np.full(len(rows), np.nan)
+    below, within = output.probability_span(y, counts)
+    columns = {
+        "mean": output.mean,
+        "function_sd": unknown,
+        "noise_sd": unknown,
+        "total_sd": output.sd,
+        "lower": output.lower,
+        "upper": output.upper,
+        "log_density": output.log_density(y, counts),
+        "crps": output.crps(y),
+        "below": below,
+        "within": within,
+    }
+    return _with_scores(columns, rows, level)
+
+
+def _with_scores(columns: dict[str, Array], rows: Dataset, level: float) -> xr.Dataset:
+    """`below` and `within` are the probabilities of a smaller target, and of one no larger."""
+    y, lower, upper = rows.target, columns["lower"], columns["upper"]
+    density, crps, below, within = map(columns.pop, ("log_density", "crps", "below", "within"))
+    miss = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)
+    only = np.where(rows.measured, 1, np.nan)
+    # The same for every method, whichever fold a row is in.
+    uniforms = np.modf(rows.rows * _GOLDEN_RATIO + 0.3)[0]
+    columns |= {
+        "observed": y,
+        "log_density": density,
+        "crps": only * crps,
+        "squared_error": only * (y - columns["mean"]) ** 2,
+        "width": upper - lower,
+        "interval_score": only * (upper - lower + 2 * miss / (1 - level)),
+        "coverage": np.where(within > below, covered_share(below, within, level), miss == 0),
+        "pit": below + uniforms * (within - below),
+    }
     return xr.Dataset({name: ("row", each) for name, each in columns.items()}, {"row": rows.rows})
 
 

@@ -12,7 +12,7 @@ from ..fits.fit import Fit
 from ..fits.predictor import Predictor, describe
 from ..fits.summary import typical_sds
 from ..fits.variance_components import has_components
-from .record import Record
+from .record import Outcome, Record
 from .scores import summarise
 
 SUMMARY_FORMAT = 1
@@ -23,14 +23,22 @@ def method_table(record: Record) -> pd.DataFrame:
     rows = {
         each.name: {
             "status": "failed" if each.error else "ok",
-            "trusted": bool(each.fit and each.fit.trusted),
+            "trusted": each.trusted,
             **typical_sds(each.fit),
+            **_external_sd(each),
             **summarise(each.held_out),
             "seconds": each.seconds,
         }
         for each in record.outcomes
     }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+
+
+def _external_sd(outcome: Outcome) -> dict[str, float]:
+    """With no fit to all rows, the root mean square is over the held-out ones."""
+    if not outcome.external or outcome.held_out is None:
+        return {}
+    return {"total_sd": float(np.sqrt(np.mean(outcome.held_out["total_sd"].values ** 2)))}
 
 
 def between_groups(record: Record) -> list[str]:
@@ -46,7 +54,7 @@ def predictions(record: Record) -> Iterator[pd.DataFrame]:
         found = _predicted(record, name)
         for at in blocks(found.sizes["row"], 4 * len(PREDICTED)):
             frame = found.isel(row=at).to_dataframe().reset_index()
-            yield frame.assign(method=name)[columns]
+            yield frame.assign(method=name).reindex(columns=columns)
 
 
 def _predicted(record: Record, method: str) -> xr.Dataset:
@@ -60,7 +68,8 @@ def _predicted(record: Record, method: str) -> xr.Dataset:
         return xr.Dataset(
             {name: ("row", each) for name, each in columns.items()}, {"row": data.rows}
         )
-    found = record.held_out[method][PREDICTED + between_groups(record)]
+    found = record.held_out[method]
+    found = found[[name for name in PREDICTED + between_groups(record) if name in found]]
     return (
         found if record.settings.folds else found.reindex(row=np.arange(record.scored.table_rows))
     )
@@ -72,6 +81,7 @@ def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:
     methods = {
         each.name: {
             **_finite(table.loc[[each.name]].to_dict("records")[0]),
+            **({"external": True} if each.external else {}),
             "warnings": list(each.warnings),
             "error": each.error or None,
             "diagnostics": _finite(dict(each.fit.diagnostics) if each.fit else {}),

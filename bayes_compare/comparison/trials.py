@@ -9,8 +9,9 @@ from functools import cache, partial, reduce
 import numpy as np
 import xarray as xr
 
-from ..arrays import Array
+from ..arrays import Array, generator
 from ..data.dataset import Dataset
+from ..external import External
 from ..fits.export import allows_loo
 from ..fits.fit import Fit
 from ..fits.joint import correlation_gain
@@ -18,7 +19,7 @@ from ..methods import Method
 from ..models.correlation import Correlation
 from ..problem.multi_target import fits_correlation, solve_together
 from ..problem.problem import Problem
-from .attempt import Attempt, attempt, attempted
+from .attempt import Attempt, attempt, attempted, external_attempt
 from .record import Outcome
 from .scores import mean_and_error, score
 
@@ -33,13 +34,15 @@ class Trial:
 
 
 def trial(
-    method: Method,
+    method: Method | External,
     problems: list[Problem],
     unseen: Sequence[Dataset] | None,
     correlation: str,
     level: float,
 ) -> Trial:
     """Only the fits to all rows are kept."""
+    if isinstance(method, External):
+        return _external_trial(method, problems, unseen, level)
     together, made = cache(partial(solve_together, problems, method, correlation)), []
     joined = correlation != "none" and fits_correlation(method)
     for n, problem in enumerate(problems):
@@ -60,6 +63,28 @@ def trial(
     return Trial(attempts, together().noise_correlation, gains)
 
 
+def _external_trial(
+    method: External, problems: list[Problem], unseen: Sequence[Dataset] | None, level: float
+) -> Trial:
+    """Its model is not kept, so it is fitted only where there are rows to score."""
+    if unseen is None:
+        return Trial([Attempt()] * len(problems))
+    counts = problems[0].models[0].likelihood.counts
+    return Trial(
+        [
+            external_attempt(
+                method,
+                each.data,
+                rows,
+                level,
+                counts,
+                generator(each.seed, each.label, method.name),
+            )
+            for each, rows in zip(problems, unseen, strict=True)
+        ]
+    )
+
+
 def _shared_rows(datasets: Sequence[Dataset]) -> tuple[Array, Array]:
     """The inputs and the targets of the rows that every target has."""
     rows = reduce(np.intersect1d, [each.rows for each in datasets])
@@ -73,7 +98,7 @@ class Tally:
     Scores go straight to their place among the `scored` rows, so that they are held only once.
     """
 
-    def __init__(self, method: Method, scored: Dataset | None) -> None:
+    def __init__(self, method: Method | External, scored: Dataset | None) -> None:
         self.method, self.rows = method, np.empty(0) if scored is None else scored.rows
         self.attempts: list[Attempt] = []
         self.scores: dict[str, Array] = {}
@@ -92,7 +117,7 @@ class Tally:
         error = whole.error or "; ".join(
             f"In {n} of {len(folds)} folds: {e}" for e, n in errors.items()
         )
-        notes = list(whole.fit.warnings) if whole.fit else []
+        notes = list(whole.fit.warnings if whole.fit else filter(None, [whole.doubt]))
         if doubts := [each.doubt for each in folds if each.doubt]:
             notes.append(
                 f"{len(doubts)} of the {len(folds)} fits behind the held-out scores could not be "
@@ -104,6 +129,10 @@ class Tally:
             scores["cluster"] = ("row", self.structure.clusters())
         # A user's method may mean something else by the diagnostic `compile_seconds`.
         compiling = whole.compile_seconds if 0 <= whole.compile_seconds <= whole.seconds else 0.0
+        total, external = (
+            sum(each.seconds for each in self.attempts),
+            isinstance(self.method, External),
+        )
         return Outcome(
             self.method.name,
             getattr(self.method, "explanation", ""),
@@ -111,10 +140,11 @@ class Tally:
             xr.Dataset(scores, {"row": self.rows}) if scores else None,
             tuple(notes),
             error,
-            whole.seconds - compiling,
-            sum(each.seconds for each in self.attempts),
+            total / max(len(folds), 1) if external else whole.seconds - compiling,
+            total,
             len(doubts),
             _loo(whole.fit) if whole.fit and allows_loo(whole.fit) else {},
+            external,
         )
 
 

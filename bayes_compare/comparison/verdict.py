@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import pandas as pd
+import xarray as xr
 
 from ..data.text import counted, listed, percent
 from ..fits.averaging import holds_kernel
@@ -92,8 +94,7 @@ def void_scores(analysis: Analysis) -> list[str]:
     return [
         each.name
         for each in analysis.record.outcomes
-        if (each.untrusted_folds or (each.fit and not each.fit.trusted))
-        and not gaps.get(each.name, 0.0) >= -RUINOUS
+        if (each.untrusted_folds or not each.trusted) and not gaps.get(each.name, 0.0) >= -RUINOUS
     ]
 
 
@@ -104,17 +105,32 @@ def acceptable(analysis: Analysis) -> list[str]:
     covering = {
         name: scores
         for name, scores in record.held_out.items()
-        if record.fits[name].trusted
+        if analysis.table.trusted[name]
         and not miscalibrated(analysis.table.coverage[name], rows, level)
     }
     behind = trailing(differences(covering, "log_density"), MATERIAL) if covering else []
+    if lacking := [
+        each for each in record.external if each in covering and not has_density(covering[each])
+    ]:
+        table = differences(covering, "interval_score")
+        wider = table.difference > np.maximum(
+            2 * table.difference_se, MATERIAL * table.interval_score.min()
+        )
+        behind += [name for name in lacking if wider[name]]
     return [name for name in covering if name not in behind]
 
 
+def has_density(held_out: xr.Dataset) -> bool:
+    return bool(held_out["log_density"].notnull().any())
+
+
 def recommended(analysis: Analysis) -> str | None:
-    """Held-out rows say little about the function sd, so the true posterior wins a tie. Intervals
-    without a density are the last resort."""
-    good, lead = acceptable(analysis), analysis.lead
+    """Among this package's methods. Held-out rows say little about the function sd, so the true
+    posterior wins a tie. Intervals without a density are the last resort."""
+    good, lead = (
+        [name for name in acceptable(analysis) if name in analysis.record.fits],
+        analysis.lead,
+    )
     good = [name for name in good if analysis.record.fits[name].conformity is None] or good
     return lead.method if lead and lead.method in good else next(iter(good), None)
 
@@ -132,6 +148,9 @@ def verdict(analysis: Analysis, others: list[Finding]) -> Iterator[Finding]:
     """It is good only if none of the other findings contradicts the method that it names."""
     record, choice = analysis.record, recommended(analysis)
     if not record.fits:
+        return
+    if choice is None and not record.objections and (outside := acceptable(analysis)):
+        yield _external_choice(analysis, outside)
         return
     if not any(fit.trusted for fit in record.fits.values()):
         headline, detail = "Believe none of these error bars.", "No method passed its own checks."
@@ -159,6 +178,23 @@ def verdict(analysis: Analysis, others: list[Finding]) -> Iterator[Finding]:
         yield _recommendation(analysis, choice, others)
         return
     yield Finding(headline, detail, "warning")
+
+
+def _external_choice(analysis: Analysis, names: list[str]) -> Finding:
+    """For when only methods from other libraries are acceptable."""
+    choice = min(names, key=lambda name: analysis.table.interval_score[name])
+    uneven = [text for _, text in uneven_regions(analysis, [choice])[:1]]
+    reasons = [
+        f"It covers {analysis.table.coverage[choice]:.1%} of the held-out rows. Each of this package's "
+        "methods predicts them clearly worse, does not cover as it claims, or failed its own checks.",
+        *uneven,
+        "No row tests it beyond the data, and it does not tell noise from doubt about the curve.",
+        analysis.record.lack_of_fit or analysis.record.log_advice,
+    ]
+    return Finding(
+        f"For new measurements, use the error bars of {choice}{', with care' * bool(uneven)}.",
+        " ".join(filter(None, reasons)),
+    )
 
 
 def _recommendation(analysis: Analysis, choice: str, findings: list[Finding]) -> Finding:

@@ -133,26 +133,37 @@ def pit(
     xlabel: str = "PIT: predicted probability below the observed value",
     ylabel: str = "excess of rows",
 ) -> list[Image]:
-    panels = {}
-    for method, each in values.items():
-        sample = each[None, spaced(len(each), 1500)]
+    samples = {method: each[None, spaced(len(each), 1500)] for method, each in values.items()}
+    panels: dict[str, Axes] = {}
+    # Simulating the range that chance allows is the slow part, so samples of one size share a call.
+    for size in {each.size for each in samples.values()}:
+        alike = {f"pit{n}": m for n, m in enumerate(samples) if samples[m].size == size}
         plot = azp.plot_ecdf_pit(
-            _tree(pit={"pit": (("chain", "draw"), sample)}),
+            _tree(pit={key: (("chain", "draw"), samples[m]) for key, m in alike.items()}),
             group="pit",
             backend="matplotlib",
-            visuals={
-                "ecdf_lines": {"color": colours[method]},
-                "title": False,
-                "remove_axis": False,
-            },
-            figure_kwargs=_figure(height=2.5),
+            aes={"color": ["__variable__"]},
+            color=[colours[method] for method in alike.values()],
+            aes_by_visuals={"ecdf_lines": ["color"]},
+            visuals={"title": False, "remove_axis": False},
+            col_wrap=1,
+            figure_kwargs=_figure(height=2.5) | {"sharex": False, "sharey": False},
         )
-        (panels[method],) = _axes(plot)
+        panels |= dict(zip(alike.values(), _axes(plot), strict=True))
     reach = max(np.abs(axes.get_ylim()).max() for axes in panels.values())
     for method, axes in panels.items():
         axes.set_ylim(-reach, reach)
         _label(axes, xlabel, ylabel, method)
-    return [image(axes, f"{m}: calibration. {xlabel}", m) for m, axes in panels.items()]
+        axes.set_subplotspec(axes.figure.add_gridspec()[0])
+    return [image(_alone(panels[m]), f"{m}: calibration. {xlabel}", m) for m in samples]
+
+
+def _alone(axes: Axes) -> Axes:
+    """With the other axes of its figure hidden."""
+    for each in axes.figure.axes:
+        each.set_visible(each is axes)
+    axes.figure.set(layout_engine="constrained")
+    return axes
 
 
 def comparison(differences: pd.DataFrame, colours: Mapping[str, str]) -> Image:

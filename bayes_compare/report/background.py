@@ -111,7 +111,9 @@ def methods(view: View) -> Iterator[Block]:
             [each.name, number(each.seconds, 2), number(each.total_seconds, 2)]
             for each in view.record.outcomes
         ],
-        "Wall-clock time. Choosing the model is shared, and is not counted.",
+        "Wall-clock time. Choosing the model is shared, and is not counted."
+        + " For an external method the first figure is for one fold, with predicting and any compiling."
+        * bool(view.record.external),
     )
 
 

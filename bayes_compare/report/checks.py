@@ -87,8 +87,8 @@ def scores(view: View) -> Iterator[Block]:
         "Means per held-out row ± one standard error; arrows point to better. Log density and CRPS "
         "judge the whole distribution, RMSE the mean alone, and the interval score the width and "
         "the misses together."
-        + " Conformal intervals have no density to score."
-        * bool(table.crps[list(held_out)].isna().any())
+        + " A dash marks a score that a method's output does not allow: an interval alone has no density."
+        * bool(table.log_density[list(held_out)].isna().any())
         + " A log density is not trusted if fits that failed their own checks have ruined it."
         * bool(void),
     )

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..comparison.analysis import Analysis
 from ..comparison.findings import findings
-from . import background, calculator, checks, components, error_bars, noise, parameters
+from . import background, calculator, checks, components, error_bars, external, noise, parameters
 from .blocks import Block, Section
 from .drawing import house_style
 from .exhibits import Page, with_files
@@ -22,6 +22,7 @@ _SECTIONS = (
     ("calculator", "The answer as numbers", calculator.calculator, True),
     ("density", "The density", error_bars.density, True),
     ("bands", "The error bars", error_bars.bands, True),
+    ("external", "External methods", external.intervals, False),
     ("predictions", "Predicted and observed", error_bars.predictions, True),
     ("coefficients", "Coefficients", parameters.coefficients, True),
     ("split", "How much is noise", error_bars.split, True),
@@ -29,7 +30,7 @@ _SECTIONS = (
     ("noise", "Noise estimates", noise.noise, True),
     ("curve", "Doubt about the curve", error_bars.curve, True),
     ("calibration", "Calibration", checks.calibration, True),
-    ("scores", "Scores", checks.scores, True),
+    ("scores", "Scores", checks.scores, False),
     ("sampler", "Checks on the posterior", checks.sampler, True),
     ("sensitivity", "Sensitivity to the prior", checks.sensitivity, True),
     ("ranking", "Choice of model", background.model, True),

@@ -15,19 +15,20 @@ def scatter_rows(record: Record) -> dict[str, dict[str, Array]]:
     """A sample of held-out predictions, or of fitted values if nothing was held out."""
     if record.held_out:
         assert record.scored is not None
-        names, shown = ("observed", "mean", "total_sd"), _shown(record.scored)
+        names, shown = ("observed", "mean", "total_sd"), shown_rows(record.scored)
         return {
             method: {n: rows[n].values[shown] for n in names}
             for method, rows in record.held_out.items()
+            if rows["mean"].notnull().all()
         }
-    rows = record.data.subset(_shown(record.data))
+    rows = record.data.subset(shown_rows(record.data))
     return {
         method: Predictor(fit).moments(rows.inputs, rows.target_sd) | {"observed": rows.target}
         for method, fit in record.fits.items()
     }
 
 
-def _shown(data: Dataset) -> Array:
+def shown_rows(data: Dataset) -> Array:
     """A censored row has no value to draw."""
     rows = np.flatnonzero(data.measured) if data.measured.any() else np.arange(len(data))
     return rows[spaced(len(rows), MAX_POINTS)]
@@ -52,10 +53,13 @@ def against_observed(
 def residuals(
     rows: dict[str, dict[str, Array]], target: str, colours: dict[str, str]
 ) -> list[Image]:
+    rows = {method: each for method, each in rows.items() if np.isfinite(each["total_sd"]).all()}
     scaled = {m: (each["observed"] - each["mean"]) / each["total_sd"] for m, each in rows.items()}
-    reach = 1.05 * max(3.0, *(np.abs(each).max() for each in scaled.values()))
+    reach = 1.05 * max([3.0, *(np.abs(each).max() for each in scaled.values())])
+    images: list[Image] = []
+    if not rows:
+        return images
     limits = _limits([each["mean"] for each in rows.values()])
-    images = []
     for method, each in rows.items():
         axes = new_axes(f"predicted {target}", "residual / total sd", method)
         for height in (-2, 0, 2):

@@ -67,7 +67,9 @@ KINDS = {
     ),
     "outcome": Kind(
         Outcome,
-        "name explanation fit held_out warnings error seconds total_seconds untrusted_folds loo",
+        "name explanation fit held_out warnings error seconds total_seconds untrusted_folds loo "
+        "external",
+        defaults={"external": False},
     ),
     "shift": Kind(
         Shift,
@@ -99,8 +101,14 @@ KINDS = {
     "posterior": Kind(
         Posterior,
         "weights noise_weights mass axes spread noise_axes plug_in centre shape weight_precisions "
-        "noise_dof noise_share inflation dependence",
-        defaults={"noise_dof": None, "noise_share": 1.0, "inflation": 1.0, "dependence": None},
+        "noise_dof noise_share inflation dependence cell_widths",
+        defaults={
+            "noise_dof": None,
+            "noise_share": 1.0,
+            "inflation": 1.0,
+            "dependence": None,
+            "cell_widths": None,
+        },
     ),
 }
 

@@ -66,6 +66,13 @@ CASES = {
     },
     "series": {"y": Y.round(), "likelihood": "poisson", "time": "row", "methods": "ml", "folds": 2},
     "counts": {"y": (Y**2 / 9).round(), "likelihood": "negative-binomial", "model": "linear"},
+    "external": {
+        "methods": [
+            "exact",
+            bc.External(lambda x, y, new: {"mean": y.mean(), "sd": y.std()}, "level"),
+        ],
+        "folds": 2,
+    },
     "parts": {"model": "mlp:2", "methods": "evidence:restarts=3"},
     "unstated": {"y": Y + np.arange(30) / 5, "methods": "evidence:plug_in=true"},
 }

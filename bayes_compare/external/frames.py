@@ -1,0 +1,32 @@
+"""Rows as another library's model is given them: in the user's units, and never scaled."""
+
+import pandas as pd
+
+from ..data.dataset import Dataset
+from ..data.reading.dates import moment
+
+
+def numbers(data: Dataset) -> pd.DataFrame:
+    """With an indicator for each level of a category but the first, and dates in days since 1970."""
+    return pd.DataFrame(data.inputs, columns=data.schema.names, copy=True)
+
+
+def columns(data: Dataset) -> pd.DataFrame:
+    """As in the user's table, with any column of groups or times."""
+    schema, table = data.schema, pd.DataFrame(index=range(len(data)))
+    for n, column in enumerate(schema.columns):
+        values = schema.values(data.inputs, n)
+        if column.levels:
+            table[column.name] = pd.Categorical.from_codes(values.astype(int), column.levels)
+        else:
+            table[column.name] = list(map(moment, values)) if column.kind == "date" else values
+    own = data.structure
+    if own and own.groups is not None and own.group not in table:
+        table[own.group] = [own.levels[n] if n >= 0 else f"new group {-n}" for n in own.groups]
+    if own and own.times is not None and own.time not in table:
+        table[own.time] = list(map(moment, own.times)) if own.dated else own.times
+    return table
+
+
+def target(data: Dataset) -> pd.Series:
+    return pd.Series(data.target, name=data.schema.target, copy=True)
