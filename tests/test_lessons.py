@@ -3,6 +3,7 @@
 import base64
 import html
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from bayes_compare.report.blocks import Table
 from helpers import assert_tables_fit, differences, gaussian_design, wave
 
 each_page = pytest.mark.parametrize("name", course.PAGES)
+INCLUDED = Path(__file__).parents[1] / "reports/lessons"
 SAMPLED = {"monte_carlo", "networks"}
 SHOWN = """explorer => {
     const frames = [...explorer.querySelectorAll(".panels")];
@@ -78,6 +80,31 @@ def explorers(lesson):
     return [block for block in lesson.blocks if isinstance(block, Explorer)]
 
 
+def sample_on(page):
+    """Its code, and what it shows that code to print."""
+    return [
+        html.unescape(re.search(f'<pre class="{kind}"[^>]*><{tag}>(.*?)</', page, re.S)[1])
+        for kind, tag in (("sample", "code"), ("output", "samp"))
+    ]
+
+
+def assert_prints_what_is_included(name, sample):
+    """To a unit in the last digit, which another processor may round the other way. Rounding sends a
+    sampler's chains and a network's training further apart than that."""
+    code, shown = sample_on((INCLUDED / name).read_text("utf-8"))
+    assert code == sample.code
+    number, sampled = re.compile(r"-?\d+\.?\d*"), course.PAGES[name] in SAMPLED
+    for line, printed in zip(shown.splitlines(), sample.output.splitlines(), strict=True):
+        if sampled and re.search("hmc:|effective_draws|divergences", line):
+            continue
+        assert number.sub("", line).split() == number.sub("", printed).split()
+        for old, new in zip(number.findall(line), number.findall(printed), strict=True):
+            unit = 10.0 ** -len(old.partition(".")[2])
+            assert float(new) == pytest.approx(float(old), abs=1.01 * unit, rel=0.25 * sampled), (
+                line
+            )
+
+
 def failed(lesson):
     return [claim for claim, held in lesson.claims.items() if not held]
 
@@ -107,10 +134,7 @@ def test_a_claim_that_fails_is_shown_to_the_reader(lessons, pages):
 
 @each_page
 def test_the_code_on_the_page_prints_the_output_on_the_page(pages, name, capsys):
-    code, output = (
-        html.unescape(re.search(f'<pre class="{kind}"[^>]*><{tag}>(.*?)</', pages[name], re.S)[1])
-        for kind, tag in (("sample", "code"), ("output", "samp"))
-    )
+    code, output = sample_on(pages[name])
     exec(code, {})
     assert capsys.readouterr().out.rstrip() == output != ""
     assert set(re.findall(r"\bbc\.(\w+)", code)) <= set(bc.__all__)
@@ -322,7 +346,8 @@ def test_the_counted_misses_are_those_of_curve_fit():
         for page, module in course.PAGES.items()
     ],
 )
-def test_the_full_build_holds_its_claims_and_stays_small(name):
+def test_the_full_build_holds_its_claims_matches_the_included_page_and_stays_small(name):
     lesson = course.compute(name, quick=False)
     assert not failed(lesson)
+    assert_prints_what_is_included(name, lesson.sample)
     assert len(course.render({name: lesson}, False)[name].encode()) < 2e6

@@ -75,7 +75,7 @@ class _Case:
 
     @property
     def judged(self) -> Array:
-        """Where on the grid the case is scored: the middle of the gap, or else all but the ends."""
+        """Where on the grid the case is scored: the central half of the gap, or else all but the ends."""
         return np.abs(_GRID - np.mean(_GAP)) < 0.55 if self.gap else np.abs(_GRID) < 2.55
 
     def inputs(self, rng: np.random.Generator, rows: int) -> Array:
@@ -157,16 +157,16 @@ def lesson(quick: bool) -> Lesson:
                 ["Case", "bootstrap", "evidence"],
                 [[case.name, repeats[case].coverage, bayes[case].coverage] for case in _CASES],
                 f"""How much of the true curve lies within 1.96 function sds of the fit, over {sets}
-                experiments, with standard errors. The aim is 95%. The last case is scored in the
-                middle of the gap.""",
+                experiments, with standard errors. The aim is 95%. The last case is scored over the
+                central half of the gap.""",
             ),
         ],
         sample=sample,
         about_sample="Both models report a small function sd. Only one of them is near the truth.",
         answer=f"""Yes, and it measures how much the fit would change with new data. It misses any
             error that all the refits share. For the straight line it reports an sd of
-            {number(stiff.typical[0], 2)} when the error is {number(stiff.typical[2], 2)}. In the
-            gap it reports {number(gap.typical[0], 2)} when the error is
+            {number(stiff.typical[0], 2)} when the error is {number(stiff.typical[2], 2)}. Over the
+            central half of the gap it reports {number(gap.typical[0], 2)} when the error is
             {number(gap.typical[2], 2)}. Here the evidence covers the truth in the gap, because its
             prior admits curves that no resample suggests. That helps only if the truth is among
             those curves: for the straight line, it fails just as the bootstrap does.""",
@@ -220,7 +220,7 @@ def _resamples(fit: Fit, quick: bool) -> Explorer:
         caption = f"""Resample {count} leaves out {out.sum()} of the {rows} rows, and draws one row
             {drawn.max()} times."""
         if count > 1:
-            spread = np.sqrt(members[:count].var(axis=0, ddof=1).mean())
+            spread = np.sqrt(members[:count].var(axis=0).mean())
             caption += f" The {count} curves so far have a typical sd of {number(spread, 2)}."
         return frame(
             caption, image(keyed(axes), f"Resample {count}, its curve and the earlier curves")
@@ -251,6 +251,7 @@ def _cases(repeats: dict[_Case, _Repeats], sets: int) -> Explorer:
         sizes.plot(_GRID, reported, color=_COLOUR, label="bootstrap sd")
         sizes.plot(_GRID, error, "--", color=WINE, label="real error")
         reported, spread, error = (number(each, 2) for each in found.typical)
+        where = "on average over the central half of the gap" if case.gap else "away from the ends"
         wild = int(np.sum(found.sds[:, case.judged].max(axis=1) > _WILD))
         exception = (
             f"""In {wild} of the experiments it goes to the other extreme, with an sd above {_WILD}:
@@ -260,7 +261,7 @@ def _cases(repeats: dict[_Case, _Repeats], sets: int) -> Explorer:
         )
         return frame(
             f"""With {case.name} (`{case.model}`), the bootstrap typically reports an sd of
-            {reported} {"in the middle of the gap" if case.gap else "away from the ends"}. The fit
+            {reported} {where}. The fit
             really varies by {spread}, and its error is {error}. {exception}""",
             image(keyed(bands), f"One bootstrap band against the truth, with {case.name}"),
             image(keyed(sizes), f"Reported sd, real spread and real error, with {case.name}"),

@@ -95,6 +95,10 @@ def lesson(quick: bool) -> Lesson:
         sample["fit"].diagnostics["effective_draws"],
     )
     errors = {size: _trajectory(bowl, size * narrow)[1] for size in (1.5, 2.05)}
+    reach = {
+        size: np.abs(_trajectory(bowl, size * narrow)[0] - bowl.mean)[:, 0].max()
+        for size in (0.2, 1, 1.8)
+    }
     return Lesson(
         title="Hybrid Monte Carlo",
         question="When no formula gives the posterior, how do you explore it, and how do you know you have?",
@@ -133,7 +137,7 @@ def lesson(quick: bool) -> Lesson:
                 f"""Try $w_n = r^n$. The two roots multiply to one and sum to $2 - ε^2/σ^2$. They
                 are distinct and lie on the unit circle when that sum is between −2 and 2, which
                 means $ε < 2σ$. So the narrowest direction sets the limit. Here its sd is
-                {number(narrow, 2)}, and steps above {number(2 * narrow, 2)} diverge.""",
+                {narrow:.3f}, and steps above {2 * round(narrow, 3):.3f} diverge.""",
             ),
         ),
         sources="the thesis, section 1.6.7.",
@@ -142,6 +146,7 @@ def lesson(quick: bool) -> Lesson:
             "leapfrog is stable below two sds and not above": (
                 np.abs(errors[1.5]).max() < 3 and errors[2.05][-1] > 100
             ),
+            "steps past 1 go no further": 1.5 * reach[0.2] < reach[1] > 0.9 * reach[1.8],
             "the default run passes and matches exact": sample["fit"].trusted and gap < 0.03,
             "each spoiled run is marked as untrusted": not any(
                 fit.trusted for fit in runs.values()
@@ -222,8 +227,9 @@ def _step_size(belief: Belief, bowl: Bowl, narrow: float, quick: bool) -> Explor
         )
 
     hint = """Step sizes are in sds of the valley's narrow direction. The start and the momentum are
-        the same in every frame. Small steps are accurate but cover little ground. Larger ones go
-        further, until the simulation suddenly breaks down."""
+        the same in every frame. Small steps are accurate but cover little ground. At about 1 the
+        trajectory reaches as far along the valley as its energy allows. Larger ones go no further and
+        err more, until the simulation suddenly breaks down."""
     sizes = thinned([0.2, 0.5, 1.0, 1.5, 1.8, 1.95, 2.05], quick)
     control = Control("Step size", sizes, "{:g}".format)
     return Explorer.of("Choose the step size", hint, draw, control)

@@ -72,6 +72,8 @@ _REGIONS = {
     "in the gap": np.abs(_GRID) < 0.65,
     "beyond the data": np.abs(_GRID) > 3.95,
 }
+# Curves nearer than this everywhere look alike.
+_SAME = 0.15
 _TRUTH = np.sin(1.5 * _GRID)
 
 
@@ -282,15 +284,25 @@ def _band(fit: Fit, colour: str, label: str, caption: str, others: list[Fit]) ->
 
 
 def _modes(members: list[Fit]) -> Explorer:
-    def draw(n: int) -> Figure:
-        return _band(members[n - 1], BAYES, f"start {n}", f"Start {n} of {len(members)}.", members)
+    means = [Predictor(each).moments(_GRID[:, None])["mean"] for each in members]
+    # For each start, the first one that ended at the same curve.
+    firsts = [
+        next(n for n, other in enumerate(means) if np.abs(each - other).max() < _SAME)
+        for each in means
+    ]
+    ends = list(dict.fromkeys(firsts))
 
-    hint = """Each random start ends with its own Gaussian. Thin lines are the other starts' curves.
-        Several starts can end at the same curve. Here, one that ends elsewhere fits the data about
-        as well, and differs most where there are none."""
-    return Explorer.of(
-        "Train again", hint, draw, Control("Random start", range(1, len(members) + 1))
-    )
+    def draw(n: int) -> Figure:
+        count = firsts.count(ends[n - 1])
+        caption = f"Of {len(members)} random starts, {count} end{'s' * (count == 1)} at this curve."
+        return _band(
+            members[ends[n - 1]], BAYES, f"minimum {n}", caption, [members[each] for each in ends]
+        )
+
+    hint = """Training from a random start ends at a minimum, which has its own Gaussian. Several starts
+        can end at the same curve, and each curve is shown once; a thin line is another. They fit the
+        data about equally well, and differ most where there are none."""
+    return Explorer.of("Train again", hint, draw, Control("Minimum", range(1, len(ends) + 1)))
 
 
 def _methods(fits: dict[str, Fit]) -> Explorer:

@@ -42,11 +42,13 @@ weights explain the data **on average**, over the prior:
 $$p(D) = \int p(D|w) \, p(w) \, dw$$
 
 The integrand is a Gaussian bump in $w$, with its peak at the posterior mean $m$ and the precision
-matrix $A$ of [lesson 2](02-basis-functions.html). Its integral is its height times its volume:
+matrix $A$ of [lesson 2](02-basis-functions.html). Its integral is its height times its volume,
+which follows from the determinant of $A$, written ${|A|}$:
 
 $$p(D) = p(D|m) \, p(m) \, (2π)^{k/2} {|A|}^{-1/2}$$
 
-Put in the prior on the $k$ weights and take logarithms. The evidence splits in two:
+Put in the prior on the $k$ weights and take logarithms. Around a vector, as in ${|m|}$, bars mean its
+length. The evidence splits in two:
 
 $$\ln p(D) = \ln p(D|m) + \ln O \qquad
 \ln O = -\frac{α}{2} {|m|}^2 - \frac{1}{2} \ln \frac{|A|}{α^k}$$
@@ -87,6 +89,8 @@ def lesson(quick: bool) -> Lesson:
         sd: np.array([_fit(year, pace, n, sd).diagnostics["log_evidence"] for n in _ORDERS])
         for sd in thinned([1, 3, 10, 100, 1000], quick)
     }
+    # As a reader would find them, from the digits that are printed.
+    odds = np.exp(evidence.round(1)[best] - evidence.round(1))
     widest, orders = max(widths), Control("Polynomial order", thinned(_ORDERS, quick))
     return Lesson(
         title="Evidence and Occam's razor",
@@ -128,8 +132,8 @@ def lesson(quick: bool) -> Lesson:
                 f"""From the printed output, what are the odds of order {best} against order
                 {best - 1}, and against order {best + 1}? Why are they so unequal?""",
                 f"""Exponentiate the differences in log evidence: about
-                {number(shares[best] / shares[best - 1], 2)} to 1, and
-                {number(shares[best] / shares[best + 1], 2)} to 1. A model that is too simple
+                {number(odds[best - 1], 2)} to 1, and
+                {number(odds[best + 1], 2)} to 1. A model that is too simple
                 misfits many rows and pays for each. A model with one weight to spare pays once, in
                 its Occam factor.""",
             ),

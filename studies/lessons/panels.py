@@ -14,7 +14,7 @@ from bayes_compare.report.drawing import INK, colours, new_axes
 
 Limits = tuple[float, float]
 
-COLOURS = colours([*METHODS, "first", "second"])
+COLOURS = colours([*(each for each in METHODS if each != "variational"), "first", "second"])
 # For things that are not methods.
 SKY, WINE = COLOURS["first"], COLOURS["second"]
 BAYES, GREY = COLOURS["evidence"], "#8a929b"

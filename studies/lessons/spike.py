@@ -106,7 +106,8 @@ def lesson(quick: bool) -> Lesson:
         for bases in fits
     }
     apart = {m: _apart(fits[most][m], fits[most]["exact"]) for m in ("evidence", "map")}
-    gamma = fits[most]["evidence"].diagnostics["effective_parameters"] - 1
+    gamma, long = _gamma(fits[most]["evidence"]), np.linspace(-3, 3, 30_000)
+    plenty = _gamma(_fit(long, generator(0, "rows").normal(np.sin(long), noise_sd), "evidence", 5))
     return Lesson(
         title="Optimise or integrate",
         question="""Integrating out the precisions is exact, and optimising them is not. Why does
@@ -141,7 +142,9 @@ def lesson(quick: bool) -> Lesson:
                 the two agree?""",
                 f"""By k/γ, which is {number(most / gamma, 2)}. The weights then shrink, and α rises
                 further. The formulas agree when γ is close to k, that is, when the data determine
-                every weight. Compare the frame with {least} bumps.""",
+                every weight. That takes more rows than these: even with {least} bumps, γ is only
+                {number(_gamma(fits[least]["evidence"]))}. With {len(long):,} rows and 5 bumps it is
+                {number(plenty)}.""",
             ),
             Exercise(
                 "A collapsed curve is flat, with a narrow band. Where did the targets' variation go?",
@@ -157,6 +160,7 @@ def lesson(quick: bool) -> Lesson:
             "MAP agrees with exact for the smallest model": (
                 _apart(fits[least]["map"], fits[least]["exact"]) < 0.5
             ),
+            "many rows determine nearly every weight": plenty > 0.9 * 5,
             "MAP collapses for the largest model": not fits[most]["map"].trusted,
             "the evidence stays near exact and MAP does not": apart["evidence"]
             < 0.5
@@ -176,6 +180,11 @@ def _fit(x: Array, y: Array, method: str, bases: int) -> Fit:
     """Both approximations take the thesis's form, with the noise plugged in."""
     spec = method if method == "exact" else f"{method}:plug_in"
     return bc.fit(x, y, spec, f"rbf:{bases}", "constant", scale=False)
+
+
+def _gamma(fit: Fit) -> float:
+    """Without the intercept."""
+    return fit.diagnostics["effective_parameters"] - 1
 
 
 def _noise(fit: Fit) -> float:
@@ -228,8 +237,9 @@ def _spike(fits: dict[int, dict[str, Fit]]) -> Explorer:
         return frame(
             f"""With {bases} bumps, MAP
             {"**has slid into the spike**" if collapsed else "rests on a local peak"}, at a length
-            of {number(_length(found["map"]), 2)}. The evidence has {number(origin, 2)}, and 95% of
-            posterior draws lie between {number(low, 2)} and {number(high, 2)}.""",
+            of {number(_length(found["map"]), 2)}. The evidence has {number(origin, 2)}, with γ =
+            {number(_gamma(found["evidence"]))}, and 95% of posterior draws lie between {number(low, 2)} and
+            {number(high, 2)}.""",
             image(keyed(curves), f"The evidence, MAP and exact curves with {bases} bumps"),
             image(keyed(slope), f"Posterior density against the length of {bases} weights"),
         )

@@ -214,14 +214,18 @@ def _bias(simulated: dict[int, dict[str, Array]], sets: int) -> Explorer:
             axes.fill_between(x, low, high, color=COLOURS[method], alpha=0.2, lw=0)
             axes.plot(x, middle, color=COLOURS[method], label=method)
         truth(axes, x, _true_sd(x))
+        ml, bayes = (
+            (np.median(found[each], axis=0) / _true_sd(x)) ** 2 for each in ("ml", "evidence")
+        )
         return frame(
-            f"""With {rows} rows, the median estimate of the noise variance is
-            {_ratio(found["ml"]):.0%} of the truth by maximum likelihood, and
-            {_ratio(found["evidence"]):.0%} by the evidence.""",
+            f"""With {rows} rows, the median estimate of the noise variance by maximum likelihood runs
+            from {ml[0]:.0%} of the truth at the left to {ml[-1]:.0%} at the right. By the evidence it
+            runs from {bayes[0]:.0%} to {bayes[-1]:.0%}.""",
             image(keyed(axes), f"Estimated and true noise sd from {rows} rows"),
         )
 
     hint = f"""These data are simulated, so the noise is known. Both methods fit the same two curves
         under the same fixed penalties. Lines are medians over {sets} data sets, and bands hold the
-        middle half."""
+        middle half. With few rows the penalty also flattens the noise curve, so it is too low where the
+        noise is large, and can be too high where that is small."""
     return Explorer.of("The bias returns", hint, draw, Control("Rows", list(simulated)))
