@@ -5,10 +5,11 @@ import pandas as pd
 
 from bayes_compare.api import fit
 from bayes_compare.arrays import Array, generator
-from bayes_compare.data.text import number
+from bayes_compare.data.text import listed, number
 from bayes_compare.study.contract import Conclusion, Study, Tables, Task
+from bayes_compare.study.verdicts import every
 
-from .claims import near
+from .claims import near, on_average
 from .means import shown
 
 _TRUTHS = {"constant": lambda x: 0.8 + 0 * x, "varying": lambda x: 0.8 * np.sin(x / 2)}
@@ -54,27 +55,31 @@ def measure(replicate: int, methods: tuple[str, ...]) -> Tables:
 
 
 def conclude(tables: Tables) -> Conclusion:
-    errors = (
-        tables["scores"].groupby(["correlation", "method"], sort=False).error.agg(["mean", "max"])
-    )
+    errors = tables["scores"].groupby(["correlation", "method"], sort=False).error
     claims = [
         near(
-            f"{name}: a constant 0.8 is recovered in every data set; the largest error",
+            f"{name}: a constant 0.8 is recovered in each of these data sets; the largest error",
             0,
-            row["max"],
+            each.max(),
             0.1,
         )
-        for name, row in errors.loc["constant"].iterrows()
+        if kind == "constant"
+        else on_average(
+            f"{name}: a varying correlation is recovered with a mean error of at most 0.1",
+            "0",
+            each,
+            high=0.1,
+        )
+        for (kind, name), each in errors
     ]
-    claims += [
-        near(f"{name}: a varying correlation is recovered; the mean error", 0, row["mean"], 0.1)
-        for name, row in errors.loc["varying"].iterrows()
-    ]
+    lead = {True: "Yes. ", False: "Not always. ", None: ""}[every(each.holds for each in claims)]
+    typical = (
+        f"that of a {kind} one is "
+        f"{listed(f'{number(error, 2)} by {name}' for (_, name), error in each.items())}"
+        for kind, each in errors.mean().groupby("correlation")
+    )
     return Conclusion(
-        [
-            f"The typical error of a {kind} correlation is {number(row['mean'], 2)} by {name}."
-            for (kind, name), row in errors.iterrows()
-        ],
+        [f"{lead}Of the typical errors in a correlation, {', and '.join(typical)}."],
         claims,
         {
             "Errors": shown(

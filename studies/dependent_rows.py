@@ -25,7 +25,9 @@ from bayes_compare.problem.setup import set_up
 from bayes_compare.report.blocks import Block, Figure, Image, Table, Text
 from bayes_compare.report.drawing import INK, colours, image, new_axes
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
+from bayes_compare.study.verdicts import share_between
 
+from .claims import annotated
 from .means import means
 
 # Short chains are enough to place the ends of one interval.
@@ -215,30 +217,45 @@ def conclude(tables: Tables) -> Conclusion:
     fits = fits.assign(held=100.0 * held, width=fits.upper - fits.lower)
     found = means(fits, ["experiment", "method"], ["held", "estimate", "width"])
     noticed = means(tables["notices"], ["experiment", "model"], ["named"])
+    modelled = fits[fits.method != _IGNORED]
     claims = [
         Claim(
-            f"{name}: the slope's interval by {method} holds the truth about as often as it claims",
-            f"{_LOW}% to {_HIGH}%",
-            f"{_shown(row.held, row.held_se)}%",
-            bool(_LOW <= row.held <= _HIGH),
+            f"{name}: the slope's interval by {method} holds the truth {_LOW}% to {_HIGH}% of the time",
+            "95%",
+            f"{_shown(each.mean(), each.sem())}%",
+            share_between(each, _LOW / 100, _HIGH / 100),
         )
-        for (name, method), row in found.iterrows()
-        if method != _IGNORED
+        for rows in (modelled.assign(experiment="all experiments together"), modelled)
+        for (name, method), each in rows.groupby(["experiment", "method"], sort=False).held
     ]
-    for (name, model), row in noticed.iterrows():
+    for (name, model), named in (
+        tables["notices"].groupby(["experiment", "model"], sort=False).named
+    ):
         sound = EXPERIMENTS[name].stated is None
         claims.append(
             Claim(
                 f"{name}: with {model} and nothing stated, the run "
-                + ("seldom objects" if sound else "names the fault"),
-                "at most 5%" if sound else "at least 90%",
-                f"{_shown(row.named, row.named_se)}%",
-                bool(row.named <= 5 if sound else row.named >= 90),
+                + (
+                    "objects at most 5% of the time"
+                    if sound
+                    else "names the fault at least 90% of the time"
+                ),
+                "never" if sound else "always",
+                f"{_shown(named.mean(), named.sem())}%",
+                share_between(named, high=0.05) if sound else share_between(named, 0.9),
             )
         )
     return Conclusion(
         _answer(found, noticed),
-        claims,
+        annotated(
+            claims,
+            None,
+            {
+                "^8 groups: with the default": (
+                    "With so few groups, a flexible curve can pass through each one's offset."
+                )
+            },
+        ),
         {
             "Coverage": _coverage(found, fits),
             "Noticing it unasked": [_notices(noticed)],
@@ -270,7 +287,7 @@ def _answer(found: pd.DataFrame, noticed: pd.DataFrame) -> list[str]:
     named, alarms = _faulty(noticed).named, noticed.named.drop(_faulty(noticed).index)
     return [
         f"When they are ignored, the interval holds the true slope {_span(ignored)} of the time. The "
-        f"worst case is “{ignored.idxmin()}”.",
+        f"worst case is “{ignored.idxmin()}”. "
         f"When they are modelled, it holds {listed(spans)}.",
         f"Left unstated, groups, series and counts are named in {_span(named)} of the data sets. "
         f"Independent rows draw an objection in {_span(alarms)}. No test can see dropped rows or the "

@@ -26,8 +26,9 @@ from bayes_compare.report.blocks import Block, Figure, Image, Table, Text
 from bayes_compare.report.drawing import INK, image
 from bayes_compare.study.charts import lines
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
+from bayes_compare.study.verdicts import between
 
-from .claims import near
+from .claims import annotated, near
 from .means import means
 
 _METHODS, _PEER = ("evidence", "map", "bootstrap", "hmc"), "curve_fit"
@@ -232,15 +233,24 @@ def conclude(tables: Tables) -> Conclusion:
     intervals, fits = scored(tables), tables["fits"]
     by_kind = coverage(intervals, ["method", *_CELL, "kind"])
     pooled = coverage(intervals, ["method", *_CELL])
+    sets = fits.replicate.nunique()
     claims = [
-        _in_band(f"{curve}, {rows} rows: the intervals of hmc for {kind}", each)
+        _in_band(f"All settings together: the intervals of {method}", each, sets)
+        for method, each in coverage(intervals, ["method"]).iterrows()
+    ]
+    claims += [
+        _in_band(f"{curve}, {rows} rows: the intervals of hmc for {kind}", each, sets)
         for (method, curve, rows, kind), each in by_kind.iterrows()
         if method == "hmc"
     ]
     claims += [
-        _in_band(f"{curve}, {rows} rows: all the intervals of {method}", each)
+        _in_band(f"{curve}, {rows} rows: all the intervals of {method}", each, sets)
         for (method, curve, rows), each in pooled.iterrows()
         if method != "hmc"
+    ]
+    overall = [
+        f"{_shown(each)}% by {method}"
+        for method, each in coverage(intervals, ["method"]).iterrows()
     ]
     peer = intervals[(intervals.method == _PEER) & (intervals.kind == "parameters")]
     claims += [
@@ -254,10 +264,17 @@ def conclude(tables: Tables) -> Conclusion:
         for (curve, rows), width in peer.groupby(_CELL, sort=False).width.median().items()
     ]
     return Conclusion(
-        _answer(by_kind, fits),
-        claims,
+        [
+            f"Over all settings, the share that hold it is {listed(overall)}.",
+            *_answer(by_kind, fits),
+        ],
+        annotated(
+            claims,
+            None,
+            {f"intervals of {_PEER}": "It takes 1.96 sds, where Student's t takes more."},
+        ),
         {
-            "Coverage": _coverage_blocks(intervals, by_kind, fits.replicate.nunique()),
+            "Coverage": _coverage_blocks(intervals, by_kind, sets),
             "Warnings and widths": _warning_blocks(intervals, fits),
             "Each quantity": [_quantity_table(intervals, name) for name in EXPERIMENTS],
             "The experiments": _description(),
@@ -265,12 +282,12 @@ def conclude(tables: Tables) -> Conclusion:
     )
 
 
-def _in_band(subject: str, found: pd.Series) -> Claim:
+def _in_band(subject: str, found: pd.Series, sets: int) -> Claim:
     return Claim(
-        f"{subject} hold the truth about as often as they claim",
-        f"{_LOW}% to {_HIGH}%",
+        f"{subject} hold the truth {_LOW}% to {_HIGH}% of the time",
+        "95%",
         f"{_shown(found)}%",
-        bool(_LOW <= found.held <= _HIGH),
+        between(found.held, found.held_se, sets, _LOW, _HIGH),
     )
 
 

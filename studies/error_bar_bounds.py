@@ -16,9 +16,13 @@ from bayes_compare.report.blocks import Figure, Text
 from bayes_compare.study.charts import finished, lines
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
 
-from .claims import near
+from .claims import annotated, near
 
 _NOISE_VARIANCE = 0.1
+_SOURCES = {
+    r"^\(3\.|Figure 3\.[12]": "Thesis, section 3.3: the bounds on an error bar",
+    r"Figure 3\.[34]": "Thesis, figures 3.3 and 3.4: error bars against flexibility and distance",
+}
 
 
 def study(quick: bool) -> Study:
@@ -205,6 +209,17 @@ def _claims(tables: Tables) -> Iterator[Claim]:
     )
 
 
+def _turn(sweep: pd.DataFrame) -> str:
+    """Why the noise variance does not fall all the way, if it has a minimum."""
+    least = sweep.loc[sweep["noise variance"].idxmin()]
+    if least.gamma == sweep.gamma.max():
+        return ""
+    return (
+        f"It falls until γ is {least.gamma:.0f}, and then rises, as "
+        "N − γ shrinks faster than the residuals."
+    )
+
+
 def conclude(tables: Tables) -> Conclusion:
     claims, isolated, sweep = list(_claims(tables)), tables["isolated"], tables["flexibility"]
     guides = {"noise, and twice that": _NOISE_VARIANCE, "": 2 * _NOISE_VARIANCE}
@@ -227,13 +242,17 @@ def conclude(tables: Tables) -> Conclusion:
     average = lines(tables["bounds"][:400], "gamma_over_rows", "average", marker=".")
     return Conclusion(
         [
-            f"{sum(each.holds for each in claims[:4])} of the 4 theorems held on all "
-            f"{len(tables['bounds']):,} random problems.",
-            f"At a measured point the total variance was {claims[0].measured} times the noise "
-            f"variance. So where there "
+            "At a measured point the total variance "
+            f"{'never exceeds' if claims[0].holds else 'can exceed'} twice "
+            "the noise variance, and one more row "
+            f"{'never widens' if claims[1].holds else 'can widen'} an error "
+            "bar anywhere, so long as α and β stay as they are. That "
+            f"was tested on {len(tables['bounds']):,} "
+            "random problems.",
+            f"The total variance at a row was {claims[0].measured} times the noise variance. So where there "
             "are data, an error bar is mostly a statement about the noise.",
         ],
-        claims,
+        annotated(claims, _SOURCES, {"3.3c": _turn(sweep.query("not chosen"))}),
         {
             "One row, then two": [
                 Figure(

@@ -9,15 +9,16 @@ from scipy.optimize import minimize
 
 from bayes_compare.api import fit
 from bayes_compare.arrays import Array, generator, spaced
-from bayes_compare.data.text import number
+from bayes_compare.data.text import listed, number
 from bayes_compare.fits.hessians import WAYS, ErrorSurface
 from bayes_compare.models.curves.network import Network
 from bayes_compare.models.prior import Prior
 from bayes_compare.report.blocks import Figure, Text
 from bayes_compare.study.charts import finished, lines
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
+from bayes_compare.study.verdicts import median_between
 
-from .claims import among, near
+from .claims import among, annotated, near
 
 _TABLE = {
     "α": 0.293,
@@ -32,6 +33,15 @@ _TABLE = {
     "determinant of the inverse outer product": 3.437e-23,
 }
 _SLOPES = dict.fromkeys(WAYS, 2) | {"error-differences": 3}
+_SOURCES = {
+    "^Table 2.1": "Thesis, table 2.1: the sizes of the two Hessians",
+    "^Figure 2.2": "Thesis, figure 2.2: the cost of each Hessian",
+    "": "Thesis, figure 2.1: the outer product errs in the small eigenvalues",
+}
+_REASONS = {
+    "as printed": "The table has a misprint: a determinant and that of the inverse must multiply to 1.",
+    "cost of (backpropagation|outer-product)": "A matrix product runs more efficiently as it grows.",
+}
 
 
 def study(quick: bool) -> Study:
@@ -128,44 +138,46 @@ def _claims(tables: Tables) -> Iterator[Claim]:
     sizes = tables["sizes"].pivot_table("value", "replicate", "quantity")
     ends = tables["training"].groupby("replicate").agg(["first", "last"])
     values = tables["eigenvalues"]
-    gaps = (1 - values.outer / values.exact).abs().groupby(values["rank"]).median()
-    trace = (
-        (sizes["trace of the outer product"] / sizes["trace of the exact Hessian"] - 1)
-        .abs()
-        .median()
+    gaps = values.assign(gap=(1 - values.outer / values.exact).abs()).pivot_table(
+        "gap", "replicate", "rank"
     )
-    volume = np.exp(
-        np.log(
-            sizes["determinant of the outer product"] / sizes["determinant of the exact Hessian"]
-        )
-        .abs()
-        .median()
-    )
-    falls = (ends["entry_gap", "last"] / ends["entry_gap", "first"]).median()
-    left, weyl = ends["eigenvalue_gap", "last"].median(), tables["training"].weyl
+    small, large = gaps.iloc[:, :4].mean(axis=1), gaps.iloc[:, -4:].mean(axis=1)
+    trace = (sizes["trace of the outer product"] / sizes["trace of the exact Hessian"] - 1).abs()
+    volume = (
+        sizes["determinant of the outer product"] / sizes["determinant of the exact Hessian"]
+    ).abs()
+    volume = np.maximum(volume, 1 / volume)
+    falls = ends["entry_gap", "last"] / ends["entry_gap", "first"]
+    left, weyl = ends["eigenvalue_gap", "last"], tables["training"].weyl
     yield Claim(
-        "The outer product's trace is within 1%", "0.4% off", f"{trace:.2%} off", trace < 0.01
+        "The outer product's trace is typically within 1%",
+        "0.4% off",
+        f"{trace.median():.2%} off",
+        median_between(trace, high=0.01),
     )
     yield Claim(
-        "Its determinant is off by more than a factor of 2", "57", number(volume), volume > 2
+        "Its determinant is typically off by more than a factor of 2",
+        "57",
+        number(volume.median()),
+        median_between(volume, 2),
     )
     yield Claim(
         "Figure 2.1b: training cuts the gap between entries tenfold or more",
         "to negligible",
-        f"× {number(falls, 2)}",
-        falls < 0.1,
+        f"× {number(falls.median(), 2)}",
+        median_between(falls, high=0.1),
     )
     yield Claim(
         "Figure 2.1c: the gap between eigenvalues stays above 0.1",
         "stays significant",
-        number(left, 2),
-        left > 0.1,
+        number(left.median(), 2),
+        median_between(left, 0.1),
     )
     yield Claim(
         "Figure 2.1d: the four smallest eigenvalues err ten times more than the four largest",
         "the small ones deviate",
-        f"{gaps[:4].mean():.1%} against {gaps[-4:].mean():.2%}",
-        gaps[:4].mean() > 10 * gaps[-4:].mean(),
+        f"{small.median():.1%} against {large.median():.2%}",
+        median_between(small / large, 10),
     )
     yield Claim(
         "Weyl's bound (2.11) holds at every cycle",
@@ -182,9 +194,15 @@ def _claims(tables: Tables) -> Iterator[Claim]:
     yield near(
         "Table 2.1 as printed: the outer product's two determinants multiply to 1", 1, product, 0.01
     )
-    for way, rows in tables["timings"].groupby("way", sort=False):
-        slope = np.polyfit(np.log(rows.weights[-3:]), np.log(rows.seconds[-3:]), 1)[0]
-        yield near(f"Figure 2.2: the exponent of the cost of {way}", _SLOPES[str(way)], slope, 0.5)
+    for way, slope in _exponents(tables).items():
+        yield near(f"Figure 2.2: the exponent of the cost of {way}", _SLOPES[way], slope, 0.5)
+
+
+def _exponents(tables: Tables) -> dict[str, float]:
+    return {
+        str(way): np.polyfit(np.log(rows.weights[-3:]), np.log(rows.seconds[-3:]), 1)[0]
+        for way, rows in tables["timings"].groupby("way", sort=False)
+    }
 
 
 def conclude(tables: Tables) -> Conclusion:
@@ -207,10 +225,12 @@ def conclude(tables: Tables) -> Conclusion:
         [
             f"At a trained network, the outer product's trace is typically {claims[0].measured}, "
             f"and its determinant "
-            f"is off by a factor of {claims[1].measured}.",
+            f"is off by a factor of {claims[1].measured}. The cost grows "
+            "as the number of weights to the power "
+            f"{listed(f'{slope:.1f} for {way}' for way, slope in _exponents(tables).items())}.",
             f"The error is in the small eigenvalues: {claims[4].measured} for the large ones.",
         ],
-        claims,
+        annotated(claims, _SOURCES, _REASONS),
         {
             "Accuracy": [
                 Figure(

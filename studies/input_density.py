@@ -11,21 +11,28 @@ from scipy.stats import norm
 
 from bayes_compare.api import fit
 from bayes_compare.arrays import Array, generator
-from bayes_compare.data.text import number
+from bayes_compare.data.text import number, with_error
 from bayes_compare.fits.fit import Fit
 from bayes_compare.models.curves.bases import GaussianBasis
 from bayes_compare.models.prior import Prior
 from bayes_compare.report.blocks import Block, Figure, Image, Text
 from bayes_compare.study.charts import finished, lines
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
+from bayes_compare.study.verdicts import between
 
-from .claims import near
+from .claims import annotated, near, near_on_average
 from .error_bar_bounds import function_variance
 
 _FAMILIES = ("rbf:7", "sigmoid:7", "tanh:7", "poly:7")
 _SIZES = ("rbf:5", "rbf:8", "rbf:11", "rbf:14")
 _ALPHA = 1e-10
 _ROWS = 1000
+_SAMPLES = 10
+_SOURCES = {
+    r"^\(3\.|Figure 3\.[6-9]": "Thesis, figures 3.5 to 3.9: the effective kernels",
+    "network": "Thesis, figure 3.13: a network's variance is inverse to the density",
+    "": "Thesis, figures 3.10 to 3.12: a basis's variance is inverse to the density",
+}
 # The density is above a tenth of its peak within this distance of the centre.
 _DENSE = float(np.sqrt(2 * np.log(10)))
 
@@ -141,7 +148,7 @@ def analytic_hessian(bases: GaussianBasis) -> Array:
 def analytic_slope(inputs: int, side: int) -> Tables:
     """Ten samples of 5,000, each with its own grid of bases (A.1)."""
     rng, slopes = generator(0, "slope", inputs), []
-    for x in rng.standard_normal((10, 5000, inputs)):
+    for x in rng.standard_normal((_SAMPLES, 5000, inputs)):
         axes = np.linspace(x.min(axis=0), x.max(axis=0), side).T
         bases = GaussianBasis(
             np.array(list(product(*axes))), np.full(side**inputs, np.ptp(x, axis=0).mean() / side)
@@ -178,7 +185,7 @@ def _claims(tables: Tables) -> Iterator[Claim]:
         1e-6,
     )
     widths = {key: _width(each) for key, each in kernel.groupby(["model", "centre"])}
-    slopes = tables["slopes"].groupby("model").slope.mean()
+    slopes = dict(iter(tables["slopes"].groupby("model").slope))
     for model in _FAMILIES:
         middle = kernel[(kernel.model == model) & (kernel.centre == 0)].set_index("z").kernel
         yield near(
@@ -204,7 +211,7 @@ def _claims(tables: Tables) -> Iterator[Claim]:
             f"{number(sparse, 2)} against {number(dense, 2)}",
             sparse > 2 * dense,
         )
-        yield near(
+        yield near_on_average(
             f"Figures 3.10 and 3.11, {model}: the slope where rows are dense",
             -1,
             slopes[model],
@@ -218,13 +225,16 @@ def _claims(tables: Tables) -> Iterator[Claim]:
         bool((np.diff(narrowing) < 0).all()),
     )
     for inputs, rows in tables["analytic"].groupby("inputs"):
-        yield near(
-            f"Figure 3.12, {inputs} input(s): the slope with the most bases",
-            -1,
-            rows.slope.iloc[-1],
-            0.1,
+        last = rows.iloc[-1]
+        yield Claim(
+            f"Figure 3.12, {inputs} input(s): the slope with the most bases, to within 0.1",
+            "-1",
+            with_error(last.slope, last.slope_se),
+            between(last.slope, last.slope_se, _SAMPLES, -1.1, -0.9),
         )
-    yield near("Figure 3.13: the slope for a network of two units", -1, slopes["mlp:2"], 0.25)
+    yield near_on_average(
+        "Figure 3.13: the slope for a network of two units", -1, slopes["mlp:2"], 0.25
+    )
 
 
 def _logarithmic(rows: pd.DataFrame, title: str) -> Image:
@@ -326,13 +336,15 @@ def conclude(tables: Tables) -> Conclusion:
     )
     return Conclusion(
         [
+            f"{'Yes' if (most + 1).abs().max() < 0.1 else 'Only roughly'}, "
+            "for a large basis and where rows are dense. "
             f"With many bases, ln variance falls against ln density with a slope of "
             f"{number(most[1])} for one input and "
-            f"{number(most[2])} for two. Exact inverse proportion is −1.",
+            f"{number(most[2])} for two. Exact inverse proportion is −1. "
             f"With seven bases the slope is from {number(slopes[list(_FAMILIES)].min(), 2)} to "
             f"{number(slopes[list(_FAMILIES)].max(), 2)}, "
             f"and for a network of two units it is {number(slopes['mlp:2'], 2)}.",
         ],
-        list(_claims(tables)),
+        annotated(_claims(tables), _SOURCES),
         _sections(tables),
     )

@@ -10,8 +10,9 @@ from bayes_compare.data.text import number
 from bayes_compare.report.blocks import Figure
 from bayes_compare.study.charts import finished, lines
 from bayes_compare.study.contract import Conclusion, Study, Tables, Task
+from bayes_compare.study.verdicts import every
 
-from .claims import near
+from .claims import near, near_on_average
 from .means import means, shown
 
 _INPUT_SD, _SCATTER = 0.1, 0.1
@@ -110,33 +111,40 @@ def input_errors(quick: bool) -> Tables:
 def conclude(tables: Tables) -> Conclusion:
     table = means(tables["targets"], ["extra scatter", "method"], ["ratio", "shift", "scatter"])
     mean, sd = (tables["inputs"].pivot_table(name, "x", "method") for name in ("mean", "sd"))
+    cells = dict(iter(tables["targets"].groupby(["extra scatter", "method"], sort=False)))
     claims = [
-        near(
+        near_on_average(
             f"{name}, extra scatter {extra}: the slope's sd over that of weighted least squares",
             1,
-            row.ratio,
+            rows.ratio,
             0.15,
         )
-        for (extra, name), row in table.iterrows()
+        for (extra, name), rows in cells.items()
     ]
     claims += [
-        near(f"{name}: the extra scatter", 0.5, row.scatter, 0.1)
-        for name, row in table.loc["0.5"].iterrows()
+        near_on_average(f"{name}: the extra scatter", 0.5, rows.scatter, 0.1)
+        for (extra, name), rows in cells.items()
+        if extra == "0.5"
     ]
     gaps = {name: (sd[name] / sd["latent inputs"] - 1).abs().max() for name in ("evidence", "hmc")}
     for name, gap in gaps.items():
         shift = ((mean[name] - mean["latent inputs"]) / sd["latent inputs"]).abs().max()
         claims += [
             near(
-                f"{name}, input errors: the largest relative gap to the latent model's total sd",
+                f"{name}, input errors on one data set: the largest relative "
+                "gap to the latent model's total sd",
                 0,
                 gap,
                 0.15,
             ),
             near(
-                f"{name}, input errors: the largest gap to its mean, in total sds", 0, shift, 0.25
+                f"{name}, input errors on one data set: the largest gap to its mean, in total sds",
+                0,
+                shift,
+                0.25,
             ),
         ]
+    lead = {True: "Yes. ", False: "Not always. ", None: ""}[every(each.holds for each in claims)]
     labels = {
         "ratio": "slope's sd over weighted least squares",
         "shift": "slope's gap, in sds",
@@ -145,9 +153,9 @@ def conclude(tables: Tables) -> Conclusion:
     }
     return Conclusion(
         [
-            f"With known target errors, the slope's sd is {number(table.ratio.min())} to "
+            f"{lead}With known target errors, the slope's sd is {number(table.ratio.min())} to "
             f"{number(table.ratio.max())} times that of weighted least "
-            "squares, which is told the true extra scatter.",
+            "squares, which is told the true extra scatter. "
             f"With a known input error, the total sd is within {max(gaps.values()):.0%} of the "
             f"latent-input model's.",
         ],

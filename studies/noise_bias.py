@@ -10,18 +10,30 @@ from bayes_compare.api import fit
 from bayes_compare.arrays import generator
 from bayes_compare.comparison.scores import mean_and_error
 from bayes_compare.data.text import number, with_error
+from bayes_compare.fits.summary import typical_sds
 from bayes_compare.models.prior import Prior
 from bayes_compare.report.blocks import Block, Figure, Image, Table, Text
 from bayes_compare.report.drawing import colours, new_axes
 from bayes_compare.study.charts import finished, lines
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
 from bayes_compare.study.summary import median
+from bayes_compare.study.verdicts import every, mean_between, median_between
 
-from .claims import near
+from .claims import annotated, near_on_average, on_average
 
 _METHODS = ("evidence", "map", "bootstrap", "hmc", "ml")
 _EXPERIMENT = ("evidence:plug_in", *_METHODS)
 _VARIANCE = 0.05
+_SOURCES = {
+    "Experiment 1: the evidence's mean test|without extreme": "Thesis, experiment 1: its test log densities",
+    "Experiment 1": "Thesis, experiment 1: maximum likelihood underestimates the noise, and predicts worse",
+    "Figure 4.3": "Thesis, figure 4.3: the bias in the variance of five values",
+    "Figure 4.1": "Thesis, figure 4.1: constant noise is overconfident where the noise is large",
+}
+_REASONS = {
+    "mean test log density|without extreme": "Beyond the training rows we hold the noise at its edge value, "
+    "and the thesis lets it run on. Whether that accounts for the whole gap was not tested."
+}
 # The thesis compares estimates of the variance, and not means of its posterior.
 _FIVE_VALUES = {
     "evidence": "evidence:plug_in",
@@ -39,7 +51,7 @@ def study(quick: bool) -> Study:
         "noise constant? (Thesis, chapter 4.)",
         [
             *(Task(two_noise_models, (n,)) for n in range(1 if quick else 20)),
-            *(Task(five_values, (n,)) for n in range(1 if quick else 20)),
+            *(Task(five_values, (n,)) for n in range(4 if quick else 20)),
             *(Task(experiment_1, (n,)) for n in range(3 if quick else 100)),
         ],
         conclude,
@@ -77,8 +89,7 @@ def five_values(batch: int) -> Tables:
             "method": method,
             "mean": y.mean(),
             "squares": 5 * y.var(),
-            "ratio": fit(np.arange(5), y, spec, "poly:0", "constant").predict([0]).noise_sd.item()
-            ** 2
+            "ratio": typical_sds(fit(np.arange(5), y, spec, "poly:0", "constant"))["noise_sd"] ** 2
             / _VARIANCE,
         }
         for y in generator(0, "figure 4.3", batch).normal(0, np.sqrt(_VARIANCE), (50, 5))
@@ -137,45 +148,49 @@ def _experiment_scores(tables: Tables) -> pd.DataFrame:
 
 
 def _claims(tables: Tables) -> Iterator[Claim]:
-    scores = _experiment_scores(tables)
-    bayes, ml = scores.loc["evidence:plug_in"], scores.loc["ml"]
-    yield near("Experiment 1: the evidence's noise variance over the true one", 1, bayes.ratio, 0.2)
-    yield Claim(
+    rows = tables["experiment"].assign(ratio=lambda each: each.estimated / each.true.mean())
+    ratio, density = (
+        rows.pivot_table(name, "subset", "method") for name in ("ratio", "log_density")
+    )
+    bayes, ml = density["evidence:plug_in"], density["ml"]
+    yield near_on_average(
+        "Experiment 1: the evidence's noise variance over the true one",
+        1,
+        ratio["evidence:plug_in"],
+        0.2,
+    )
+    yield on_average(
         "Experiment 1: that of penalised ml is below 0.7",
         "systematically low",
-        with_error(ml.ratio, ml.ratio_se),
-        ml.ratio < 0.7,
+        ratio["ml"],
+        high=0.7,
     )
-    yield near("Experiment 1: the evidence's mean test log density", -9.5, bayes["mean"], 2)
-    yield near(
-        "Experiment 1: that of ml without extreme values (we take the median)",
-        -17.5,
-        ml["median"],
-        4,
+    yield near_on_average("Experiment 1: the evidence's mean test log density", -9.5, bayes, 2)
+    yield Claim(
+        "Experiment 1: that of ml without extreme values (we take the median), to within 4",
+        "-17.5",
+        with_error(*median(ml)),
+        median_between(ml, -21.5, -13.5),
     )
     yield Claim(
-        "Experiment 1: the evidence has the higher test log density (medians)",
+        "Experiment 1: the evidence has the higher test log density in most subsets",
         "−9.5 against −17.5",
-        f"{number(bayes['median'])} against {number(ml['median'])}",
-        bayes["median"] > ml["median"],
+        f"{number(bayes.median())} against {number(ml.median())}",
+        median_between(bayes - ml, 0),
     )
     ratios = tables["five_values"].groupby("method").ratio
     for method, expected, equation in (("ml", 0.8, "(4.11)"), ("evidence", 1, "(4.13)")):
-        mean, error = mean_and_error(ratios.get_group(method).to_numpy())
-        yield Claim(
-            f"Figure 4.3, {equation}: {method}'s variance of five values over the true one, within 3 errors",
-            str(expected),
-            with_error(mean, error),
-            abs(mean - expected) < 3 * error,
-        )
-    covered = tables["coverage"].pivot_table("sparse_coverage", "method", "noise", sort=False)
-    for method, row in covered.iterrows():
+        claim = f"Figure 4.3, {equation}: {method}'s variance of five values over the true one"
+        yield near_on_average(claim, expected, ratios.get_group(method), 0.1)
+    for method, own in tables["coverage"].groupby("method", sort=False):
+        covered = own.pivot_table("sparse_coverage", "replicate", "noise")
+        steady, varying = covered["constant"], covered["rbf:5"]
         yield Claim(
             f"Figure 4.1, {method}: where rows are sparse, constant noise covers under 90% and "
             f"varying noise covers more",
             "constant noise is overconfident",
-            f"{row['constant']:.0%} and {row['rbf:5']:.0%}",
-            row["constant"] < min(0.9, row["rbf:5"]),
+            f"{steady.mean():.0%} and {varying.mean():.0%}",
+            every([mean_between(steady, high=0.9), mean_between(varying - steady, 0)]),
         )
 
 
@@ -287,13 +302,13 @@ def conclude(tables: Tables) -> Conclusion:
         [
             f"On ten rows, penalised maximum likelihood finds {scores.ratio['ml']:.0%} of the "
             f"noise variance, and the thesis's "
-            f"evidence method {scores.ratio['evidence:plug_in']:.0%}. The best test log density "
-            f"is that of {scores['median'].idxmax()}.",
+            f"evidence method {scores.ratio['evidence:plug_in']:.0%}. "
             f"Where rows are sparse and noisy, 95% intervals cover {covered['constant']:.0%} with "
             f"constant noise and "
             f"{covered['rbf:5']:.0%} with varying noise, on average over the methods.",
+            f"On ten rows, the best test log density is that of {scores['median'].idxmax()}.",
         ],
-        list(_claims(tables)),
+        annotated(_claims(tables), _SOURCES, _REASONS),
         {
             "Experiment 1": list(_experiment(tables)),
             "The variance of five values": [

@@ -1,9 +1,9 @@
 """The thesis's experiment 2: does modelling varying noise improve a fit to pipeline data?"""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from bayes_compare.arrays import generator
@@ -14,7 +14,7 @@ from bayes_compare.data.new_rows import scored_rows
 from bayes_compare.data.prepare import prepare_table
 from bayes_compare.data.reading.files import read_table
 from bayes_compare.data.table import Reading, as_table
-from bayes_compare.data.text import with_error
+from bayes_compare.data.text import listed, with_error
 from bayes_compare.errors import InputError
 from bayes_compare.methods import resolve
 from bayes_compare.models.prior import Prior
@@ -23,11 +23,28 @@ from bayes_compare.problem.setup import set_up
 from bayes_compare.report.blocks import Figure, Table, Text
 from bayes_compare.study.charts import finished, lines
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
+from bayes_compare.study.verdicts import mean_between
 
-from .claims import near
+from .claims import annotated, near_on_average, on_average
 from .pipeline import simulate
 
 _TARGET = "oil_fraction"
+# The public files do not say which of their two fractions is the oil's.
+_OTHER = "water_fraction"
+_SIMULATED = (
+    "The data are from our own simulator, whose photon count sets the size of its scores. So the thesis's "
+    "log densities, 2.755 with constant noise and 2.87 with varying noise, are tested only under --data."
+)
+_REAL = (
+    "On the real data of Bishop and James (1993), the two log densities "
+    "are 2.50 and 2.53 with oil_fraction as the "
+    "target. With water_fraction they are 2.69 and 2.72, which is much nearer the thesis."
+)
+_SOURCES = {
+    "^Test log density": "Thesis, experiment 2: its test log densities",
+    "log density": "Thesis, experiment 2: varying noise raises the test log density",
+    "": "Thesis, experiment 2: varying noise lowers the squared error",
+}
 _CONSTANT, _THESIS, _OURS = (
     "constant noise",
     "varying, cheap re-estimation",
@@ -43,32 +60,30 @@ _METHODS = {
 def study(quick: bool, folder: Path | None = None) -> Study:
     """On a folder's data, replicates differ only in the rows that become centres."""
     given = None if folder is None else _read(folder)
-    origin = (
-        "the given train.csv and test.csv"
-        if given
-        else "our own simulator, so its figures need not match the thesis's"
-    )
     return Study(
         "Oil flow in a pipeline",
         "Photon noise on twelve gamma-ray measurements makes the noise in the fraction of oil "
         "depend on them. "
         "Does modelling that predict better? (Thesis, section 4.11.2.)",
         [
-            Task(measure, (given or _simulated(n), n, 20 if quick else 100))
+            Task(measure, (rows, n, 20 if quick else 100))
             for n in range(2 if quick else 5)
+            for rows in given or [_simulated(n)]
         ],
-        partial(conclude, origin=origin),
+        partial(conclude, real=bool(given)),
     )
 
 
-def _read(folder: Path) -> tuple[Dataset, Dataset]:
+def _read(folder: Path) -> list[tuple[Dataset, Dataset]]:
+    """The training and test rows for the fraction of oil, and for that of water if they have it."""
     train, test = (
         read_table(folder / name, [_TARGET], Reading()) for name in ("train.csv", "test.csv")
     )
     if not (beams := [name for name in train.names if name.lower().startswith("beam")]):
         raise InputError(f"{train.source} has no inputs: their names must start with beam.")
-    data = prepare_table(train, _TARGET, beams)
-    return data, scored_rows(test, None, data)
+    targets = [_TARGET, *[_OTHER] * (_OTHER in train.names and _OTHER in test.names)]
+    datasets = (prepare_table(train, each, beams) for each in targets)
+    return [(data, scored_rows(test, None, data)) for data in datasets]
 
 
 def _simulated(replicate: int) -> tuple[Dataset, Dataset]:
@@ -91,57 +106,86 @@ def measure(rows: tuple[Dataset, Dataset], replicate: int, bases: int) -> Tables
         found.append({"model": name, "replicate": replicate, **means, "doubt": made.doubt})
         shown.append(scores[["observed", "mean", "noise_sd"]][:300].assign(model=name))
     return {
-        "scores": pd.DataFrame(found),
-        **({} if replicate else {"predictions": pd.concat(shown)}),
+        "scores": pd.DataFrame(found).assign(target=data.schema.target),
+        **({} if replicate or data.schema.target != _TARGET else {"predictions": pd.concat(shown)}),
     }
 
 
-def conclude(tables: Tables, origin: str) -> Conclusion:
-    scores = tables["scores"]
-    density, error = (
-        scores.pivot_table(name, "replicate", "model") for name in ("log_density", "squared_error")
-    )
-    gains = {name: mean_and_error(density[name] - density[_CONSTANT]) for name in (_THESIS, _OURS)}
-    ratios = {name: mean_and_error(error[name] / error[_CONSTANT]) for name in (_THESIS, _OURS)}
-    claims = [
-        near("Test log density with constant noise", 2.755, density[_CONSTANT].mean(), 0.1),
-        near(
-            "Test log density with varying noise, by the thesis's method",
+def _claims(scores: pd.DataFrame, real: bool) -> Iterator[Claim]:
+    for target, rows in scores.groupby("target", sort=False) if real else ():
+        density = rows.pivot_table("log_density", "replicate", "model")
+        yield near_on_average(
+            f"Test log density of {target} with constant noise", 2.755, density[_CONSTANT], 0.1
+        )
+        yield near_on_average(
+            f"Test log density of {target} with varying noise, by the thesis's method",
             2.87,
-            density[_THESIS].mean(),
+            density[_THESIS],
             0.1,
-        ),
+        )
+    for name in (_THESIS, _OURS):
+        gain, ratio = _changes(scores, name)
+        yield on_average(
+            f"{name}: the log density is higher than with constant noise", "0.115", gain, 0
+        )
+        yield on_average(
+            f"{name}: the squared error is multiplied by less than 1", "0.85", ratio, high=1
+        )
+
+
+def _changes(scores: pd.DataFrame, model: str) -> tuple[pd.Series, pd.Series]:
+    """By replicate, against constant noise: the gain in log density, and the ratio of squared errors."""
+    oil = scores[scores.target == _TARGET]
+    density, error = (
+        oil.pivot_table(name, "replicate", "model") for name in ("log_density", "squared_error")
+    )
+    return density[model] - density[_CONSTANT], error[model] / error[_CONSTANT]
+
+
+def _mean(values: pd.Series) -> str:
+    return with_error(*mean_and_error(values.to_numpy()))
+
+
+def _answer(scores: pd.DataFrame, real: bool) -> list[str]:
+    (gain, ratio), (cheap, _) = _changes(scores, _OURS), _changes(scores, _THESIS)
+    lead = {True: "Yes, in log density. ", False: "No. ", None: ""}[mean_between(gain, 0)]
+    answer = (
+        f"{lead}Varying noise changes the test log density by {_mean(gain)} "
+        "a row, and multiplies the squared "
+        f"error by {_mean(ratio)}. By the thesis's cheaper method, the log density changes by {_mean(cheap)}."
+    )
+    if not real:
+        return [answer, _SIMULATED, _REAL]
+    means = scores.pivot_table("log_density", "target", "model", sort=False)
+    found = (
+        f"{row[_CONSTANT]:.2f} and {row[_OURS]:.2f} for {name}" for name, row in means.iterrows()
+    )
+    return [
+        answer,
+        "The data are from the given train.csv and test.csv. With constant and with varying noise the log "
+        f"densities are {listed(found)}, where the thesis has 2.755 and 2.87.",
     ]
-    for name in gains:
-        (gain, spread), (ratio, doubt) = gains[name], ratios[name]
-        claims += [
-            Claim(
-                f"{name}: the log density gains two errors or more",
-                "0.115",
-                with_error(gain, spread),
-                gain > 2 * spread,
-            ),
-            Claim(
-                f"{name}: the squared error falls by two errors or more",
-                "× 0.85",
-                f"× {with_error(ratio, doubt)}",
-                ratio < 1 - 2 * doubt,
-            ),
-        ]
+
+
+def conclude(tables: Tables, real: bool) -> Conclusion:
+    scores = tables["scores"]
     table = Table(
-        ["model", "log density", "RMSE", "95% coverage", "doubted"],
+        ["model", "target", "log density", "RMSE", "95% coverage", "doubted"],
         [
             [
                 str(name),
-                with_error(*mean_and_error(each.log_density)),
-                with_error(*mean_and_error(np.sqrt(each.squared_error))),
+                str(target),
+                _mean(each.log_density),
+                _mean(each.squared_error**0.5),
                 f"{each.coverage.mean():.1%}",
                 str((each.doubt != "").sum()),
             ]
-            for name, each in scores.groupby("model", sort=False)
+            for (target, name), each in scores.groupby(["target", "model"], sort=False)
         ],
-        f"On the test rows, over {len(density)} replicates. The thesis re-estimates the "
-        f"precisions the cheap way.",
+        f"On the test rows, over {scores.replicate.nunique()} replicates. The thesis re-estimates the "
+        "precisions the cheap way."
+        + " The replicates share their rows, and differ only in which become centres."
+        * real,
     )
     rows = tables["predictions"]
     points = [
@@ -161,14 +205,8 @@ def conclude(tables: Tables, origin: str) -> Conclusion:
         )
     )
     return Conclusion(
-        [
-            f"Varying noise changes the test log density by {with_error(*gains[_OURS])} a row, "
-            f"and multiplies the squared error by "
-            f"{with_error(*ratios[_OURS])}. By the thesis's cheaper method, the change is "
-            f"{with_error(*gains[_THESIS])}.",
-            f"The data are from {origin}.",
-        ],
-        claims,
+        _answer(scores, real),
+        annotated(_claims(scores, real), _SOURCES),
         {
             "Scores": [
                 table,

@@ -10,7 +10,7 @@ from bayes_compare.report.blocks import Figure, Text
 from bayes_compare.study.charts import finished, lines
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
 
-from .claims import to_printed_digits
+from .claims import annotated, to_printed_digits
 
 # As printed, for orders 0 to 6.
 _MODEL_ERRORS = "29.757 14.942 9.7206 10.416 11.34 11.986 12.369"
@@ -30,6 +30,13 @@ _LECTURE = {
     ("Bayesian", "noise variance"): "0.302 0.0762 0.0580 0.0555 0.0555 0.0551 0.0537",
     ("Bayesian", "noise sd"): "0.550 0.276 0.241 0.236 0.236 0.235 0.232",
 }
+_SOURCES = {
+    "the best order": "Lecture: the orders that the evidence and a validation set choose",
+    "model error|^Bayesian.*training": "Lecture: the model errors",
+    "^maximum likelihood": "Lecture: the errors and the noise under maximum likelihood",
+    "": "Lecture: the noise and the validation errors of the Bayesian fits",
+}
+_REASONS = {"noise|^Bayesian": "The slides do not say how they estimate the noise under a prior."}
 _UNIT_PRIOR = Prior(weight_precision=1, shared_intercept=True)
 
 
@@ -113,7 +120,7 @@ def conclude(tables: Tables) -> Conclusion:
         best = both.idxmin()
         choices.append(
             Claim(
-                f"{', '.join(key)}: the best order",
+                f"{', '.join(key)}: the best order is the same",
                 str(best["the lecture"]),
                 str(best["ours"]),
                 best.nunique() == 1,
@@ -137,19 +144,17 @@ def conclude(tables: Tables) -> Conclusion:
     years, pace = dataset("olympic-marathon")
     axes.plot(years, pace, "k.")
     missed = [each for each in claims if not each.holds]
-    bayesian = sum(each.claim.startswith("Bayesian") for each in missed)
+    bayesian = sum(bool(each.reason) for each in annotated(missed, None, _REASONS))
     return Conclusion(
         [
-            f"The evidence chooses order {choices[0].measured}. Training error chooses "
-            f"{choices[1].measured}, and the "
-            f"validation years choose {choices[2].measured} under maximum likelihood and "
-            f"{choices[3].measured} with the prior.",
-            f"{len(claims) - len(missed)} of the lecture's {len(claims)} numbers reproduce. Of "
-            f"the {len(missed)} that do not, "
-            f"{bayesian} are in its Bayesian validation, whose way of estimating the noise the "
-            f"slides do not give.",
+            f"The evidence chooses order {choices[0].measured}, and the validation years choose "
+            f"{choices[2].measured} under maximum likelihood and {choices[3].measured} with the prior. "
+            f"{len(claims) - len(missed)} of the lecture's {len(claims)} numbers reproduce to their printed "
+            f"digits. {'All' if bayesian == len(missed) else bayesian} of the others depend on its "
+            "estimate of the noise under a prior, which the slides do not describe.",
+            f"Training error alone would choose order {choices[1].measured}.",
         ],
-        choices + claims,
+        annotated(choices + claims, _SOURCES, _REASONS),
         {
             "The fits": [
                 Figure(

@@ -5,12 +5,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayes_compare.comparison.scores import mean_and_error
-from bayes_compare.data.text import number, with_error
+from bayes_compare.data.text import number
 from bayes_compare.report.blocks import Figure, Image
 from bayes_compare.study.charts import finished, lines
 from bayes_compare.study.contract import ADVICE, Claim, Conclusion, Study, Tables
 from bayes_compare.study.runner import from_plan
+from bayes_compare.study.verdicts import every, mean_between
+
+from .claims import annotated, on_average
+
+_SOURCE = "Thesis, section 1.6.2: the evidence framework comes nearer the true posterior than MAP"
+# Above zero, so that a tie is not taken for a lead.
+_LEAST = 1e-9
 
 
 def study(quick: bool) -> Study:
@@ -24,7 +30,7 @@ def _short_names(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def conclude(tables: Tables, plain: Conclusion) -> Conclusion:
-    fits, claims, answer = _short_names(tables["fits"]), [], []
+    fits, claims, answer, nearer = _short_names(tables["fits"]), [], [], []
     for problem, rows in fits.groupby("problem", sort=False):
         few = rows.query("model == 'rbf:4' and size == 200 and method != 'exact'")
         many = rows.query("model == 'rbf:50' and size == 30")
@@ -33,7 +39,10 @@ def conclude(tables: Tables, plain: Conclusion) -> Conclusion:
             many.pivot(index="replicate", columns="method", values=name).dropna()
             for name in ("distance", "function_coverage")
         )
-        doubted = (many.status == "untrusted").groupby(many.method).mean()
+        collapsed = many.assign(doubted=1.0 * (many.status == "untrusted")).pivot_table(
+            "doubted", "replicate", "method"
+        )
+        doubted = collapsed.mean()
         narrow = rows.query("method == 'map' and function_sd_ratio < 0.5")
         flagged, hard = (narrow.status == "untrusted").sum(), f"{problem}, 51 weights on 30 rows"
         claims += [
@@ -41,26 +50,28 @@ def conclude(tables: Tables, plain: Conclusion) -> Conclusion:
                 f"{problem}, 5 weights on 200 rows: both are within 0.01 of exact",
                 "both do well",
                 number(worst, 2),
-                worst < 0.01,
+                every(mean_between(each, high=0.01) for _, each in few.groupby("method").distance),
             ),
             _exceeds(
                 f"{hard}: evidence covers the true curve more often than map",
                 covered["evidence"] - covered["map"],
             ),
             Claim(
-                f"{hard}: map collapses in some data sets",
+                f"{hard}: map collapses more often than evidence",
                 "a sharp peak",
                 f"{doubted['map']:.0%}",
-                doubted["map"] > doubted["evidence"],
+                mean_between(collapsed["map"] - collapsed["evidence"], _LEAST),
             ),
         ]
         if len(narrow):
             claims.append(
                 Claim(
-                    f"{problem}: when map's function sd is under half of exact's, it says so",
+                    f"{problem}: when map's function sd is under half of exact's, it says so every time",
                     "wrong and yet confident",
                     f"{flagged} of {len(narrow)}",
                     flagged == len(narrow),
+                    "Its check cannot see exact. It asks only whether map keeps a third of "
+                    "the effective weights that the evidence supports.",
                 )
             )
         against = "The true posterior is improper there, so there is no distance to it."
@@ -71,6 +82,7 @@ def conclude(tables: Tables, plain: Conclusion) -> Conclusion:
                     distance["map"] - distance["evidence"],
                 )
             )
+            nearer.append(claims[-1].holds)
             both = " and ".join(number(distance[name].mean(), 2) for name in ("evidence", "map"))
             against = f"Their distances to the true posterior are {both}."
         answer.append(
@@ -98,14 +110,14 @@ def conclude(tables: Tables, plain: Conclusion) -> Conclusion:
         for name, blocks in plain.sections.items()
         if name != ADVICE
     }
+    lead = {True: "Optimising comes nearer. ", False: "Integrating comes nearer. ", None: ""}
+    answer[0] = lead[every(nearer)] + answer[0]
+    claims = annotated(claims, {"says so": "", "": _SOURCE})
     return Conclusion(answer, claims, {"As the weights grow": figures, **kept}, plain.summary)
 
 
 def _exceeds(claim: str, gaps: pd.Series) -> Claim:
-    gap, error = mean_and_error(gaps.to_numpy())
-    return Claim(
-        f"{claim}, by two errors", "map errs more", with_error(gap, error), gap > 2 * error
-    )
+    return on_average(claim, "map errs more", gaps, _LEAST)
 
 
 def _panels(summary: pd.DataFrame, score: str, label: str, log: str) -> list[Image]:

@@ -5,12 +5,19 @@ import numpy as np
 from bayes_compare.api import compare
 from bayes_compare.arrays import generator
 from bayes_compare.comparison.verdict import AGREE
+from bayes_compare.data.text import listed
 from bayes_compare.study.contract import Conclusion, Study, Tables, Task
+from bayes_compare.study.verdicts import WORDS
 
-from .claims import near
-from .means import means, shown
+from .claims import on_average
+from .means import shown
 
 _DEPENDS = round(1 - 1 / AGREE, 2)
+_CHANGES = {
+    "function_sd_ratio": "in the function sd",
+    "beyond_sd_ratio": "in that beyond the data",
+    "noise_sd_ratio": "in the noise sd",
+}
 
 
 def study(quick: bool) -> Study:
@@ -44,29 +51,44 @@ def measure(rows: int, replicate: int) -> Tables:
 
 
 def conclude(tables: Tables) -> Conclusion:
-    labels = {
-        "function_sd_ratio": "change in function sd",
-        "beyond_sd_ratio": "the same, beyond the data",
-        "noise_sd_ratio": "change in noise sd",
+    scores = tables["scores"].assign(largest=tables["scores"][list(_CHANGES)].max(axis=1))
+    claims = {
+        (rows, name): on_average(
+            f"{name} on {rows} rows: the largest change in an sd averages at most {_DEPENDS}",
+            "no dependence",
+            each.largest,
+            high=_DEPENDS,
+        )
+        for (rows, name), each in scores.groupby(["rows", "method"], sort=False)
     }
-    worst = means(tables["scores"], ["rows", "method"], list(labels))[list(labels)].max(axis=1)
+    unsettled = max((rows for (rows, _), each in claims.items() if not each.holds), default=0)
+    enough = [rows for rows in sorted(scores.rows.unique()) if rows > unsettled]
+    failed = any(each.holds is False for each in claims.values())
+    lead = "More than were tried." if failed else f"There are {WORDS[None]}."
+    if enough:
+        lead = (
+            f"At most {enough[0]} rows, for a curve of nine weights: from there on, the largest change in an "
+            f"sd averages under {_DEPENDS:.0%} for every method."
+        )
+    changes = scores.groupby(["rows", "method"], sort=False).largest.mean()
     return Conclusion(
         [
-            f"On {rows} rows the largest change averages "
-            f"{', '.join(f'{change:.0%} for {name}' for (_, name), change in each.items())}."
-            for rows, each in worst.groupby("rows")
+            lead,
+            *(
+                f"On {rows} rows it averages "
+                f"{listed(f'{change:.0%} for {name}' for (_, name), change in each.items())}."
+                for rows, each in changes.groupby("rows")
+            ),
         ],
-        [
-            near(f"{name} on {rows} rows: the sds change", 0, change, _DEPENDS)
-            for (rows, name), change in worst.items()
-        ],
+        list(claims.values()),
         {
             "Changes": shown(
-                tables["scores"],
+                scores,
                 ["method", "rows"],
-                labels,
-                "The larger of the two changes, as a share of the larger sd, for sin x with "
-                "8 Gaussian bases. The report calls a change above the dotted line a dependence.",
+                {"largest": "largest change in an sd", **_CHANGES},
+                "For sin x with 8 Gaussian bases: the largest change that either hyperprior makes in any of "
+                "three sds, as a share of the larger sd. A report calls a change above the dotted line a "
+                "dependence.",
                 {"": _DEPENDS},
             )
         },

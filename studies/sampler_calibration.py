@@ -24,6 +24,7 @@ from bayes_compare.report import arviz_figures as az
 from bayes_compare.report.blocks import Block, Figure, Table
 from bayes_compare.report.drawing import colours
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
+from bayes_compare.study.verdicts import Verdict, every, share_between
 
 # Calibration needs a proper prior on everything.
 _PRIOR = Prior(shared_intercept=True, weight_shape=3, weight_rate=3, noise_shape=3, noise_rate=0.3)
@@ -40,6 +41,8 @@ _SETTINGS = {
 _ROWS = 15
 _DRAWS = 100
 _SIGNIFICANCE = 0.01
+# Twice as many misses as a right posterior has.
+_LEAST_HELD = 0.8
 
 
 def study(quick: bool) -> Study:
@@ -137,41 +140,56 @@ def _section(rows: pd.DataFrame) -> Iterator[Block]:
         )
 
 
+def _calibrated(rows: pd.DataFrame) -> Verdict:
+    """Passing a test of uniformity shows little with few data sets, so the tails must be bounded too."""
+    values = [each.dropna() for _, each in rows.groupby("quantity")["rank"]]
+    # Each method is tested on two quantities.
+    if min(map(_chance, values)) < _SIGNIFICANCE / 2:
+        return False
+    return every(share_between(each.between(0.05, 0.95), _LEAST_HELD) for each in values)
+
+
+def _why_not(method: str) -> str:
+    return (
+        ""
+        if method.startswith(("exact", "hmc"))
+        else "It is an approximation: a Gaussian at one value of the prior's precisions."
+    )
+
+
 def conclude(tables: Tables) -> Conclusion:
     table = tables["ranks"]
-    chances = (
-        table.groupby(["setting", "method", "quantity"], sort=False)["rank"]
-        .agg(_chance)
-        .groupby(["setting", "method"], sort=False)
-        .min()
-    )
-    # Each method is tested on two quantities.
-    passed = chances > _SIGNIFICANCE / 2
-    claims = [
-        Claim(
-            f"{setting}: the ranks of {method} are uniform (1% level)",
+    claims = {
+        (setting, str(method)): Claim(
+            f"{setting}: the ranks of {method} pass a test of uniformity "
+            "at the 1% level, and its central 90% "
+            f"holds the truth at least {_LEAST_HELD:.0%} of the time",
             "uniform, if the posterior is right",
-            f"smallest p = {number(chance, 2)}",
-            passed[setting, method],
+            f"smallest p = {number(rows.groupby('quantity')['rank'].agg(_chance).min(), 2)}",
+            _calibrated(rows),
+            _why_not(str(method)) * (_calibrated(rows) is False),
         )
-        for (setting, method), chance in chances.items()
-    ]
+        for (setting, method), rows in table.groupby(["setting", "method"], sort=False)
+    }
+    verbs = {True: "passed", False: "failed", None: "had too few data sets to tell"}
     answer = [
         f"{setting}: "
         + "; ".join(
             f"{listed(names)} {verb}"
-            for verb, names in (
-                ("passed", list(each.index[each])),
-                ("failed", list(each.index[~each])),
+            for verdict, verb in verbs.items()
+            if (
+                names := [
+                    name
+                    for (own, name), each in claims.items()
+                    if own == setting and each.holds is verdict
+                ]
             )
-            if names
         )
         + "."
         for setting in table.setting.unique()
-        for each in [passed[setting]]
     ]
     return Conclusion(
-        answer,
-        claims,
+        [" ".join(answer)],
+        list(claims.values()),
         {str(name): list(_section(rows)) for name, rows in table.groupby("setting", sort=False)},
     )

@@ -8,6 +8,7 @@ from bayes_compare.arrays import generator
 from bayes_compare.data.text import number
 from bayes_compare.fits.predictor import Predictor
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
+from bayes_compare.study.verdicts import every, mean_between
 
 from .means import shown
 
@@ -60,6 +61,11 @@ def measure(replicate: int) -> Tables:
 def conclude(tables: Tables) -> Conclusion:
     errors = tables["scores"].pivot_table("error", "method", "setting", sort=False)
     ratios = errors.div(errors["Gaussian, clean"], axis=0)
+    paired = tables["scores"].pivot_table("error", ["method", "replicate"], "setting")
+    excess = paired["t, outliers"] - 1.5 * paired["Gaussian, clean"]
+    lead = {True: "Nearly. ", False: "No. ", None: ""}[
+        every(mean_between(excess[name], high=0) for name in errors.index)
+    ]
     labels = {
         "error": "error of the mean",
         "covered": "true curve within 1.96 sd",
@@ -70,17 +76,17 @@ def conclude(tables: Tables) -> Conclusion:
     }
     return Conclusion(
         [
-            f"Against a Gaussian fit to clean data, outliers multiply the error by "
+            f"{lead}Against a Gaussian fit to clean data, outliers multiply the error by "
             f"{spans['Gaussian, outliers']} under Gaussian noise, "
             f"and by {spans['t, outliers']} under t noise. On clean data the t multiplies it by "
             f"{spans['t, clean']}."
         ],
         [
             Claim(
-                f"{name}: with outliers, the t's error is within 1.5 times the clean one",
+                f"{name}: with outliers, the t's mean error is at most 1.5 times the clean one",
                 "at most 1.5",
                 number(ratio),
-                ratio <= 1.5,
+                mean_between(excess[name], high=0),
             )
             for name, ratio in ratios["t, outliers"].items()
         ],

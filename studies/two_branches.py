@@ -5,9 +5,10 @@ import pandas as pd
 
 from bayes_compare.api import fit
 from bayes_compare.arrays import Array, generator
-from bayes_compare.data.text import with_error
-from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
+from bayes_compare.data.text import listed, with_error
+from bayes_compare.study.contract import Conclusion, Study, Tables, Task
 
+from .claims import on_average
 from .means import means, shown
 
 
@@ -20,7 +21,7 @@ def study(quick: bool) -> Study:
     return Study(
         "A target with two branches",
         "When two targets are equally right for one input, how much better is a mixture than a Gaussian?",
-        [Task(measure, (n, methods)) for n in range(1 if quick else 4)],
+        [Task(measure, (n, methods)) for n in range(1 if quick else 6)],
         conclude,
     )
 
@@ -53,6 +54,10 @@ def measure(replicate: int, methods: tuple[str, ...]) -> Tables:
 
 def conclude(tables: Tables) -> Conclusion:
     table = means(tables["scores"], ["method"], ["gain", "doubted"])
+    gains = (
+        f"{with_error(row.gain, row.gain_se)} nats by {name}" for name, row in table.iterrows()
+    )
+    doubts = (f"{share:.0%} for {name}" for name, share in table.doubted.items())
     labels = {
         "gain": "gain over the Gaussian, nats a row",
         "density": "log density",
@@ -60,18 +65,14 @@ def conclude(tables: Tables) -> Conclusion:
     }
     return Conclusion(
         [
-            f"{name} gains {with_error(row.gain, row.gain_se)} nats a row, and doubted itself in "
-            f"{row.doubted:.0%} of data sets."
-            for name, row in table.iterrows()
+            f"In log density per row, a mixture gains {listed(gains)}.",
+            f"The share of fits that doubted themselves is {listed(doubts)}.",
         ],
         [
-            Claim(
-                f"{name} beats the Gaussian by 0.5 nats a row",
-                "at least 0.5",
-                with_error(row.gain, row.gain_se),
-                row.gain >= 0.5,
+            on_average(
+                f"{name} beats the Gaussian by 0.5 nats a row or more", "at least 0.5", each, 0.5
             )
-            for name, row in table.iterrows()
+            for name, each in tables["scores"].groupby("method", sort=False).gain
         ],
         {
             "Scores": shown(

@@ -5,9 +5,9 @@ import pandas as pd
 
 from bayes_compare.api import fit
 from bayes_compare.arrays import generator
-from bayes_compare.comparison.scores import mean_and_error
 from bayes_compare.data.text import number
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
+from bayes_compare.study.verdicts import every, mean_between
 
 from .means import shown
 
@@ -50,18 +50,20 @@ def conclude(tables: Tables) -> Conclusion:
     for count in (20, 40):
         errors = scores[scores.rows == count].pivot_table("log_error", "replicate", "rule")
         for rule in _RULES[1:]:
-            gap, error = mean_and_error(errors[rule] - errors["random"])
+            gaps = errors[rule] - errors["random"]
             claims.append(
                 Claim(
-                    f"At {count} rows, {rule} has a smaller error than random, by two standard errors",
+                    f"At {count} rows, {rule} has a smaller error than random",
                     "smaller",
-                    f"× {number(10**gap, 2)}",
-                    gap < -2 * error,
+                    f"× {number(10 ** gaps.mean(), 2)}",
+                    mean_between(gaps, high=0),
                 )
             )
+    lead = {True: "Yes. ", False: "Not always. ", None: ""}
     return Conclusion(
         [
-            f"Against random sampling, the error at 20 rows is {claims[0].measured} by the rule "
+            f"{lead[every(each.holds for each in claims)]}Against random sampling, the "
+            f"error at 20 rows is {claims[0].measured} by the rule "
             f"variance, and {claims[1].measured} by average. At 40 rows it is "
             f"{claims[2].measured} and {claims[3].measured}."
         ],

@@ -5,13 +5,20 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
-from bayes_compare.studies import STUDIES, equation_coverage, laplace_versus_hmc, pipeline
+from bayes_compare.studies import (
+    STUDIES,
+    against_the_field,
+    equation_coverage,
+    laplace_versus_hmc,
+    pipeline,
+)
 from bayes_compare.studies.input_density import analytic_hessian
 from scipy.stats import norm, qmc
 
 import bayes_compare as bc
 from bayes_compare.models.curves.bases import GaussianBasis
 from bayes_compare.storage.files import require_writable
+from bayes_compare.study import verdicts as study_verdicts
 from bayes_compare.study.page import MARKS
 from bayes_compare.study.runner import from_plan
 from helpers import assert_tables_fit, gaussian_design, opened, wave
@@ -22,7 +29,7 @@ HOLD = {
     "olympic-polynomials": {"maximum likelihood|model error": 38},
     "error-bar-bounds": {r"^\(3\.": 4, r"Figure 3\.[12]|3\.3e": 3},
     "input-density": {r"^\(3\.": 2, r"Figure 3\.[68]": 5, "1 input": 1},
-    "hessians": {"Weyl|trace is within": 2},
+    "hessians": {"Weyl|trace is typically within": 2},
     "sampler-calibration": {"of exact|of hmc": 3},
     # The rank of a held-out error is uniform, however bad the model is.
     "conformal-coverage": {"^(?:too many weights|outliers): the intervals of conformal": 4},
@@ -37,13 +44,15 @@ HOLD = {
     "which-error-bar": {"^smooth: the intervals of (?:exact|hmc)": 2},
     # Effects that are several times the scatter between data sets.
     "noise-bias": {r"Figure 4\.1": 5, r"Figure 4\.3": 2, "higher test log density": 1},
-    "oil-flow": {"full re-estimation: the log density gains": 1},
+    "oil-flow": {"full re-estimation: the log density is higher": 1},
     "student-noise": {"with outliers": 5},
     "two-branches": {"beats": 2},
     "where-to-measure": {"At 20 rows": 2},
     "dependent-rows": {"ρ = 0.8: with|^30 groups: with|^overdispersed counts: with": 5},
     # Its quick chains are too short for a reference. A test below gives it longer ones.
-    "laplace-versus-hmc": {},
+    "laplace-versus-hmc": {"^The control": 1},
+    # scikit-learn's process has one noise level, and the others have no prior that suits 50 rows.
+    "against-the-field": {"^varying-noise: in (?:log density|CRPS)": 2},
 }
 # Claims that it must refute, so that a verdict which is always true does not pass.
 FAIL = {
@@ -58,12 +67,19 @@ FAIL = {
 }
 
 
+@pytest.fixture
+def by_estimates(monkeypatch):
+    """A quick run has too few data sets for any verdict, so judge by the estimates alone."""
+    monkeypatch.setattr(study_verdicts, "CONFIDENCE", 0.5)
+    monkeypatch.setattr(study_verdicts, "FEWEST_SETS", 1)
+
+
 def verdicts(claims, pattern):
-    return list(claims.holds[claims.claim.str.contains(pattern)])
+    return list(claims.verdict[claims.claim.str.contains(pattern)])
 
 
 def assert_claims(name, claims):
-    for expected, verdict in ((HOLD[name], True), (FAIL.get(name, {}), False)):
+    for expected, verdict in ((HOLD[name], "holds"), (FAIL.get(name, {}), "fails")):
         for pattern, count in expected.items():
             assert verdicts(claims, pattern) == [verdict] * count, pattern
 
@@ -76,7 +92,7 @@ def assert_claims(name, claims):
         for each in STUDIES
     ],
 )
-def test_a_quick_run(name, browser, tmp_path):
+def test_a_quick_run(name, browser, tmp_path, by_estimates):
     result = bc.run_study(name, tmp_path, quick=True, jobs=1)
     page = opened(browser, tmp_path)
     assert result.question in page.locator("header").inner_text()
@@ -85,6 +101,10 @@ def test_a_quick_run(name, browser, tmp_path):
     assert len(list(tmp_path.glob("tables/*.csv"))) == page.locator("table").count()
     assert len(list(tmp_path.glob("figures/*.svg"))) == page.locator("img").count()
     assert " nan" not in page.inner_text("body")
+    assert [
+        each.name for each in tmp_path.glob("figures/*.svg") if "mathdefault" in each.read_text()
+    ] == []
+    assert (result.claims.reason[result.claims.verdict == "fails"] != "").all()
     tables = " ".join(page.locator("table").all_text_contents()).replace("−", "-")
     assert [claim for claim in result.claims.claim if claim.replace("−", "-") not in tables] == []
     pd.testing.assert_series_equal(pd.read_csv(tmp_path / "claims.csv").holds, result.claims.holds)
@@ -96,17 +116,19 @@ def test_a_quick_run(name, browser, tmp_path):
 
 
 @pytest.mark.slow
-def test_with_many_rows_a_small_network_has_the_error_bars_of_hmc(tmp_path, monkeypatch):
+def test_with_many_rows_a_small_network_has_the_error_bars_of_hmc(
+    tmp_path, monkeypatch, by_estimates
+):
     """100 rows determine seven weights well enough for their posterior to be near Gaussian."""
 
     def smaller(path, quick):
-        changes = {"sizes": [100], "models": ["mlp:2"], "replicates": 1}
+        changes = {"sizes": [100], "models": ["linear", "mlp:2"], "replicates": 1}
         return from_plan(tomllib.loads(path.read_text("utf-8")) | changes, quick)
 
     monkeypatch.setattr(laplace_versus_hmc, "from_plan", smaller)
     claims = bc.run_study("laplace-versus-hmc", tmp_path, jobs=1).claims
-    assert verdicts(claims, "hmc converges") == [True]
-    assert verdicts(claims, "inside the data") == [True] * 3
+    assert verdicts(claims, "hmc converges") == ["holds"]
+    assert verdicts(claims, "inside the data") == ["holds"] * 5
 
 
 def test_the_true_quantities_of_each_experiment_match_closed_forms():
@@ -138,9 +160,47 @@ def test_intervals_that_miss_together_count_as_one_observation():
 @pytest.mark.slow
 def test_oil_flow_takes_a_folder(cli):
     for seed, name in enumerate(("train.csv", "test.csv")):
-        pipeline.simulate(np.random.default_rng(seed), 150).assign(water_fraction=0.1).to_csv(name)
+        pipeline.simulate(np.random.default_rng(seed), 150).eval(
+            "water_fraction = (1 - oil_fraction) / 2"
+        ).to_csv(name)
     done = cli("study", "oil-flow", "--quick", "--data", ".", "--jobs", 1)
     assert "the given train.csv" in " ".join(done.stdout.split())
+    claims = pd.read_csv("study-oil-flow/claims.csv").claim
+    assert [claims.str.contains(f"density of {each}").sum() for each in ("oil", "water")] == [2, 2]
+
+
+@pytest.mark.slow
+@pytest.mark.one_stack
+def test_against_the_field_takes_a_folder_and_says_which_peers_it_lacks(cli, monkeypatch, tmp_path):
+    monkeypatch.setattr(against_the_field, "find_spec", lambda name: name == "sklearn")
+    (tmp_path / "real").mkdir()
+    x, y = wave(80)
+    pd.DataFrame({"dose": x, "kind": ["a", "b"] * 40, "growth": y}).to_csv(
+        "real/plants.csv", index=False
+    )
+    done = cli(
+        "study",
+        "against-the-field",
+        "--quick",
+        "--data",
+        tmp_path / "real",
+        "--jobs",
+        1,
+        "--out",
+        "o",
+    )
+    assert done.exit_code == 0
+    assert "lacks mapie, ngboost and bambi" in " ".join(done.stdout.split())
+    summary = pd.read_csv("o/summary.csv").query("problem == 'plants'").set_index("method")
+    assert list(summary.index) == [
+        "evidence",
+        "map",
+        "bootstrap",
+        "scikit-learn GP",
+        "deep ensemble",
+    ]
+    assert summary.crps["scikit-learn GP"] == pytest.approx(summary.crps["evidence"], rel=0.1)
+    assert str(tmp_path) not in (tmp_path / "o/report.html").read_text()
 
 
 @pytest.mark.parametrize("configuration", pipeline.CONFIGURATIONS[1:])
