@@ -101,6 +101,14 @@ def test_an_unclear_row_names_the_option_that_settles_it():
     assert targets(table, summary_rows="keep")[0] == sorted(table.y)
 
 
+def test_a_short_row_of_totals_is_not_skipped_when_told_to_keep_it(tmp_path):
+    path = tmp_path / "short.csv"
+    path.write_text(DATA.to_csv(index=False) + "Total,5\n")
+    assert len(read_table(path, [], Reading())) == len(DATA)
+    with pytest.raises(bc.InputError, match="Found 2 cells on line 14"):
+        read_table(path, [], Reading(summary_rows="keep"))
+
+
 def test_a_word_alone_is_enough_only_if_it_can_mean_nothing_else():
     last = pd.DataFrame({"label": ["Total"], "x": [61.0], "y": [9.5]})
     assert len(targets(pd.concat([DATA, last]))[0]) == 12

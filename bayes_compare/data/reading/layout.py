@@ -82,7 +82,7 @@ def laid_out(grid: Grid, wanted: Sequence[str], reading: Reading) -> Table:
         grid.notes.append(
             f"{grid.source} has no header, so its columns are called column1 and so on."
         )
-    body = _body(grid, rows[start + named :], names)
+    body = _body(grid, rows[start + named :], names, reading)
     columns = _columns(grid, body, names)
     frame = pd.concat(columns.values(), axis=1)
     _require_one_table(grid, frame, names)
@@ -167,7 +167,7 @@ def _are_numbered(rows: list[Row]) -> bool:
     return all(map(str.isdecimal, firsts)) and len(set(firsts)) == len(firsts)
 
 
-def _body(grid: Grid, rows: list[Row], names: list[str]) -> list[Row]:
+def _body(grid: Grid, rows: list[Row], names: list[str], reading: Reading) -> list[Row]:
     """Without comments, a row of units, or lines at the foot that do not fit the table's columns."""
 
     def skip(row: Row, kind: str) -> None:
@@ -182,7 +182,7 @@ def _body(grid: Grid, rows: list[Row], names: list[str]) -> list[Row]:
         )
     if min(len(body), len(names)) > 1 and _is_units(body[0], body[1:HEADER_WITHIN]):
         skip(body.pop(0), "units")
-    while len(body) > 1 and (kind := _footer(grid, body, len(names))):
+    while len(body) > 1 and (kind := _footer(grid, body, len(names), reading)):
         skip(body.pop(), kind)
     return body
 
@@ -217,11 +217,11 @@ def _recurs(row: Row, column: int, others: list[Row]) -> bool:
     return any(other.cells[column : column + 1] == [row.cells[column]] for other in others)
 
 
-def _footer(grid: Grid, body: list[Row], width: int) -> str:
+def _footer(grid: Grid, body: list[Row], width: int, reading: Reading) -> str:
     last, cells = body[-1], _filled(body[-1])
     label, column = cells[0], [cell.strip() for cell in last.cells].index(cells[0])
     ragged = grid.separator is not None and len(last.cells) != width
-    total = ragged and TOTAL.fullmatch(label.lower().rstrip(":"))
+    total = ragged and reading.summary_rows != "keep" and TOTAL.fullmatch(label.lower().rstrip(":"))
     note = width > 1 and not _figures(last) and (len(cells) == 1 or len(last.cells) != width)
     if not (total or note) or _is_missing(label) or _recurs(last, column, body[:-1]):
         return ""
