@@ -171,6 +171,23 @@ def test_a_function_sees_the_tables_own_columns_and_no_held_out_target():
     assert result.table().coverage["spy"] > 0.9
 
 
+@pytest.mark.parametrize("sites", [{"site": ["s3", "far", "s3"]}, {}])
+def test_a_test_sets_groups_are_levels_of_the_training_rows_category(sites):
+    seen = []
+
+    def spy(x, y, new):
+        seen.extend([x.site, new.site])
+        return {"mean": y.mean(), "sd": y.std()}
+
+    table = pd.DataFrame({"x": X, "site": [f"s{n % 6}" for n in range(len(X))]})
+    test = pd.DataFrame({"x": X[:3], **sites}), Y[:3]
+    compared(bc.External(spy), x=table, group="site", folds=None, test=test)
+    old, new = seen
+    assert old.dtype == new.dtype
+    assert list(old) == list(table.site)
+    assert list(new.isin(old)) == [bool(sites), False, bool(sites)]
+
+
 def test_a_test_set_several_targets_and_workers():
     method, test = bc.External(least_squares), line(25, 1)
     single = compared(method, folds=None, test=test).held_out["least_squares"]

@@ -140,6 +140,54 @@ def test_bambi():
         bc.External(bambi.Model("y ~ x", pd.DataFrame({"x": X, "y": Y})))
 
 
+def with_offsets(x, y, coded=lambda site: (site.cat.codes, site.cat.categories)):
+    import pymc as pm
+
+    codes, levels = coded(x.site)
+    with pm.Model() as model:
+        offsets = pm.HalfNormal("spread", 10) * pm.Normal("offsets", shape=len(levels))
+        mean = pm.Normal("a", 0, 100) + pm.Normal("b", 0, 100) * pm.Data("x", x.x)
+        mean += offsets[pm.Data("site", codes)]
+        pm.Normal("y", mean, pm.HalfNormal("sd", 10), observed=pm.Data("t", y), shape=mean.shape)
+    return model
+
+
+def bambi_with_offsets(x, y):
+    import bambi
+
+    return bambi.Model("y ~ x + (1|site)", x.join(y))
+
+
+def on_new_groups(build):
+    """Forty sites to train on, and six others to test on."""
+    rng = np.random.default_rng(0)
+    site = rng.permutation(46).repeat(4)
+    table = pd.DataFrame({"x": rng.uniform(0, 4, len(site)), "site": [f"s{n}" for n in site]})
+    y = pd.Series(table.x + rng.normal(size=46)[site] + rng.normal(0, 0.7, len(site)), name="y")
+    methods = ["evidence", bc.External(build, "mine", sampling=SHORT)]
+    options = {"model": "~ x", "group": "site", "noise": "constant", "transform": "none"}
+    return bc.compare(table[:160], y[:160], methods=methods, test=(table[160:], y[160:]), **options)
+
+
+@pytest.mark.parametrize("build", [with_offsets, bambi_with_offsets])
+def test_a_hierarchical_model_predicts_new_groups(build):
+    result = on_new_groups(build)
+    assert result.errors == {}
+    ours, theirs = result.held_out.values()
+    # The noise alone would give bars that are 0.6 times as wide.
+    assert theirs["width"].values.mean() == pytest.approx(ours["width"].values.mean(), rel=0.08)
+    densities = [each["log_density"].values.mean() for each in (ours, theirs)]
+    assert densities[1] == pytest.approx(densities[0], abs=0.08)
+
+
+@pytest.mark.parametrize(
+    "coded", [pd.factorize, lambda site: (pd.factorize(site)[0], site.cat.categories)]
+)
+def test_other_codes_for_the_groups_are_refused(coded):
+    result = on_new_groups(lambda x, y: with_offsets(x, y, coded))
+    assert "x.site.cat.codes" in result.errors["mine"]
+
+
 def test_bambi_on_another_scale_is_refused():
     import bambi
 

@@ -20,6 +20,10 @@ _HOW = (
     'Hold the inputs, as they are given, in pm.Data("x", x) or in a pm.Data named after each column, and '
     'the target in another, as in pm.Normal("y", mean, sd, observed=pm.Data("target", y), shape=mean.shape).'
 )
+_CODES = (
+    'Hold a category or the groups as in pm.Data("site", x.site.cat.codes), and give the model an effect '
+    "for each of x.site.cat.categories, even those that have no training rows."
+)
 
 
 def sample_and_predict(
@@ -113,7 +117,11 @@ def _by_pymc(
 def _require_own_rows(model: pm.Model, x: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> None:
     """New rows take the training rows' place in the containers. That predicts them only if each row's
     density depends on that row alone, as it was given."""
-    point = {name: each + 0.3 for name, each in model.initial_point(0).items()}
+    # Each element has a value of its own, so that other codes for a category's levels show.
+    point = {
+        name: each + np.linspace(0.3, 0.6, each.size).reshape(each.shape)
+        for name, each in model.initial_point(0).items()
+    }
 
     def densities(own: pm.Model) -> Array:
         function = own.compile_fn(
@@ -129,12 +137,17 @@ def _require_own_rows(model: pm.Model, x: pd.DataFrame, y: pd.Series, new: pd.Da
     more = with_rows(model, rows, np.resize(y, len(rows)))
     try:
         before, after = densities(model), densities(more)
+    except IndexError as error:
+        raise InputError(
+            f"The model has no effect for some level of a category. {_CODES}"
+        ) from error
     except (ValueError, AssertionError) as error:
         raise InputError(f"The model cannot take another number of rows. {_HOW}") from error
     if len(before) != len(x) or not np.allclose(before, after[: len(x)], 1e-6, equal_nan=True):
         raise InputError(
-            "The model changes when new rows are put into its pm.Data: it holds scaled values there, or "
-            f"scales by a statistic of the container. Scale by plain numbers inside the model. {_HOW}"
+            "The model changes when new rows are put into its pm.Data: it holds scaled or recoded values "
+            "there, or scales by a statistic of the container. Scale by plain numbers inside the model. "
+            + (_CODES if (x.dtypes == "category").any() else _HOW)
         )
 
 
@@ -158,8 +171,9 @@ def _by_bambi(
         )
 
     def log_likelihoods(targets: Array) -> Any:
+        # The model's own compute_log_likelihood refuses new groups, which `predict` has drawn effects for.
         rows = new.assign(**{str(y.name): targets})
-        return model.compute_log_likelihood(trace, rows, inplace=False)["log_likelihood"][y.name]
+        return model.family.log_likelihood(model=model, posterior=drawn["posterior"], data=rows)
 
     return (trace["posterior"], trace["sample_stats"]), drawn[group][y.name], log_likelihoods
 

@@ -1,5 +1,6 @@
 """Rows as another library's model is given them: in the user's units, and never scaled."""
 
+import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
@@ -11,8 +12,21 @@ def numbers(data: Dataset) -> pd.DataFrame:
     return pd.DataFrame(data.inputs, columns=data.schema.names, copy=True)
 
 
-def columns(data: Dataset) -> pd.DataFrame:
-    """As in the user's table, with any column of groups or times."""
+def columns(train: Dataset, new: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """As in the user's table, with any column of groups or times. The groups of both sets of rows are the
+    levels of one category, so that a model can have an effect for a group that it has no rows of."""
+    x, at = _columns(train), _columns(new)
+    if (own := train.structure) and own.groups is not None and own.group not in x:
+        # New rows that name no group are of one that is new.
+        named = np.full(len(new), -1) if new.groups is None else new.groups
+        labels = pd.Categorical(
+            [own.levels[n] if n >= 0 else f"new group {-n}" for n in (*own.groups, *named)]
+        )
+        x[own.group], at[own.group] = labels[: len(x)], labels[len(x) :]
+    return x, at
+
+
+def _columns(data: Dataset) -> pd.DataFrame:
     schema, table = data.schema, pd.DataFrame(index=range(len(data)))
     for n, column in enumerate(schema.columns):
         values = schema.values(data.inputs, n)
@@ -21,8 +35,6 @@ def columns(data: Dataset) -> pd.DataFrame:
         else:
             table[column.name] = list(map(moment, values)) if column.kind == "date" else values
     own = data.structure
-    if own and own.groups is not None and own.group not in table:
-        table[own.group] = [own.levels[n] if n >= 0 else f"new group {-n}" for n in own.groups]
     if own and own.times is not None and own.time not in table:
         table[own.time] = list(map(moment, own.times)) if own.dated else own.times
     return table

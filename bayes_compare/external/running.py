@@ -32,7 +32,7 @@ def predict(
         return read_output(
             estimators.fit_and_predict(given, x, y, at, level, seed), len(new), level
         ), ""
-    x, at = frames.columns(train), frames.columns(new)
+    x, at = frames.columns(train, new)
     if required_arguments(given) == 3:
         named = inspect.signature(given).parameters
         offered = {
