@@ -94,7 +94,8 @@ def _against(scores: pd.DataFrame, score: str, peer: str) -> tuple[pd.Series, Ve
 
 
 def _matches(fits: pd.DataFrame) -> pd.DataFrame:
-    """A row for each problem, score and peer that has that score."""
+    """A row for each problem, score and peer that has that score. `level` is the verdict on the
+    claim that our entry is not behind the peer."""
     rows = []
     for problem, setting in fits.groupby("problem", sort=False):
         for score in _SCORES:
@@ -105,9 +106,9 @@ def _matches(fits: pd.DataFrame) -> pd.DataFrame:
                 ahead = (median_between if score == "log_density" else mean_between)(
                     gaps, high=-_SLACK
                 )
-                rows.append((problem, score, peer, behind, error, WORDS[level], ahead is True))
+                rows.append((problem, score, peer, behind, error, level, ahead is True))
     return pd.DataFrame(
-        rows, columns=["problem", "score", "peer", "behind", "error", "verdict", "ahead"]
+        rows, columns=["problem", "score", "peer", "behind", "error", "level", "ahead"]
     )
 
 
@@ -119,14 +120,14 @@ def _gap(row: pd.Series) -> str:
 
 def conclude(tables: Tables, plain: Conclusion, missing: list[str], credit: str) -> Conclusion:
     fits, summary = tables["fits"], plain.summary
-    matches, meanings = _matches(fits), {text: verdict for verdict, text in WORDS.items()}
+    matches = _matches(fits)
     claims = [
         Claim(
             f"{problem}: in {_SCORES[str(score)]}, {_ENTRY} is at most "
             f"{f'{_SLACK} nats' if score == 'log_density' else f'{_SLACK:.0%}'} behind every peer",
             "level or ahead",
             f"{_gap(best := rows.loc[rows.behind.idxmax()])} behind {best.peer}",
-            every(meanings[each] for each in rows.verdict),
+            every(rows.level),
         )
         for (problem, score), rows in matches.groupby(["problem", "score"], sort=False)
     ]
@@ -145,10 +146,7 @@ def conclude(tables: Tables, plain: Conclusion, missing: list[str], credit: str)
 
 
 def _answer(matches: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
-    lost, problems = (
-        matches[matches.verdict == WORDS[False]],
-        counted(matches.problem.nunique(), "problem"),
-    )
+    lost, problems = matches[matches.level.eq(False)], counted(matches.problem.nunique(), "problem")
     if len(lost):
         where = listed(
             f"{name} (to {listed(rows.peer.unique())})"
@@ -157,12 +155,11 @@ def _answer(matches: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
         lead = f"On some. Of {problems}, {_ENTRY} loses clearly, in at least one score, on {where}."
     else:
         lead = f"None is shown to, on {problems}."
-    counts = matches.verdict.value_counts()
     yield (
         f"{lead} In {len(matches)} comparisons with a peer it is clearly "
         f"ahead in {matches.ahead.sum()}, level in "
-        f"{counts.get(WORDS[True], 0) - matches.ahead.sum()} and behind in {len(lost)}. For "
-        f"{counts.get(WORDS[None], 0)} there are {WORDS[None]}."
+        f"{matches.level.eq(True).sum() - matches.ahead.sum()} and behind in {len(lost)}. For "
+        f"{matches.level.isna().sum()} there are {WORDS[None]}."
     )
     times = _times(summary).drop(_OURS, errors="ignore")
     yield (
@@ -179,9 +176,7 @@ def _times(summary: pd.DataFrame) -> pd.Series:
 
 
 def _losses(matches: pd.DataFrame) -> list[Block]:
-    lost = matches[
-        (matches.verdict == WORDS[False]) | (matches.behind > np.maximum(_SLACK, matches.error))
-    ]
+    lost = matches[matches.level.eq(False) | (matches.behind > np.maximum(_SLACK, matches.error))]
     if lost.empty:
         return [Text(f"No peer is ahead of {_ENTRY} by more than the slack that the claims allow.")]
     return [
@@ -193,7 +188,7 @@ def _losses(matches: pd.DataFrame) -> list[Block]:
                     _SCORES[row.score],
                     row.peer,
                     _gap(row),
-                    "yes" if row.verdict == WORDS[False] else WORDS[None],
+                    "yes" if row.level is False else WORDS[None],
                 ]
                 for _, row in lost.iterrows()
             ],

@@ -11,7 +11,7 @@ import pandas as pd
 from bayes_compare.comparison.scores import mean_and_error
 from bayes_compare.data.text import number, with_error
 from bayes_compare.study.contract import Claim
-from bayes_compare.study.verdicts import mean_between
+from bayes_compare.study.verdicts import every, mean_between
 
 # With fewer data sets, their extremes fall short of the central 90%.
 _SETS_FOR_A_RANGE = 19
@@ -51,6 +51,11 @@ def on_average(
     """That the mean over data sets lies within the limits, which `claim` must state."""
     found = with_error(*mean_and_error(measured.dropna().to_numpy(float)))
     return Claim(claim, expected, found, mean_between(measured, low, high))
+
+
+def yes_or_no(claims: Iterable[Claim]) -> str:
+    """The opening of an answer that is yes if all the claims hold."""
+    return {True: "Yes. ", False: "Not always. ", None: ""}[every(each.holds for each in claims)]
 
 
 def annotated(

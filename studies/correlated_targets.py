@@ -7,9 +7,8 @@ from bayes_compare.api import fit
 from bayes_compare.arrays import Array, generator
 from bayes_compare.data.text import listed, number
 from bayes_compare.study.contract import Conclusion, Study, Tables, Task
-from bayes_compare.study.verdicts import every
 
-from .claims import near, on_average
+from .claims import near, on_average, yes_or_no
 from .means import shown
 
 _TRUTHS = {"constant": lambda x: 0.8 + 0 * x, "varying": lambda x: 0.8 * np.sin(x / 2)}
@@ -72,14 +71,13 @@ def conclude(tables: Tables) -> Conclusion:
         )
         for (kind, name), each in errors
     ]
-    lead = {True: "Yes. ", False: "Not always. ", None: ""}[every(each.holds for each in claims)]
     typical = (
         f"that of a {kind} one is "
         f"{listed(f'{number(error, 2)} by {name}' for (_, name), error in each.items())}"
         for kind, each in errors.mean().groupby("correlation")
     )
     return Conclusion(
-        [f"{lead}Of the typical errors in a correlation, {', and '.join(typical)}."],
+        [f"{yes_or_no(claims)}Of the typical errors in a correlation, {', and '.join(typical)}."],
         claims,
         {
             "Errors": shown(

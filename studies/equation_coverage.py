@@ -233,10 +233,10 @@ def conclude(tables: Tables) -> Conclusion:
     intervals, fits = scored(tables), tables["fits"]
     by_kind = coverage(intervals, ["method", *_CELL, "kind"])
     pooled = coverage(intervals, ["method", *_CELL])
-    sets = fits.replicate.nunique()
+    overall, sets = coverage(intervals, ["method"]), fits.replicate.nunique()
     claims = [
         _in_band(f"All settings together: the intervals of {method}", each, sets)
-        for method, each in coverage(intervals, ["method"]).iterrows()
+        for method, each in overall.iterrows()
     ]
     claims += [
         _in_band(f"{curve}, {rows} rows: the intervals of hmc for {kind}", each, sets)
@@ -248,10 +248,7 @@ def conclude(tables: Tables) -> Conclusion:
         for (method, curve, rows), each in pooled.iterrows()
         if method != "hmc"
     ]
-    overall = [
-        f"{_shown(each)}% by {method}"
-        for method, each in coverage(intervals, ["method"]).iterrows()
-    ]
+    shares = (f"{_shown(each)}% by {method}" for method, each in overall.iterrows())
     peer = intervals[(intervals.method == _PEER) & (intervals.kind == "parameters")]
     claims += [
         near(
@@ -265,7 +262,7 @@ def conclude(tables: Tables) -> Conclusion:
     ]
     return Conclusion(
         [
-            f"Over all settings, the share that hold it is {listed(overall)}.",
+            f"Over all settings, the share that hold it is {listed(shares)}.",
             *_answer(by_kind, fits),
         ],
         annotated(

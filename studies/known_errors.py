@@ -10,9 +10,8 @@ from bayes_compare.data.text import number
 from bayes_compare.report.blocks import Figure
 from bayes_compare.study.charts import finished, lines
 from bayes_compare.study.contract import Conclusion, Study, Tables, Task
-from bayes_compare.study.verdicts import every
 
-from .claims import near, near_on_average
+from .claims import near, near_on_average, yes_or_no
 from .means import means, shown
 
 _INPUT_SD, _SCATTER = 0.1, 0.1
@@ -144,7 +143,6 @@ def conclude(tables: Tables) -> Conclusion:
                 0.25,
             ),
         ]
-    lead = {True: "Yes. ", False: "Not always. ", None: ""}[every(each.holds for each in claims)]
     labels = {
         "ratio": "slope's sd over weighted least squares",
         "shift": "slope's gap, in sds",
@@ -153,7 +151,7 @@ def conclude(tables: Tables) -> Conclusion:
     }
     return Conclusion(
         [
-            f"{lead}With known target errors, the slope's sd is {number(table.ratio.min())} to "
+            f"{yes_or_no(claims)}With known target errors, the slope's sd is {number(table.ratio.min())} to "
             f"{number(table.ratio.max())} times that of weighted least "
             "squares, which is told the true extra scatter. "
             f"With a known input error, the total sd is within {max(gaps.values()):.0%} of the "

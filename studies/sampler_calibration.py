@@ -166,8 +166,8 @@ def conclude(tables: Tables) -> Conclusion:
             f"holds the truth at least {_LEAST_HELD:.0%} of the time",
             "uniform, if the posterior is right",
             f"smallest p = {number(rows.groupby('quantity')['rank'].agg(_chance).min(), 2)}",
-            _calibrated(rows),
-            _why_not(str(method)) * (_calibrated(rows) is False),
+            calibrated := _calibrated(rows),
+            _why_not(str(method)) * (calibrated is False),
         )
         for (setting, method), rows in table.groupby(["setting", "method"], sort=False)
     }

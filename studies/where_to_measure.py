@@ -7,8 +7,9 @@ from bayes_compare.api import fit
 from bayes_compare.arrays import generator
 from bayes_compare.data.text import number
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
-from bayes_compare.study.verdicts import every, mean_between
+from bayes_compare.study.verdicts import mean_between
 
+from .claims import yes_or_no
 from .means import shown
 
 _RULES = ("random", "variance", "average")
@@ -59,10 +60,9 @@ def conclude(tables: Tables) -> Conclusion:
                     mean_between(gaps, high=0),
                 )
             )
-    lead = {True: "Yes. ", False: "Not always. ", None: ""}
     return Conclusion(
         [
-            f"{lead[every(each.holds for each in claims)]}Against random sampling, the "
+            f"{yes_or_no(claims)}Against random sampling, the "
             f"error at 20 rows is {claims[0].measured} by the rule "
             f"variance, and {claims[1].measured} by average. At 40 rows it is "
             f"{claims[2].measured} and {claims[3].measured}."

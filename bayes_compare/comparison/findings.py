@@ -21,7 +21,7 @@ from .verdict import (
     MATERIAL,
     TOO_NARROW,
     Finding,
-    has_density,
+    lacking_density,
     miscalibrated,
     recommended,
     standard_name,
@@ -223,12 +223,7 @@ def _best(analysis: Analysis) -> Iterator[Finding]:
 
 def _without_density(analysis: Analysis) -> Iterator[Finding]:
     """An external method with no log density is ranked by the one score that every method has."""
-    held_out = analysis.record.held_out
-    lacking = [
-        name
-        for name in analysis.record.external
-        if name in held_out and not has_density(held_out[name])
-    ]
+    held_out, lacking = analysis.record.held_out, lacking_density(analysis)
     if not lacking or len(held_out) < 2:
         return
     table = differences(held_out, "interval_score")

@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from ..data.text import counted, listed, percent
 from ..fits.averaging import holds_kernel
@@ -109,9 +108,7 @@ def acceptable(analysis: Analysis) -> list[str]:
         and not miscalibrated(analysis.table.coverage[name], rows, level)
     }
     behind = trailing(differences(covering, "log_density"), MATERIAL) if covering else []
-    if lacking := [
-        each for each in record.external if each in covering and not has_density(covering[each])
-    ]:
+    if lacking := [name for name in lacking_density(analysis) if name in covering]:
         table = differences(covering, "interval_score")
         wider = table.difference > np.maximum(
             2 * table.difference_se, MATERIAL * table.interval_score.min()
@@ -120,8 +117,14 @@ def acceptable(analysis: Analysis) -> list[str]:
     return [name for name in covering if name not in behind]
 
 
-def has_density(held_out: xr.Dataset) -> bool:
-    return bool(held_out["log_density"].notnull().any())
+def lacking_density(analysis: Analysis) -> list[str]:
+    """The external methods that were scored, but whose output gives no log density."""
+    scores = analysis.record.held_out
+    return [
+        name
+        for name in analysis.record.external
+        if name in scores and scores[name]["log_density"].isnull().all()
+    ]
 
 
 def recommended(analysis: Analysis) -> str | None:

@@ -58,7 +58,7 @@ class _Strict(BaseModel):
 
 class Entry(_Strict):
     """One problem. Its sizes, models, noises, methods, replicates, prior, likelihood and transform
-    replace the study's.     `start`, `bounds` and `priors` are for the parameters of its equations."""
+    replace the study's. `start`, `bounds` and `priors` are for the parameters of its equations."""
 
     source: str
     name: str | None = None
