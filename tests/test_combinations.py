@@ -297,6 +297,7 @@ def test_what_the_manual_offers_recovers_the_truth(method, family, noise, fixed)
     assert_near_the_truth(found, method, NOISES[noise], stray_branches)
 
 
+@pytest.mark.one_stack
 @cases("yes", [None], fast_mixture=None)
 def test_the_same_seed_gives_the_same_numbers(method, family, noise, fixed):
     """Even after fixing the hyperparameters that the manual says have no effect."""

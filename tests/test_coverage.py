@@ -8,9 +8,6 @@ import bayes_compare as bc
 from helpers import fan_sd, wave
 
 MAIN = ["evidence", "map", "bootstrap", "hmc"]
-IN_BULK = [
-    pytest.param(each, marks=() if each == "hmc" else pytest.mark.one_stack) for each in MAIN
-]
 
 
 def coverage(method, model, noise, sets, sd=lambda x: 0.3 + 0 * x):
@@ -31,7 +28,8 @@ def test_intervals_cover_93_to_97_percent(method):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", IN_BULK)
+@pytest.mark.one_stack
+@pytest.mark.parametrize("method", MAIN)
 @pytest.mark.parametrize("model", ["poly:5", "rbf:8", "basis"])
 def test_intervals_cover_93_to_97_percent_over_many_sets(method, model):
     share = coverage(method, model, "auto", 200)

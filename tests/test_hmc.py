@@ -138,6 +138,7 @@ ORDINARY = [(20, "rbf:6"), (30, "poly:3"), (60, "rbf:10"), (200, "rbf:20")]
 
 
 @pytest.mark.slow
+@pytest.mark.one_stack
 @pytest.mark.parametrize("form", ["collapsed", "joint"])
 @pytest.mark.parametrize(("cases", "seeds", "alarms"), [(SMALL, 20, 6), (ORDINARY, 15, 1)])
 def test_over_simulated_data_a_trusted_fit_is_right_and_alarms_are_rare(form, cases, seeds, alarms):

@@ -35,6 +35,7 @@ def test_on_a_gaussian_posterior_each_family_finds_its_known_optimum(unit):
 
 
 @pytest.mark.slow
+@pytest.mark.one_stack
 @pytest.mark.parametrize(("model", "reference"), [("rbf:6", "exact"), ("gp", "hmc")])
 def test_with_many_rows_it_is_near_the_true_posterior(model, reference):
     found, true = (
