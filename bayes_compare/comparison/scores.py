@@ -28,16 +28,17 @@ def score(fit: Fit, rows: Dataset, level: float) -> xr.Dataset:
 
     def measure(prediction: Distribution, at: Rows) -> dict[str, Array]:
         below, within = probability_span(prediction, rows, at)
-        return describe(prediction, level) | {
+        columns = describe(prediction, level) | {
             "log_density": log_likelihood(prediction, rows, at),
             "crps": prediction.crps(rows.target[at]),
             "below": below,
             "within": within,
         }
+        return _with_scores(columns, rows, at, level)
 
     columns = Predictor(fit).evaluate(rows.inputs, measure, rows.target_sd, rows.groups)
     require_defined(fit.parts[0].model.mean, columns["mean"], rows)
-    return _with_scores(columns, rows, level)
+    return _by_row(columns, rows)
 
 
 def score_output(output: Output, rows: Dataset, level: float, counts: bool) -> xr.Dataset:
@@ -56,18 +57,20 @@ def score_output(output: Output, rows: Dataset, level: float, counts: bool) -> x
         "below": below,
         "within": within,
     }
-    return _with_scores(columns, rows, level)
+    return _by_row(_with_scores(columns, rows, slice(None), level), rows)
 
 
-def _with_scores(columns: dict[str, Array], rows: Dataset, level: float) -> xr.Dataset:
+def _with_scores(
+    columns: dict[str, Array], rows: Dataset, at: Rows, level: float
+) -> dict[str, Array]:
     """`below` and `within` are the probabilities of a smaller target, and of one no larger."""
-    y, lower, upper = rows.target, columns["lower"], columns["upper"]
+    y, lower, upper = rows.target[at], columns["lower"], columns["upper"]
     density, crps, below, within = map(columns.pop, ("log_density", "crps", "below", "within"))
     miss = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)
-    only = np.where(rows.measured, 1, np.nan)
+    only = np.where(rows.measured[at], 1, np.nan)
     # The same for every method, whichever fold a row is in.
-    uniforms = np.modf(rows.rows * _GOLDEN_RATIO + 0.3)[0]
-    columns |= {
+    uniforms = np.modf(rows.rows[at] * _GOLDEN_RATIO + 0.3)[0]
+    return columns | {
         "observed": y,
         "log_density": density,
         "crps": only * crps,
@@ -77,6 +80,9 @@ def _with_scores(columns: dict[str, Array], rows: Dataset, level: float) -> xr.D
         "coverage": np.where(within > below, covered_share(below, within, level), miss == 0),
         "pit": below + uniforms * (within - below),
     }
+
+
+def _by_row(columns: dict[str, Array], rows: Dataset) -> xr.Dataset:
     return xr.Dataset({name: ("row", each) for name, each in columns.items()}, {"row": rows.rows})
 
 
