@@ -170,6 +170,10 @@ class Objective:
         """The weights from which to search for the mode at this point's precisions."""
         return point.weights
 
+    def member_start(self, point: Point, rng: np.random.Generator) -> Array | None:
+        """The weights from which every member of an ensemble begins, or None to leave it to `refit`."""
+        return None
+
     def refit(
         self, point: Point, counts: Array, rng: np.random.Generator, start: Array | None = None
     ) -> Descent:

@@ -1,8 +1,6 @@
 """Fitting a likelihood that takes several outputs from its curve, such as a mixture. It has no
 working regression, so the weights follow its scores by L-BFGS."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.optimize import minimize
 
@@ -15,6 +13,9 @@ from .linearisation import Linearisation
 from .objective import NEAR_MODE, Objective
 
 _RESTARTS = 3
+_ROUNDS, _STEPS_PER_ROUND = 20, 30
+# A search stops once a further step would move the curve by less than this many of its sds.
+_AT_MODE = 0.01
 
 
 class ScoreObjective(Objective):
@@ -50,20 +51,37 @@ class ScoreObjective(Objective):
         found = [self.refit(point, np.ones(len(self.y)), rng).point for _ in range(_RESTARTS)]
         return min(found, key=lambda w: precisions @ w**2 / 2 - self.scores(w)[0].sum())
 
+    def member_start(self, point: Point, rng: np.random.Generator) -> Array | None:
+        """The branches that fit all rows. From a random start they often cross, and stay crossed."""
+        return self.best_start(point, rng)
+
     def refit(
         self, point: Point, counts: Array, rng: np.random.Generator, start: Array | None = None
     ) -> Descent:
-        precisions, seen = self.model.weight_prior.precisions(point.alphas), counts > 0
-        counts, likelihood = counts.astype(float), self.model.likelihood
+        """Rounds of L-BFGS, each in coordinates that whiten the information where it begins. In the
+        weights themselves, correlated bases stall it far from the mode."""
+        precisions = self.model.weight_prior.precisions(point.alphas)
+        counts = counts.astype(float)
+        weights = self.model.likelihood.start(self.mean, self.y, rng) if start is None else start
+        here = self.linearise(weights, counts, precisions)
+        for _ in range(_ROUNDS):
+            here = self.linearise(self._descend(here, counts, precisions), counts, precisions)
+            distance = here.distance_to_mode(counts, precisions)
+            if distance < _AT_MODE:
+                break
+        return Descent(here.weights, converged=distance < NEAR_MODE)
 
-        def cost(w: Array) -> tuple[float, Array]:
-            logs, scores = self.scores(w, seen)
-            return precisions @ w**2 / 2 - counts[seen] @ logs, precisions * w - counts[
-                seen
-            ] @ scores
+    def _descend(self, start: Linearisation, counts: Array, precisions: Array) -> Array:
+        seen = counts > 0
 
-        start = likelihood.start(self.mean, self.y, rng) if start is None else start
-        options = {"maxiter": 600, "ftol": 1e-7}
-        search = Descent(minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x)
-        left = self.linearise(search.point, counts, precisions).distance_to_mode(counts, precisions)
-        return replace(search, converged=left < NEAR_MODE)
+        def cost(whitened: Array) -> tuple[float, Array]:
+            weights = start.weights + start.factor @ whitened
+            log_densities, scores = self.scores(weights, seen)
+            value = precisions @ weights**2 / 2 - counts[seen] @ log_densities
+            gradient = precisions * weights - counts[seen] @ scores
+            return value, gradient @ start.factor
+
+        options = {"maxiter": _STEPS_PER_ROUND, "gtol": _AT_MODE / 10, "ftol": 0.0}
+        origin = np.zeros(len(start.weights))
+        found = minimize(cost, origin, jac=True, method="L-BFGS-B", options=options)
+        return start.weights + start.factor @ found.x

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -124,7 +123,9 @@ class Retrain:
 
     def pairs(self, counts: Array) -> Array:
         """Weights for each row of `counts`. A second call takes each member on from where it was."""
-        starts: list[Any] = [each.point for each in self.members] or [None] * len(counts)
+        starts: list[Array | None] = [each.point for each in self.members]
+        if not starts:
+            starts = [self.objective.member_start(self.point, self.rng)] * len(counts)
         self.members = [
             self.objective.refit(self.point, each, self.rng, start)
             for each, start in zip(counts, starts, strict=True)
