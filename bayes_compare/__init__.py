@@ -21,10 +21,11 @@ if TYPE_CHECKING:
     from .models.formulas import Equation
     from .models.prior import Prior
     from .result import Comparison, JointComparison
+    from .study.designs.design import Design, Quantity
     from .study.runner import StudyResult, run_study
     from .study.simulations import Simulation
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _caches.ensure_compile_folder()
 
@@ -36,6 +37,7 @@ __all__ = [
     "Comparison",
     "Conformal",
     "DataWarning",
+    "Design",
     "Equation",
     "ErrorSurface",
     "Evidence",
@@ -47,6 +49,7 @@ __all__ = [
     "JointFit",
     "Posterior",
     "Prior",
+    "Quantity",
     "Simulation",
     "StudyResult",
     "Variational",
@@ -70,6 +73,7 @@ _HOMES = {
     "fits.posterior": ("Posterior",),
     "result": ("Comparison", "JointComparison"),
     "fits.joint": ("JointFit",),
+    "study.designs.design": ("Design", "Quantity"),
     "study.runner": ("StudyResult", "run_study"),
     "study.simulations": ("Simulation",),
 }

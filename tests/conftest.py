@@ -16,29 +16,6 @@ from helpers import wave
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
-# A browser, and a build of the lessons.
-SLOW_FIXTURES = {"browser", "built"}
-
-
-def compiles(value):
-    named = isinstance(value, str) and value.split(":")[0] in ("hmc", "variational")
-    return named or isinstance(value, bc.HMC)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Mark as slow each test that uses a slow fixture, and each case of hmc or variational.
-
-    The fast tier still samples a conjugate model, in the `comparison` fixture.
-    """
-    for item in items:
-        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        if SLOW_FIXTURES.intersection(item.fixturenames) or any(map(compiles, parameters)):
-            item.add_marker(pytest.mark.slow)
-        # test_variational.py checks it on both stacks.
-        if any(isinstance(each, str) and each == "variational" for each in parameters):
-            item.add_marker(pytest.mark.one_stack)
-
 
 @pytest.fixture(scope="session")
 def comparison():

@@ -1,8 +1,36 @@
 """Simulated problems, and plain dense formulas to check the package's fast ones against."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.signal import lfilter
+
+TESTS = Path(__file__).parent
+ROOT = TESTS.parent
+
+
+def slow(*values):
+    """One case of a parametrised test, in the slow tier."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+def run_python(code, **environment):
+    """The output of a new process, which must end cleanly. It can import these helpers."""
+    environment["PYTHONPATH"] = os.pathsep.join([str(TESTS), str(ROOT)])
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
 
 
 def wave(rows, seed=0, noise=0.3):

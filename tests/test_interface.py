@@ -1,4 +1,7 @@
-"""What a program may rely on. Lines can be added to interface.txt, but never changed or removed."""
+"""What a program may rely on: interface.txt lists the names, flags and defaults that the manual shows.
+
+A line that is changed or removed needs its upgrade step in CHANGELOG.md.
+"""
 
 import inspect
 import re
@@ -11,8 +14,11 @@ from typer.main import get_command
 import bayes_compare as bc
 from bayes_compare.cli import app
 from bayes_compare.sklearn import Regressor
+from helpers import ROOT, TESTS
 
-HERE = Path(__file__).parent
+LISTED = set((TESTS / "interface.txt").read_text().splitlines())
+MANUAL = "\n".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+CODE = "\n".join(re.findall(r"^```.*?^```|`[^`\n]+`", MANUAL, re.MULTILINE | re.DOTALL))
 
 
 def shown(default):
@@ -60,23 +66,40 @@ def offered():
                 yield f"bayes-compare {name} {each.opts[0]} defaults to {shown(each.default)}"
 
 
-def test_the_released_interface_is_still_offered():
-    released = set((HERE / "interface.txt").read_text().splitlines())
-    assert len(released) > 200
-    assert released - set(offered()) == set()
+def has_word(text, word):
+    return bool(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text))
 
 
-def test_every_released_option_has_its_default_pinned():
-    text = (HERE / "interface.txt").read_text()
-    options = {f"{each})" for each in re.findall(r"^([\w.]+\(\w+)=", text, re.MULTILINE)}
-    flags = {each.split(" defaults to ")[0] for each in offered() if " defaults to " in each}
-    unpinned = {
-        each
-        for each in options | (flags & set(text.splitlines()))
-        if f"\n{each} defaults to " not in text
-    }
-    # These default to functions, which the next test pins by what they return.
-    assert unpinned == {"Simulation(inputs)", "Simulation(errors)"}
+def is_in_the_manual(line):
+    """Whether the manual has, as code, the flag or the last name in this line of interface.txt. A default
+    must stand on one line with that name or its flag, except that of a switch, which goes without saying."""
+    subject, _, default = line.partition(" defaults to ")
+    # The manual has its own placeholders for a command's arguments.
+    subject = re.sub(r"( [A-Z_]+)? at \d+| is a \w+", "", subject)
+    name = re.findall(r"[\w-]+", subject)[-1]
+    if default in ("", "True", "False"):
+        return has_word(CODE, name)
+    value, flag = re.sub("[(') ]", "", default), f"--{name.replace('_', '-')}"
+    naming = (each for each in MANUAL.splitlines() if has_word(each, name) or has_word(each, flag))
+    return value not in ("None", "") and any(has_word(each, value) for each in naming)
+
+
+def test_what_is_listed_is_offered():
+    assert len(LISTED) > 200
+    assert LISTED - set(offered()) == set()
+
+
+def test_what_is_listed_is_in_the_manual():
+    assert sorted(line for line in LISTED if not is_in_the_manual(line)) == []
+    assert not is_in_the_manual("fit(colour=)")
+    assert not is_in_the_manual("fit(seed) defaults to 77")
+
+
+def test_each_command_flag_and_function_in_the_manual_is_listed():
+    """A class has members for the package's own use too, whose names the manual may use in passing."""
+    owners = {"bayes-compare", *(name for name in bc.__all__ if name.islower())}
+    lines = {line for line in offered() if re.split("[ (]", line)[0] in owners or line.isalnum()}
+    assert set(filter(is_in_the_manual, lines)) - LISTED == set()
 
 
 def test_a_simulation_defaults_to_uniform_inputs_and_gaussian_errors():
@@ -90,7 +113,7 @@ def test_a_simulation_defaults_to_uniform_inputs_and_gaussian_errors():
 @pytest.mark.parametrize("kind", [bc.Fit, bc.JointFit, bc.Comparison, bc.JointComparison])
 def test_results_have_no_method_that_the_reference_leaves_out(kind):
     text, saved = (
-        (HERE.parent / "docs/reference.md").read_text(),
+        (ROOT / "docs/reference.md").read_text(),
         getattr(kind, "__dataclass_fields__", ()),
     )
     missing = [name for name in members(kind) if f"`{name}" not in text and f".{name}(" not in text]

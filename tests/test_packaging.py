@@ -1,9 +1,9 @@
 """A wheel holds only what pyproject.toml lists, while an editable install sees every file."""
 
 import tomllib
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+from helpers import ROOT
+
 SETUP = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
 FILES = [
     file

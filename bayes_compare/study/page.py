@@ -20,7 +20,7 @@ MARKS = {
     "report.html": COMPARISON_MARKS["report.html"],
     "study.nc": b"bayes-compare",
     "results.csv": b"table,",
-    "summary.csv": b"problem,size,",
+    "summary.csv": b",coverage,coverage_se,",
     "claims.csv": b"claim,source_value,",
 }
 

@@ -1,14 +1,13 @@
-"""A study file, checked in full before any work starts."""
+"""A study file that lists `problems`, checked in full before any work starts."""
 
-import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BeforeValidator, Field
 
 from ..comparison.attempt import reason
 from ..data.bundled import BUNDLED
@@ -28,7 +27,6 @@ from ..models.likelihoods import parse_likelihood
 from ..models.noise import CONSTANT, noise_candidates
 from ..models.prior import Prior, parse_prior
 from ..models.specs import candidates
-from ..options import DEFAULT_METHODS
 from ..problem.combinations import latent_reason, require_workable
 from ..problem.datasets import datasets_for
 from ..problem.formula_search import formula_search
@@ -37,26 +35,17 @@ from ..problem.recipe import Recipe
 from ..problem.selection import Search
 from .cell import Cell
 from .custom import Custom, named_by
+from .settings import Names, Settings, Strict, as_entry, as_list
 from .simulations import SIMULATIONS, Simulation
 
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
 Sizes = Annotated[
     list[Annotated[int, Field(ge=MIN_ROWS, le=MAX_ROWS)]],
-    BeforeValidator(_listed),
+    BeforeValidator(as_list),
     Field(min_length=1),
 ]
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class Entry(_Strict):
+class Entry(Strict):
     """One problem. Its sizes, models, noises, methods, replicates, prior, likelihood and transform
     replace the study's. `start`, `bounds` and `priors` are for the parameters of its equations."""
 
@@ -78,7 +67,7 @@ class Entry(_Strict):
     ignore: list[str] = []
     categories: list[str] = []
     group: str | None = None
-    group_slopes: Annotated[list[str], BeforeValidator(_listed)] = []
+    group_slopes: Annotated[list[str], BeforeValidator(as_list)] = []
     time: str | None = None
     time_model: str = "auto"
     sheet: str | None = None
@@ -97,64 +86,29 @@ class Entry(_Strict):
         )
 
 
-Source = Annotated[
-    Entry, BeforeValidator(lambda value: {"source": value} if isinstance(value, str) else value)
-]
+Source = Annotated[Entry, BeforeValidator(as_entry)]
 
 
-class Plan(_Strict):
+class Plan(Settings):
     title: str = "A comparison study"
     question: str = "Where can each method's error bars be trusted?"
-    problems: Annotated[list[Source], BeforeValidator(_listed), Field(min_length=1)]
+    problems: Annotated[list[Source], BeforeValidator(as_list), Field(min_length=1)]
     sizes: Sizes | None = None
     models: Names = ["auto"]
     noises: Names = ["auto"]
-    methods: Names = list(DEFAULT_METHODS)
-    replicates: int = Field(20, ge=1)
     prior: str = ""
     likelihood: str = "gaussian"
     transform: str = "auto"
     scale: bool = True
-    level: float = Field(0.95, gt=0, lt=1)
-    seed: int = Field(0, ge=0)
-    quick: dict[str, Any] = {}
+
+    entry_kind = Entry
+    entries_key = "problems"
 
     def settings_of(self, entry: Entry) -> "Plan":
         """With whatever this problem has of its own."""
         shared = set(Plan.model_fields) & set(Entry.model_fields)
         own = {name: value for name in shared if (value := getattr(entry, name)) is not None}
         return self.model_copy(update=own)
-
-
-def read_plan(given: Path | Mapping[str, Any], quick: bool) -> Plan:
-    """With `quick`, at most two replicates, and whatever the file's [quick] table replaces."""
-    try:
-        raw = tomllib.loads(given.read_text("utf-8-sig")) if isinstance(given, Path) else given
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {given} as TOML in UTF-8: {error}") from error
-    plan = _validated(raw)
-    short = _validated({**raw, "replicates": min(plan.replicates, 2), **plan.quick})
-    alike = [each.model_copy(update={"replicates": None}) for each in short.problems]
-    return short.model_copy(update={"problems": alike}) if quick else plan
-
-
-def _validated(raw: Mapping[str, Any]) -> Plan:
-    try:
-        return Plan.model_validate(raw)
-    except ValidationError as error:
-        faults = []
-        for each in error.errors():
-            place = " ".join(
-                str(part + 1 if isinstance(part, int) else part) for part in each["loc"]
-            )
-            known = (Plan if len(each["loc"]) == 1 else Entry).model_fields
-            extra = each["type"] == "extra_forbidden"
-            faults.append(
-                str(unknown("setting", str(each["loc"][-1]), known))
-                if extra
-                else f"{place}: {each['msg']}."
-            )
-        raise InputError(f"In the study: {' '.join(faults)}") from None
 
 
 def cells(plan: Plan, folder: Path) -> tuple[list[Cell], dict[str, str]]:

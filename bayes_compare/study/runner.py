@@ -18,16 +18,20 @@ from ..storage.files import require_writable, write_files
 from . import sections
 from .cell import failed_cell, run_cell
 from .contract import Conclusion, Study, Tables, Task
+from .designs.plan import DesignPlan
+from .designs.study import study_of_designs
 from .executor import DIED, execute
 from .page import MARKS, claim_table, files, report
-from .plan import cells, read_plan
+from .plan import Plan, cells
+from .settings import read_settings
 from .shipped import STUDIES, shipped
 
 
 @dataclass(frozen=True, eq=False)
 class StudyResult:
     """`tables` holds what the tasks returned: for a comparison study, `fits`, with a row for each
-    method on each data set. `summary` then has a row for each method in each setting.
+    method on each data set. `summary` then has a row for each method in each setting. A study of
+    designs also has `intervals`, and its `summary` has a row for each design, quantity and method.
     `claims` has the columns of claims.csv.
     `failed_cells` names the cells that killed their worker process on every try."""
 
@@ -114,8 +118,18 @@ def _concluded(study: Study, tables: Tables, failed: Sequence[Task]) -> Conclusi
 
 
 def from_plan(given: Path | Mapping[str, Any], quick: bool) -> Study:
-    plan = read_plan(given, quick)
-    found, descriptions = cells(plan, given.parent if isinstance(given, Path) else Path())
+    """The study that a file, or a dictionary like one, describes."""
+    raw = read_settings(given)
+    folder = given.parent if isinstance(given, Path) else Path()
+    if "designs" not in raw:
+        return _of_problems(Plan.of(raw, quick), folder)
+    if "problems" in raw:
+        raise InputError("A study lists either `problems` or `designs`, and this one has both.")
+    return study_of_designs(DesignPlan.of(raw, quick), folder)
+
+
+def _of_problems(plan: Plan, folder: Path) -> Study:
+    found, descriptions = cells(plan, folder)
     conclude = partial(sections.conclude, plan=plan, descriptions=descriptions)
     tasks = [Task(run_cell, (cell,), str(cell), failed_cell) for cell in found]
     return Study(plan.title, plan.question, tasks, conclude)

@@ -1,0 +1,1 @@
+"""Studies of the numbers that users quote: how often each method's interval contains the truth."""

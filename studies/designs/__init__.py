@@ -1,0 +1,17 @@
+"""The shipped designs: simulated experiments on which the quoted intervals are calibrated.
+
+Each is written as a user would write one. A study file names them, singly or by a pattern.
+"""
+
+from bayes_compare import Design
+
+from . import bases, plain, problems, stated, unstatable, unstated
+
+DESIGNS: dict[str, Design] = {
+    **plain.DESIGNS,
+    **unstated.DESIGNS,
+    **unstatable.DESIGNS,
+    **problems.DESIGNS,
+    **bases.DESIGNS,
+    **stated.DESIGNS,
+}
