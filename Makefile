@@ -5,10 +5,9 @@ VENV ?= .venv
 PIP_FLAGS ?=
 # A worker that runs out of tests takes some of the other's.
 WORKERS ?= -n 2 --dist worksteal
-SLOW ?= slow
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow lint bench reports
+.PHONY: demo test test-slow test-calibration test-stack calibrate lint bench reports
 
 demo: $(VENV)/.installed
 	$(BIN)/bayes-compare run motorcycle --out demo
@@ -17,7 +16,18 @@ test: $(VENV)/.installed-test
 	$(BIN)/pytest $(WORKERS)
 
 test-slow: $(VENV)/.installed-peers
-	$(BIN)/pytest $(WORKERS) -m "$(SLOW)"
+	$(BIN)/pytest $(WORKERS) -m slow
+
+test-calibration: $(VENV)/.installed-test
+	$(BIN)/pytest $(WORKERS) -m calibration
+
+# The tests of any tier that depend on the versions of Python, PyMC or ArviZ.
+test-stack: $(VENV)/.installed-peers
+	$(BIN)/pytest $(WORKERS) -m stack
+
+# It resumes. For example: make calibrate DESIGNS="plain-*,unstated-welch" METHODS=evidence SETS=200
+calibrate: $(VENV)/.installed
+	@$(BIN)/python benchmarks/calibrate.py --designs "$(DESIGNS)" --methods "$(METHODS)" $(if $(SETS),--sets $(SETS))
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

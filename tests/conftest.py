@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -15,6 +16,14 @@ from helpers import wave
 
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """The libraries and the collected tests are a million lasting objects. Visiting them again and again
+    would take the garbage collector a good part of the run."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")
@@ -60,3 +69,14 @@ def browser():
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update"]
         yield playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Figures are built, but not laid out or drawn, which is over half of a report's time. It is for tests
+    that read only a page's text, of a kind of page that another test draws."""
+    from matplotlib.figure import Figure
+
+    blank = b'<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
+    monkeypatch.setattr(Figure, "get_layout_engine", lambda figure: None)
+    monkeypatch.setattr(Figure, "savefig", lambda figure, file, **options: file.write(blank))

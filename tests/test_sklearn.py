@@ -12,7 +12,10 @@ import bayes_compare as bc
 from bayes_compare.sklearn import Regressor
 from helpers import wave
 
+pytestmark = pytest.mark.stack
 
+
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "regressor", [Regressor(), Regressor("bootstrap:replicates=20", "linear", "constant")], ids=str

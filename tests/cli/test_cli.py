@@ -33,6 +33,7 @@ def test_list_names_everything(cli):
         assert name in shown
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_command_in_the_report_repeats_the_run(cli):
     options = ("--methods", "bootstrap:replicates=30", "--prior", "improper,shared_intercept")
     done = cli(

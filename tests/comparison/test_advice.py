@@ -101,9 +101,10 @@ CASES = {
 }
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
-def test_each_command_on_the_page_runs(case, cli, browser, tmp_path):
+def test_each_command_on_the_page_runs(case, cli, browser, tmp_path, monkeypatch):
     rows, options, wanted = CASES[case]
     rows().to_csv("my rows.csv", index=False)
     target = [] if "'y " in options else ["--target", "y"]
@@ -113,6 +114,7 @@ def test_each_command_on_the_page_runs(case, cli, browser, tmp_path):
     advised = set(filter(lambda each: each.startswith("bayes-compare run"), shown[:-1]))
     assert any(wanted in each for each in advised)
     assert all(each in done.stdout for each in advised)
+    monkeypatch.setattr(bc.Comparison, "_page", lambda *_: False)
     # The sampler has tests of its own.
     for command in (each for each in advised if "hmc" not in each):
         assert cli(*shlex.split(command)[1:]).exit_code == 0, command
@@ -139,6 +141,7 @@ def test_outliers_are_named_under_gaussian_noise(folds):
     assert all(f"row {each} (" in finding for each in OUTLIERS)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_fit_that_a_finding_contradicts_is_not_green():
     sound = bc.compare(*wave(60), methods="evidence")
     assert '<li class="good">' in sound.to_html()

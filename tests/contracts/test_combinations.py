@@ -18,7 +18,7 @@ import bayes_compare as bc
 from bayes_compare.methods import METHODS
 from bayes_compare.models.curves import FAMILIES
 from bayes_compare.models.likelihoods import LIKELIHOODS
-from helpers import ROOT
+from helpers import ROOT, slow
 
 
 def read_tables():
@@ -34,6 +34,7 @@ BY_METHOD, BY_HYPERPARAMETER = read_tables()
 ROWS, WEIGHTS, SD = 120, 5, 0.5
 X, NEW = np.linspace(0, 10, ROWS), np.array([2.0, 5.0, 8.0])
 FIXED = {"noise_precision": SD**-2, "weight_precision": 0.1, "noise_weight_precision": 2.0}
+SAMPLERS = ("hmc", "variational")
 CHEAP = {
     "evidence": bc.Evidence(restarts=1),
     "map": bc.MAP(restarts=1),
@@ -171,16 +172,24 @@ def is_affordable(method, family, noise, fixed):
     return method != "variational" or (family, noise, fixed) in VARIATIONAL
 
 
-def cases(promised, hyperparameters=(None, *FIXED), fast_mixture="poly"):
-    """A mixture takes seconds to fit, so the fast tier has it on one family at most. It has a
-    Gaussian process with nothing fixed."""
+def case(method, *rest, is_slow=False):
+    """The samplers are slow wherever they start."""
+    return slow(method, *rest) if is_slow or method in SAMPLERS else pytest.param(method, *rest)
+
+
+def cases(promised, hyperparameters=(None, *FIXED)):
+    """Of those that are fitted, the fast tier has a mixture on one family, and a Gaussian process with
+    nothing fixed."""
     found = []
-    for case in product(METHODS, FAMILIES, NOISES, hyperparameters):
-        if promise(*case) == promised and (promised != "yes" or is_affordable(*case)):
-            _, family, noise, fixed = case
-            costly = family != fast_mixture if noise == "mixture" else family == "gp" and fixed
-            slow = promised == "yes" and bool(costly)
-            found.append(pytest.param(*case, marks=[pytest.mark.slow] * slow))
+    for each in product(METHODS, FAMILIES, NOISES, hyperparameters):
+        if promise(*each) != promised:
+            continue
+        _, family, noise, fixed = each
+        if promised != "yes":
+            found.append(each)
+        elif is_affordable(*each):
+            costly = family != "poly" if noise == "mixture" else family == "gp" and fixed
+            found.append(case(*each, is_slow=costly))
     return pytest.mark.parametrize(("method", "family", "noise", "fixed"), found)
 
 
@@ -294,7 +303,7 @@ def test_what_the_manual_offers_recovers_the_truth(method, family, noise, fixed)
     assert_near_the_truth(found, method, NOISES[noise])
 
 
-@cases("yes", [None], fast_mixture=None)
+@cases("yes", [None])
 def test_the_same_seed_gives_the_same_numbers(method, family, noise, fixed):
     """Even after fixing the hyperparameters that the manual says have no effect."""
     idle = {
@@ -324,9 +333,9 @@ def test_the_rest_is_refused_before_the_method_starts(method, family, noise, fix
 @pytest.mark.parametrize(
     ("method", "row", "noise"),
     [
-        case
-        for case in product(METHODS, FORMULAS, NOISES)
-        if is_affordable(*case, None) or case[2] == "mixture"
+        case(*each)
+        for each in product(METHODS, FORMULAS, NOISES)
+        if is_affordable(*each, None) or each[2] == "mixture"
     ],
 )
 def test_a_formula_recovers_the_truth_or_is_refused(method, row, noise, request):
@@ -358,7 +367,7 @@ def fit_two_targets(method, correlation):
     return bc.fit(X, y, CHEAP.get(method, method), "poly:4", "constant", correlation=correlation)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [case(each) for each in METHODS])
 def test_several_targets_are_each_fitted(method):
     assert BY_METHOD["Several targets"][method] == "yes"
     first, second = (each.predict(NEW) for each in fit_two_targets(method, "none").fits.values())
@@ -366,7 +375,7 @@ def test_several_targets_are_each_fitted(method):
     np.testing.assert_array_less(abs(second["mean"] + 30 - truth(NEW)), 3 * second.function_sd)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [case(each) for each in METHODS])
 def test_their_correlation_is_fitted_or_refused_as_the_manual_says(method, request):
     if BY_METHOD["Their correlation"][method] == "no":
         request.getfixturevalue("no_fitting")

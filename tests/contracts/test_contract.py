@@ -92,6 +92,7 @@ def test_every_model_fits_several_inputs(method, model):
     np.testing.assert_allclose(found.total_sd**2, found.function_sd**2 + found.noise_sd**2)
 
 
+@pytest.mark.stack
 @pytest.mark.parametrize("method", PLAIN)
 def test_draws_agree_with_predictions_and_arviz_reads_them(method):
     x, y = wave(40)

@@ -1,141 +1,41 @@
-"""Groups, series, counts and censored targets, with each curve and each method."""
+"""Groups, series, counts and censored targets: what is saved, reported and refused.
 
-from dataclasses import dataclass
+Their intervals are checked with each curve and each method in studies/test_calibration.py.
+"""
+
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from bayes_compare.studies.designs import stated
 
 import bayes_compare as bc
 from bayes_compare.methods import METHODS
-from helpers import autoregression, opened
+from helpers import opened
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayes_compare.DataWarning")
 
-GROUPS, SIZE = 12, 8
-ROWS, NEW = GROUPS * SIZE, pd.DataFrame({"x": [0.7, 2.0, 3.3]})
-CHEAP = {
-    "bootstrap": bc.Bootstrap(replicates=20),
-    "hmc": bc.HMC(chains=2, draws=60, tune=80, max_depth=5, retry=False),
-}
-LATENT_METHODS = ("evidence", "map", "bootstrap", "hmc", "ml")
-GROUP, TIME = {"group": "site"}, {"time": "row"}
-POISSON = {"likelihood": "poisson"}
+NEW = pd.DataFrame({"x": [0.7, 2.0, 3.3]})
+KINDS, TOGETHER = stated.SINGLE, stated.COMBINED
 
 
-def truth(x):
-    return 1 + 0.9 * x - 0.12 * x**2
-
-
-@dataclass(frozen=True)
-class Kind:
-    """Rows that suit the options: with an offset for each group, with a series, and so on."""
-
-    options: dict
-    limit: float | None = None
-
-    @property
-    def counts(self):
-        return "likelihood" in self.options
-
-    @property
-    def logged(self):
-        return self.counts or "transform" in self.options
-
-    def rows(self):
-        rng, site, given = np.random.default_rng(0), np.arange(GROUPS).repeat(SIZE), self.options
-        x, offsets, slopes = rng.uniform(0, 4, ROWS), *rng.normal(0, 0.3, (2, GROUPS))[:, site]
-        f = (
-            truth(x)
-            + ("group" in given) * offsets
-            + ("group_slopes" in given) * slopes * (x - 2) / 2
-        )
-        f += ("time" in given) * 0.3 * autoregression(rng, ROWS, 0.6)
-        if self.counts:
-            wider = rng.gamma(5, 0.2, ROWS) if given["likelihood"] != "poisson" else 1
-            y = rng.poisson(np.exp(f) * wider)
-        else:
-            y = f + ("time" not in given) * rng.normal(
-                0, 0.1 + 0.1 * x if "noise" in given else 0.3, ROWS
-            )
-            y = np.exp(y) if self.logged else y
-        if self.limit:
-            y = np.where(y < self.limit, f"<{self.limit}", y.astype(str))
-        return pd.DataFrame({"x": x} | {"site": site} if "group" in given else {"x": x}), y
-
-    def model(self, curve):
-        equation = "exp(a + b*x + c*x^2)" if self.logged else "a + b*x + c*x^2"
-        return {"equation": equation, "terms": "~ x + I(x^2)"}.get(curve, curve)
-
-
-KINDS = {
-    "groups": Kind(GROUP),
-    "series": Kind(TIME),
-    "poisson": Kind(POISSON),
-    "negative-binomial": Kind({"likelihood": "negative-binomial"}),
-    "censored": Kind({}, 2.0),
-}
-TOGETHER = {
-    "slopes": Kind(GROUP | {"group_slopes": "x"}),
-    "series in groups": Kind(GROUP | TIME),
-    "counts in groups": Kind(GROUP | POISSON),
-    "a series of counts": Kind(TIME | POISSON),
-    "censored groups": Kind(GROUP, 1.6),
-    "censored logarithms": Kind({"transform": "log"}, 7.0),
-    "logarithms in groups": Kind(GROUP | {"transform": "log"}),
-    "known errors in groups": Kind(GROUP | {"target_sd": np.full(ROWS, 0.2)}),
-    "varying noise in groups": Kind(GROUP | {"noise": "linear"}),
-}
-
-
-def assert_recovers_the_truth(kind, curve, method):
-    fit = bc.fit(*kind.rows(), CHEAP.get(method, method), kind.model(curve), **kind.options)
-    found = fit.predict(NEW)
-    assert np.isfinite(found.to_dataarray()).all()
-    # Chains this short fail their own checks.
-    assert fit.trusted or method == "hmc"
-    lower, upper = (
-        np.log(each.values) if kind.logged else each.values
-        for each in (found.function_lower, found.function_upper)
-    )
-    # The band has about two sds to each side.
-    np.testing.assert_array_less(abs((lower + upper) / 2 - truth(NEW.x)), upper - lower)
-    np.testing.assert_array_less(upper - lower, 1.0)
-    assert ((found.lower <= found.function_lower) & (found.function_upper <= found.upper)).all()
-
-
-@pytest.mark.parametrize("method", LATENT_METHODS)
-@pytest.mark.parametrize("curve", ["terms", "equation", "rbf:5", "gp"])
-@pytest.mark.parametrize("name", KINDS)
-def test_each_curve_recovers_the_truth(name, curve, method):
-    assert_recovers_the_truth(KINDS[name], curve, method)
-
-
-@pytest.mark.parametrize("method", LATENT_METHODS)
-@pytest.mark.parametrize("name", TOGETHER)
-def test_they_work_together(name, method):
-    assert_recovers_the_truth(TOGETHER[name], "terms", method)
-
-
-@pytest.mark.parametrize("curve", ["auto", "basis", "equation"])
-@pytest.mark.parametrize("name", TOGETHER)
-def test_they_work_together_on_other_curves(name, curve):
-    assert_recovers_the_truth(TOGETHER[name], curve, "evidence")
+def rows(kind):
+    table = kind.simulate(np.random.default_rng(0))
+    return table.drop(columns="y"), table.y
 
 
 def compared(kind, curve):
-    methods = ["evidence", CHEAP["bootstrap"]]
-    return bc.compare(
-        *kind.rows(), model=kind.model(curve), methods=methods, folds=2, **kind.options
-    )
+    methods = ["evidence", bc.Bootstrap(replicates=20)]
+    return bc.compare(*rows(kind), methods=methods, folds=2, **kind.design(curve).user_options())
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.slow
 @pytest.mark.parametrize("name", KINDS | TOGETHER)
 def test_a_saved_comparison_gives_the_same_numbers(name, tmp_path):
     kind = (KINDS | TOGETHER)[name]
-    result, (x, y) = compared(kind, "terms"), kind.rows()
+    result, (x, y) = compared(kind, "terms"), rows(kind)
     result.save(tmp_path, report=name in TOGETHER)
     loaded = bc.load(tmp_path)
     assert not result.errors
@@ -184,7 +84,7 @@ def no_fitting(monkeypatch):
 )
 def test_what_cannot_work_is_refused_with_the_nearest_that_can(name, options, nearest, no_fitting):
     with pytest.raises(bc.InputError, match=nearest):
-        bc.compare(*KINDS[name].rows(), **KINDS[name].options | options)
+        bc.compare(*rows(KINDS[name]), **KINDS[name].options | options)
 
 
 @pytest.mark.parametrize(
@@ -192,13 +92,13 @@ def test_what_cannot_work_is_refused_with_the_nearest_that_can(name, options, ne
     [
         ("groups", {"likelihood": "student"}, "--likelihood gaussian"),
         ("series", {"likelihood": "mixture:2"}, "--likelihood gaussian"),
-        ("censored", TIME, "--group"),
+        ("censored", {"time": "row"}, "--group"),
         ("poisson", {"transform": "log"}, "Leave out --transform|above zero|positive"),
         ("poisson", {"noise": "linear"}, "--likelihood negative-binomial"),
-        ("poisson", {"target_sd": np.ones(ROWS)}, "Leave out --target-sd|gaussian likelihood"),
+        ("poisson", {"target_sd": np.ones(96)}, "Leave out --target-sd|gaussian likelihood"),
     ],
 )
 def test_options_that_clash_are_refused(name, options, nearest, no_fitting):
-    run = partial(bc.fit, *KINDS[name].rows(), **KINDS[name].options)
+    run = partial(bc.fit, *rows(KINDS[name]), **KINDS[name].options)
     with pytest.raises(bc.InputError, match=nearest):
         run(**options)

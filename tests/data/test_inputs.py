@@ -148,6 +148,7 @@ def test_text_that_a_spreadsheet_would_run_is_quoted(cli):
     assert ",'=x+1 is missing" in cli("predict", "o", "-", input="=x+1\nNA\n").stdout
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize("inputs", [["sown"], ["soil"], ["soil", "sown"]])
 def test_dates_and_categories_are_reported_as_such(farm, inputs):
     result = bc.compare(

@@ -23,6 +23,7 @@ def test_the_notebook_is_valid_and_stored_without_outputs():
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
 
 
+@pytest.mark.stack
 @pytest.mark.slow
 def test_the_notebook_goes_from_a_dataframe_to_arviz(tmp_path, monkeypatch):
     # The kernel is started as `python`, which must be this environment's.

@@ -188,6 +188,7 @@ def test_a_test_sets_groups_are_levels_of_the_training_rows_category(sites):
     assert list(new.isin(old)) == [bool(sites), False, bool(sites)]
 
 
+@pytest.mark.slow
 def test_a_test_set_several_targets_and_workers():
     method, test = bc.External(least_squares), line(25, 1)
     single = compared(method, folds=None, test=test).held_out["least_squares"]
@@ -277,6 +278,7 @@ def kept(tmp_path):
     return result
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_saved_results_keep_its_predictions_and_say_what_they_cannot_do(kept, cli):
     loaded = bc.load("out")
     pd.testing.assert_frame_equal(loaded.table(), kept.table())

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 import bayes_compare as bc
 from helpers import differences, line
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.stack]
 
 X, Y = line(80)
 NEW_X, NEW_Y = line(30, 1)

@@ -8,6 +8,8 @@ from scipy.special import softmax
 import bayes_compare as bc
 from helpers import gaussian_design, line, slow, wave
 
+pytestmark = pytest.mark.stack
+
 X, Y = wave(25)
 # Far from zero mean and unit scale, so that a slip in the units shows.
 Y = 50 + 7 * Y

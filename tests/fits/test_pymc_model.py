@@ -19,6 +19,8 @@ from bayes_compare.inference.sampling.target import log_precisions
 from bayes_compare.models.model import Point
 from helpers import differences, fan, wave
 
+pytestmark = pytest.mark.stack
+
 X, Y = fan(24)
 # Far from zero mean and unit scale, so that a slip in the units shows.
 Y, ERRORS = 50 + 7 * Y, np.linspace(0.5, 3, 24)

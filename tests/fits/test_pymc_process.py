@@ -12,7 +12,7 @@ from bayes_compare.fits import pymc_priors
 from bayes_compare.inference.process.peak import find_peak
 from helpers import surface
 
-pytestmark = pytest.mark.usefixtures("interpreted")
+pytestmark = [pytest.mark.stack, pytest.mark.usefixtures("interpreted")]
 
 X, Y = surface(24)
 CASES = {

@@ -451,6 +451,7 @@ def test_many_rows_do_not_make_constant_noise_seem_to_vary():
     assert found.function_sd.median() < 0.02
 
 
+@pytest.mark.stack
 @pytest.mark.slow
 def test_leave_one_out_of_a_sampled_process_matches_refits():
     x, y = fan(40)

@@ -15,7 +15,7 @@ from bayes_compare.inference.sampling import pymc_density, samplers
 from bayes_compare.inference.sampling.target import Target
 from helpers import run_python, wave
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.stack]
 
 NEW = np.array([-2.5, 0.0, 1.0, 3.6])
 

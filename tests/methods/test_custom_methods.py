@@ -89,6 +89,7 @@ def test_the_degrees_of_freedom_are_told_from_the_posterior(dof, diagnostics):
     assert ("about 7.0 degrees of freedom" if dof else "own gave no degrees of freedom") in told
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize(
     ("diagnostics", "likelihood"),
     [

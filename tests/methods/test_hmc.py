@@ -24,6 +24,7 @@ def assert_within_monte_carlo_error(sampled, exact):
     assert abs(found.noise_sd[0] ** 2 - truth.noise_sd[0] ** 2) <= 4 * error + 1e-12
 
 
+@pytest.mark.stack
 @pytest.mark.slow
 @pytest.mark.parametrize("form", ["collapsed", "joint"])
 @pytest.mark.parametrize("sampler", ["nuts", "classic"])
@@ -54,12 +55,14 @@ def test_a_short_run_is_marked_and_offers_no_loo():
     assert "log_likelihood" not in fit.to_datatree()
 
 
+@pytest.mark.stack
 def test_export_keeps_the_chains():
     tree = bc.fit(*wave(30), "hmc:chains=3:draws=300", "linear", "constant").to_datatree()
     assert tree["posterior"]["function"].shape == (3, 300, 30)
     assert tree["sample_stats"]["diverging"].shape == (3, 300)
 
 
+@pytest.mark.stack
 def test_mixing_reports_the_worst_quantity():
     """Each draw held for four steps leaves a quarter of them effective."""
     rng = np.random.default_rng(0)
@@ -137,7 +140,7 @@ SMALL = [(6, "rbf:4"), (8, "poly:5"), (10, "rbf:8"), (10, "rbf:9"), (10, "rbf:14
 ORDINARY = [(20, "rbf:6"), (30, "poly:3"), (60, "rbf:10"), (200, "rbf:20")]
 
 
-@pytest.mark.slow
+@pytest.mark.calibration
 @pytest.mark.parametrize("form", ["collapsed", "joint"])
 @pytest.mark.parametrize(("cases", "seeds", "alarms"), [(SMALL, 20, 6), (ORDINARY, 15, 1)])
 def test_over_simulated_data_a_trusted_fit_is_right_and_alarms_are_rare(form, cases, seeds, alarms):

@@ -10,6 +10,7 @@ from helpers import gaussian_design, wave
 NEW = np.array([-2.0, 0.3, 2.5])
 
 
+@pytest.mark.stack
 @pytest.mark.slow
 @pytest.mark.parametrize("unit", [1e-7, 1e7])
 def test_on_a_gaussian_posterior_each_family_finds_its_known_optimum(unit):
@@ -46,6 +47,7 @@ def test_with_many_rows_it_is_near_the_true_posterior(model, reference):
     np.testing.assert_array_less(abs(found["mean"] - true["mean"]), 0.2 * true.function_sd)
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.slow
 def test_it_repeats_and_is_saved(tmp_path):
     options = {
@@ -63,6 +65,7 @@ def test_it_repeats_and_is_saved(tmp_path):
     assert found.predict(NEW).identical(loaded.predict(NEW))
 
 
+@pytest.mark.stack
 @pytest.mark.slow
 @pytest.mark.parametrize("variance", [0.1, 0.5, 0.9])
 def test_the_pareto_k_of_a_narrow_gaussian_is_one_less_its_variance(variance):

@@ -15,6 +15,8 @@ from bayes_compare.models.formulas.syntax import MAX_LENGTH, MAX_NESTING, Name, 
 from bayes_compare.models.formulas.tracing import traced
 from helpers import decay, differences
 
+pytestmark = pytest.mark.stack
+
 
 def value(text, **values):
     expression = parse(text)

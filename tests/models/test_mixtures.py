@@ -87,13 +87,19 @@ def test_hmc_converges_on_two_lines():
 
 
 @pytest.mark.slow
-def test_hmc_converges_on_a_network_whose_short_trajectories_do_not():
+def test_on_a_network_hmc_mixes_with_long_trajectories_and_not_with_short_ones():
+    """Whether a few trajectories diverge depends on the chains' path, so the draws' worth is compared."""
     rng = np.random.default_rng(0)
     y = rng.uniform(-1, 1, 60)
     x = y**2 + rng.normal(0, 0.03, 60)
     long, short = (
-        bc.fit(x, y, each, "mlp:2", likelihood="mixture:2") for each in ("hmc", "hmc:max_depth=4")
+        bc.fit(
+            x, y, bc.HMC(chains=2, draws=300, retry=False, **depth), "mlp:2", likelihood="mixture:2"
+        )
+        for depth in ({}, {"max_depth": 4})
     )
-    assert long.trusted, long.warnings
+    # Of 600, long trajectories give 100 to 300 and short ones 4 to 10.
+    assert short.diagnostics["effective_draws"] < 30 < long.diagnostics["effective_draws"]
+    assert long.diagnostics["r_hat"] < 1.1
     assert not short.trusted
     assert "--model poly:3" in " ".join(short.warnings)

@@ -102,6 +102,7 @@ def test_a_t_with_a_scale_that_varies(method, model):
     )
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_report_suggests_the_t_and_then_names_1904(tmp_path):
     x, y = bc.dataset("olympic-marathon")
     assert any(

@@ -7,6 +7,8 @@ import statsmodels.formula.api as smf
 
 import bayes_compare as bc
 
+pytestmark = pytest.mark.stack
+
 
 @pytest.fixture
 def table():

@@ -32,6 +32,7 @@ def test_the_density_and_its_gradients():
     np.testing.assert_allclose(np.ravel(correlation.gradients(errors, values)), slopes, rtol=1e-6)
 
 
+@pytest.mark.stack
 @pytest.mark.parametrize("method", ["ml", slow("hmc")])
 @pytest.mark.parametrize(("kind", "truth"), [("constant", [0.8, 0.8]), ("varying", [-0.67, 0.67])])
 def test_the_correlation_is_recovered_from_300_rows(method, kind, truth):

@@ -58,6 +58,7 @@ def assert_shows(table, result, row):
             )
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_it_agrees_with_predict(case, browser, tmp_path):
@@ -99,6 +100,7 @@ def test_a_table_stands_in_without_scripts_and_in_print(browser, comparison, sav
     assert "predict(" in plain.locator("#calculator").inner_text()
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.slow
 def test_with_many_inputs_the_rest_are_held_at_stated_values(browser, tmp_path):
     rng = np.random.default_rng(0)

@@ -22,6 +22,7 @@ PIXELS = """(image, colour) => {
 }"""
 
 
+@pytest.mark.stack
 @pytest.mark.slow
 def test_each_method_is_drawn_in_its_colour(browser, comparison, saved):
     page = opened(browser, saved)

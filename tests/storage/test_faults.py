@@ -62,6 +62,7 @@ def test_a_fault_while_writing_changes_nothing(cli, earlier, monkeypatch, fault,
     assert contents("o") == earlier
 
 
+@pytest.mark.stack
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_stopping_a_sampler_changes_nothing(earlier, number):
@@ -136,6 +137,7 @@ def test_output_that_cannot_be_written_is_an_error(saved, count):
     )
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize("name", ["results.nc", "summary.json"])
 @pytest.mark.parametrize(
     "damage", [lambda whole: whole[:40], lambda whole: bytes(len(whole))], ids=["cut", "zeroed"]
@@ -157,6 +159,7 @@ def test_a_rerun_replaces_damaged_results_but_not_a_whole_file_of_someone_else(c
     assert cli(*QUICK, "--out", "o").exit_code == 0
 
 
+@pytest.mark.stack
 @pytest.mark.slow
 def test_hmc_needs_no_home_folder(tmp_path):
     (tmp_path / "file").touch()

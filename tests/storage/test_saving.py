@@ -20,6 +20,7 @@ def test_load_then_predict_equals_predict_before_saving(comparison, saved):
     assert loaded._record.settings == comparison._record.settings
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize("model", ["rbf:6", "tanh:6", "average"])
 @pytest.mark.parametrize("noise", ["constant", "rbf:3"])
 def test_every_kind_of_model_survives_saving(model, noise, tmp_path):

@@ -15,6 +15,8 @@ from bayes_compare.storage import format1, format2, records, results
 from bayes_compare.storage.state import is_state
 from helpers import TESTS, line
 
+pytestmark = pytest.mark.stack
+
 FORMAT_1, FORMAT_2 = (sorted(TESTS.glob(f"format-{n}/*.nc")) for n in (1, 2))
 NEW = pd.DataFrame({"dose": [0.5, 3.0, 6.5], "site": ["north", "south", "north"]})
 

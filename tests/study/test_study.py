@@ -171,6 +171,7 @@ def test_mistakes_on_the_command_line(cli):
         assert (done.exit_code, message in done.stderr) == (2, True)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_only_new_or_changed_cells_are_run(monkeypatch):
     calls, set_up = [], cell.set_up
     monkeypatch.setattr(cell, "set_up", lambda *arguments: calls.append(1) or set_up(*arguments))

@@ -45,37 +45,42 @@ class DesignPlan(Settings):
 def cells(plan: DesignPlan, folder: Path) -> tuple[list[DesignCell], dict[str, Design]]:
     """Every cell, and each design by its name. Files are looked for in `folder`.
 
-    Where entries overlap, a method gets the most replicates that any asks for. The oracle gets every data
-    set that some method has.
+    Of several entries for one design and method, the last counts. The oracle gets every data set that
+    some method has.
     """
-    first_cells: dict[tuple[str, str], DesignCell] = {}
-    replicates: dict[tuple[str, str], int] = {}
     sources: dict[str, str | Custom] = {}
+    wanted: dict[str, dict[str | Custom, int]] = {}
     for entry in plan.designs:
         methods = [_method(each, folder) for each in entry.methods or plan.methods]
         for name, source in _sources(entry, folder).items():
             if sources.setdefault(name, source) != source:
                 raise InputError(f"Two designs are called {name!r}. Give one a `name`.")
-            oracle = DesignCell(name, source, ORACLE, 0, plan.seed, plan.level)
-            if isinstance(source, Custom):
-                _rehearse(oracle)
-            own = [replace(oracle, method=each) for each in methods]
-            if oracle.design.oracle is not None:
-                own.insert(0, oracle)
-            for cell in own:
-                key = (name, cell.method_name)
-                first_cells[key] = cell
-                replicates[key] = max(replicates.get(key, 0), entry.replicates or plan.replicates)
+            own = dict.fromkeys(methods, entry.replicates or plan.replicates)
+            wanted.setdefault(name, {}).update(own)
+    replicates: dict[DesignCell, int] = {}
+    for name, by_method in wanted.items():
+        oracle = DesignCell(name, sources[name], ORACLE, 0, plan.seed, plan.level)
+        replicates |= _of_design(oracle, by_method)
     if sum(replicates.values()) > MAX_CELLS_IN_STUDY:
         raise InputError(f"The study has more cells than the limit of {MAX_CELLS_IN_STUDY:,}.")
     # In this order, a run that is stopped early has some data sets of every design.
     found = [
         replace(cell, replicate=replicate)
         for replicate in range(max(replicates.values()))
-        for key, cell in first_cells.items()
-        if replicate < replicates[key]
+        for cell, count in replicates.items()
+        if replicate < count
     ]
-    return found, {cell.name: cell.design for cell in first_cells.values()}
+    return found, {cell.name: cell.design for cell in replicates}
+
+
+def _of_design(oracle: DesignCell, by_method: dict[str | Custom, int]) -> dict[DesignCell, int]:
+    """The first cell of the oracle and of each method, with its number of replicates."""
+    own = {replace(oracle, method=method): count for method, count in by_method.items()}
+    if len({ORACLE, *(cell.method_name for cell in own)}) <= len(own):
+        raise InputError(f"Give each method only once, and none the name {ORACLE!r}.")
+    if isinstance(oracle.source, Custom):
+        _rehearse(oracle)
+    return own if oracle.design.oracle is None else {oracle: max(own.values())} | own
 
 
 def _method(text: str, folder: Path) -> str | Custom:

@@ -1,0 +1,78 @@
+"""How often each method's quoted interval contains the truth, as one table. `make calibrate` runs this.
+
+It is the shipped study `calibration`, on every core. Finished fits stay in the output folder, so a second
+run with the same code does only what is missing.
+"""
+
+import argparse
+import math
+import tomllib
+from typing import Any
+
+import pandas as pd
+from bayes_compare.studies.calibration import PLAN
+
+import bayes_compare as bc
+from bayes_compare.options import DEFAULT_METHODS
+from bayes_compare.study.verdicts import WORDS
+from bayes_compare.study.wording import share
+
+KEY = (
+    "Each cell: coverage % ± its standard error (data sets), width over the oracle's, share of fits that "
+    "warn.\n! marks coverage that is shown to fall short."
+)
+
+
+def plan_for(designs: list[str], methods: list[str], sets: int | None) -> dict[str, Any]:
+    """The shipped plan, or with any argument a uniform one in which hmc gets a quarter of the sets."""
+    plan = tomllib.loads(PLAN.read_text("utf-8"))
+    if not (designs or methods or sets):
+        return plan
+    sets = sets or 200
+    entries = [
+        {
+            "source": pattern,
+            "methods": [method],
+            "replicates": math.ceil(sets / 4) if method.startswith("hmc") else sets,
+        }
+        for pattern in designs or ["*"]
+        for method in methods or DEFAULT_METHODS
+    ]
+    return plan | {"designs": entries}
+
+
+def cell(row: pd.Series) -> str:
+    mark = "!" if row.verdict == WORDS[False] else ""
+    width = "–" if math.isnan(row.width_ratio) else f"×{row.width_ratio:.2f}"
+    return f"{mark}{share(row, 'coverage')} ({row.sets}) {width:>5} {row.warned:4.0%}"
+
+
+def table(summary: pd.DataFrame) -> str:
+    cells = summary.assign(cell=summary.apply(cell, axis=1))
+    wide = cells.pivot_table("cell", ["design", "quantity"], "method", "first", sort=False)
+    return wide.rename_axis(columns=None).to_string(na_rep="not run")
+
+
+def names(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--designs", type=names, default=[], help="Names, or patterns as in plain-*"
+    )
+    parser.add_argument("--methods", type=names, default=[])
+    parser.add_argument("--sets", type=int, help="Data sets for each design")
+    parser.add_argument("--out", default="build/calibration")
+    given = parser.parse_args()
+    try:
+        plan = plan_for(given.designs, given.methods, given.sets)
+        result = bc.run_study(plan, given.out, progress=True)
+    except bc.InputError as error:
+        parser.error(str(error))
+    print(table(result.summary), KEY, f"Report: {given.out}/report.html", sep="\n\n")
+
+
+if __name__ == "__main__":
+    main()

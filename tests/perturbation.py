@@ -1,0 +1,45 @@
+"""A pytest plugin that finds tests whose outcome rests on rounding, or on one random stream.
+
+    pytest -p perturbation --jitter      # scaled inputs and targets move in their last digits
+    pytest -p perturbation --reseed 1    # every method gets other random numbers
+
+Neither changes a test's data in any way that matters, so every test should still pass. Other processes
+that a test starts are left as they are, so a test that compares two processes will not.
+"""
+
+import zlib
+from functools import cached_property
+from types import SimpleNamespace
+
+import numpy as np
+
+_RELATIVE_JITTER = 1e-14
+
+
+def pytest_addoption(parser):
+    parser.addoption("--jitter", action="store_true", help="Perturb the rows' last digits.")
+    parser.addoption("--reseed", type=int, default=0, help="Shift every random stream.")
+
+
+def pytest_sessionstart(session):
+    # Only now has conftest.py set the number of BLAS threads.
+    from bayes_compare import arrays
+    from bayes_compare.data.dataset import Dataset
+
+    if session.config.getoption("jitter"):
+        for name in ("x", "y"):
+            jittered = _jittered(getattr(Dataset, name).func)
+            jittered.__set_name__(Dataset, name)
+            setattr(Dataset, name, jittered)
+    if salt := session.config.getoption("reseed"):
+        arrays.zlib = SimpleNamespace(crc32=lambda name: zlib.crc32(name, salt))
+
+
+def _jittered(exact):
+    """Equal values stay equal, as they do on any processor."""
+
+    def values(data):
+        found = exact(data)
+        return found * (1 + _RELATIVE_JITTER * np.sin(1e4 * np.tanh(found)))
+
+    return cached_property(values)
