@@ -1,6 +1,6 @@
 """A pytest plugin that finds tests whose outcome rests on rounding, or on one random stream.
 
-    pytest -p perturbation --jitter      # scaled inputs and targets move in their last digits
+    pytest -p perturbation --jitter      # inputs and targets move in their last digits
     pytest -p perturbation --reseed 1    # every method gets other random numbers
 
 Neither changes a test's data in any way that matters, so every test should still pass. Other processes
@@ -27,19 +27,21 @@ def pytest_sessionstart(session):
     from bayes_compare.data.dataset import Dataset
 
     if session.config.getoption("jitter"):
-        for name in ("x", "y"):
-            jittered = _jittered(getattr(Dataset, name).func)
-            jittered.__set_name__(Dataset, name)
-            setattr(Dataset, name, jittered)
+        for name, values in (("x", _jittered_inputs), ("y", _jittered_target)):
+            setattr(Dataset, name, cached_property(values))
+            getattr(Dataset, name).__set_name__(Dataset, name)
     if salt := session.config.getoption("reseed"):
         arrays.zlib = SimpleNamespace(crc32=lambda name: zlib.crc32(name, salt))
 
 
-def _jittered(exact):
-    """Equal values stay equal, as they do on any processor."""
+def _jittered(values):
+    """Zero stays zero and equal values stay equal, as they do on any processor."""
+    return values * (1 + _RELATIVE_JITTER * np.sin(1e4 * np.frexp(values)[0]))
 
-    def values(data):
-        found = exact(data)
-        return found * (1 + _RELATIVE_JITTER * np.sin(1e4 * np.tanh(found)))
 
-    return cached_property(values)
+def _jittered_inputs(data):
+    return data.scaling.inputs(_jittered(data.modelled.inputs))
+
+
+def _jittered_target(data):
+    return _jittered((data.modelled.target - data.scaling.target_shift) / data.scaling.target_scale)
