@@ -7,7 +7,7 @@ PIP_FLAGS ?=
 WORKERS ?= -n 2 --dist worksteal
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow test-calibration test-stack calibrate lint bench reports
+.PHONY: demo test test-slow test-stack calibrate lint bench reports
 
 demo: $(VENV)/.installed
 	$(BIN)/bayes-compare run motorcycle --out demo
@@ -18,15 +18,14 @@ test: $(VENV)/.installed-test
 test-slow: $(VENV)/.installed-peers
 	$(BIN)/pytest $(WORKERS) -m slow
 
-test-calibration: $(VENV)/.installed-test
-	$(BIN)/pytest $(WORKERS) -m calibration
-
 # The tests of any tier that depend on the versions of Python, PyMC or ArviZ.
 test-stack: $(VENV)/.installed-peers
-	$(BIN)/pytest $(WORKERS) -m stack
+	$(BIN)/pytest $(WORKERS) -m "stack and not calibration"
 
-# It resumes. For example: make calibrate DESIGNS="plain-*,unstated-welch" METHODS=evidence SETS=200
-calibrate: $(VENV)/.installed
+# It resumes. To narrow it: make calibrate DESIGNS="plain-*,unstated-welch" METHODS=evidence SETS=200
+# Unless it is narrowed, the tests of this tier run first.
+calibrate: $(VENV)/.installed-test
+	$(if $(DESIGNS)$(METHODS)$(SETS),,$(BIN)/pytest $(WORKERS) -q -m calibration)
 	@$(BIN)/python benchmarks/calibrate.py --designs "$(DESIGNS)" --methods "$(METHODS)" $(if $(SETS),--sets $(SETS))
 
 lint: $(VENV)/.installed-dev

@@ -130,6 +130,19 @@ def series(rows=100, correlation=0.7, seed=0):
     return pd.DataFrame({"day": day}), 1 + 0.05 * day + noise
 
 
+def assert_within_monte_carlo_error(sampled, exact, at=(-2.5, 0.0, 1.0, 3.6)):
+    """Four standard errors, as ArviZ measures them on the chains."""
+    import arviz_stats
+
+    tree, truth, found = sampled.to_datatree(at), exact.predict(at), sampled.predict(at)
+    error = arviz_stats.mcse(tree)["function"].values
+    assert (abs(found["mean"] - truth["mean"]) < 4 * error).all()
+    error = arviz_stats.mcse(tree, method="sd")["function"].values
+    assert (abs(found.function_sd - truth.function_sd) < 4 * error).all()
+    error = arviz_stats.mcse(tree["posterior"].to_dataset()[["noise_sd"]] ** 2)["noise_sd"].item()
+    assert abs(found.noise_sd[0] ** 2 - truth.noise_sd[0] ** 2) <= 4 * error + 1e-12
+
+
 def told(fit):
     return " ".join(fit.warnings)
 

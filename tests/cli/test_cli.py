@@ -93,6 +93,7 @@ def test_predict_writes_csv(cli, comparison, saved):
     assert cli("predict", saved, "new.csv", "--method", "mpa").exit_code == 2
 
 
+@pytest.mark.slow
 def test_report_rebuilds_the_same_page_without_fitting(cli, saved, monkeypatch):
     Path("results.nc").write_bytes((saved / "results.nc").read_bytes())
     monkeypatch.delattr("bayes_compare.problem.setup.Problem.solve")

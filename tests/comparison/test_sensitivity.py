@@ -21,6 +21,7 @@ def test_the_table_is_the_ratio_of_two_plain_fits():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "noise", "words"), [(300, 0.3, "do not depend"), (8, 0.3, "Some conclusions depend")]
 )

@@ -173,7 +173,10 @@ def is_affordable(method, family, noise, fixed):
 
 
 def case(method, *rest, is_slow=False):
-    """The samplers are slow wherever they start."""
+    """The samplers are slow wherever they start. variational takes over a minute on a Gaussian process,
+    which methods/test_variational.py has in the slow tier."""
+    if method == "variational" and "gp" in rest:
+        return pytest.param(method, *rest, marks=pytest.mark.calibration)
     return slow(method, *rest) if is_slow or method in SAMPLERS else pytest.param(method, *rest)
 
 

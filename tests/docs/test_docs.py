@@ -257,6 +257,7 @@ CHECKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.stack
 @pytest.mark.parametrize(
     "page", [each for each in PAGES if blocks(each, "python")], ids=lambda page: page.name

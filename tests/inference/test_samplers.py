@@ -13,7 +13,7 @@ import pytest
 import bayes_compare as bc
 from bayes_compare.inference.sampling import pymc_density, samplers
 from bayes_compare.inference.sampling.target import Target
-from helpers import run_python, wave
+from helpers import assert_within_monte_carlo_error, run_python, wave
 
 pytestmark = [pytest.mark.slow, pytest.mark.stack]
 
@@ -27,7 +27,7 @@ def fitted(method="hmc:form=joint"):
 
 IN_ANOTHER_PROCESS = f"""
 import bayes_compare as bc
-from helpers import wave
+from helpers import assert_within_monte_carlo_error, wave
 
 {inspect.getsource(fitted)}
 """
@@ -132,10 +132,7 @@ def test_the_answer_holds_when_a_private_interface_changes(change, monkeypatch):
     CHANGES[change](monkeypatch)
     fit = fitted()
     assert fit.trusted, fit.warnings
-    found, exact = fit.predict(NEW), fitted("exact").predict(NEW)
-    assert (abs(found["mean"] - exact["mean"]) < 0.1 * exact.function_sd).all()
-    for name in ("function_sd", "noise_sd"):
-        np.testing.assert_allclose(found[name], exact[name], rtol=0.04)
+    assert_within_monte_carlo_error(fit, fitted("exact"))
 
 
 def test_an_overflow_along_a_trajectory_is_not_shown(recwarn):

@@ -8,20 +8,9 @@ from scipy.special import softmax
 
 import bayes_compare as bc
 from bayes_compare.inference.sampling.convergence import mixing
-from helpers import line, slow, wave
+from helpers import assert_within_monte_carlo_error, line, slow, wave
 
 NEW = np.array([-2.5, 0.0, 1.0, 3.6])
-
-
-def assert_within_monte_carlo_error(sampled, exact):
-    """Four standard errors, as ArviZ measures them on the chains."""
-    tree, truth, found = sampled.to_datatree(NEW), exact.predict(NEW), sampled.predict(NEW)
-    error = arviz_stats.mcse(tree)["function"].values
-    assert (abs(found["mean"] - truth["mean"]) < 4 * error).all()
-    error = arviz_stats.mcse(tree, method="sd")["function"].values
-    assert (abs(found.function_sd - truth.function_sd) < 4 * error).all()
-    error = arviz_stats.mcse(tree["posterior"].to_dataset()[["noise_sd"]] ** 2)["noise_sd"].item()
-    assert abs(found.noise_sd[0] ** 2 - truth.noise_sd[0] ** 2) <= 4 * error + 1e-12
 
 
 @pytest.mark.stack

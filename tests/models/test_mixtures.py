@@ -45,12 +45,14 @@ def test_derivatives_match_finite_differences(base):
     )
 
 
+@pytest.mark.slow
 def test_two_branches_beat_the_gaussian_by_half_a_nat(result):
     gaussian = bc.fit(*TRAIN, model="mlp:4", noise="varying").log_density(*TEST).mean()
     assert result.table().log_density.min() > gaussian + 0.5
     assert result.table().coverage.between(0.91, 0.99).all()
 
 
+@pytest.mark.slow
 def test_moments_intervals_and_crps_are_those_of_the_density(result):
     grid = np.linspace(-4, 4, 4001)
     for fit in result.fits.values():

@@ -66,6 +66,7 @@ def test_the_links_download_from_a_page_that_is_alone(browser, saved, tmp_path):
         assert download.value.path().read_bytes() == (saved / name).read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "start"), [("pdf", b"%PDF"), ("png", b"\x89PNG")])
 def test_other_formats(kind, start, small, cli, tmp_path):
     small.save("out", report=False)

@@ -46,6 +46,7 @@ def test_a_new_run_replaces_our_files_alone(cli, earlier):
     ]
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize(
     ("fault", "status"), [(OSError(errno.ENOSPC, "No space left"), 2), (KeyboardInterrupt(), 130)]
 )

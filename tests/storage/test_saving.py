@@ -20,6 +20,7 @@ def test_load_then_predict_equals_predict_before_saving(comparison, saved):
     assert loaded._record.settings == comparison._record.settings
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize("model", ["rbf:6", "tanh:6", "average"])
 @pytest.mark.parametrize("noise", ["constant", "rbf:3"])
@@ -84,6 +85,7 @@ def test_format_1_opens_for_good(name):
     assert "Left out id" in result.to_html()
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize("name", ["student", "known", "mixture", "joint"])
 def test_format_1_with_an_extension_opens_for_good(name):
     folder = TESTS / "format-1"

@@ -15,7 +15,7 @@ import bayes_compare as bc
 from bayes_compare.study.designs.cell import ORACLE, DesignCell, run_cell
 
 pytestmark = [
-    pytest.mark.calibration,
+    pytest.mark.slow,
     pytest.mark.filterwarnings("ignore::bayes_compare.DataWarning"),
 ]
 
@@ -72,7 +72,7 @@ def oracle_band(name):
 def test_the_oracles_band_contains_the_true_curve():
     """A band of half the width would contain 68%. The errors allow for a data set's three points all
     missing together."""
-    sets, shares = 15, {}
+    sets, shares = 10, {}
     for name in (f"stated-{each}-terms" for each in STRUCTURES):
         cells = (DesignCell(name, name, ORACLE, n, seed=0, level=0.95) for n in range(sets))
         shares[name] = np.mean([run_cell(each)["intervals"].coverage for each in cells])

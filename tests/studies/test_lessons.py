@@ -19,10 +19,12 @@ from scipy.stats import multivariate_normal
 
 import bayes_compare as bc
 from bayes_compare.report.blocks import Table
-from helpers import ROOT, assert_tables_fit, differences, gaussian_design, wave
+from helpers import ROOT, assert_tables_fit, differences, gaussian_design, slow, wave
 
 each_page = pytest.mark.parametrize("name", course.PAGES)
 INCLUDED = ROOT / "reports/lessons"
+# In full, these fit hundreds of simulated data sets.
+SIMULATED = {"noise_bias", "spike", "bootstrap", "varying_noise"}
 SAMPLED = {"monte_carlo", "networks"}
 SHOWN = """explorer => {
     const frames = [...explorer.querySelectorAll(".panels")];
@@ -348,8 +350,13 @@ def test_the_counted_misses_are_those_of_curve_fit():
         np.testing.assert_allclose(shares * len(targets), wanted[name], atol=1.01)
 
 
-@pytest.mark.slow
-@each_page
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(page, marks=pytest.mark.calibration) if module in SIMULATED else slow(page)
+        for page, module in course.PAGES.items()
+    ],
+)
 def test_the_full_build_holds_its_claims_matches_the_included_page_and_stays_small(name):
     lesson = course.compute(name, quick=False)
     assert not failed(lesson)

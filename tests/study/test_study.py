@@ -70,7 +70,7 @@ def wait_for(condition, process):
         time.sleep(0.05)
 
 
-@pytest.mark.slow
+@pytest.mark.calibration
 def test_bias_spread_and_coverage_match_the_theory_of_least_squares():
     plan = {
         "problems": "mine.py:line",
@@ -96,6 +96,7 @@ def test_the_error_of_a_median():
     assert median(values)[1] == pytest.approx(np.sqrt(np.pi / 2 / 40_000), rel=0.15)
 
 
+@pytest.mark.slow
 def test_a_file_with_every_kind_of_problem_and_a_method_that_fails(cli):
     pd.DataFrame(dict(zip("xy", line(40), strict=True))).to_csv("t.csv", sep=";", decimal=",")
     Path("s.toml").write_text(
@@ -171,6 +172,7 @@ def test_mistakes_on_the_command_line(cli):
         assert (done.exit_code, message in done.stderr) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("undrawn")
 def test_only_new_or_changed_cells_are_run(monkeypatch):
     calls, set_up = [], cell.set_up
