@@ -3,8 +3,9 @@
     pytest -p perturbation --jitter      # inputs and targets move in their last digits
     pytest -p perturbation --reseed 1    # every method gets other random numbers
 
-Neither changes a test's data in any way that matters, so every test should still pass. Other processes
-that a test starts are left as they are, so a test that compares two processes will not.
+A test should pass under both, with these exceptions. One that compares two processes fails, since only this
+one is changed. So does one that needs its rows to the last digit, under --jitter; and one about a lesson's or
+a study's own seeded data, under --reseed.
 """
 
 import zlib

@@ -227,7 +227,7 @@ def test_a_sampler_starts_where_the_noise_has_a_gradient(case, interpreted):
 
 
 def test_errors_of_the_inputs_are_propagated_with_the_fitted_slope(interpreted):
-    fit = bc.fit(X, Y, model="linear", noise="constant", input_sd=0.2, target_sd=ERRORS)
+    fit = bc.fit(X, Y, "evidence:plug_in", "linear", "constant", input_sd=0.2, target_sd=ERRORS)
     with pytest.warns(UserWarning, match="slopes are flattened"):
         built = fit.to_pymc()
     slope = fit.coefficients().estimate.iloc[1]

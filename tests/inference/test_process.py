@@ -370,7 +370,9 @@ def test_without_scaling_only_the_prior_on_the_signal_has_units(per_x, per_y):
 def test_four_rows_give_error_bars_as_wide_as_they_deserve(method):
     """The noise cannot be told from the curve, so the interval is near the t interval of a mean."""
     x, y = [1.0, 2.0, 3.0, 4.0], np.array([1.2, 0.7, 1.5, 0.9])
-    found = bc.fit(x, y, method).predict([2.5]).squeeze()
+    # So few rows leave the importance draws rough, so this takes the median of some seeds.
+    fits = [bc.fit(x, y, method, seed=seed).predict([2.5]).to_dataframe() for seed in range(7)]
+    found = pd.concat(fits).median(numeric_only=True)
     textbook = stats.t(3).ppf(0.975) * y.std(ddof=1) * np.sqrt(1 + 1 / 4)
     assert abs(found["mean"] - y.mean()) < y.std()
     assert 0.6 * textbook < (found.upper - found.lower) / 2 < 3 * textbook

@@ -13,7 +13,7 @@ import bayes_compare as bc
 from bayes_compare.report.scatter import scatter_rows
 from helpers import slow, wave
 
-METHODS = ["evidence", "map", "bootstrap", slow("hmc"), "ml"]
+METHODS = ["evidence", "map", "bootstrap:replicates=1000", slow("hmc"), "ml"]
 
 
 def measured(scatter, rows=300):

@@ -64,7 +64,7 @@ def test_exact_runs_on_the_process():
     np.testing.assert_allclose(found.noise_sd, 0.3, rtol=0.2)
 
 
-@pytest.mark.parametrize("method", ["evidence", "map", "bootstrap:replicates=20", "ml", "exact"])
+@pytest.mark.parametrize("method", ["evidence", "map", "bootstrap:replicates=1000", "ml", "exact"])
 def test_the_coefficients_are_those_of_the_best_basis(method):
     x, y = line(40)
     auto, basis = (bc.fit(x, y, method, each) for each in ("auto", "basis"))

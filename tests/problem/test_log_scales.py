@@ -62,7 +62,9 @@ def test_the_curve_is_the_mean_of_new_targets_and_the_sds_are_theirs(pair):
     np.testing.assert_allclose(found.total_sd, new.std(axis=0), rtol=0.06)
     np.testing.assert_allclose(found.function_sd, curve.std(axis=0), rtol=0.03)
     np.testing.assert_allclose(found.function_upper, np.quantile(curve, 0.975, axis=0), rtol=0.01)
-    np.testing.assert_allclose(fit.covariance(AT), np.cov(curve.T), rtol=0.15)
+    # The two points are all but uncorrelated, so their covariance is judged by its Monte Carlo error.
+    error = found.function_sd.prod().item() / np.sqrt(len(curve))
+    np.testing.assert_allclose(fit.covariance(AT), np.cov(curve.T), rtol=0.07, atol=4 * error)
     np.testing.assert_allclose(fit.covariance(AT).diagonal(), found.function_sd**2)
 
 
