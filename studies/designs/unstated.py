@@ -109,7 +109,7 @@ DESIGNS = {
         description="500 exponential waiting times with the mean 10 exp(x), for x from 0 to 1",
         simulate=_waiting_times,
         quantities=[
-            Quantity("area", 10 * (np.e - 1), lambda fit, level: fit.area(0, 1, level)),
+            Quantity("area", 10 * np.expm1(1), lambda fit, level: fit.area(0, 1, level)),
             curve(pd.DataFrame({"x": [0.1, 0.5, 0.9]}), 10 * np.exp([0.1, 0.5, 0.9])),
         ],
     ),

@@ -6,6 +6,7 @@ It calls the public `fit`, so what is measured is what a user gets, with every a
 import time
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -120,7 +121,7 @@ def failed_cell(cell: DesignCell, why: str) -> Tables:
     )
 
 
-def _tables(cell: DesignCell, outcome: dict[str, object], scores: list[dict[str, float]]) -> Tables:
+def _tables(cell: DesignCell, outcome: dict[str, Any], scores: list[dict[str, float]]) -> Tables:
     where = {"design": cell.name, "replicate": cell.replicate, "method": cell.method_name}
     intervals = [
         {**where, "quantity": each.name, "new_measurement": each.is_new_measurement, **score}

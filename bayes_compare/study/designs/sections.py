@@ -97,7 +97,8 @@ def _by_method(
 ) -> Table:
     """A row for each value of the column `key`, and a column for each method."""
     methods = list(summary.method.unique())
-    rows, flagged = [], set()
+    rows: list[list[str]] = []
+    flagged = set()
     for name, of_key in summary.groupby(key, sort=False):
         cells = [str(name), *["–"] * len(methods)]
         for _, row in of_key.iterrows():
