@@ -1,4 +1,4 @@
-"""The one exception, for a request that cannot be met as given, the one warning, and their wording."""
+"""The one exception, for a request that cannot be met as given, the two warnings, and their wording."""
 
 import warnings
 from collections.abc import Iterable, Sequence
@@ -12,6 +12,20 @@ class InputError(ValueError):
 
 class DataWarning(UserWarning):
     """Rows or columns were left out, or were read in a way that the user should know of."""
+
+
+class FitWarning(UserWarning):
+    """Something to know before using a fit's error bars, or that they are not to be trusted."""
+
+
+def warn_about_fit(told: Iterable[str], trusted: bool) -> None:
+    """Each of a fit's warnings, from a public function to the line that called it. If the fit is not
+    trusted, the first says so."""
+    messages = list(told)
+    if not trusted:
+        messages[:1] = [" ".join(["Do not trust these error bars.", *messages[:1]])]
+    for message in messages:
+        warnings.warn(message, FitWarning, stacklevel=3)
 
 
 def warn_of(notes: Sequence[str]) -> None:

@@ -1,12 +1,59 @@
-"""The default methods, and options typed as `name=value` for a method or for the prior."""
+"""The default methods, the kind of value that each option takes, and options typed as `name=value`."""
 
-from collections.abc import Iterable
+import reprlib
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
-from typing import Any, Literal, get_args, get_origin
+from functools import cache
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from .errors import InputError, unknown
 
 DEFAULT_METHODS = ("evidence", "map", "bootstrap", "hmc")
+
+
+def require_valid(**given: Any) -> None:
+    """Raise InputError if an option of a public function has a value of the wrong kind. Whether a name
+    or a number is a sound one is checked where it is used."""
+    from pydantic import ValidationError
+
+    for name, value in given.items():
+        adapter, wanted = _kinds()[name]
+        try:
+            adapter.validate_python(value)
+        except ValidationError:
+            raise InputError(f"{name} must be {wanted}, not {reprlib.repr(value)}.") from None
+
+
+@cache
+def _kinds() -> dict[str, tuple[Any, str]]:
+    """By option, its validator and that in words. Built on first use, so that `--help` starts at once."""
+    from pydantic import AfterValidator, StrictStr, TypeAdapter
+
+    def axes(value: Any) -> None:
+        if value is not None and not hasattr(value, "fill_between"):
+            raise ValueError
+
+    text = (StrictStr, "text")
+    column = (StrictStr | None, "the name of an input")
+    kinds: dict[str, tuple[Any, str]] = {
+        **dict.fromkeys(
+            ("noise", "likelihood", "correlation", "transform", "time_model", "rule"), text
+        ),
+        "summary_rows": (Literal["keep", "skip"] | None, '"keep" or "skip"'),
+        "group_slopes": (
+            StrictStr | list[StrictStr] | None,
+            "the name of an input, or a list of them",
+        ),
+        "expression": (StrictStr | list[StrictStr], "text, or a list of texts"),
+        "input": column,
+        "at": (Mapping[StrictStr, Any] | None, 'the other inputs by name, as in {"age": 40}'),
+        "ranges": (
+            Mapping[StrictStr, tuple[Any, Any]] | None,
+            'a pair of ends for each input by name, as in {"dose": (0, 10)}',
+        ),
+        "ax": (Annotated[Any, AfterValidator(axes)], "matplotlib's axes (an input goes in input=)"),
+    }
+    return {name: (TypeAdapter(kind), wanted) for name, (kind, wanted) in kinds.items()}
 
 
 def parse_options(owner: str, settings: Iterable[str], kind: type) -> dict[str, Any]:

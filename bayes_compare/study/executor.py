@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import json
 import threading
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from importlib import import_module
@@ -13,13 +14,12 @@ from pathlib import Path
 import joblib
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import FitWarning, InputError
 from ..inference.threads import one_thread
-from ..storage.files import write_files
+from ..storage.files import remove_abandoned_scratch, write_files
+from ..workers import DIED
 from .contract import Tables, Task
 from .workers import locally, on_cluster
-
-DIED = "The worker process died on every try, perhaps for lack of memory"
 
 # Parts of the package that no task runs. A cell's key holds the arguments that they pass to it.
 _PRESENTATION = (
@@ -56,6 +56,7 @@ def execute(
 
     Tasks with a result in `folder` are not run. A failed one leaves none, so a later run tries it again.
     """
+    remove_abandoned_scratch(folder)
     files = [folder / f"{_key(task)}.json" for task in tasks]
     todo = {
         file.name: partial(_run, task, _environment())
@@ -135,7 +136,9 @@ def _run(task: Task, environment: Mapping[str, str]) -> str:
             raise InputError(
                 f"A worker has another version of {name}{detail}. Install the same one everywhere."
             )
-    with _lock, one_thread(alone=False):
+    with _lock, one_thread(alone=False), warnings.catch_warnings():
+        # A study makes thousands of fits, and records what it needs of their warnings.
+        warnings.simplefilter("ignore", FitWarning)
         return json.dumps(_records(task.function(*task.arguments)))
 
 

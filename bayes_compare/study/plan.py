@@ -13,6 +13,7 @@ from ..comparison.attempt import reason
 from ..data.bundled import BUNDLED
 from ..data.dataset import MIN_ROWS, Dataset
 from ..data.limits import MAX_CELLS_IN_STUDY, MAX_ROWS
+from ..data.notes import shareable
 from ..data.prepare import chosen_columns
 from ..data.reading.files import read_table
 from ..data.structure import Stated
@@ -78,6 +79,13 @@ class Entry(Strict):
     dates: str | None = None
     missing: list[str] = []
     summary_rows: str | None = None
+    replicate_columns: list[str] = []
+    hidden_rows: str | None = None
+    cell_formats: str | None = None
+    codes: str | None = None
+    clock: str | None = None
+    years: str | None = None
+    shares: str | None = None
 
     @property
     def label(self) -> str:
@@ -173,7 +181,10 @@ def _source(entry: Entry, folder: Path, scale: bool) -> tuple[str | Custom | Dat
     data = _table(entry, folder, scale, Recipe("auto", "auto", Prior(), 0))
     origin = bundled.credit if bundled else Path(entry.source).name
     return data, " ".join(
-        [f"Random splits of {len(data):,} rows of {data.schema.target} ({origin}).", *data.notes]
+        [
+            f"Random splits of {len(data):,} rows of {data.schema.target} ({origin}).",
+            *map(shareable, data.notes),
+        ]
     )
 
 
@@ -217,7 +228,7 @@ def _rehearse(cell: Cell) -> None:
         raise InputError(f"Simulating it failed: {reason(error)}") from error
     for each in entered:
         if isinstance(each, External):
-            require_scorable(each, data, cell.level)
+            require_scorable(each, data, cell.level, len(data))
     methods = own_methods(entered)
     if latent_reason(data, cell.recipe):
         require_workable(data, cell.recipe, methods)

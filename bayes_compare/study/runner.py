@@ -13,14 +13,15 @@ from ..comparison.progress import progress_bar
 from ..data.text import counted
 from ..errors import InputError, require_count, unknown
 from ..report.drawing import house_style, require_format
-from ..storage.exhibits import write_exhibits
-from ..storage.files import require_writable, write_files
+from ..storage.exhibits import write_with_exhibits
+from ..storage.files import require_writable
+from ..workers import DIED
 from . import sections
 from .cell import failed_cell, run_cell
 from .contract import Conclusion, Study, Tables, Task
 from .designs.plan import DesignPlan
 from .designs.study import study_of_designs
-from .executor import DIED, execute
+from .executor import execute
 from .page import MARKS, claim_table, files, report
 from .plan import Plan, cells
 from .settings import read_settings
@@ -89,8 +90,8 @@ def conduct(
     with house_style(figures):
         conclusion = _concluded(chosen, tables, failed)
     page = report(chosen, tables, conclusion, quick, indexed)
-    write_files(out, {"report.html": page.html, **files(chosen, tables, conclusion, quick)}, MARKS)
-    write_exhibits(out, page.files)
+    written = {"report.html": page.html, **files(chosen, tables, conclusion, quick)}
+    write_with_exhibits(out, written, page.files, MARKS)
     return StudyResult(
         chosen.title,
         chosen.question,

@@ -7,15 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import joblib
-from joblib.externals.loky.process_executor import TerminatedWorkerError
-
 from ..errors import InputError
 from ..storage.files import write_files
+from ..workers import alone, in_workers
 
 Job = Callable[[], str]
 Results = Iterator[tuple[str, str | None]]
-_TRIES_ALONE = 2
 
 
 def locally(jobs: Mapping[str, Job], processes: int, folder: Path) -> Results:
@@ -24,22 +21,7 @@ def locally(jobs: Mapping[str, Job], processes: int, folder: Path) -> Results:
         for name, job in jobs.items():
             yield name, _here(job, folder / f"{name}.started")
         return
-    left = dict(jobs)
-    while left:
-        parallel = joblib.Parallel(
-            # joblib would use this process if asked for one.
-            max(min(processes, len(left)), 2),
-            return_as="generator_unordered",
-            batch_size=1,
-        )
-        try:
-            for name, text in parallel(joblib.delayed(_named)(*each) for each in [*left.items()]):
-                del left[name]
-                yield name, text
-        except TerminatedWorkerError:
-            # Jobs start in order, so these were running.
-            for name in list(left)[:processes]:
-                yield name, _alone(left.pop(name))
+    yield from in_workers(jobs, min(processes, len(jobs)))
 
 
 def on_cluster(jobs: Mapping[str, Job], address: str) -> Results:
@@ -47,10 +29,11 @@ def on_cluster(jobs: Mapping[str, Job], address: str) -> Results:
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError as error:
-        raise InputError('A scheduler needs Dask: pip install "bayes-compare[dask]".') from error
+        raise InputError('A scheduler needs Dask: pip install "dask[distributed]".') from error
     try:
         client = Client(address, timeout=15, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, RuntimeError, TypeError, ValueError) as error:
+        # Dask raises TypeError for a tls:// address when it has no key.
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
         futures, left = client.map(_named, list(jobs), list(jobs.values()), pure=False), dict(jobs)
@@ -73,7 +56,7 @@ def _named(name: str, job: Job) -> tuple[str, str]:
 
 def _here(job: Job, started: Path) -> str | None:
     if started.exists():
-        if (text := _alone(job)) is not None:
+        if (text := alone(job)) is not None:
             started.unlink()
         return text
     write_files(started.parent, {started.name: ""}, {})
@@ -81,10 +64,3 @@ def _here(job: Job, started: Path) -> str | None:
         return job()
     finally:
         started.unlink(missing_ok=True)
-
-
-def _alone(job: Job) -> str | None:
-    for _ in range(_TRIES_ALONE):
-        with suppress(TerminatedWorkerError):
-            return str(joblib.Parallel(2)([joblib.delayed(job)()])[0])
-    return None

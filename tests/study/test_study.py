@@ -1,6 +1,6 @@
 """The study runner: its numbers, its files, and what happens when things go wrong."""
 
-import os
+import re
 import subprocess
 import sys
 import time
@@ -16,7 +16,7 @@ from scipy.stats import chi
 import bayes_compare as bc
 from bayes_compare.study import cell
 from bayes_compare.study.summary import median
-from helpers import line
+from helpers import ROOT, line
 
 SMALL = {
     "problems": ["smooth"],
@@ -226,14 +226,25 @@ def test_a_killed_study_resumes_with_the_same_numbers():
     )
 
 
+def with_tls(folder):
+    """The environment after the manual's commands, which make their key in this folder."""
+    (commands,) = re.findall(r"```sh\n(umask.*?)```", (ROOT / "docs/studies.md").read_text(), re.S)
+    done = subprocess.run(
+        ["sh", "-ec", f"{commands}env -0"], cwd=folder, capture_output=True, check=True
+    )
+    return dict(each.split("=", 1) for each in done.stdout.decode().split("\0") if each)
+
+
 @pytest.mark.slow
 def test_a_cluster_gives_the_serial_numbers_and_survives_losing_a_worker(tmp_path):
-    """The workers share one cold compile cache, and cannot see the user's files."""
-    from distributed import Client
+    """The workers share one cold compile cache, and cannot see the user's files. All have the manual's
+    settings for TLS."""
+    from distributed import Client, Security
 
     dask = (sys.executable, "-m", "dask")
     away = tmp_path / "away"
     away.mkdir()
+    secure = with_tls(away)
     Path("s.toml").write_text(
         'problems = ["mine.py:line", "olympic-marathon"]\nsizes = 20\n'
         'models = "linear"\nnoises = "constant"\n'
@@ -243,7 +254,7 @@ def test_a_cluster_gives_the_serial_numbers_and_survives_losing_a_worker(tmp_pat
 
         def start(*words, cwd=away):
             flags = {"PYTENSOR_FLAGS": f"base_compiledir={away / 'cache'}"}
-            process = stack.enter_context(subprocess.Popen(words, cwd=cwd, env=os.environ | flags))
+            process = stack.enter_context(subprocess.Popen(words, cwd=cwd, env=secure | flags))
             stack.callback(process.kill)
             return process
 
@@ -256,14 +267,20 @@ def test_a_cluster_gives_the_serial_numbers_and_survives_losing_a_worker(tmp_pat
             "--scheduler-file",
             "s.json",
         )
-        scheduler = start(*dask, "scheduler", "--port", "0", *local)
+        scheduler = start(*dask, "scheduler", "--protocol", "tls", "--port", "0", *local)
         wait_for((away / "s.json").exists, scheduler)
         workers = [
-            start(*dask, "worker", "--no-nanny", "--nthreads", "1", *local) for _ in range(2)
+            start(*dask, "worker", "--protocol", "tls", "--no-nanny", "--nthreads", "1", *local)
+            for _ in range(2)
         ]
+        keys = {"tls_client_cert": str(away / "cert.pem"), "tls_client_key": str(away / "key.pem")}
+        security = Security(tls_ca_file=str(away / "cert.pem"), require_encryption=True, **keys)
         client = stack.enter_context(
-            Client(scheduler_file=str(away / "s.json"), set_as_default=False)
+            Client(scheduler_file=str(away / "s.json"), set_as_default=False, security=security)
         )
+        assert client.scheduler.address.startswith("tls://127.0.0.1")
+        with pytest.raises(bc.InputError, match="Cannot reach"):
+            bc.run_study("s.toml", "keyless", scheduler=client.scheduler.address)
         client.wait_for_workers(2, timeout=120)
         study = start(
             sys.executable,
