@@ -14,7 +14,6 @@ STATISTICS = {
     "median": np.median,
 }
 FOOTERS = [("sum",), ("mean",), ("mean", "sd", "n"), ("mean", "se"), ("min", "max")]
-# None is a word that the reader knows.
 WORDS = dict(
     zip(STATISTICS, ["合計", "Moyenne", "Écart", "EE", "N", "Mín", "Máx", "Mediana"], strict=True)
 )

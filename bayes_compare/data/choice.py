@@ -68,6 +68,8 @@ class Choice:
         present = cells.present() & usable
         if not present.any():
             return "empty"
+        if not asked and cells.hidden:
+            return "hidden"
         if not asked and 2 * np.count_nonzero(present) < np.count_nonzero(usable):
             return f"{1 - present.sum() / usable.sum():.0%} empty"
         if not asked and _identifies(cells, present):

@@ -22,7 +22,7 @@ def sd_cells(given: Any, inputs: Table) -> Cells | None:
     table = as_table(np.full(rows, given) if np.ndim(given) == 0 else given, "target_sd")
     if words or table.frame.shape != (rows, 1):
         raise InputError(f"target_sd must be one number, or one for each of the {rows:,} rows.")
-    inputs.require_same_order(table, "target_sd")
+    inputs.require_same_index(table, "target_sd")
     return Cells(table, table.names[0])
 
 

@@ -11,6 +11,7 @@ from ..errors import InputError, unknown
 from .censoring import without_signs
 from .dataset import Dataset
 from .known import sd_cells, sd_values
+from .notes import Note, shareable
 from .percentages import as_trained, numbers_like
 from .reading.cells import Cells
 from .schema import Column, Schema
@@ -58,7 +59,7 @@ class NewRows:
             notes += cells.notes
             for remark, rows in _faults(cells, column, values[-1]).items():
                 remarks[rows] = remark
-                notes.append(f"No prediction for {table.where(rows)}: {remark}.")
+                notes.append(table.note(f"No prediction for {{rows}}: {remark}.", rows))
         usable = remarks == ""
         inputs, beyond, names = schema.encode(values), np.zeros(len(table), bool), []
         for n, (column, each) in enumerate(zip(schema.columns, values, strict=True)):
@@ -71,17 +72,19 @@ class NewRows:
         if sds is not None and len(lacking := np.flatnonzero(usable & np.isnan(sds))):
             remarks[lacking[~beyond[lacking]]] = f"{schema.target_sd} is taken as typical"
             notes.append(
-                f"{schema.target_sd} is missing in {table.where(lacking)}, so a typical value is used."
+                table.note(
+                    f"{schema.target_sd} is missing in {{rows}}, so a typical value is used.",
+                    lacking,
+                )
             )
         groups = training.structure.groups_in(table) if training.structure else None
         if groups is not None:
             remarks[(remarks == "") & (groups < 0)] = NEW_GROUP
-        reach = []
+        reach: list[str] = []
         if names:
-            reach = [
-                f"Extrapolating in {listed(names)} for {table.where(np.flatnonzero(beyond))}. "
-                "No training row supports the error bars there."
-            ]
+            text = f"Extrapolating in {listed(names)} for {{rows}}. "
+            text += "No training row supports the error bars there."
+            reach = [table.note(text, np.flatnonzero(beyond))]
         return cls(
             inputs[usable],
             usable,
@@ -131,13 +134,13 @@ def scored_rows(
         [*new.notes, *target.notes, *new.reach],
     )
     if len(lacking := np.flatnonzero(np.isnan(y))):
-        notes.append(f"No score for {table.where(lacking)}: {schema.target} is missing.")
+        notes.append(table.note(f"No score for {{rows}}: {schema.target} is missing.", lacking))
     if schema.target_sd and new.target_sd is None:
         notes.append(f"{schema.target_sd} is not given, so a typical value is used.")
     if not len(rows):
         raise InputError(" ".join(["The test set has no usable rows.", *notes]))
     usable = np.flatnonzero(new.usable)
-    told = tuple(f"Test set: {each}" for each in notes)
+    told = tuple(Note(f"Test set: {each}", f"Test set: {shareable(each)}") for each in notes)
     found = Dataset(schema, new.inputs, y[usable], usable, len(table), True, told, new.target_sd)
     if training.structure and new.groups is not None:
         found = replace(found, structure=replace(training.structure, groups=new.groups, times=None))

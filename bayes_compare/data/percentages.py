@@ -7,6 +7,7 @@ from decimal import Decimal
 import numpy as np
 
 from ..arrays import Array
+from ..errors import InputError
 from .reading.cells import Cells
 from .reading.numerals import TEXT, unambiguous
 from .schema import Schema
@@ -39,7 +40,7 @@ def numbers_like(cells: Cells, convention: str, unit: str, seen: Array) -> Array
     and unit.
 
     Where only one side has a % sign, the other side's numbers could be percentages or fractions. The
-    range of the training values decides, and a note says how.
+    range of the training values decides, and a note says how. If it suits both alike, the user is asked.
     """
     values = cells.numbers(convention)
     cells.require_unit(unit, "that of the training rows")
@@ -51,9 +52,8 @@ def numbers_like(cells: Cells, convention: str, unit: str, seen: Array) -> Array
         np.count_nonzero((each >= min(low / 2, low * 2)) & (each <= max(high / 2, high * 2)))
         for each in (values, other)
     )
-    both_fractions = cells.stored_as_fractions and max(-low, high) <= 1
-    rescale = rescaled > own or (rescaled == own and both_fractions)
-    if unit and own > rescaled:
+    rescale = _are_fractions(cells, int(rescaled - own), max(-low, high))
+    if unit and not rescale:
         return values
     first = np.argmax(~np.isnan(values))
     found, sign = other if rescale else values, "" if unit else "%"
@@ -63,3 +63,21 @@ def numbers_like(cells: Cells, convention: str, unit: str, seen: Array) -> Array
         f"training rows run from {low:g}{unit} to {high:g}{unit}. If that is wrong, write it as they do."
     )
     return found
+
+
+def _are_fractions(cells: Cells, lead: int, largest_seen: float) -> bool:
+    """Whether the side without % signs holds fractions. `lead` is how many more values that puts near the
+    training range."""
+    if stated := cells.table.reading.shares:
+        return stated == "fractions"
+    if lead:
+        return lead > 0
+    if cells.stored_as_fractions and largest_seen <= 1:
+        return True
+    advice = cells.table.advice(
+        "Give --shares fractions or --shares percentages.", "Write it as the training rows do."
+    )
+    raise InputError(
+        f"{cells.name!r} has % signs in only one of the new rows and the training rows, so a plain 0.12 "
+        f"could be 12% or 0.12%. {advice}"
+    )

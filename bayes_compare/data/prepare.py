@@ -1,6 +1,6 @@
 """Turn a user's training table into a Dataset for each target."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,10 +14,12 @@ from .dataset import MIN_ROWS, Dataset
 from .known import sd_cells, sd_values, with_input_sd
 from .labels import labels_of
 from .limits import MAX_TARGETS, require_table_size
+from .notes import Note
 from .reading.cells import Cells
+from .reading.summaries import about_summaries, summary_rows
 from .schema import Schema
 from .structure import Read, Stated
-from .table import Table, as_table, matching
+from .table import Reading, Table, as_table, matching
 from .text import counted, listed
 
 
@@ -81,8 +83,31 @@ def paired(x: Any, y: Any, count: int | None = None) -> tuple[Table, list[Cells]
         raise InputError(
             f"The inputs have {len(table):,} rows, but the target has {len(targets):,}."
         )
-    table.require_same_order(targets, "the target")
+    table.require_same_index(targets, "the target")
     return table, [Cells(targets, name) for name in targets.names]
+
+
+def without_summaries(
+    table: Table, targets: list[Cells], choice: str | None
+) -> tuple[Table, list[Cells]]:
+    """What `paired` gives, with any rows that summarise the others emptied. `choice` is `keep` or `skip`."""
+    target, reading = targets[0], Reading(summary_rows=choice)
+    if not (table.indexed or table.named) or table.all_inputs:
+        return table, targets
+    name = f"{target.name} (the target)"
+    both = table.frame.assign(**{name: target.raw.to_numpy()})
+    if not len(rows := summary_rows(replace(table, frame=both, reading=reading), name)):
+        return table, targets
+    skipped = np.isin(np.arange(len(table)), rows)
+
+    def emptied(own: Table) -> Table:
+        return replace(
+            own, frame=own.frame.mask(np.broadcast_to(skipped[:, None], own.frame.shape))
+        )
+
+    note, without = about_summaries(table, rows), emptied(target.table)
+    table = replace(emptied(table), notes=(*table.notes, note), skipped=tuple(rows))
+    return table, [Cells(without, each.name) for each in targets]
 
 
 def in_order(targets: list[Cells], names: list[str]) -> list[Cells]:
@@ -96,12 +121,15 @@ def in_order(targets: list[Cells], names: list[str]) -> list[Cells]:
 
 def dropped(table: Table, missing: dict[str, Array]) -> list[str]:
     """A note on the rows that lack a value in any of these columns."""
+    is_data = ~np.isin(np.arange(len(table)), table.skipped) if table.skipped else True
+    missing = {name: each & is_data for name, each in missing.items()}
     rows = np.flatnonzero(np.any(list(missing.values()), axis=0))
     names = [f"{name} ({each.sum():,})" for name, each in missing.items() if each.any()]
     if not len(rows):
         return []
+    count = counted(len(rows), "row")
     return [
-        f"Dropped {counted(len(rows), 'row')} with a missing value, in {listed(names)}: {table.where(rows)}."
+        table.note(f"Dropped {count} with a missing value, in {listed(names)}: {{rows}}.", rows)
     ]
 
 
@@ -153,7 +181,7 @@ def prepare_each(
     wanted = asked or table.all_inputs or len(names) == 1
     choice = Choice([Cells(table, name) for name in names], usable, wanted, categories)
     left_out = [f"{name} ({reason})" for name, reason in choice.left_out.items()]
-    remarks = [f"Left out {listed(left_out)}."] if left_out else []
+    remarks = [_about_left_out(left_out, choice.left_out.values())] if left_out else []
     if stated and asked and left_out:
         raise InputError(
             f"The model uses {listed(left_out)}, which cannot be an input. Take it out of the model, "
@@ -210,6 +238,11 @@ def prepare_each(
         )
         found[-1].require_fittable()
     return found
+
+
+def _about_left_out(named: Sequence[str], reasons: Iterable[str]) -> Note:
+    unnamed = f"Left out {counted(len(named), 'column')}: {'; '.join(dict.fromkeys(reasons))}."
+    return Note(f"Left out {listed(named)}.", unnamed)
 
 
 def _beside(layout: Read, targets: Sequence[Cells], names: Sequence[str], asked: bool) -> list[str]:

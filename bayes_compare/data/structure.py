@@ -173,7 +173,7 @@ def _cells(given: Any, table: Table, noun: str, in_order: bool = False) -> Cells
         raise InputError(
             f"{noun} must name one column, or have a value for each of the {len(table):,} rows."
         )
-    table.require_same_order(own, noun)
+    table.require_same_index(own, noun)
     return Cells(own, own.names[0])
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from ..arrays import Array
 from ..errors import InputError, require_count, unknown
 from .limits import require_table_size
+from .notes import Note
 from .text import listed, tidy
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
@@ -29,6 +30,13 @@ class Reading:
     dates: str | None = None
     missing: Sequence[str] = ()
     summary_rows: str | None = None
+    replicate_columns: Sequence[str] = ()
+    hidden_rows: str | None = None
+    cell_formats: str | None = None
+    codes: str | None = None
+    clock: str | None = None
+    years: str | None = None
+    shares: str | None = None
 
     def __post_init__(self) -> None:
         for name, choices in (
@@ -36,6 +44,12 @@ class Reading:
             ("dates", ("dmy", "mdy", "ymd")),
             ("separator", SEPARATORS),
             ("summary_rows", ("keep", "skip")),
+            ("hidden_rows", ("keep", "skip")),
+            ("cell_formats", ("ignore",)),
+            ("codes", ("keep",)),
+            ("clock", ("hours", "minutes")),
+            ("years", ("past", "future")),
+            ("shares", ("fractions", "percentages")),
         ):
             if (value := getattr(self, name)) is not None and value not in choices:
                 raise unknown(f"--{name.replace('_', '-')}", value, choices)
@@ -55,10 +69,12 @@ class Formats:
 
     percentages: those whose cells are stored as 0.12 and shown as 12%.
     copies: for each that has cells merged downwards, the rows in which such a cell is repeated.
+    hidden: those that the sheet does not show.
     """
 
     percentages: frozenset[int] = frozenset()
     copies: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    hidden: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +84,8 @@ class Table:
     named, indexed: whether the user named the columns, and whether the rows came with an index.
     separator: that of a text file, in which numbers are written by one convention throughout.
     all_inputs: every column is meant as an input, even one that is named like an identifier.
+    skipped: the positions of rows that are no data. They keep their places, so that values which are
+        given for each row still match.
     """
 
     frame: pd.DataFrame
@@ -79,6 +97,7 @@ class Table:
     indexed: bool = False
     all_inputs: bool = False
     formats: Formats = Formats()
+    skipped: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         require_table_size(len(self), self.frame.shape[1], self.source or "The table")
@@ -120,24 +139,36 @@ class Table:
             error = InputError(f"{error} If those names look garbled, give --encoding.")
         raise error
 
-    def where(self, positions: Any) -> str:
-        """Rows in words that let the user find them."""
-        labels = [str(each) for each in self.frame.index[np.atleast_1d(positions)[:6]]]
+    def where(self, positions: Any, by_label: bool = True) -> str:
+        """Rows in words that let the user find them: by their lines, their labels, or else their places."""
+        first = np.atleast_1d(positions)[:6]
+        by_place = self.indexed and not by_label
+        labels = [str(each) for each in (first if by_place else self.frame.index[first])]
         if (count := np.size(positions)) > 6:
             labels[5] = f"{count - 5:,} more"
         noun = "row" if self.separator is None else "line"
-        return f"{noun}{'s' * (count > 1)} {listed(labels)}" + (
-            f" of {self.source}" if self.source else ""
-        )
+        within = " (counting from 0)" if by_place else f" of {self.source}" if self.source else ""
+        return f"{noun}{'s' * (count > 1)} {listed(labels)}{within}"
 
-    def require_same_order(self, other: "Table", name: str) -> None:
+    def note(self, text: str, positions: Any) -> Note:
+        """With these rows in place of `{rows}`. A label may be a name, so it is not saved."""
+        forms = (self.where(positions, by_label) for by_label in (True, False))
+        return Note(*(text.replace("{rows}", each) for each in forms))
+
+    def require_same_index(self, other: "Table", name: str) -> None:
         """Rows are matched by position, which a pandas user may not expect."""
         first, second = self.frame.index, other.frame.index
-        differ = self.indexed and other.indexed and not first.equals(second)
-        if differ and first.isin(second).all() and second.isin(first).all():
+        if not (self.indexed and other.indexed) or first.equals(second):
+            return
+        if first.isin(second).all() and second.isin(first).all():
             raise InputError(
                 f"The inputs and {name} have the same index in different orders. Sort them alike."
             )
+        raise InputError(
+            f"The inputs and {name} have different indexes, so their rows may not belong together. Take "
+            "both from one table, with any missing values left in. If they do match by position, pass one "
+            "as an array, by .to_numpy()."
+        )
 
     def advice(self, for_file: str, for_python: str) -> str:
         return for_file if self.source else for_python

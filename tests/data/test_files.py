@@ -125,13 +125,25 @@ def test_a_faulty_file_gets_a_message_with_the_cause(content, message):
         (["2/1/70", "3/1/70", "4/1/70", "5/2/70"], "--dates", {"dates": "dmy"}, 1),
         (["2/1/70", "3/1/70", "4/1/70", "5/2/70"], "--dates", {"dates": "mdy"}, 31),
         (["13/01/15", "13/01/16", "13/01/17", "13/01/30"], "--dates", {"dates": "ymd"}, 15720),
+        (["1", "2", "-999", "4", "5"], "--missing -999", {"codes": "keep"}, 1),
+        (["-99", "1", "2", "4", "5"], "--missing -99 ", {"missing": ["-99"]}, 1),
+        (["9999", "10", "200", "40", "50"], "--missing 9999", {"codes": "keep"}, 9999),
+        (["2:24", "5:00", "7:30", "10:00"], "--clock", {"clock": "hours"}, 0.1),
+        (["14:24", "15:00", "17:30", "20:00"], "--clock", {"clock": "minutes"}, 0.01),
+        (["31/12/68", "13/1/85", "14/1/90", "15/1/02"], "--years", {"years": "past"}, -366),
+        (
+            ["31-Dec-68", "13-Jan-85", "14-Jan-90", "15-Jan-02"],
+            "--years",
+            {"years": "future"},
+            36159,
+        ),
         (["bdl", "1", "2", "3", "4"], "--missing", {"missing": ["BDL"]}, 1),
     ],
 )
 def test_an_ambiguous_column_names_the_option_that_settles_it(cells, message, option, first):
     with pytest.raises(bc.InputError, match=message):
         column(cells)
-    assert column(cells, **option).inputs[0, 0] == first
+    assert column(cells, **option).inputs[0, 0] == pytest.approx(first)
 
 
 def test_other_columns_settle_a_decimal_mark_and_the_notes_say_so():
@@ -212,10 +224,33 @@ def test_the_notes_say_what_was_left_out_and_why():
     assert read(frame.to_csv(index=False), inputs=["c", "plant_id"]).inputs.shape == (4, 2)
 
 
-def test_a_code_for_missing_values_is_pointed_out():
-    cells = [1, 2, -999, 4, 5]
-    assert "--missing -999" in column(cells).notes[0]
-    assert list(column(cells, missing=["-999"]).rows) == [0, 1, 3, 4]
+def test_a_code_that_is_near_the_other_values_is_a_number():
+    assert column([-99, -60, -20, 10]).inputs[0, 0] == -99
+
+
+def test_thousands_between_tabs_are_asked_about_if_a_whole_number_would_exceed_them():
+    with pytest.raises(bc.InputError, match="--decimal"):
+        column(["990", "1.050", "1.200", "1.350"], "\t")
+    assert column(["990", "1.050", "1.200", "1.350"], "\t", decimal="comma").inputs[1, 0] == 1050
+    assert column(["1", "1.050", "1.200", "1.350"], "\t").inputs[1, 0] == 1.05
+
+
+def test_a_word_that_only_looks_like_a_missing_value_is_a_level():
+    data = column(["Na", "K", "Nat", "Null", "NA"] * 3)
+    assert (sorted(data.schema.columns[0].levels), len(data)) == (["K", "Na", "Nat", "Null"], 12)
+    region = pd.Series(["NA", "EU", None] * 4, dtype="category", name="region")
+    with pytest.warns(bc.DataWarning, match="Dropped 4 rows"):
+        assert len(bc.fit(region, np.arange(12.0), model="~ region").data) == 8
+
+
+def test_a_quoted_cell_is_no_comment():
+    data = read('well,x,y\n"# 1",1,2\n# paused\n"# 2",2,3\n"# 3",3,5\n"# 4",4,4\n', inputs=["x"])
+    assert list(data.target) == [2, 3, 5, 4]
+
+
+def test_a_line_break_within_a_cell_keeps_the_line_numbers():
+    with pytest.raises(bc.InputError, match="'soon' in line 5"):
+        read('note,x,y\n"two\nlines",1,2\nb,2,3\nc,soon,5\nd,4,4\ne,5,6\n')
 
 
 NAMES = st.text("abcé µ°/$=<>'\"_,;(%)", min_size=1, max_size=8).map(

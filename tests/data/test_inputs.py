@@ -101,7 +101,7 @@ def test_predict_keeps_every_row_and_says_what_is_amiss(cli, farm):
     done = cli("run", "-", "--target", "Crop", *QUICK, input=farm.to_csv())
     assert "from sown (date), soil (3 categories) and rain" in done.stderr
     assert "plot id (an identifier" in done.stderr
-    assert "plot id (an identifier" in Path("o/report.html").read_text()
+    assert ": an identifier" in Path("o/report.html").read_text()
     done = cli("predict", "o", "-", input=NEW)
     table = pd.read_csv(io.StringIO(done.stdout))
     assert table["mean"][0] == pytest.approx(

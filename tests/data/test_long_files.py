@@ -39,7 +39,7 @@ FILES = {
     "decimal commas": FRAME.to_csv(index=False, sep=";", decimal=","),
     "spaces": FRAME.drop(columns="day").to_csv(index=False, sep=" "),
     "two spaces": with_line("1  north  2", FRAME.drop(columns="day").to_csv(index=False, sep=" ")),
-    "title and footer": f"A title\n\n{CLEAN}Total,,,3\nSource: us",
+    "title and footer": f"A title\n\n{CLEAN}Total,,,{FRAME.y.sum()}\nSource: us",
     "a separator after each row": CLEAN.replace("\n", ",\n").replace("y,\n", "y\n"),
     **{
         line: with_line(line)
@@ -81,7 +81,6 @@ def test_a_long_file_is_read_as_a_short_one_would_be(form, monkeypatch, tmp_path
     monkeypatch.setattr(
         "tempfile.mkdtemp", lambda *_: (tmp_path / "in").mkdir() or str(tmp_path / "in")
     )
-    monkeypatch.setattr(delimited, "_BATCH", 100)
     quick = outcome(FILES[form])
     monkeypatch.setattr(delimited, "_END", 10_000)
     monkeypatch.setattr(cells, "plain_numbers", lambda _: None)
@@ -89,9 +88,9 @@ def test_a_long_file_is_read_as_a_short_one_would_be(form, monkeypatch, tmp_path
     assert quick == outcome(FILES[form])
 
 
-def test_plain_rows_are_not_read_one_by_one(monkeypatch):
-    monkeypatch.delattr(delimited, "_row_by_row")
+def test_plain_rows_are_not_read_one_by_one():
     for form in ("clean", "quoted", "title and footer"):
+        assert len(delimited.split(FILES[form].encode(), "t", ["y"], None).bulk) > 300
         np.testing.assert_array_equal(read(FILES[form]).target, FRAME.y)
 
 
@@ -121,7 +120,6 @@ def test_plain_numbers_are_read_as_any_others(column):
 @pytest.mark.parametrize("cell", ["a", '"a, b"', ' "a"'], ids=["plain", "quoted", "irregular"])
 def test_the_limit_on_rows_is_exact_and_is_found_without_holding_them(cell, monkeypatch, tmp_path):
     monkeypatch.setattr(limits, "MAX_ROWS", 40_000)
-    monkeypatch.setattr(delimited, "_BATCH", 1000)
     path, text = tmp_path / "t.csv", "".join(f"{n % 97},{cell},{n % 89}\n" for n in range(40_000))
     path.write_text(f"x,z,y\n{text}")
     assert len(read_table(path, ["y"], Reading())) == 40_000
@@ -135,7 +133,5 @@ def test_the_limit_on_rows_is_exact_and_is_found_without_holding_them(cell, monk
         tracemalloc.stop()
 
 
-def test_a_long_cell_is_read_and_the_csv_module_is_left_as_it_was():
-    limit = csv.field_size_limit()
+def test_a_long_cell_is_read():
     assert len(read(f"x,note,y\n1,{'a' * 200_000},2\n2,,5\n3,,4\n4,,9\n")) == 4
-    assert csv.field_size_limit() == limit == 131_072

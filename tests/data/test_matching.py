@@ -31,6 +31,12 @@ def test_an_index_in_another_order_is_refused_wherever_rows_are_paired():
     assert by_position["mean"].item() == pytest.approx(fit.predict([5])["mean"].item())
 
 
+def test_columns_that_lost_different_rows_are_not_paired_by_position():
+    gaps = TABLE.assign(x=TABLE.x.mask(TABLE.index == 3), y=TABLE.y.mask(TABLE.index == 30))
+    with pytest.raises(bc.InputError, match="different indexes"):
+        bc.fit(gaps.x.dropna(), gaps.y.dropna())
+
+
 @pytest.mark.parametrize("index", [None, "group", ["group", "sd"]])
 def test_predictions_join_their_own_rows(index):
     fit = bc.fit(TABLE[["x"]], TABLE.y, model="linear")

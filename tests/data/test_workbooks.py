@@ -161,15 +161,68 @@ def test_formulas_with_stored_values_are_numbers():
     assert (list(data.target), data.notes) == ([0, 1, 4, 9, 16], ())
 
 
-def test_a_hidden_sheet_needs_no_choice_and_hidden_rows_are_noted():
+def test_formulas_that_all_equal_zero_are_numbers_unless_the_file_asks_to_calculate_them():
+    cells = [["x", "blank", "y"], *([n, "=0*1" if n % 2 else n, n * n] for n in range(6))]
+    content = rewritten(saved(sheet_of(cells)), rb"</f><v ?(/>|></v>)", b"</f><v>0</v>")
+    assert len(read(rewritten(content, rb' fullCalcOnLoad="1"', b""))) == 6
+
+
+def test_a_hidden_sheet_needs_no_choice():
     sheet = sheet_of(row[1:] for row in BATCHES)
     hidden = sheet.parent.copy_worksheet(sheet)
     hidden.title, hidden.sheet_state, hidden["B2"] = "old", "hidden", 7
-    sheet.row_dimensions[3].hidden = sheet.row_dimensions[5].hidden = True
-    data = read(saved(sheet))
-    assert list(data.target) == [1, 2, 5, 10, 17, 26]
-    assert "Hidden rows are read like any other: rows 3 and 5" in data.notes[1]
+    assert list(read(saved(sheet)).target) == [1, 2, 5, 10, 17, 26]
     assert read(saved(sheet), sheet="old").target[0] == 7
+
+
+def test_hidden_rows_are_asked_about():
+    sheet = sheet_of(row[1:] for row in BATCHES)
+    sheet.row_dimensions[3].hidden = sheet.row_dimensions[5].hidden = True
+    with pytest.raises(bc.InputError, match=r"hides rows 3 and 5 .* --hidden-rows skip"):
+        read(saved(sheet))
+    assert list(read(saved(sheet), hidden_rows="skip").target) == [1, 5, 17, 26]
+    assert len(read(saved(sheet), hidden_rows="keep")) == 6
+
+
+@pytest.mark.parametrize(
+    ("options", "inputs"),
+    [([], ["x"]), (["--model", "y ~ ."], ["x"]), (["--model", "y ~ x + old"], ["x", "old"])],
+)
+def test_a_hidden_column_is_used_only_if_it_is_named(options, inputs, cli, monkeypatch):
+    monkeypatch.setattr(bc.Comparison, "_page", lambda *_: False)
+    sheet = sheet_of([["x", "old", "y"], *([n, n % 3, n * n] for n in range(8))])
+    sheet.column_dimensions["B"].hidden = True
+    Path("t.xlsx").write_bytes(saved(sheet))
+    assert cli("run", "t.xlsx", *QUICK, *options, "--out", "o").exit_code == 0
+    assert bc.load("o").fits["evidence"].data.schema.names == inputs
+
+
+def test_formats_that_show_several_units_are_asked_about():
+    sheet = sheet_of([["x", "y"], [250, 1], [500, 3], [750, 4], [1, 6]], {"A": '0" mg"'})
+    assert len(read(saved(sheet))) == 4
+    sheet["A5"].number_format = "0\\ \\g"
+    with pytest.raises(bc.InputError, match=r"mg in A4 and g in A5.* --cell-formats ignore"):
+        read(saved(sheet))
+    assert len(read(saved(sheet), cell_formats="ignore")) == 4
+
+
+def test_empty_formatted_cells_are_no_columns():
+    sheet = sheet_of(row[1:] for row in BATCHES[1:])
+    for row in range(1, 7):
+        sheet.cell(row, 3000).number_format = "0.00"
+    data = read(saved(sheet), "2")
+    assert (data.schema.given, len(data)) == (("column1", "column2"), 6)
+
+
+def test_a_plain_share_that_suits_both_readings_is_asked_about(cli, monkeypatch):
+    monkeypatch.setattr(bc.Comparison, "_page", lambda *_: False)
+    write("rates", "signs", np.arange(0, 30, 2), target=True)
+    cli("run", "rates", *QUICK, "--out", "o")
+    write("new", "fractions", np.array([12]))
+    assert "--shares fractions" in cli("predict", "o", "new").stderr
+    for shares, expected in (("fractions", 12), ("percentages", 0.12)):
+        found = pd.read_csv(io.StringIO(cli("predict", "o", "new", "--shares", shares).stdout))
+        assert found["mean"][0] == pytest.approx(expected, abs=0.05)
 
 
 MINUTES = [30, 485, 750, 1410]
@@ -186,7 +239,7 @@ MINUTES = [30, 485, 750, 1410]
     ],
 )
 def test_times_in_text_become_days_as_a_timedelta_does(cells):
-    data = column(cells)
+    data = column(cells, clock="hours")
     np.testing.assert_allclose(data.inputs[:, 0] * 1440, MINUTES)
     assert "in days" in data.notes[0]
 
@@ -208,4 +261,4 @@ def test_what_only_looks_like_a_time_is_not_read_as_one():
         column(["59:30", "1:02:10", "1:04:00", "1:09:12"])
     fit = bc.fit({"hour": [1, 5, 9, 12, 14]}, [1, 3, 2, 5, 4], model="linear")
     with pytest.raises(bc.InputError, match="holds times"):
-        fit.predict({"hour": ["08:30"]})
+        fit.predict({"hour": ["08:30:00"]})

@@ -17,7 +17,9 @@ from .numerals import BOUND, MISSING, MISSING_WORD, TEXT, Numerals, PlainNumeral
 
 # Squares and variances of anything larger would overflow.
 _LARGEST = 1e100
-_CODES = (-999.0, -9999.0, -99999.0, -999.9, -999.99)
+# Stand-ins for a missing value, with either sign but for 99.
+_CODES = (999.0, 9999.0, 99999.0, 999.9, 999.99, 9999.9)
+_LOW_CODES = (-99.0, -99.9, *(-each for each in _CODES))
 
 
 @dataclass(eq=False)
@@ -57,6 +59,8 @@ class Cells:
     @property
     def mostly_numbers(self) -> bool:
         """A quick guess from the first rows, where times count as text."""
+        if self.typed or isinstance(self._dtype, pd.CategoricalDtype):
+            return self._dtype.kind in "iuf"
         first = Cells(replace(self.table, frame=self.raw.head(500).to_frame()), self.name)
         return bool(first._filled.any()) and first._numerals.share >= 0.5
 
@@ -64,6 +68,11 @@ class Cells:
     def stored_as_fractions(self) -> bool:
         """Whether it is a workbook's column that shows 0.12 as 12%."""
         return self.table.names.index(self.name) in self.table.formats.percentages
+
+    @property
+    def hidden(self) -> bool:
+        """Whether it is a workbook's column that the sheet does not show."""
+        return self.table.names.index(self.name) in self.table.formats.hidden
 
     def copied(self) -> Array:
         """Which rows repeat a workbook's cell that is merged downwards."""
@@ -78,7 +87,7 @@ class Cells:
         if self.typed:
             return self.raw.notna().to_numpy() if self.kind == "date" else ~np.isnan(self._floats)
         if self.kind == "category":
-            return ~self._is_any(self._distinct[1], MISSING_WORD)[self._distinct[0]]
+            return ~self._is_missing_word(self._distinct[1])[self._distinct[0]]
         return np.ones(len(self.raw), bool) if self._iso_days is not None else self._filled
 
     def words(self) -> pd.Series:
@@ -90,7 +99,8 @@ class Cells:
         if self.typed and self._dtype.kind != "M":
             values, self.unit = self._floats, clock.DAYS * (self._dtype.kind == "m")
         elif self._times:
-            found, meaning = clock.days(self._written)
+            self.convention = self._clock(earlier)
+            found, meaning = clock.days(self._written, self.convention)
             values, self.unit = self._spread(found, "a time like the others"), clock.DAYS
             taken = f"as {meaning}, " * bool(meaning)
             self.notes.append(
@@ -113,17 +123,36 @@ class Cells:
                 "infinite" if np.isinf(values[at]) else f"past the limit of {_LARGEST:g}",
                 "Correct it or leave it empty.",
             )
-        if low in _CODES and not ((low < values) & (values < low / 3)).any():
-            advice = self.table.advice(f"give --missing {low:g}", "replace it with NaN")
-            self.notes.append(
-                f"{self.name!r} holds {low:g}, taken as a measurement. If it means missing, {advice}."
-            )
+        if not self.table.reading.codes and (low in _LOW_CODES or high in _CODES):
+            self._require_no_code(values, low if low in _LOW_CODES else high)
         return values
 
+    def _require_no_code(self, values: Array, code: float) -> None:
+        """Refuse a value such as −999 if the gap to the others is over twice their range."""
+        others = values[(values != code) & ~np.isnan(values)]
+        if len(others) > 2 and np.abs(others - code).min() > 2 * np.ptp(others):
+            advice = self.table.advice(
+                f"Give --missing {code:g} if it is one, or --codes keep if it is a measurement.",
+                f"Replace it with NaN if it is one, or with {code + 1e-6:.6f} if it is a measurement.",
+            )
+            fault = "far from the rest, and may be a code for a missing value"
+            self._refuse(np.argmax(values == code), fault, advice)
+
+    def _clock(self, earlier: str) -> str:
+        """Whether 2:30 starts with `hours` or `minutes`, if the cells leave that open."""
+        if not clock.is_ambiguous(self._written):
+            return ""
+        if stated := self.table.reading.clock or earlier * (earlier in ("hours", "minutes")):
+            return stated
+        advice = self.table.advice(
+            "Give --clock hours or --clock minutes.", "Convert it with pandas.to_timedelta."
+        )
+        self._refuse(np.argmax(self._filled), "hours and minutes, or minutes and seconds", advice)
+
     def rough_numbers(self) -> Array:
-        """Of a text column, with no notes or errors: NaN for any cell that is not a number."""
-        if self._plain is not None:
-            return np.where(np.abs(self._plain) > _LARGEST, np.nan, self._plain)
+        """With no notes or errors: NaN for any cell that is not a number."""
+        if (known := self._floats if self.typed else self._plain) is not None:
+            return np.where(np.abs(known) > _LARGEST, np.nan, known)
         bounds = self._written.str.match(BOUND).to_numpy(bool)
         bare = self._written[bounds].str.replace(f"^{BOUND}", "", regex=True)
         numerals = Numerals.of(self._written.mask(bounds, bare))
@@ -176,12 +205,26 @@ class Cells:
         values = self._spread(
             found[self.convention], "a date like the others (write it as 2024-12-31)"
         )
+        values = self._in_their_century(values, earlier)
         if self.convention:
             first, last = (dates.moment(end(values)).date() for end in (np.nanmin, np.nanmax))
             self.notes.append(
                 f"Read {self.name!r} as dates, {dates.ORDERS[self.convention]}, from {first} to {last}."
             )
         return values
+
+    def _in_their_century(self, days: Array, earlier: str) -> Array:
+        """A two-digit year that lands in the future may be of the last century. New rows may well lie
+        ahead, so they are left unless the user says otherwise."""
+        ahead = ~self.text.str.contains(r"\d{4}").to_numpy(bool) & (days > dates.today())
+        if ahead.any() and self.table.reading.years == "past":
+            return np.where(ahead, dates.century_before(days), days)
+        if ahead.any() and not (self.table.reading.years or earlier):
+            advice = self.table.advice(
+                "Give --years past or --years future.", "Convert it with pandas.to_datetime."
+            )
+            self._refuse(np.argmax(ahead), "in the future, or in the last century", advice)
+        return days
 
     @cached_property
     def _dtype(self) -> Any:
@@ -232,6 +275,11 @@ class Cells:
         stated = {each.strip().lower() for each in self.table.reading.missing}
         return text.str.lower().isin(spellings | stated).to_numpy(bool)
 
+    def _is_missing_word(self, text: pd.Series) -> Array:
+        """In a pandas category, every level is meant."""
+        spellings = {""} if isinstance(self._dtype, pd.CategoricalDtype) else MISSING_WORD
+        return text.isin(spellings).to_numpy(bool) | self._is_any(text, set())
+
     @cached_property
     def _distinct(self) -> tuple[Array, pd.Series]:
         """Each cell's position among the different texts, and those."""
@@ -248,7 +296,7 @@ class Cells:
         codes, text = self._distinct
         words, untidy = text.to_numpy(object, copy=True), text.str.contains("[^!-~]").to_numpy(bool)
         words[untidy] = [tidy(each) for each in words[untidy]]
-        words[self._is_any(text, MISSING_WORD)] = np.nan
+        words[self._is_missing_word(text)] = np.nan
         merged, distinct = pd.factorize(words)
         return pd.Series(pd.Categorical.from_codes(merged[codes], pd.Index(distinct, object)))
 
@@ -282,11 +330,8 @@ class Cells:
         if table.reading.decimal:
             return table.reading.decimal
         marks, cell = self._marks(), self._written[numerals.ambiguous[0]]
-        if (
-            "." in cell
-            and "comma" not in marks
-            and (marks or (table.separator != ";" and earlier != "comma"))
-        ):
+        usual = table.separator == "," or not (table.separator == ";" or self._steps_down())
+        if "." in cell and "comma" not in marks and (marks or (usual and earlier != "comma")):
             return "point"
         if len(marks) != 1:
             advice = table.advice(
@@ -303,6 +348,12 @@ class Cells:
             f"because other columns have a decimal {mark}. --decimal changes that."
         )
         return mark
+
+    def _steps_down(self) -> bool:
+        """Whether a whole number exceeds every one with a point, as 990 does 1.050 and 1.200."""
+        sizes = np.abs(self._numerals.values("point"))
+        whole = np.delete(sizes, self._numerals.ambiguous)
+        return bool((whole > sizes[self._numerals.ambiguous].max()).any())
 
     def _marks(self) -> set[str | None]:
         """The decimal marks that the columns show. Outside a text file, points may be Python's own."""

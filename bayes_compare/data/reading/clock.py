@@ -16,10 +16,15 @@ def look_like_times(cells: pd.Series) -> bool:
     return not cells.str.fullmatch(r"1:\d+").all()
 
 
-def days(cells: pd.Series) -> tuple[Array, str]:
+def is_ambiguous(cells: pd.Series) -> bool:
+    """Whether the times are all like 2:30, which could start with hours or with minutes."""
+    return not cells.str.contains(r"(?i):.*:|:\d\d[.,]|\d ?[ap]\.?m|day").any()
+
+
+def days(cells: pd.Series, first_unit: str) -> tuple[Array, str]:
     """NaN for a cell that is not a time; and what two numbers with a colon were taken for, if any.
 
-    Those are hours and minutes, or minutes and seconds if one has a fraction, as in 1:02.5. Among
+    Those are minutes and seconds if `first_unit` is `minutes` or one has a fraction, as in 1:02.5. Among
     times with three numbers they could be either, so they are NaN.
     """
     codes, distinct = pd.factorize(cells)
@@ -31,7 +36,11 @@ def days(cells: pd.Series) -> tuple[Array, str]:
         half == "", first, np.where(first > 12, np.nan, first % 12 + 12 * (half == "p"))
     )
     short, meaning = np.isnan(third) & ~np.isnan(first), ""
-    if short.any() and np.isnan(third).all() and parts[4].notna().any():
+    if (
+        short.any()
+        and np.isnan(third).all()
+        and (first_unit == "minutes" or parts[4].notna().any())
+    ):
         seconds, meaning = 60 * first + second + fraction, "minutes and seconds"
     else:
         if short.any() and (np.isnan(third).all() or (half[short] != "").all()):

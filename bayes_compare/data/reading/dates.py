@@ -44,6 +44,14 @@ def moment(day: float) -> pd.Timestamp:
     return pd.Timestamp(np.datetime64(round(day * 86_400), "s"))
 
 
+def today() -> float:
+    return float(days(pd.Series([pd.Timestamp.now("UTC")]))[0])
+
+
+def century_before(found: Array) -> Array:
+    return days(pd.Series(pd.to_datetime(found, unit="D")) - pd.DateOffset(years=100))
+
+
 def readings(cells: pd.Series) -> dict[str, Array]:
     """The days under each order of day, month and year, with NaN for a cell that does not fit it.
     There is one reading, under "", if the cells leave no doubt about the order."""
@@ -58,13 +66,9 @@ def readings(cells: pd.Series) -> dict[str, Array]:
     found = {}
     for order in ORDERS:
         day, month, year = (parts[order.index(each)] for each in "dmy")
-        # As in POSIX, two-digit years run from 1969. Those from 40 to 68 could be either century.
+        # As in POSIX, two-digit years run from 1969.
         number = year.astype(int)
-        full = np.where(
-            year.str.len() > 2,
-            number,
-            np.where(number > 68, 1900, np.where(number < 40, 2000, 99_000)) + number,
-        )
+        full = number + np.where(year.str.len() > 2, 0, np.where(number > 68, 1900, 2000))
         written = (
             pd.Series(full, parts.index)
             .astype(str)
@@ -73,9 +77,7 @@ def readings(cells: pd.Series) -> dict[str, Array]:
         written = (written + " " + parts[3]).str.strip()
         found[order] = plain.copy()
         found[order][last] = _parsed(written, "mixed" if (parts[3] != "").any() else "%Y-%m-%d")
-        found[order][np.flatnonzero(last)[(month.astype(int) > 12).to_numpy() | (full > 9999)]] = (
-            np.nan
-        )
+        found[order][np.flatnonzero(last)[(month.astype(int) > 12).to_numpy()]] = np.nan
     return found
 
 

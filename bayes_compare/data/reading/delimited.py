@@ -1,196 +1,166 @@
-"""From delimited text to a grid of cells.
+"""From delimited text to a grid of cells. pyarrow parses it."""
 
-The csv module defines the result. In a long file it reads the two ends, where titles and notes can
-be, and pyarrow reads the middle if that is so plain that the two cannot differ.
-"""
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import groupby
 
-import csv
-import io
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
-from typing import Any
-
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
+from pyarrow import csv
 
 from ...errors import InputError
-from ..limits import MAX_BYTES, require_table_size
+from ..limits import require_table_size
 from ..table import SEPARATORS
-from .layout import COMMENT, HEADER_WITHIN, Grid, Row, holds, text_frame
+from .layout import HEADER_WITHIN, Grid, Row, holds
 
 # Rows at each end that are looked at one by one: enough for a title, and a sample of what follows it.
 _END = 2 * HEADER_WITHIN + 20
 # Splits a file of one column.
 _NO_SEPARATOR = "\x1f"
-_BATCH = 20_000
-_PADDING = " \x1a\ufeff\n"
+_LONGEST_ROW = 1 << 23
+_COMMENT = re.compile(rb"\n *(?:#+\s|#[a-zA-Z]+\s)")
 
 
 def split(content: bytes, source: str, wanted: Sequence[str], separator: str | None) -> Grid:
     """`content` is UTF-8. `separator` is its name, if the user gave it."""
-    if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    for old, new in ((b"\r\n", b"\n"), (b"\r", b"\n"), (b"\x1a", b""), ("\ufeff".encode(), b"")):
+        content = content.replace(old, new) if old[:1] in content else content
+    content += b"" if content.endswith(b"\n") else b"\n"
     require_table_size(content.count(b"\n") - HEADER_WITHIN, 1, source)
-    start, stop = _middle(content)
-    head, tail = list(_lines(content[:start])), list(_lines(content[stop:]))
-    with _cells_of_any_length():
-        mark = SEPARATORS[separator] if separator else _separator(head + tail, wanted)
-        if start < stop and (grid := _around_bulk(content[start:stop], head, tail, mark, source)):
-            return grid
-        return _row_by_row(_rows(_lines(content), mark, source), mark, source)
-
-
-@contextmanager
-def _cells_of_any_length() -> Iterator[None]:
-    """The csv module has one limit for the whole process, so it is put back."""
-    earlier = csv.field_size_limit(MAX_BYTES)
+    top = b"".join(content[:_LONGEST_ROW].splitlines(keepends=True)[:_END])
+    mark = SEPARATORS[separator] if separator else _separator(top, wanted)
+    content = _without_padding(content, mark)
+    _require_closed_quotes(content, mark, source)
+    widths = Counter(len(row.cells) for row in _rows(top, mark)[-HEADER_WITHIN:])
+    width = max(widths, key=widths.__getitem__, default=1)
+    require_table_size(1, width, source)
     try:
-        yield
-    finally:
-        csv.field_size_limit(earlier)
+        regular, ragged = _parse(content, mark, width)
+    except pa.ArrowInvalid as error:
+        raise InputError(f"{source} has a row of over {_LONGEST_ROW:,} bytes.") from error
+    comments = _comment_lines(content)
+    in_bulk = ~regular.index.isin(comments)
+    in_bulk[:_END] = in_bulk[-_END:] = False
+    rows = sorted([*_as_rows(regular[~in_bulk]), *ragged])
+    rows = [row._replace(comment=row.line in comments) for row in rows]
+    return Grid(source, mark, rows, regular[in_bulk] if in_bulk.any() else None)
 
 
-def _middle(content: bytes) -> tuple[int, int]:
-    """Where the lines lie that are in neither end."""
-    start, stop = 0, len(content)
-    for _ in range(_END):
-        start = content.find(b"\n", start) + 1 or len(content)
-    for _ in range(_END):
-        stop = max(content.rfind(b"\n", start, max(stop - 1, 0)) + 1, start)
-    return start, stop
-
-
-def _lines(content: bytes) -> Iterator[str]:
-    return (line.strip(_PADDING) for line in io.TextIOWrapper(io.BytesIO(content), "utf-8"))
-
-
-def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
-    spaced = (" ".join(line.split()) for line in lines) if separator == " " else lines
-    return csv.reader(
-        (line + "\n" for line in spaced),
-        delimiter=separator or _NO_SEPARATOR,
-        skipinitialspace=True,
-        strict=strict,
-    )
-
-
-def _separator(lines: list[str], wanted: Sequence[str]) -> str:
-    """The one that reveals the wanted names and gives the most lines one width; "" for a single
-    column. A general sniffer takes decimal commas for separators, and is misled by titles."""
-    sample = [
-        line[:100_000] for line in lines[:HEADER_WITHIN] + lines[HEADER_WITHIN:][-100:] if line
-    ]
+def _separator(top: bytes, wanted: Sequence[str]) -> str:
+    """The one that reveals the wanted names and gives the longest run of rows of one width; "" for a
+    single column. A general sniffer takes decimal commas for separators, and is misled by titles."""
 
     def merit(separator: str) -> tuple[bool, bool, int]:
-        rows = list(_reader(sample, separator, strict=False))
-        width, count = max(
-            Counter(map(len, rows)).items(), key=lambda each: each[::-1], default=(0, 0)
-        )
+        rows = [row.cells for row in _rows(top, separator)]
+        width = max(Counter(map(len, rows)).items(), key=lambda each: each[::-1], default=(0, 0))[0]
         if separator and width < 2:
             return False, False, 0
-        return (
-            any(holds(row, wanted) for row in rows if len(row) > bool(separator)),
-            width > 1,
-            count,
-        )
+        runs = (len(list(run)) for own, run in groupby(rows, len) if own == width)
+        named = any(holds(row, wanted) for row in rows if len(row) > bool(separator))
+        return named, width > 1, max(runs, default=0)
 
-    return max([*SEPARATORS.values(), ""], key=merit)
-
-
-def _rows(lines: Iterable[str], separator: str, source: str, first: int = 1) -> Iterator[Row]:
-    """Those that are not empty. `first` is the number of the first line."""
-    reader, start = _reader(lines, separator, strict=True), first
-    try:
-        for cells in reader:
-            if "".join(cells).strip():
-                yield Row(start, cells)
-            start = reader.line_num + first
-    except csv.Error as error:
-        raise InputError(
-            f"A quotation mark on line {start} of {source} is not properly closed."
-        ) from error
+    present = [each for each in SEPARATORS.values() if each.encode() in top]
+    return max([*present, ""], key=merit)
 
 
-def _usual_width(rows: Iterable[Row]) -> int:
-    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
-
-
-def _row_by_row(rows: Iterator[Row], separator: str, source: str) -> Grid:
-    """The middle is packed into columns a batch at a time, so that memory stays near the file's size."""
-    kept, waiting, batches = list(islice(rows, _END)), deque(islice(rows, _END)), []
-    while batch := list(islice(rows, _BATCH)):
-        waiting.extend(batch)
-        width = _usual_width(kept[HEADER_WITHIN:_END])
-        regular: list[Row] = []
-        for row in (waiting.popleft() for _ in batch):
-            plain = len(row.cells) == width and not COMMENT.match(row.cells[0])
-            (regular if plain else kept).append(row)
-        if regular:
-            batches.append(text_frame(regular))
-    return Grid(source, separator, kept + list(waiting), pd.concat(batches) if batches else None)
-
-
-def _around_bulk(
-    middle: bytes, head: list[str], tail: list[str], separator: str, source: str
-) -> Grid | None:
-    """None unless each line of the middle is one row, with as many cells as most rows at the top."""
-    if b"\x1a" in middle or (not middle.isascii() and "\ufeff".encode() in middle):
-        return None
-    if separator == " " and (b"  " in middle or _has_spaces(middle, but=" ")):
-        return None
-    if b'"' in middle and not _quotes_whole_cells(middle, separator):
-        return None
-    try:
-        top = list(_rows(head, separator, source))
-        if len(top) < 2 * HEADER_WITHIN:
-            return None
-        columns = _columns(middle, separator, _usual_width(top[HEADER_WITHIN:]))
-        after = len(head) + len(columns[0]) + 1
-        bottom = list(_rows(tail, separator, source, after))
-    except (InputError, pa.ArrowInvalid):
-        return None
-    if pc.any(pc.starts_with(columns[0], "#")).as_py():
-        return None
-    if separator == " " and any(pc.any(pc.equal(each, "")).as_py() for each in columns):
-        return None
-    bulk = pd.DataFrame(
-        {n: pd.arrays.ArrowStringArray(each) for n, each in enumerate(columns)},
-        pd.RangeIndex(len(head) + 1, after),
+def _without_padding(text: bytes, separator: str) -> bytes:
+    """pyarrow would take padding for empty cells, and a padded quotation mark for a plain one."""
+    if separator == " ":
+        return re.sub(rb"(?m)^ | $", b"", re.sub(rb"[^\S\n]{2,}|\t", b" ", text))
+    if b' "' not in text:
+        return text
+    # A quoted cell is matched whole, so that the spaces within it stay.
+    cell = rf'(?m)(^|{_escaped(separator)}) *("(?:[^"]|"")*")'
+    return bytes(
+        pc.replace_substring_regex(pa.scalar(text, pa.large_binary()), cell, r"\1\2").as_py()
     )
-    empty = (bulk[0] == "").to_numpy(bool)
-    if empty.any():
-        bulk = bulk[(bulk != "").any(axis=1)]
-    return Grid(source, separator, top + bottom, bulk)
 
 
-def _has_spaces(text: bytes, but: str) -> bool:
-    """Whether it may have white space of any kind, other than line ends and that character."""
-    spaces = " \t\v\f\x1c\x1d\x1e\x1f".replace(but, "").encode()
-    return not text.isascii() or any(each in text for each in spaces)
+def _escaped(separator: str) -> str:
+    return f"\\x{ord(separator or _NO_SEPARATOR):02x}"
 
 
-def _quotes_whole_cells(text: bytes, separator: str) -> bool:
-    """Whether each quotation mark is at the end of a cell on one line, or is doubled inside it."""
-    mark = f"\\x{ord(separator or _NO_SEPARATOR):02x}"
-    cells = rf'^(?:(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)[\n{mark}])*$'
-    return bool(pc.match_substring_regex(pa.scalar(text, pa.large_binary()), cells).as_py())
+def _require_closed_quotes(text: bytes, separator: str, source: str) -> None:
+    """pyarrow would read on to the next quotation mark, and lose the rows between."""
+    if b'"' not in text:
+        return
+    mark = _escaped(separator)
+    sound = rf'^(?:(?:"(?:[^"]|"")*" *|[^"\n{mark}][^\n{mark}]*|)[\n{mark}])*'
+    rest = pc.replace_substring_regex(
+        pa.scalar(text, pa.large_binary()), sound, "", max_replacements=1
+    )
+    if unsound := pc.binary_length(rest).as_py():
+        line = 1 + text.count(b"\n", 0, len(text) - unsound)
+        raise InputError(f"A quotation mark on line {line} of {source} is not properly closed.")
 
 
-def _columns(middle: bytes, separator: str, width: int) -> list[pa.ChunkedArray]:
-    """Without padding."""
+def _comment_lines(text: bytes) -> set[int]:
+    lines, line, counted = set(), 0, 0
+    for found in _COMMENT.finditer(b"\n" + text) if b"#" in text else ():
+        line += text.count(b"\n", counted, found.start())
+        counted = found.start()
+        lines.add(line + 1)
+    return lines
+
+
+def _rows(text: bytes, separator: str) -> list[Row]:
+    regular, ragged = _parse(_without_padding(text, separator), separator, 1)
+    return sorted([*_as_rows(regular), *ragged])
+
+
+def _as_rows(frame: pd.DataFrame) -> list[Row]:
+    return list(map(Row, frame.index, frame.to_numpy().tolist()))
+
+
+def _parse(text: bytes, separator: str, width: int) -> tuple[pd.DataFrame, list[Row]]:
+    """The rows of this width, by line number and by column from 0; and the others. None is empty."""
+    others: list[csv.InvalidRow] = []
+    columns = _columns(text, separator, width, others)
+    # A row has one line, and one more for each line break within its cells.
+    breaks = np.zeros(len(columns[0]) + len(others), int)
+    is_other = np.isin(np.arange(len(breaks)), [each.number - 1 for each in others])
+    if b'"' in text:
+        breaks[is_other] = [each.text.count("\n") for each in others]
+        breaks[~is_other] = sum(pc.count_substring(each, "\n").to_numpy() for each in columns)
+    lines = 1 + np.arange(len(breaks)) + np.cumsum(breaks) - breaks
+    by_width = defaultdict(list)
+    for line, each in zip(lines[is_other].tolist(), others, strict=True):
+        by_width[each.actual_columns].append((line, each.text + "\n"))
+    ragged = []
+    for own, found in by_width.items():
+        numbers, texts = zip(*found, strict=True)
+        ragged += _as_rows(_filled(_columns("".join(texts).encode(), separator, own, []), numbers))
+    return _filled(columns, lines[~is_other]), ragged
+
+
+def _columns(
+    text: bytes, separator: str, width: int, others: list[csv.InvalidRow]
+) -> list[pa.ChunkedArray]:
+    """Rows of another width are added to `others`."""
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        others.append(row)
+        return "skip"
+
     names = list(map(str, range(width)))
-    columns = arrow_csv.read_csv(
-        pa.BufferReader(middle),
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 22),
-        arrow_csv.ParseOptions(delimiter=separator or _NO_SEPARATOR, ignore_empty_lines=False),
-        arrow_csv.ConvertOptions(
-            check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
+    return csv.read_csv(
+        pa.BufferReader(text),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=_LONGEST_ROW),
+        csv.ParseOptions(
+            delimiter=separator or _NO_SEPARATOR,
+            newlines_in_values=b'"' in text,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
         ),
+        csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())),
     ).columns
-    for n in range(width if _has_spaces(middle, but="") else 0):
-        columns[n] = pc.utf8_trim_whitespace(columns[n])
-    return list(columns)
+
+
+def _filled(columns: list[pa.ChunkedArray], lines: Sequence[int] | np.ndarray) -> pd.DataFrame:
+    """Without padding, and without the rows that are empty."""
+    trimmed = (pd.arrays.ArrowStringArray(pc.utf8_trim_whitespace(each)) for each in columns)
+    frame = pd.DataFrame(dict(enumerate(trimmed)), np.asarray(lines, int))
+    return frame[(frame != "").any(axis=1)] if (frame[0] == "").any() else frame

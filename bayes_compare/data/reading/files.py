@@ -11,33 +11,48 @@ from bs4 import UnicodeDammit
 
 from ...errors import InputError
 from ..limits import MAX_BYTES, require_table_size
-from ..table import Reading, Table, as_table
+from ..table import Reading, Table, as_table, matching
 from .delimited import split
 from .layout import laid_out
-from .summaries import without_summaries
+from .replicates import with_replicates_stacked
+from .summaries import about_summaries, summary_rows
 
 
 def read_table(
     path: str | Path, wanted: Sequence[str], reading: Reading, measured: bool = True
 ) -> Table:
-    """`-` is standard input. The `wanted` column names show which line is the header.
+    """`-` is standard input. The `wanted` column names show which line is the header. The first
+    is the target, if there is one.
 
     measured: its rows are observations, and not inputs that the user has chosen.
     """
-    source = "standard input" if str(path) == "-" else str(path)
-    content = _content(path, source)
+    piped = str(path) == "-"
+    content = _content(path, "standard input" if piped else str(path))
+    # Notes are saved, and a path can hold its user's name.
+    source = "standard input" if piped else Path(path).name
     if content.startswith(b"PK\x03\x04"):
         from .workbook import read_workbook  # Importing openpyxl takes a while.
 
-        return without_summaries(read_workbook(content, source, wanted, reading), measured)
-    if reading.sheet is not None:
+        table = read_workbook(content, source, wanted, reading)
+    elif reading.sheet is not None:
         raise InputError(f"{source} is not an xlsx workbook, so --sheet does not apply.")
-    if content.startswith(b"PAR1") and b"\0" in content:
-        return _parquet(content, source, reading)
-    content = _as_utf8(content, source, reading.encoding)
-    grid = split(content, source, wanted, reading.separator)
-    del content
-    return without_summaries(laid_out(grid, wanted, reading), measured)
+    elif content.startswith(b"PAR1") and b"\0" in content:
+        table = _parquet(content, source, reading)
+    else:
+        content = _as_utf8(content, source, reading.encoding)
+        grid = split(content, source, wanted, reading.separator)
+        del content
+        table = laid_out(grid, wanted, reading)
+    table = _without_summaries(table, wanted, measured)
+    return with_replicates_stacked(table, wanted) if measured else table
+
+
+def _without_summaries(table: Table, wanted: Sequence[str], measured: bool) -> Table:
+    target = next(filter(None, (matching(name, table.names) for name in wanted)), None)
+    if not len(rows := summary_rows(table, target, measured)):
+        return table
+    frame = table.frame.drop(table.frame.index[rows])
+    return replace(table, frame=frame, notes=(*table.notes, about_summaries(table, rows)))
 
 
 def _content(path: str | Path, source: str) -> bytes:

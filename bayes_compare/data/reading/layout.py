@@ -4,27 +4,29 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import pairwise, takewhile, zip_longest
 from typing import NamedTuple
 
 import pandas as pd
 
 from ...errors import InputError
 from ..limits import require_table_size
+from ..notes import Note
 from ..table import Formats, Reading, Table, folded
-from ..text import counted, tidy
+from ..text import counted, listed, tidy
 from .numerals import MISSING, TEXT
 
 HEADER_WITHIN = 500
 _FIGURE = re.compile(r"(?:[<>≤≥]=? ?)?[-+−$€£(]*[.,]?\d[-+\d.,:/%eET) ]*")
-COMMENT = re.compile(r"#+(\s|$)|#[a-z]+\s", re.IGNORECASE)
-# Labels that need no arithmetic. "SD" is not among them, because it is also a place.
-TOTAL = re.compile(r"(grand |sub)?totals?|sum|mean|average|median|st\.?dev|count|summe|gesamt")
+# On a last line that is too short to be data.
+_TOTAL = re.compile(r"(grand |sub)?totals?|sum|mean|average|median|st\.?dev|count|summe|gesamt")
+_MOST_UNIT_ROWS = 3
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    comment: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Grid:
 
     bulk: more rows from the middle of a long file, as from `text_frame`. None is a comment, and all
         have the same number of cells.
-    percentages, copies: as in `Formats`, but by the file's own columns.
+    percentages, copies, hidden: as in `Formats`, but by the file's own columns.
     """
 
     source: str
@@ -42,6 +44,7 @@ class Grid:
     bulk: pd.DataFrame | None = None
     percentages: set[int] = field(default_factory=set)
     copies: dict[int, list[int]] = field(default_factory=dict)
+    hidden: set[int] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
     def place(self, line: int) -> str:
@@ -72,10 +75,14 @@ def laid_out(grid: Grid, wanted: Sequence[str], reading: Reading) -> Table:
     width = Counter(len(row.cells) for row in rows[-HEADER_WITHIN:][::-1]).most_common(1)[0][0]
     require_table_size(len(rows) - HEADER_WITHIN, width, grid.source)
     start, named = _start(grid, rows[:HEADER_WITHIN], wanted, reading.header)
-    if start:
-        grid.notes.append(f"Skipped {counted(start, 'line')} above the table in {grid.source}.")
+    end = start + _length(grid, rows[start:])
+    if start or end < len(rows):
+        grid.notes.append(_lines_read(grid, start, end))
+    rows = rows[:end]
     if named:
         names = _names(grid, rows[start].cells, rows[start + 1 : start + 20], width)
+        if reading.replicate_columns or wanted:
+            names = _with_repeats_unnamed(names, None if reading.replicate_columns else wanted[0])
     else:
         width = max(len(row.cells) for row in rows[start:]) if grid.separator is None else width
         names = [f"column{n + 1}" for n in range(width)]
@@ -89,12 +96,56 @@ def laid_out(grid: Grid, wanted: Sequence[str], reading: Reading) -> Table:
     formats = Formats(
         frozenset(at for at, n in enumerate(columns) if n in grid.percentages),
         {at: grid.copies[n] for at, n in enumerate(columns) if n in grid.copies},
+        frozenset(at for at, n in enumerate(columns) if n in grid.hidden),
     )
     if frame.shape[1] == 1 and len(frame):
         # With one column, an empty line is how a missing value is saved.
         frame = frame.reindex(range(frame.index[0], frame.index[-1] + 1), fill_value="")
     notes = tuple(grid.notes)
     return Table(frame, grid.source, named, grid.separator, reading, notes, formats=formats)
+
+
+def _length(grid: Grid, rows: list[Row]) -> int:
+    """How many of these rows, from the header on, belong to the table. Another block starts with words
+    after an empty line, and has no row that could be one of the table's."""
+    last_of_bulk = -1 if grid.bulk is None else grid.bulk.index[-1]
+    for start, (before, row) in enumerate(pairwise(rows), 1):
+        if row.line <= max(before.line + 1, last_of_bulk) or row.comment or _figures(row):
+            continue
+        above = Counter(_figure_columns(each) for each in rows[1:start] if len(_filled(each)) > 1)
+        numeric = max(above, key=above.__getitem__, default=())
+        later = [each for each in rows[start:] if _figures(each)]
+        if numeric and later and not any(_could_be_data(each, numeric) for each in later):
+            # An instrument may go on to list times at which it read nothing.
+            return max(n + 1 for n in range(start) if len(_filled(rows[n])) > 1)
+    return len(rows)
+
+
+def _figure_columns(row: Row) -> tuple[int, ...]:
+    return tuple(n for n, cell in enumerate(row.cells) if _FIGURE.fullmatch(cell.strip()))
+
+
+def _could_be_data(row: Row, numeric: tuple[int, ...]) -> bool:
+    """Whether it has a number in the first of these columns, and a number or a gap in each other."""
+    figures = _figure_columns(row)
+    others = (cell for n, cell in enumerate(row.cells) if n in numeric and n not in figures)
+    return numeric[0] in figures and all(map(_is_missing, others))
+
+
+def _lines_read(grid: Grid, start: int, end: int) -> str:
+    sides = {"above": start, "below": len(grid.rows) - end}
+    skipped = listed(f"{counted(count, 'line')} {side}" for side, count in sides.items() if count)
+    noun = "rows" if grid.separator is None else "lines"
+    span = f"{noun} {grid.rows[start].line} to {grid.rows[end - 1].line}"
+    return f"Skipped {skipped} the table, which is {span} of {grid.source}."
+
+
+def _with_repeats_unnamed(names: list[str], only: str | None) -> list[str]:
+    """Replicates side by side may repeat the target's name, or leave it out. Both then look alike."""
+    return [
+        "" if name == before and (only is None or folded(name) == folded(only)) else name
+        for before, name in zip(["", *names], names, strict=False)
+    ]
 
 
 def _filled(row: Row) -> list[str]:
@@ -117,7 +168,7 @@ def _start(grid: Grid, top: list[Row], wanted: Sequence[str], line: int | None) 
         top,
         key=lambda row: (
             holds(row.cells, wanted),
-            not COMMENT.match(row.cells[0]),
+            not row.comment,
             len(_filled(row)),
         ),
     )
@@ -125,11 +176,7 @@ def _start(grid: Grid, top: list[Row], wanted: Sequence[str], line: int | None) 
         return top.index(best), True
     usual = Counter(map(_figures, top[::-1])).most_common(1)[0][0]
     width = Counter(len(_filled(row)) for row in top[::-1]).most_common(1)[0][0]
-    data = (
-        n
-        for n, row in enumerate(top)
-        if 2 * _figures(row) > usual and not COMMENT.match(row.cells[0])
-    )
+    data = (n for n, row in enumerate(top) if 2 * _figures(row) > usual and not row.comment)
     first = next(data, 1)
     header = max(top[:first], key=lambda row: (not _figures(row), len(_filled(row))), default=None)
     if header and len(_filled(header)) >= max(width - 1, min(width, 2)):
@@ -168,20 +215,22 @@ def _are_numbered(rows: list[Row]) -> bool:
 
 
 def _body(grid: Grid, rows: list[Row], names: list[str], reading: Reading) -> list[Row]:
-    """Without comments, a row of units, or lines at the foot that do not fit the table's columns."""
+    """Without comments, rows of units, or lines at the foot that do not fit the table's columns."""
 
     def skip(row: Row, kind: str) -> None:
-        grid.notes.append(
-            f"Skipped {grid.place(row.line)}: {kind} ({tidy(' '.join(row.cells))[:40]!r})."
-        )
+        said = f"Skipped {grid.place(row.line)}: {kind}"
+        grid.notes.append(Note(f"{said} ({tidy(' '.join(row.cells))[:40]!r}).", f"{said}."))
 
-    body = [row for row in rows if not (COMMENT.match(row.cells[0]) and grid.separator is not None)]
+    body = [row for row in rows if not row.comment]
     if len(body) < len(rows):
         grid.notes.append(
             f"Skipped {counted(len(rows) - len(body), 'comment line')} in {grid.source}."
         )
-    if min(len(body), len(names)) > 1 and _is_units(body[0], body[1:HEADER_WITHIN]):
-        skip(body.pop(0), "units")
+    wordy = len(list(takewhile(lambda row: not _figures(row), body[:_MOST_UNIT_ROWS])))
+    below = body[wordy:HEADER_WITHIN]
+    for _ in range(wordy if len(names) > 1 and below else 0):
+        if _is_units(body[0], below):
+            skip(body.pop(0), "units")
     while len(body) > 1 and (kind := _footer(grid, body, len(names), reading)):
         skip(body.pop(), kind)
     return body
@@ -221,7 +270,9 @@ def _footer(grid: Grid, body: list[Row], width: int, reading: Reading) -> str:
     last, cells = body[-1], _filled(body[-1])
     label, column = cells[0], [cell.strip() for cell in last.cells].index(cells[0])
     ragged = grid.separator is not None and len(last.cells) != width
-    total = ragged and reading.summary_rows != "keep" and TOTAL.fullmatch(label.lower().rstrip(":"))
+    total = (
+        ragged and reading.summary_rows != "keep" and _TOTAL.fullmatch(label.lower().rstrip(":"))
+    )
     note = width > 1 and not _figures(last) and (len(cells) == 1 or len(last.cells) != width)
     if not (total or note) or _is_missing(label) or _recurs(last, column, body[:-1]):
         return ""
@@ -233,7 +284,9 @@ def _footer(grid: Grid, body: list[Row], width: int, reading: Reading) -> str:
 def _columns(grid: Grid, body: list[Row], names: list[str]) -> dict[int, pd.Series]:
     """Those that have a name or a cell, by their place in the file."""
     width, used = len(names), max(n + 1 for n, name in enumerate(names) if name or not n)
-    for line, cells in _with_samples(grid.bulk, body, used) if grid.separator is not None else ():
+    for line, cells, _ in (
+        _with_samples(grid.bulk, body, used) if grid.separator is not None else ()
+    ):
         spare = "".join(cells[used:]).strip()
         if len(cells) != width and (spare or len(cells) < used):
             raise InputError(

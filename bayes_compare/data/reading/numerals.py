@@ -14,36 +14,15 @@ from ...arrays import Array
 TEXT = "string[pyarrow]"
 # The sign before the limit of a censored value.
 BOUND = r"[<>≤≥＜＞]=?\s*"
+# Among words, as programs write them. Na is an element, and Nat a name.
 MISSING_WORD = {
-    "",
-    "na",
-    "n/a",
-    "#n/a",
-    "#na",
-    "n.a.",
-    "<na>",
-    "nan",
-    "-nan",
-    "nat",
-    "null",
-    "\\n",
-    "?",
-    ".",
+    *("", "?", ".", "\\N", "NULL", "null", "NaN", "nan", "NAN", "-nan", "NaT"),
+    *("NA", "na", "N/A", "n/a", "N/a", "#N/A", "#NA", "N.A.", "n.a.", "<NA>"),
 }
-# Among words, these could be a category.
-MISSING = MISSING_WORD | {
-    "none",
-    "nil",
-    "missing",
-    "unknown",
-    "-",
-    "--",
-    "---",
-    "–",
-    "—",
-    "..",
-    "...",
-    "*",
+# Among numbers and dates, in any case.
+MISSING = {
+    *map(str.lower, MISSING_WORD),
+    *("none", "nil", "missing", "unknown", "-", "--", "---", "–", "—", "..", "...", "*"),
 }
 
 # Not \d, which some versions of pandas match with the digits of other scripts.

@@ -1,161 +1,237 @@
-"""Leave out totals, means and other rows that summarise the rest, found by their arithmetic.
+"""Totals, means and other rows that summarise the rest.
 
-A candidate is the last few rows, or the rows that share a mark, such as an empty cell or a word in
-their labels. Each run of them is compared with the statistics of the rows above it. The table is
-then searched upside down too. Evidence is −log₁₀ of the probability that data would look so.
+A row is left out only if its label says that it is a summary and its target is that statistic of other rows.
+If every number of a row is their sum or mean but its label is an ordinary one, the user is asked. Any other
+row is data: a centre point is the mean of the others in every column but the target.
 """
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...arrays import Array
 from ...errors import InputError
 from ..table import Table
-from ..text import listed
-from .marks import Marks
-from .statistics import Block
+from .cells import Cells
 
-# The evidence at which rows are left out, and at which the user is asked.
-_SURE, _UNCLEAR = 6.0, 4.0
-# What a row costs that is taken for a summary, but is no known statistic and has no mark.
-_UNEXPLAINED = 2.0
-_LONGEST_FOOTER, _LONGEST_SUBTOTAL = 12, 4
+_STATISTICS: dict[str, Callable[[Array], Any]] = {
+    "sum": np.sum,
+    "mean": np.mean,
+    "median": np.median,
+    "sd": lambda values: np.std(values, ddof=1),
+    "population sd": np.std,
+    "standard error": lambda values: np.std(values, ddof=1) / np.sqrt(len(values)),
+    "variance": lambda values: np.var(values, ddof=1),
+    "minimum": np.min,
+    "maximum": np.max,
+    "count": len,
+}
+# The words that label a summary, and what it may then be. A pivot table calls a mean a total too.
+_WORDS = {
+    "(sub|grand)?tot(al[es]?|aal)|sum(me|a)?|somm[ae]|soma|gesamt|ergebnis|overall|all|итого|всего|сумма"
+    "|[合小総总]計|[合小总]计": ("sum", "mean"),
+    "mean|average|avg|mittel(wert)?|moyenne|m[eé]dia|promedio|gemiddelde|среднее|平均.?": ("mean",),
+    "m[eé]dian[ae]?": ("median",),
+    "sd|std|st(d|and)?.?(dev|abw)\\w*|deviation|écart|desv\\w*": ("sd", "population sd"),
+    "sem?|ee|std.?err\\w*|error": ("standard error",),
+    "var(iance)?": ("variance",),
+    "m[ií]n(imum)?": ("minimum",),
+    "m[aá]x(imum)?": ("maximum",),
+    "n|count|anzahl": ("count",),
+}
+# A row of data often has one of these values, so every column must agree.
+_COMMON_VALUES = ("median", "minimum", "maximum")
+# What a word that is not known may stand for, if it is in a column of numbers.
+_OF_ANY_WORD = ["sum", "mean", "sd", "standard error"]
+_MOST_COLUMNS, _MOST_LABELS, _END = 24, 500, 12
+# An unlabelled mean is no evidence unless its last digit is this much finer than the target's sd.
+_SHARP = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Finding:
-    """`rows` are positions. `doubtful` says that one of them could well be data."""
-
-    rows: Array
-    evidence: float
-    statistics: tuple[str, ...] = ()
-    doubtful: bool = False
-
-
-def without_summaries(table: Table, measured: bool) -> Table:
-    """The same table if it has none. It is an error if that is unclear.
-
-    Rows that were not `measured` may have been chosen to be the mean of others, so unless the user
-    asks, they are left out only if a label says that they are a summary.
+class _Rows:
+    """numbers: (rows, columns), with the target first, and NaN for a cell that is not a number.
+    labels: the columns of text. strays: by row, any word in a column of numbers, above or below all those.
     """
-    if table.reading.summary_rows == "keep":
-        return table
-    while len(table) > 1 and (found := _likeliest(marks := Marks(table))):
-        if not (measured or table.reading.summary_rows or any(map(marks.says_total, found.rows))):
-            break
-        one, where = len(found.rows) == 1, table.where(found.rows)
-        what = f"{'a summary' if one else 'summaries'} of other rows"
-        what += f" ({listed(dict.fromkeys(found.statistics))})" if found.statistics else ""
-        if (found.evidence < _SURE or found.doubtful) and not table.reading.summary_rows:
-            raise InputError(
-                f"It is unclear whether {where} {'is' if one else 'are'} data or {what}. Give "
-                "--summary-rows skip or --summary-rows keep."
-            )
-        note = f"Skipped {where}: {what}. If that is wrong, give --summary-rows keep."
-        frame = table.frame.drop(table.frame.index[found.rows])
-        table = replace(table, frame=frame, notes=(*table.notes, note))
-    return table
+
+    numbers: Array
+    labels: list[pd.Series]
+    strays: dict[int, str]
+
+    def blocks(self, row: int, summaries: Array) -> Iterator[Array]:
+        """The rows of data that it could summarise: the run above it, the run below it, and all."""
+        data = np.delete(np.arange(len(self.numbers)), summaries)
+        runs = np.split(data, np.flatnonzero(np.diff(data) > 1) + 1) if len(data) else []
+        yield from [run for run in runs if run[-1] < row][-1:]
+        yield from [run for run in runs if run[0] > row][:1]
+        yield data
+
+    def agrees(self, row: int, block: Array, statistic: str, whole: bool) -> bool:
+        """Whether its target, or if `whole` each of its numbers, rounds to that statistic of the block."""
+        filled = np.flatnonzero(np.isfinite(self.numbers[row]))
+        for column in filled if whole or statistic in _COMMON_VALUES else [0]:
+            value, values = self.numbers[row, column], self.numbers[block, column]
+            values = values[np.isfinite(values)]
+            if len(values) < 2:
+                return False
+            slack = _last_digit(np.array([value])) / 2 + 1e-12 * abs(value)
+            if not whole and statistic != "count":
+                # The rows may have been rounded since it was computed.
+                slack += _last_digit(values[-50:]) * len(values) ** (
+                    0.5 if statistic == "sum" else -0.5
+                )
+            if abs(value - _STATISTICS[statistic](values)) > slack:
+                return False
+        return True
 
 
-def _likeliest(marks: Marks) -> Finding | None:
-    found = [each for each in _findings(marks) if each.evidence >= _UNCLEAR]
-    if not found and marks.says_total(marks.count - 1):
-        # It says what it is, even if the rows above it have changed since.
-        return Finding(np.array([marks.count - 1]), np.inf)
-    return max(found, key=lambda each: each.evidence, default=None)
+def summary_rows(table: Table, target: str | None, measured: bool = True) -> Array:
+    """The positions of the rows to leave out. It is an error if that is unclear.
+
+    target: its column. By default, the last that has numbers.
+    measured: the rows are observations. Rows to predict at may well be the mean of others.
+    """
+    choice = table.reading.summary_rows
+    rows = None if choice == "keep" else _read(table, target)
+    if rows is None:
+        return np.empty(0, int)
+    sure = _labelled(rows)
+    unclear = _unlabelled(rows, sure) if measured or choice else sure[:0]
+    if len(unclear) and not choice:
+        option = table.advice(
+            "--summary-rows skip or --summary-rows keep", 'summary_rows="skip" or "keep"'
+        )
+        raise InputError(
+            f"It is unclear whether {table.where(unclear)} {'is' if len(unclear) == 1 else 'are'} data, or "
+            f"the sum or the mean of other rows. Give {option}."
+        )
+    return np.union1d(sure, unclear).astype(int)
 
 
-def _findings(marks: Marks) -> Iterator[Finding]:
-    if not marks.values or marks.count < 3:
-        return
-    for step, longest in ((1, _LONGEST_FOOTER), (-1, _LONGEST_SUBTOTAL)):
-        order, values = np.arange(marks.count)[::step], [each[::step] for each in marks.values]
-        last = order[-min(longest, marks.count // 2) :]
-        found: list[Finding | None] = [*_footers(values, list(map(marks.oddness, last)))]
-        # The more marks are tried, the likelier it is that one of them agrees by chance.
-        found += [
-            _subtotals(values, runs, -np.log10(len(marks.shared)))
-            for rows in marks.shared
-            for runs in _runs(order[rows][::step], marks.count)
-        ]
-        yield from (replace(each, rows=np.sort(order[each.rows])) for each in found if each)
+def about_summaries(table: Table, rows: Array) -> str:
+    what = "a summary" if len(rows) == 1 else "summaries"
+    option = table.advice("--summary-rows keep", 'summary_rows="keep"')
+    return table.note(
+        f"Skipped {{rows}}: {what} of other rows. If that is wrong, give {option}.", rows
+    )
 
 
-def _footers(values: list[Array], oddness: list[float]) -> Iterator[Finding]:
-    """The last row, the last two, and so on. `oddness` is the evidence of each one's marks."""
-    count = len(values[0])
-    start = Block([each[: count - len(oddness)] for each in values])
-    shorter: list[str] = []
-    for length in range(1, len(oddness) + 1):
-        rows, odds = np.arange(count - length, count), oddness[-length:]
-        block = Block([each[: rows[0]] for each in values], start)
-        # An unmarked row just above the summaries is more likely the last row of data.
-        evidence = 0.0 if odds[0] or length == 1 else -_UNCLEAR if any(odds) else -1.0
-        names: list[str] = []
-        doubtful, weights = False, []
-        for row, odd in zip(rows, odds, strict=True):
-            name, weight = block.best([each[row] for each in values], odd > 0, names)
-            weights.append(weight)
-            if name and weight + odd > 0:
-                evidence += weight + odd
-                names.append(name)
-            elif not odd:
-                evidence, doubtful = evidence - _UNEXPLAINED, True
-        # A minimum or maximum is the same with the first row as data, and so says nothing about it.
-        needless = any(each in shorter for each in names[-1:])
-        if names:
-            yield Finding(rows, evidence, tuple(names), doubtful or (needless and weights[0] < 1))
-        shorter = names
-
-
-def _runs(rows: Array, count: int) -> Iterator[Array]:
-    """Marked rows as runs of (start, stop); and then with unmarked rows after each, as when a row of
-    sds follows each row of means."""
-    if rows[0] < 2:
-        return
-    breaks = np.flatnonzero(np.diff(rows) > 1)
-    starts, stops = rows[np.append(0, breaks + 1)], rows[np.append(breaks, -1)] + 1
-    if len(starts) == 1 and stops[0] == count:
-        return
-    for least in range(1, _LONGEST_SUBTOTAL + 1):
-        ends = np.minimum(np.maximum(stops, starts + least), count)
-        if least == 1 or ((ends > stops).any() and (starts[1:] > ends[:-1]).all()):
-            yield np.column_stack([starts, ends])
-
-
-def _subtotals(values: list[Array], runs: Array, evidence: float) -> Finding | None:
-    """Each run closes the rows since the one before. The last may hold a grand total too."""
-    names: list[str] = []
-    start, unexplained = 0, 0
-    for number, (first, stop) in enumerate(runs):
-        own = Block([each[start:first] for each in values])
-        used: list[str] = []
-        for row in range(first, stop):
-            cells = [each[row] for each in values]
-            name, weight = own.best(cells, True, used)
-            if not name and number and stop == len(values[0]):
-                data = np.delete(np.arange(first), _rows_of(runs[:-1]))
-                name, weight = Block([each[data] for each in values]).best(cells, True, ())
-            if name:
-                evidence += weight
-                used.append(name)
-            elif first - start > 1:  # A group of one row has no statistics to compare.
-                unexplained, evidence = unexplained + 1, evidence - _UNEXPLAINED
-                if unexplained > number / 5:
-                    return None
-        names, start = names + used, stop
-        if evidence > 50 * _SURE:
-            break
-    # One mark is on like rows, so a statistic that most runs lack was agreed with by chance.
-    stray = sum(count for count in Counter(names).values() if 2 * count <= number)
-    if stray == len(names):
+def _read(table: Table, target: str | None) -> _Rows | None:
+    half = _MOST_COLUMNS // 2
+    names = dict.fromkeys([*table.names[:half], *table.names[-half:], *filter(None, [target])])
+    cells = [Cells(table, name) for name in names]
+    numeric = [each for each in cells if each.mostly_numbers]
+    if len(table) < 3 or not numeric:
         return None
-    evidence -= _UNEXPLAINED * stray
-    return Finding(_rows_of(runs), evidence, tuple(names), unexplained > 0)
+    target = target or numeric[-1].name
+    numeric.sort(key=lambda each: each.name != target)
+    numbers = np.column_stack([each.rough_numbers() for each in numeric])
+    labels = [each.text for each in cells if each not in numeric and not each.typed]
+    if table.indexed and table.frame.index.inferred_type in ("string", "mixed", "mixed-integer"):
+        labels.append(pd.Series(table.frame.index.map(str)))
+    strays: dict[int, str] = {}
+    for cells_of, column in zip(numeric[1:], numbers.T[1:], strict=True):
+        filled = np.flatnonzero(np.isfinite(column))
+        if not cells_of.typed and len(filled):
+            outer = [*range(filled[0])[:_END], *range(filled[-1] + 1, len(table))[-_END:]]
+            strays |= {row: cells_of.text.iloc[row] for row in outer if cells_of.present_at(row)}
+    # A subtotal's label can stand among the numbers too.
+    labels += [
+        each.text.where(np.isnan(column), "")
+        for each, column in zip(numeric[1:], numbers.T[1:], strict=True)
+        if not (each.typed or each.plain)
+    ]
+    return _Rows(numbers, labels, strays)
 
 
-def _rows_of(runs: Array) -> Array:
-    return np.concatenate([np.arange(*run) for run in runs])
+def _by_label(rows: _Rows) -> Iterator[tuple[str, Array]]:
+    """Each label that a minority of rows have, with their positions. Of a column of identifiers, only
+    those near its ends."""
+    for column in rows.labels:
+        codes, distinct = pd.factorize(column)
+        near_ends = np.unique([*codes[:_END], *codes[-_END:]])
+        for code in range(len(distinct)) if len(distinct) <= _MOST_LABELS else near_ends:
+            if 2 * len(own := np.flatnonzero(codes == code)) < len(codes):
+                yield str(distinct[code]), own
+
+
+def _named_by(label: str) -> list[str]:
+    """The statistics that a label such as `Mean`, `North total` or `St. dev.` names."""
+    words = [re.sub(r"\W", "", label).casefold(), *re.findall(r"\w+", label.casefold())]
+    named = (names for each, names in _WORDS.items() if any(re.fullmatch(each, w) for w in words))
+    return [name for names in named for name in names]
+
+
+def _labelled(rows: _Rows) -> Array:
+    """A label counts only if all its rows agree, since `N` or `SD` can be a level too."""
+    groups = [(own, names) for label, own in _by_label(rows) if (names := _named_by(label))]
+    groups += [
+        (np.array([row]), _named_by(text) or _OF_ANY_WORD) for row, text in rows.strays.items()
+    ]
+
+    def holds(row: int, names: list[str], summaries: Array) -> bool:
+        if np.isnan(rows.numbers[row, 0]):
+            # With no target there is nothing to lose, and its label would be refused as no number.
+            return bool(_named_by(rows.strays.get(row, "")))
+        blocks = rows.blocks(row, summaries)
+        return any(rows.agrees(row, block, name, False) for block in blocks for name in names)
+
+    def confirmed(summaries: Array) -> Array:
+        found = [
+            own
+            for own, names in groups
+            if all(holds(row, names, np.union1d(summaries, own)) for row in own)
+        ]
+        return np.unique(np.concatenate([np.empty(0, int), *found]))
+
+    if not groups:
+        return np.empty(0, int)
+    # Rows that only look like summaries are among the data, so those are tried in and out of the blocks.
+    suspects = np.unique(np.concatenate([own for own, _ in groups]))
+    rare = np.unique(
+        np.concatenate([np.empty(0, int), *(own for own, _ in groups if len(own) == 1)])
+    )
+    return np.union1d(confirmed(suspects), confirmed(rare))
+
+
+def _unlabelled(rows: _Rows, sure: Array) -> Array:
+    """The first row, a row near the foot, or all the rows with one label, if each is wholly a sum or a
+    mean. Any rows below such a row at the foot go with it, as an sd goes with a mean."""
+    count = len(rows.numbers)
+    # Subtotals have rows of data between them.
+    apart = (own for _, own in _by_label(rows) if len(own) > 1 and np.diff(own).min() > 2)
+    groups = [np.array([0]), *apart]
+    candidates = [(own, own) for own in groups]
+    candidates += [(np.array([n]), np.arange(n, count)) for n in range(max(count - 4, 3), count)]
+    for tested, taken in candidates:
+        summaries = np.union1d(sure, taken)
+        if not np.isin(tested, sure).any() and all(
+            _is_whole(rows, each, summaries) for each in tested
+        ):
+            return np.setdiff1d(taken, sure)
+    return sure[:0]
+
+
+def _is_whole(rows: _Rows, row: int, summaries: Array) -> bool:
+    numbers = rows.numbers[row]
+    if np.isnan(numbers[0]) or np.isfinite(numbers).sum() < 2:
+        return False
+    for block in rows.blocks(row, summaries):
+        if rows.agrees(row, block, "sum", True):
+            return True
+        if rows.agrees(row, block, "mean", True):
+            return _SHARP * _last_digit(numbers[:1]) < np.nanstd(rows.numbers[block, 0])
+    return False
+
+
+def _last_digit(values: Array) -> float:
+    """The unit of the last decimal that any of the values has, and at most 1."""
+    size = max(np.abs(values).max(), 1e-200)
+    for places in range(min(16 - int(np.log10(size)), 200)):
+        if np.abs(np.round(values, places) - values).max() <= 1e-14 * size:
+            return 10.0**-places
+    return 1e-14 * size

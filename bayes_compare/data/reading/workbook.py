@@ -3,12 +3,14 @@
 import io
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 from xml.etree.ElementTree import iterparse
+from zipfile import ZipFile
 
 import openpyxl
 from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundaries
@@ -29,7 +31,8 @@ class _Markup:
     """
 
     merged: list[tuple[int, ...]] = field(default_factory=list)
-    hidden_rows: list[int] = field(default_factory=list)
+    hidden_rows: set[int] = field(default_factory=set)
+    hidden_columns: set[int] = field(default_factory=set)
     uncalculated: list[tuple[int, int]] = field(default_factory=list)
 
 
@@ -39,7 +42,8 @@ def read_workbook(content: bytes, source: str, wanted: Sequence[str], reading: R
             warnings.simplefilter("ignore")  # About styles and extensions, which hold no cells.
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             name = _sheet_name(book, source, wanted, reading.sheet)
-            (rows, percentages), markup = _cells(book[name]), _markup(book[name])
+            rows, percentages, units = _cells(book[name])
+            markup = _markup(book[name], _asks_for_calculation(content))
     except InputError:
         raise
     except Exception as error:  # A damaged archive can raise nearly anything.
@@ -49,12 +53,41 @@ def read_workbook(content: bytes, source: str, wanted: Sequence[str], reading: R
     notes = [f"Read {source}."] * several + _empty_formulas(rows, markup, wanted, source)
     copies = _fill_merged(rows, markup.merged)
     filled = [Row(n, cells) for n, cells in enumerate(rows, 1) if "".join(cells).strip()]
-    grid = Grid(source, None, filled, percentages=percentages, copies=copies, notes=notes)
-    table = laid_out(grid, wanted, reading)
-    if len(hidden := table.frame.index.isin(markup.hidden_rows).nonzero()[0]):
-        note = f"Hidden rows are read like any other: {table.where(hidden)}. To leave them out, delete them."
-        table = replace(table, notes=(*table.notes, note))
+    hidden = {column - 1 for column in markup.hidden_columns}
+    grid = Grid(source, None, filled, None, percentages, copies, hidden, notes)
+    table = _without_hidden_rows(laid_out(grid, wanted, reading), markup.hidden_rows)
+    if not reading.cell_formats:
+        _require_one_unit(table, units)
     return table
+
+
+def _without_hidden_rows(table: Table, hidden: set[int]) -> Table:
+    """A row may be hidden because it is wrong, or only by a filter, so the user must say."""
+    rows, choice = table.frame.index.isin(hidden).nonzero()[0], table.reading.hidden_rows
+    if not len(rows) or choice == "keep":
+        return table
+    if choice is None:
+        raise InputError(
+            f"The sheet hides {table.where(rows)}. Give --hidden-rows keep or --hidden-rows skip."
+        )
+    note = f"Skipped {table.where(rows)}, which the sheet hides."
+    return replace(
+        table, frame=table.frame.drop(table.frame.index[rows]), notes=(*table.notes, note)
+    )
+
+
+def _require_one_unit(table: Table, units: dict[int, dict[int, str]]) -> None:
+    """Cells that show 750 mg and 1 g by their formats hold 750 and 1."""
+    for column, by_row in units.items():
+        shown = {unit: row for row, unit in by_row.items() if row in table.frame.index}
+        if len(shown) > 1:
+            cells = listed(
+                f"{unit} in {get_column_letter(column + 1)}{row}" for unit, row in shown.items()
+            )
+            raise InputError(
+                f"The formats of {table.source} show several units in one column: {cells}. Convert its "
+                "numbers to one unit, or if they are in one already, give --cell-formats ignore."
+            )
 
 
 def _sheet_name(book: Any, source: str, wanted: Sequence[str], asked: str | None) -> str:
@@ -74,10 +107,14 @@ def _sheet_name(book: Any, source: str, wanted: Sequence[str], asked: str | None
     return likely[0]
 
 
-def _cells(sheet: Any, most: int | None = None) -> tuple[list[list[str]], set[int]]:
-    """Each row's text, and the columns, from 0, in which a number is formatted as a percentage."""
+def _cells(
+    sheet: Any, most: int | None = None
+) -> tuple[list[list[str]], set[int], dict[int, dict[int, str]]]:
+    """Each row's text, up to its last cell that is not empty; the columns, from 0, in which a number is
+    formatted as a percentage; and by column and row number, any unit that a format shows."""
     sheet.reset_dimensions()  # Some programs record them wrongly.
-    rows, percentages = [], set()
+    rows: list[list[str]] = []
+    percentages, units = set(), defaultdict[int, dict[int, str]](dict)
     for cells in sheet.iter_rows(max_row=most):
         row = ["" if cell.value is None else str(cell.value) for cell in cells]
         for n, cell in enumerate(cells):
@@ -86,8 +123,27 @@ def _cells(sheet: Any, most: int | None = None) -> tuple[list[list[str]], set[in
                     row[n] = f"{Decimal(row[n]).scaleb(2):f}"
                     percentages.add(n)
                 row[n] = unambiguous(row[n]) + "%" * percent
+                if unit := _unit_shown(cell.number_format):
+                    units[n][len(rows) + 1] = unit
+        while row and not row[-1]:
+            row.pop()
         rows.append(row)
-    return rows, percentages
+    return rows, percentages, units
+
+
+@lru_cache
+def _unit_shown(number_format: str | None) -> str:
+    """The letters and currency signs that it puts beside a positive number."""
+    positive = re.match(r'(?:"[^"]*"|[^;])*', number_format or "")
+    literals = re.findall(r'"([^"]*)"|\\(.)|\[\$([^]-]*)', positive[0] if positive else "")
+    return "".join(re.findall(r"[^\W\d_]|[$€£¥₹]", "".join(map("".join, literals))))
+
+
+def _asks_for_calculation(content: bytes) -> bool:
+    """openpyxl reports that it does when the file says nothing."""
+    with ZipFile(io.BytesIO(content)) as archive:
+        books = (archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
+        return any(re.search(rb'fullCalcOnLoad="(1|true)"', each) for each in books)
 
 
 @lru_cache
@@ -96,7 +152,7 @@ def _is_percentage(number_format: str | None) -> bool:
     return "%" in re.sub(r'"[^"]*"|\[[^]]*]|[\\_*].', "", number_format or "")
 
 
-def _markup(sheet: Any) -> _Markup:
+def _markup(sheet: Any, asks_for_calculation: bool) -> _Markup:
     """openpyxl gives none of this unless it holds every sheet in memory, so the XML is read here."""
     markup, zeros, calculated, row = _Markup(), [], False, 0
     with sheet._get_source() as xml:
@@ -104,10 +160,13 @@ def _markup(sheet: Any) -> _Markup:
             space, _, tag = element.tag.rpartition("}")
             if tag == "mergeCell":
                 markup.merged.append(range_boundaries(element.attrib["ref"]))
+            elif tag == "col" and element.get("hidden") in ("1", "true"):
+                first, last = (int(element.attrib[end]) for end in ("min", "max"))
+                markup.hidden_columns.update(range(first, last + 1))
             elif tag == "row":
                 row = int(element.get("r", row + 1))
                 if element.get("hidden") in ("1", "true"):
-                    markup.hidden_rows.append(row)
+                    markup.hidden_rows.add(row)
                 for column, cell in enumerate(element, 1):
                     if cell.find(space + "}f") is not None:
                         at = (
@@ -123,11 +182,7 @@ def _markup(sheet: Any) -> _Markup:
                             markup.uncalculated.append(at)
                 element.clear()
     # XlsxWriter stores 0 for every formula, and asks the next program to calculate them.
-    if (
-        len(zeros) > 1
-        and not calculated
-        and getattr(sheet.parent.calculation, "fullCalcOnLoad", False)
-    ):
+    if len(zeros) > 1 and not calculated and asks_for_calculation:
         markup.uncalculated += zeros
     return markup
 
@@ -140,7 +195,8 @@ def _empty_formulas(
     if not markup.uncalculated:
         return []
     for row, column in markup.uncalculated:
-        rows[row - 1][column - 1] = ""
+        cells = rows[row - 1]
+        cells[column - 1 : column] = [""] * (column <= len(cells))
     row, column = markup.uncalculated[0]
     message = (
         f"{source} has {counted(len(markup.uncalculated), 'formula')} with no stored value, such as "
