@@ -23,11 +23,12 @@ from .data.text import csv_text
 from .errors import InputError, unknown
 from .fits.fit import Fit
 from .fits.joint import JointFit
+from .options import require_valid
 from .problem.basis_refit import with_basis_refit
 from .problem.recipe import Recipe
 from .storage import results as storage
-from .storage.exhibits import write_exhibits
-from .storage.files import Content, remove_if_ours, write_files
+from .storage.exhibits import REPORT, write_with_exhibits
+from .storage.files import Content, is_ours
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
 
     from .report.exhibits import Page
 
-REPORT = "report.html"
 # Each file that `save` writes, and bytes that tell it from a file of the user's with that name.
 MARKS = {
     storage.RESULTS: b"bayes-compare",
@@ -176,6 +176,7 @@ class Comparison:
         from .fits.plotting import plot
         from .report.drawing import colours
 
+        require_valid(ax=ax, input=input)
         if not (fits := self._analysis.best_first):
             raise InputError("Every method failed, so there is nothing to draw. See `errors`.")
         return plot(fits, colours(self.warnings), ax, input, self._record.settings.level)
@@ -320,15 +321,16 @@ def _save(
     page: "Page | Literal[False]",
     directory: Path,
 ) -> None:
+    text = json.dumps(summary, indent=2, allow_nan=False) + "\n"
     files: dict[str, Content] = {
         storage.RESULTS: storage.encoded(record),
-        "summary.json": json.dumps(summary, indent=2, allow_nan=False) + "\n",
+        "summary.json": text,
         "predictions.csv": (csv_text(each, header=not n) for n, each in enumerate(predictions)),
+        **({REPORT: page.html} if page else {}),
     }
-    write_files(directory, files | ({REPORT: page.html} if page else {}), MARKS)
-    if not page:
-        remove_if_ours(directory / REPORT, MARKS[REPORT])
-    write_exhibits(directory, page.files if page else {})
+    # The summary holds each method's time, so no other run has the same one.
+    same_results = is_ours(directory / "summary.json", text.encode())
+    write_with_exhibits(directory, files, page.files if page else {}, MARKS, same_results)
 
 
 def _framed(page: str) -> str:

@@ -58,6 +58,25 @@ Missing = Annotated[str | None, Option(metavar="A,B", help="More spellings of a 
 SummaryRows = Annotated[
     str | None, Option(metavar="WHAT", help="keep or skip rows that look like totals or means.")
 ]
+HiddenRows = Annotated[
+    str | None, Option(metavar="WHAT", help="keep or skip the rows that a sheet hides.")
+]
+CellFormats = Annotated[
+    str | None, Option(metavar="WHAT", help="ignore the units that a sheet's formats show.")
+]
+Codes = Annotated[
+    str | None, Option(metavar="WHAT", help="keep a lone value such as -999 as a measurement.")
+]
+Clock = Annotated[str | None, Option(metavar="UNIT", help="hours or minutes, for cells like 2:30.")]
+Years = Annotated[
+    str | None, Option(metavar="WHEN", help="past or future, for two-digit years that lie ahead.")
+]
+Shares = Annotated[
+    str | None,
+    Option(
+        metavar="KIND", help="fractions or percentages, for 0.12 where the other table has 12%."
+    ),
+]
 
 
 def _version(asked: bool) -> None:
@@ -177,9 +196,14 @@ def run(
     ] = False,
     scale: Annotated[bool, Option(help="Standardise the inputs and the target.")] = True,
     jobs: Annotated[int, Option(metavar="N", help="Worker processes.")] = 1,
-    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path(
-        "bayes-compare-results"
-    ),
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Where to write. By default bayes-compare-results, with a number if that holds the "
+            "results of other rows.",
+        ),
+    ] = None,
     quiet: Annotated[bool, Option("--quiet", help="Show only warnings and errors.")] = False,
     sheet: Sheet = None,
     header: Header = None,
@@ -189,6 +213,18 @@ def run(
     dates: Dates = None,
     missing: Missing = None,
     summary_rows: SummaryRows = None,
+    hidden_rows: HiddenRows = None,
+    cell_formats: CellFormats = None,
+    codes: Codes = None,
+    clock: Clock = None,
+    years: Years = None,
+    shares: Shares = None,
+    replicate_columns: Annotated[
+        str | None,
+        Option(
+            metavar="A,B,C", help="Columns side by side that are repeats of the target; or none."
+        ),
+    ] = None,
     figures: Figures = "svg",
 ) -> None:
     """Compare the methods on a table, and write a report."""
@@ -213,6 +249,12 @@ def predict(
     dates: Dates = None,
     missing: Missing = None,
     summary_rows: SummaryRows = None,
+    hidden_rows: HiddenRows = None,
+    cell_formats: CellFormats = None,
+    codes: Codes = None,
+    clock: Clock = None,
+    years: Years = None,
+    shares: Shares = None,
 ) -> None:
     """Write predictions for new rows, as CSV on standard output."""
     _dispatch("saved", "predict", **locals())
@@ -249,6 +291,12 @@ def suggest(
     dates: Dates = None,
     missing: Missing = None,
     summary_rows: SummaryRows = None,
+    hidden_rows: HiddenRows = None,
+    cell_formats: CellFormats = None,
+    codes: Codes = None,
+    clock: Clock = None,
+    years: Years = None,
+    shares: Shares = None,
 ) -> None:
     """Write the next inputs to measure, as CSV on standard output."""
     _dispatch("saved", "suggest", **locals())

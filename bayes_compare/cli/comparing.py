@@ -1,6 +1,5 @@
 """`run`."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,11 +27,12 @@ from ..report.drawing import require_format
 from ..result import MARKS, REPORT, as_result
 from ..storage.files import require_writable
 from .equations import model_of
+from .invocation import as_typed, default_folder, saved_command
 from .terminal import assignments, bullets, names, reading, show_table, tell, tell_warnings
 
 
 @one_thread()
-def run(data: str, out: Path, jobs: int, quiet: bool, figures: str, **options: Any) -> int:
+def run(data: str, out: Path | None, jobs: int, quiet: bool, figures: str, **options: Any) -> int:
     require_format(figures)
     recipe = Recipe(
         model_of(*(options[each] for each in ("model", "start", "bounds", "priors"))),
@@ -53,6 +53,7 @@ def run(data: str, out: Path, jobs: int, quiet: bool, figures: str, **options: A
         options["target"] or stated or (bundled.target if bundled else None),
         options,
     )
+    out = out or default_folder(datasets[0])
     require_writable(out, MARKS)
     if not quiet:
         first, targets = datasets[0], listed(each.schema.target for each in datasets)
@@ -67,7 +68,7 @@ def run(data: str, out: Path, jobs: int, quiet: bool, figures: str, **options: A
         methods,
         jobs=jobs,
         progress=not quiet,
-        command=_command(data, options),
+        command=saved_command(data, options, datasets[0]),
         credit=bundled.credit if bundled else "",
         **{name: options[name] for name in ("folds", "level", "correlation", "sensitivity")},
     )
@@ -93,7 +94,8 @@ def run(data: str, out: Path, jobs: int, quiet: bool, figures: str, **options: A
             if table := component_block(part):
                 show_table(f"Variance components for {part.data.schema.target}", table)
         if advice := result.advice():
-            print("To follow the advice above:", *advice, sep="\n  ", end="\n\n")
+            typed = (as_typed(each, data, options["test"]) for each in advice)
+            print("To follow the advice above:", *typed, sep="\n  ", end="\n\n")
         print(f"Report: {out / REPORT}")
     return int(any(each.error for _, each in outcomes))
 
@@ -102,6 +104,8 @@ def _read(
     recipe: Recipe, path: str | Path, target: str | None, options: dict[str, Any]
 ) -> tuple[Recipe, list[Dataset], list[Dataset] | None]:
     table = read_table(path, [target, *names(target)] if target else [], reading(options))
+    if not target and options["replicate_columns"] not in (None, "none"):
+        target = table.names[-1]  # The column into which they were stacked.
     if not (targets := names(target, table.names)):
         raise InputError(f"Name the column to predict with --target: {', '.join(table.names)}.")
     inputs, ignore, categories = (
@@ -142,19 +146,6 @@ def _input_sd(text: str | None) -> Any:
         raise InputError(
             f"--input-sd takes a number, or pairs such as dose=0.1,age=2, not {text!r}."
         ) from error
-
-
-def _command(data: str, options: dict[str, Any]) -> str:
-    """Every option that decides the numbers, spelled out."""
-    words = ["bayes-compare", "run", data]
-    for name, value in options.items():
-        if name == "scale":
-            words += [] if value else ["--no-scale"]
-        elif isinstance(value, bool):
-            words += [f"--{name}"] * value
-        elif value is not None and value != "":
-            words += [f"--{name.replace('_', '-')}", str(value)]
-    return shlex.join(words)
 
 
 def _show(table: Any, record: JointRecord) -> None:

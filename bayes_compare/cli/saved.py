@@ -22,8 +22,7 @@ from ..fits.predictor import BELOW_ZERO, NOT_FINITE, Predictor
 from ..fits.suggestions import suggest as best_rows
 from ..result import MARKS, REPORT
 from ..storage import results as storage
-from ..storage.exhibits import write_exhibits
-from ..storage.files import write_files
+from ..storage.exhibits import write_with_exhibits
 from .terminal import assignments, reading, tell, tell_warnings
 
 
@@ -108,8 +107,7 @@ def suggest(
 def report(directory: Path, figures: str) -> int:
     page = load(directory)._page(figures)
     folder = directory if directory.is_dir() else directory.parent
-    write_files(folder, {REPORT: page.html}, MARKS)
-    write_exhibits(folder, page.files)
+    write_with_exhibits(folder, {REPORT: page.html}, page.files, MARKS, same_results=True)
     print(f"Report: {folder / REPORT}")
     return 0
 

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from ..result import REPORT
-from ..study.executor import DIED
 from ..study.gallery import write_index, write_lessons
 from ..study.runner import conduct, named_study
 from ..study.shipped import STUDIES
+from ..workers import DIED
 from .terminal import bullets, tell
 
 

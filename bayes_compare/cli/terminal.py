@@ -4,7 +4,7 @@ import csv
 import sys
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 from ..data.table import Reading, matching
@@ -25,8 +25,9 @@ def names(text: str | None, known: Sequence[str] = ()) -> list[str]:
 
 
 def reading(options: dict[str, Any]) -> Reading:
-    given = {field.name: options[field.name] for field in fields(Reading)}
-    return replace(Reading(**given), missing=names(options["missing"]))
+    given: dict[str, Any] = {field.name: options.get(field.name) for field in fields(Reading)}
+    given |= {name: names(given[name]) for name in ("missing", "replicate_columns")}
+    return Reading(**given)
 
 
 def bullets(sentences: Sequence[str]) -> None:

@@ -3,27 +3,45 @@
 import json
 import mmap
 import os
+import re
+import shutil
+import socket
 import tempfile
+import time
+import zlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 import h5py
+import psutil
 
 from ..errors import InputError
 
 # Whole, or in pieces that are made as they are written.
 Content = str | bytes | Iterable[str | bytes | memoryview]
+_SCRATCH = ".bayes-compare-"
+_HOST = f"{zlib.crc32(socket.gethostname().encode()):08x}"
+_DAY = 86_400
 
 
-def write_files(directory: Path, files: Mapping[str, Content], marks: Mapping[str, bytes]) -> None:
+def write_files(
+    directory: Path,
+    files: Mapping[str, Content],
+    marks: Mapping[str, bytes],
+    moves: Mapping[str, Path] | None = None,
+) -> None:
     """The files replace their namesakes only once all are whole on disk. A namesake without its
-    mark is someone else's, and is an error, unless it is a damaged one of ours, which is set aside."""
+    mark is someone else's, and is an error, unless it is a damaged one of ours, which is set aside.
+
+    moves: where earlier files go, by name, at that same moment.
+    """
     try:
         damaged = _damaged(directory, files, marks)
         directory.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=directory, prefix=".bayes-compare-") as scratch:
+        prefix = f"{_SCRATCH}{_HOST}-{os.getpid()}-"
+        with tempfile.TemporaryDirectory(dir=directory, prefix=prefix) as scratch:
             for name, content in files.items():
                 Path(scratch, name).parent.mkdir(exist_ok=True)
                 (directory / name).parent.mkdir(exist_ok=True)
@@ -35,6 +53,9 @@ def write_files(directory: Path, files: Mapping[str, Content], marks: Mapping[st
             for path in damaged:
                 names = (f"{path.name}.damaged{n or ''}" for n in count())
                 path.rename(next(each for each in map(path.with_name, names) if not each.exists()))
+            for name, place in (moves or {}).items():
+                place.parent.mkdir(exist_ok=True)
+                (directory / name).rename(place)
             for name in files:
                 Path(scratch, name).replace(directory / name)
     except OSError as error:
@@ -51,10 +72,15 @@ def require_writable(directory: Path, marks: Mapping[str, bytes]) -> None:
     _damaged(directory, marks, marks)
 
 
-def remove_if_ours(path: Path, mark: bytes) -> None:
-    with suppress(OSError, ValueError):
-        if _holds(path, mark):
-            path.unlink()
+def remove_abandoned_scratch(directory: Path) -> None:
+    """A process that is killed while writing leaves its scratch folder. Whether one on another machine
+    still runs cannot be known, so its folder is left for a day."""
+    for folder in directory.glob(f"{_SCRATCH}*/"):
+        own = re.match(rf"{_SCRATCH}{_HOST}-(\d+)-", folder.name)
+        with suppress(OSError):
+            old = time.time() - folder.stat().st_mtime > _DAY
+            if old or (own and not psutil.pid_exists(int(own[1]))):
+                shutil.rmtree(folder)
 
 
 def _damaged(directory: Path, names: Iterable[str], marks: Mapping[str, bytes]) -> list[Path]:
@@ -62,9 +88,9 @@ def _damaged(directory: Path, names: Iterable[str], marks: Mapping[str, bytes]) 
     Any other that lacks its mark is an error."""
     found = []
     for path in (directory / name for name in names if name in marks):
-        if not path.exists() or _is_ours(path, marks[path.name], if_empty=True):
+        if not path.exists() or is_ours(path, marks[path.name], if_empty=True):
             continue
-        beside = any(_is_ours(directory / name, mark) for name, mark in marks.items())
+        beside = any(is_ours(directory / name, mark) for name, mark in marks.items())
         if not (beside and _is_broken(path)):
             raise InputError(
                 f"{path} exists and was not written by bayes-compare, or is damaged. Move it, or write "
@@ -74,7 +100,7 @@ def _damaged(directory: Path, names: Iterable[str], marks: Mapping[str, bytes]) 
     return found
 
 
-def _is_ours(path: Path, mark: bytes, if_empty: bool = False) -> bool:
+def is_ours(path: Path, mark: bytes, if_empty: bool = False) -> bool:
     try:
         return _holds(path, mark) if path.stat().st_size else if_empty
     except OSError:

@@ -81,8 +81,8 @@ def test_saving_again_leaves_nothing_stale_and_keeps_the_users_files(small, tmp_
     (mine := tmp_path / "figures/mine.svg").write_text("mine")
     small.save(tmp_path)
     assert (tmp_path / "figures/overview-1.svg").exists()
-    small.save(tmp_path, report=False)
-    left = {each.name for each in tmp_path.rglob("[!.]*.*")}
+    bc.compare(*line(9), methods="evidence", folds=0).save(tmp_path, report=False)
+    left = {each.name for each in tmp_path.rglob("[!.]*.*") if each.parent.name != "earlier"}
     assert left == {"mine.svg", "results.nc", "summary.json", "predictions.csv"}
     mine = mine.rename(mine.with_name("overview-1.svg"))
     with pytest.raises(bc.InputError, match="not written by bayes-compare"):

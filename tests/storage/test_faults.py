@@ -29,7 +29,11 @@ QUICK = (
 
 def contents(folder):
     paths = (each for each in Path(folder).rglob("*") if each.name not in ("figures", "tables"))
-    return {path.name: path.is_file() and path.read_bytes() for path in paths}
+    return {
+        path.name: path.is_file() and path.read_bytes()
+        for path in paths
+        if "earlier" not in path.parts
+    }
 
 
 @pytest.fixture
