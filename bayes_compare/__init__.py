@@ -11,7 +11,7 @@ from . import caches as _caches
 
 if TYPE_CHECKING:
     from .api import compare, dataset, fit, load, sample_prior
-    from .errors import DataWarning, InputError
+    from .errors import DataWarning, FitWarning, InputError
     from .external import External
     from .fits.fit import Fit
     from .fits.hessians import ErrorSurface
@@ -44,6 +44,7 @@ __all__ = [
     "Exact",
     "External",
     "Fit",
+    "FitWarning",
     "InputError",
     "JointComparison",
     "JointFit",
@@ -63,7 +64,7 @@ __all__ = [
 
 _HOMES = {
     "api": ("compare", "dataset", "fit", "load", "sample_prior"),
-    "errors": ("DataWarning", "InputError"),
+    "errors": ("DataWarning", "FitWarning", "InputError"),
     "external": ("External",),
     "fits.fit": ("Fit",),
     "fits.hessians": ("ErrorSurface",),

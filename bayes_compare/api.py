@@ -14,17 +14,17 @@ from .comparison.run import run
 from .data.bundled import BUNDLED
 from .data.dataset import MIN_ROWS
 from .data.new_rows import scored_rows
-from .data.prepare import in_order, paired, prepare
+from .data.prepare import in_order, paired, prepare, without_summaries
 from .data.structure import Stated
 from .data.table import as_table
-from .errors import InputError, require_count, unknown, warn_of
+from .errors import InputError, require_count, unknown, warn_about_fit, warn_of
 from .external import External
 from .inference.threads import one_thread
 from .methods import MAP, Evidence, Method, resolve, resolve_all
 from .models.formulas import Equation, formula_of
 from .models.prior import Prior
 from .models.specs import candidates
-from .options import DEFAULT_METHODS
+from .options import DEFAULT_METHODS, require_valid
 from .problem.basis_refit import with_basis_refit
 from .problem.combinations import require_workable
 from .problem.datasets import datasets_for
@@ -56,6 +56,7 @@ def fit(
     group_slopes: str | Sequence[str] | None = None,
     time: Any = None,
     time_model: str = "auto",
+    summary_rows: str | None = None,
 ) -> Any:
     """Fit one method, and return a Fit; or a JointFit if `y` has several columns.
 
@@ -80,7 +81,20 @@ def fit(
         noise is then correlated, less so as the gap in time grows, and within each group if there are any.
     time_model: `auto` adds white noise to the series if the evidence favours that. `ar1` has none, and
         its groups are separate series with no offsets, as in R's gls.
+    summary_rows: `keep` or `skip` the rows of a DataFrame that look like totals or means. By default one is
+        skipped if its label says so and its target agrees.
+
+    Each of the fit's warnings is also raised as a `FitWarning`.
     """
+    require_valid(
+        noise=noise,
+        likelihood=likelihood,
+        correlation=correlation,
+        transform=transform,
+        group_slopes=group_slopes,
+        time_model=time_model,
+        summary_rows=summary_rows,
+    )
     chosen, recipe = (
         resolve(method),
         Recipe(model, noise, prior or Prior(), seed, likelihood, transform),
@@ -88,7 +102,7 @@ def fit(
     structure = Stated(group, group_slopes, time, time_model)
     recipe, datasets = datasets_for(
         recipe,
-        *paired(x, y),
+        *without_summaries(*paired(x, y), summary_rows),
         scaled=scale,
         target_sd=target_sd,
         input_sd=input_sd,
@@ -104,7 +118,9 @@ def fit(
         ]
         found = solve_together(problems, chosen, correlation_for(correlation, problems, [chosen]))
     fits = {name: with_basis_refit(each, recipe) for name, each in found.fits.items()}
-    return replace(found, fits=fits) if len(fits) > 1 else next(iter(fits.values()))
+    result = replace(found, fits=fits) if len(fits) > 1 else next(iter(fits.values()))
+    warn_about_fit(result.warnings, result.trusted)
+    return result
 
 
 def compare(
@@ -132,6 +148,7 @@ def compare(
     group_slopes: str | Sequence[str] | None = None,
     time: Any = None,
     time_model: str = "auto",
+    summary_rows: str | None = None,
 ) -> Any:
     """Fit several methods to one problem, and score them on identical held-out rows. Returns a
     Comparison; or a JointComparison if `y` has several columns. See `fit` for the model's options.
@@ -144,9 +161,18 @@ def compare(
     progress: show a bar. By default, only in a terminal or a notebook.
     sensitivity: also refit under a narrower and a wider hyperprior.
     """
-    table, targets = paired(x, y)
+    require_valid(
+        noise=noise,
+        likelihood=likelihood,
+        correlation=correlation,
+        transform=transform,
+        group_slopes=group_slopes,
+        time_model=time_model,
+        summary_rows=summary_rows,
+    )
+    table, targets = without_summaries(*paired(x, y), summary_rows)
     if isinstance(folds, pd.Series):
-        table.require_same_order(as_table(folds), "folds")
+        table.require_same_index(as_table(folds), "folds")
     stated = Recipe(model, noise, prior or Prior(), seed, likelihood, transform)
     structure = Stated(group, group_slopes, time, time_model)
     recipe, datasets = datasets_for(
@@ -187,6 +213,7 @@ def compare(
         "scale": (scale, True),
         "group_slopes": (structure.slope_names, []),
         "time_model": (time_model, "auto"),
+        "summary_rows": (summary_rows, None),
     }
     shown |= {name: value for name, (value, default) in changed.items() if value != default}
     arguments = [f"{name}={value!r}" for name, value in shown.items()] + (

@@ -1,7 +1,8 @@
 """A scikit-learn regressor around any method. It needs the extra `sklearn`."""
 
-import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,9 @@ from .models.prior import Prior
 
 class Regressor(RegressorMixin, BaseEstimator):
     """The arguments are those of `bayes_compare.fit`, and `fit_` is its result, with a DataFrame's
-    column names.
+    column names. `group` and `time` can name columns.
 
-    The fit's warnings are raised as Python warnings, since a pipeline would hide them.
+    A search or cross-validation splits only what `fit` is given, so values for each row go there.
     """
 
     def __init__(
@@ -34,6 +35,14 @@ class Regressor(RegressorMixin, BaseEstimator):
         prior: Prior | None = None,
         scale: bool = True,
         seed: int = 0,
+        target_sd: Any = None,
+        input_sd: Mapping[str, float] | float | None = None,
+        correlation: str = "auto",
+        transform: str = "auto",
+        group: Any = None,
+        group_slopes: str | Sequence[str] | None = None,
+        time: Any = None,
+        time_model: str = "auto",
     ) -> None:
         self.method = method
         self.model = model
@@ -42,21 +51,58 @@ class Regressor(RegressorMixin, BaseEstimator):
         self.prior = prior
         self.scale = scale
         self.seed = seed
+        self.target_sd = target_sd
+        self.input_sd = input_sd
+        self.correlation = correlation
+        # scikit-learn takes anything with an attribute `transform` for a transformer.
+        self._transform = transform
+        self.group = group
+        self.group_slopes = group_slopes
+        self.time = time
+        self.time_model = time_model
 
-    def fit(self, X: Any, y: Any) -> "Regressor":
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        names = sorted(signature(type(self)).parameters)
+        return {
+            name: getattr(self, "_transform" if name == "transform" else name) for name in names
+        }
+
+    def set_params(self, **params: Any) -> "Regressor":
+        self._transform = params.pop("transform", self._transform)
+        return super().set_params(**params)
+
+    def fit(
+        self, X: Any, y: Any, target_sd: Any = None, group: Any = None, time: Any = None
+    ) -> "Regressor":
+        """`y` may have several columns if a `correlation` is stated."""
         X, y = validate_data(
-            self, X, y, y_numeric=True, dtype=np.float64, ensure_min_samples=MIN_ROWS
+            self,
+            X,
+            y,
+            skip_check_array=self._names_columns,
+            y_numeric=True,
+            multi_output=self.correlation != "auto",
+            dtype=np.float64,
+            ensure_min_samples=MIN_ROWS,
         )
-        if hasattr(self, "feature_names_in_"):
+        if hasattr(self, "feature_names_in_") and not self._names_columns:
             X = replace(as_table(pd.DataFrame(X, columns=self.feature_names_in_)), all_inputs=True)
-        self.fit_ = fit(X, y.astype(float), **self.get_params(deep=False))
-        distrust = () if self.fit_.trusted else ("Do not trust these error bars.",)
-        if told := (*distrust, *self.fit_.warnings):
-            warnings.warn(" ".join(told), stacklevel=2)
+        by_row = {"target_sd": target_sd, "group": group, "time": time}
+        given = {name: np.asarray(each) for name, each in by_row.items() if each is not None}
+        options: dict[str, Any] = self.get_params() | given
+        self.fit_ = fit(X, np.asarray(y, float), **options)
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
         """The sd is the total one, of a new target."""
         check_is_fitted(self)
-        found = self.fit_.predict(validate_data(self, X, reset=False, dtype=np.float64))
+        X = validate_data(
+            self, X, reset=False, skip_check_array=self._names_columns, dtype=np.float64
+        )
+        found = self.fit_.predict(X).transpose("row", ...)
         return (found["mean"].values, found.total_sd.values) if return_std else found["mean"].values
+
+    @property
+    def _names_columns(self) -> bool:
+        """Such a column may hold text or dates, which scikit-learn's checks would refuse."""
+        return isinstance(self.group, str) or isinstance(self.time, str)

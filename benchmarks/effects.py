@@ -32,8 +32,8 @@ def covers(case: str, seed: int) -> list[bool]:
         for prior in (bc.Prior(), bc.Prior.flat())
     )
     return [
+        default.shrunk_lower < slope < default.shrunk_upper,
         default.lower < slope < default.upper,
-        default.unshrunk_lower < slope < default.unshrunk_upper,
         flat.lower < slope < flat.upper,
     ]
 
@@ -42,4 +42,4 @@ if __name__ == "__main__":
     if len(sys.argv) != 3 or sys.argv[1] not in CASES:
         sys.exit(f"Give one of {', '.join(CASES)}, and a number of data sets.")
     shares = np.mean([covers(sys.argv[1], seed) for seed in range(int(sys.argv[2]))], axis=0)
-    print("default {:.1%}, unshrunk {:.1%}, flat {:.1%}".format(*shares))
+    print("shrunk {:.1%}, quoted {:.1%}, flat {:.1%}".format(*shares))

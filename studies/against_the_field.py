@@ -135,7 +135,7 @@ def conclude(tables: Tables, plain: Conclusion, missing: list[str], credit: str)
     answer = [*_answer(matches, summary), plain.answer[0], plain.answer[-1]]
     if missing:
         answer.append(
-            f'This run lacks {listed(missing)}. To add what is missing: pip install "bayes-compare[peers]".'
+            f"This run lacks {listed(missing)}. To add what is missing: pip install {' '.join(missing)}"
         )
     sections: dict[str, list[Block]] = {
         "Where we lose": _losses(matches),

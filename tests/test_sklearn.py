@@ -1,8 +1,11 @@
 """The scikit-learn regressor."""
 
+import inspect
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -10,7 +13,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import bayes_compare as bc
 from bayes_compare.sklearn import Regressor
-from helpers import wave
+from helpers import sites, wave
 
 pytestmark = pytest.mark.stack
 
@@ -54,3 +57,23 @@ def test_a_data_frames_column_names_are_kept_and_change_no_number():
     named, plain = (Regressor(model="linear").fit(each, y) for each in (x, x.to_numpy()))
     assert list(named.fit_.coefficients().index) == ["intercept", "dose", "plot_id"]
     np.testing.assert_allclose(named.predict(x), plain.predict(x.to_numpy()))
+
+
+def test_it_has_every_option_of_fit():
+    options = set(inspect.signature(bc.fit).parameters) - {"x", "y", "summary_rows"}
+    assert set(Regressor().get_params()) == options
+
+
+def test_groups_logarithms_and_known_errors_give_what_fit_gives():
+    x, y = sites()
+    y, sds = np.exp(y / 3), np.linspace(0.1, 0.2, len(y))
+    options = {"model": "~ x", "group": "site", "transform": "log"}
+    found = clone(Regressor().set_params(**options)).fit(x, y, target_sd=sds * y).predict(x)
+    np.testing.assert_allclose(found, bc.fit(x, y, target_sd=sds * y, **options).predict(x)["mean"])
+
+
+def test_correlated_targets_are_predicted_side_by_side():
+    x, y = wave(40)
+    both = np.column_stack([y, 2 * x + np.random.default_rng(1).normal(size=40)])
+    regressor = Regressor("ml", "linear", "constant", correlation="constant").fit(x[:, None], both)
+    assert regressor.predict(x[:5, None]).shape == (5, 2)

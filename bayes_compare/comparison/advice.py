@@ -73,19 +73,19 @@ def _clashes(record: Record, option: str, value: str) -> Iterator[tuple[str, str
         yield "model", "auto"
     if formula and (option == "model" or leaves_formula):
         yield from dict.fromkeys(("start", "bounds", "priors")).items()
-        yield from {"target": data.schema.target, "inputs": _names(inputs)}.items()
+        yield from {"target": data.schema.target, "inputs": typed_list(inputs)}.items()
         yield from [("transform", "log")] * (data.log_target and used.transform != "log")
     if option == "model" and value.startswith(("gp", "stack", "mlp", "auto")):
         yield from [("prior", None)] * used.prior.is_about_weights
     if option == "group" and value in inputs:
-        yield "inputs", _names([each for each in inputs if each != value])
+        yield "inputs", typed_list([each for each in inputs if each != value])
     if (dependent or counts) and used.model.startswith(("mlp", "stack", "average")):
         yield "model", "basis" if used.model == "average" else "gp"
     if dependent and used.likelihood not in ("gaussian", *_COUNTS):
         yield "likelihood", "gaussian"
     if option == "likelihood" and value != "gaussian":
         if data.target_sd is not None:
-            yield from {"target-sd": None, "inputs": _names(inputs)}.items()
+            yield from {"target-sd": None, "inputs": typed_list(inputs)}.items()
         yield from [("input-sd", None)] * (data.input_sd is not None)
     if counts:
         yield from [("noise", "auto")] * (used.noise not in ("auto", "constant"))
@@ -94,7 +94,7 @@ def _clashes(record: Record, option: str, value: str) -> Iterator[tuple[str, str
         yield "correlation", "auto"
 
 
-def _names(names: list[str]) -> str:
+def typed_list(names: list[str]) -> str:
     """As a list is typed."""
     writer(text := StringIO(), lineterminator="").writerow(names)
     return text.getvalue()

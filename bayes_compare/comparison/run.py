@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from itertools import product
 from platform import python_version
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from .. import __version__
 from ..arrays import Array, generator
 from ..data.dataset import Dataset
+from ..data.notes import shareable
 from ..errors import InputError, require_count, require_fraction
 from ..external import External
 from ..external.running import require_scorable
@@ -27,7 +28,8 @@ from ..problem.problem import Problem
 from ..problem.recipe import Recipe
 from ..problem.scales import require_positive
 from ..problem.setup import set_up
-from .attempt import reference
+from ..workers import DIED, in_workers
+from .attempt import Attempt, reference
 from .folds import default_held_out_rows, held_out_rows
 from .forecast import forecast
 from .network_check import network_gain
@@ -35,7 +37,7 @@ from .progress import progress_bar
 from .record import JointRecord, Record, Settings
 from .scores import mean_and_error, require_defined
 from .sensitivity import require_hyperprior, shifts
-from .trials import Tally, trial
+from .trials import Tally, Trial, trial
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "pymc", "nutpie", "arviz-stats", "arviz-plots")
 _RECORDED = ("model", "noise", "prior", "seed", "likelihood", "transform")
@@ -75,8 +77,10 @@ def run(
         # A fold must not take a logarithm that its held-out rows do not have.
         recipe = replace(recipe, may_log=recipe.may_log and bool(data.target.min() > 0))
     masks = [] if tests else _masks(datasets, recipe, methods, folds)
-    _require_external(entered, [*datasets, *(tests or ())], bool(masks or tests), level)
     fewest_rows = len(datasets[0]) - max(map(np.sum, masks), default=0)
+    _require_external(
+        entered, [*datasets, *(tests or ())], bool(masks or tests), level, fewest_rows
+    )
     for method in methods:
         if hasattr(method, "require_rows"):
             method.require_rows(fewest_rows, level)
@@ -90,17 +94,24 @@ def run(
     if settings.sensitivity:
         require_hyperprior(recipe)
     notice = forecast(datasets[0], recipe, list(methods) * len(datasets), len(masks), jobs)
-    with (
-        progress_bar(progress, notice) as update,
-        Parallel(jobs, return_as="generator") as parallel,
-    ):
-        return _Run(datasets, tests, masks, recipe, entered, settings, update).record(
-            parallel, jobs
-        )
+    datasets = list(map(_shareable, datasets))
+    tests = tests and list(map(_shareable, tests))
+    with progress_bar(progress, notice) as update:
+        return _Run(datasets, tests, masks, recipe, entered, settings, update, jobs).record()
+
+
+def _shareable(data: Dataset) -> Dataset:
+    """The caller has shown the whole notes. Those of a record are saved."""
+    notes = tuple(map(shareable, data.notes))
+    return data if notes == data.notes else replace(data, notes=notes)
 
 
 def _require_external(
-    entered: Sequence[Method | External], datasets: Sequence[Dataset], scored: bool, level: float
+    entered: Sequence[Method | External],
+    datasets: Sequence[Dataset],
+    scored: bool,
+    level: float,
+    fewest_rows: int,
 ) -> None:
     external = [each for each in entered if isinstance(each, External)]
     if len(external) == len(entered):
@@ -114,7 +125,7 @@ def _require_external(
             "or a test set."
         )
     for method, data in product(external, datasets):
-        require_scorable(method, data, level)
+        require_scorable(method, data, level, fewest_rows)
 
 
 def _masks(
@@ -141,7 +152,9 @@ class _Run:
         entered: Sequence[Method | External],
         settings: Settings,
         update: Callable[[int, int, str], None],
+        jobs: int,
     ) -> None:
+        self.jobs = jobs
         self.datasets, self.tests, self.masks, self.entered = datasets, tests, masks, entered
         self.methods = methods = own_methods(entered)
         self.recipe, self.settings = recipe.suited_to(methods), settings
@@ -155,7 +168,7 @@ class _Run:
         self.correlations: dict[str, Correlation] = {}
         self.gains: dict[str, list[Array]] = {}
 
-    def record(self, parallel: Parallel, jobs: int) -> JointRecord:
+    def record(self) -> JointRecord:
         self.begin("choosing the model")
         whole = _set_up(self.datasets, self.recipe, "all")
         for problem, method in product(whole, self.methods):
@@ -166,10 +179,10 @@ class _Run:
                 require_defined(curve, curve.values(curve.initial(generator(0))[None], x)[0], test)
         kind = correlation_for(self.settings.correlation, whole, self.methods)
         # Each fold copies most of the rows, so only as many are made as the workers can use.
-        for first in range(0, len(self.masks) + 1, jobs):
-            numbers = range(max(first, 1), min(first + jobs, len(self.masks) + 1))
+        for first in range(0, len(self.masks) + 1, self.jobs):
+            numbers = range(max(first, 1), min(first + self.jobs, len(self.masks) + 1))
             all_rows = [] if first else [(whole, self.tests)]
-            self._try([*all_rows, *self._folds(numbers, parallel)], kind, parallel)
+            self._try([*all_rows, *self._folds(numbers)], kind)
         self.begin("comparing")
         return JointRecord(
             tuple(self._target(*each) for each in enumerate(whole)),
@@ -177,32 +190,38 @@ class _Run:
             {name: mean_and_error(np.concatenate(each)) for name, each in self.gains.items()},
         )
 
-    def _folds(self, numbers: range, parallel: Parallel) -> Iterator[Split]:
+    def _folds(self, numbers: range) -> Iterator[Split]:
         tasks = {
-            f"choosing the model, fold {n}": delayed(_set_up)(
+            f"choosing the model, fold {n}": partial(
+                _set_up,
                 [each.subset(~self.masks[n - 1]) for each in self.datasets],
                 self.recipe,
                 f"fold {n}",
             )
             for n in numbers
         }
-        for n, problems in zip(numbers, self._results(tasks, parallel), strict=True):
+        for n, problems in zip(numbers, self._results(tasks), strict=True):
+            if problems is None:
+                raise InputError(
+                    f"{DIED}, while choosing the model for fold {n}. Try --jobs 1 (jobs=1)."
+                )
             for chosen, each in zip(self.fold_models, problems, strict=True):
                 scale = ", on a log scale" * each.data.log_target
                 chosen.append(f"{each.ranked[0].model}, {each.ranked[0].noise} noise{scale}")
             yield problems, [each.subset(self.masks[n - 1]) for each in self.datasets]
 
-    def _try(self, splits: list[Split], kind: str, parallel: Parallel) -> None:
+    def _try(self, splits: list[Split], kind: str) -> None:
         tasks = {
-            f"{method.name}, {split[0][0].label.replace('all', 'all rows')}": delayed(trial)(
-                method, *split, kind, self.settings.level
+            f"{method.name}, {split[0][0].label.replace('all', 'all rows')}": partial(
+                trial, method, *split, kind, self.settings.level
             )
             for method, split in product(self.entered, splits)
         }
-        results = self._results(tasks, parallel)
+        results = self._results(tasks)
         for (method, (problems, _)), found in zip(
             product(self.entered, splits), results, strict=True
         ):
+            found = found or Trial([Attempt(error=f"{DIED}.")] * len(problems))
             for tally, made in zip(self.tallies[method.name], found.attempts, strict=True):
                 tally.add(made)
             if found.correlation and problems[0].label == "all":
@@ -210,13 +229,20 @@ class _Run:
             if found.gains is not None and method.name in self.correlations:
                 self.gains.setdefault(method.name, []).append(found.gains)
 
-    def _results(self, tasks: dict[str, Any], parallel: Parallel) -> Iterator[Any]:
-        """In order, while the progress bar shows the name of the one awaited."""
-        results = parallel(tasks.values())
+    def _results(self, tasks: dict[str, Any]) -> Iterator[Any]:
+        """In order, while the progress bar shows the name of the one awaited. A task that kills its
+        worker gives None."""
+        if self.jobs == 1:
+            ending: Iterator[tuple[str, Any]] = ((name, task()) for name, task in tasks.items())
+        else:
+            ending = in_workers(tasks, self.jobs)
+        ended: dict[str, Any] = {}
         for name in tasks:
             self.begin(name)
-            yield next(results)
-        yield from results  # Nothing is left, but joblib must see its generator end.
+            while name not in ended:
+                ended.update([next(ending)])
+            yield ended.pop(name)
+        yield from ending  # Nothing is left, but joblib must see its generator end.
 
     def _scored(self) -> Sequence[Dataset | None]:
         if not self.masks:

@@ -35,10 +35,10 @@ def method_table(record: Record) -> pd.DataFrame:
 
 
 def _external_sd(outcome: Outcome) -> dict[str, float]:
-    """With no fit to all rows, the root mean square is over the held-out ones."""
+    """With no fit to all rows, the median is over the held-out ones."""
     if not outcome.external or outcome.held_out is None:
         return {}
-    return {"total_sd": float(np.sqrt(np.mean(outcome.held_out["total_sd"].values ** 2)))}
+    return {"total_sd": float(np.median(outcome.held_out["total_sd"].values))}
 
 
 def between_groups(record: Record) -> list[str]:
@@ -111,7 +111,7 @@ def _parameters(fit: Fit | None, level: float) -> dict[str, dict[str, Any]]:
     """By name, for a model that has coefficients or parameters."""
     if fit is None or not Predictor(fit).terms()[0]:
         return {}
-    table = fit.coefficients(level)[["estimate", "sd", "lower", "upper", "shrunk"]]
+    table = fit.coefficients(level).filter(regex="^(estimate|sd|lower|upper|shrunk)")
     return {str(name): _finite(row) for name, row in table.to_dict("index").items()}
 
 

@@ -1,6 +1,8 @@
 """A user's own PyMC or Bambi model: sample it on the training rows, and predict the new ones."""
 
+import warnings
 from collections.abc import Mapping
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -155,15 +157,13 @@ def _by_bambi(
     model: Any, x: pd.DataFrame, y: pd.Series, new: pd.DataFrame, options: dict[str, Any]
 ) -> tuple[Any, Any, Any]:
     trace = model.fit(compute_convergence_checks=False, **options)
-    with interpreted():
-        drawn = model.predict(
-            trace,
-            "response",
-            new,
-            inplace=False,
-            sample_new_groups=True,
-            random_seed=options["random_seed"],
-        )
+    keywords = {"inplace": False, "random_seed": options["random_seed"]}
+    # Bambi is to handle new groups unasked, and warns of this keyword until it removes it.
+    if "|" in model.formula.main and "sample_new_groups" in signature(model.predict).parameters:
+        keywords["sample_new_groups"] = True
+    with interpreted(), warnings.catch_warnings():
+        warnings.filterwarnings("once", category=FutureWarning, module=__name__)
+        drawn = model.predict(trace, "response", new, **keywords)
     group = next(each for each in ("predictions", "posterior_predictive") if each in drawn)
     if list(drawn[group].data_vars) != [y.name]:
         raise InputError(

@@ -11,13 +11,15 @@ from .method import OFFERED, External, is_model, required_arguments
 from .outputs import Output, read_output
 
 
-def require_scorable(method: External, data: Dataset, level: float) -> None:
-    """Raise InputError, before any work, if it cannot be scored on rows like these."""
+def require_scorable(method: External, data: Dataset, level: float, training_rows: int) -> None:
+    """Raise InputError, before any work, if it cannot be scored on rows like these, of which it may get
+    as few as `training_rows`."""
     try:
         if data.censoring is not None:
             raise InputError("It would take each censored value for a measurement. Leave it out.")
         if estimators.is_estimator(method.estimator):
             estimators.require_level(method.estimator, level)
+            estimators.calibration_rows(method.estimator, training_rows)
     except InputError as error:
         raise InputError(f"For the external method {method.name}: {error}") from None
 

@@ -1,5 +1,8 @@
-"""A model's coefficients, or an equation's parameters, in the user's units: as fitted, and by least
-squares alone."""
+"""A model's coefficients, or an equation's parameters, in the user's units.
+
+A prior that pulls the weights towards zero helps predictions, but leaves a coefficient's interval far from
+the truth. So coefficients are reported without it, and with it only in columns of their own.
+"""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -12,7 +15,8 @@ from ..errors import InputError
 from ..models.curves.equation import EquationCurve
 from ..models.prediction import Prediction
 from ..models.rank import NullSpace
-from .least_squares import least_squares
+from .least_squares import LeastSquares, least_squares
+from .posterior import Posterior
 from .predictor import Predictor, modelled
 
 if TYPE_CHECKING:
@@ -20,6 +24,10 @@ if TYPE_CHECKING:
 
 # A bias of half an sd takes a 95% interval down to 92%.
 _MOVED = 0.5
+# With fewer weights than this left to the prior, it moves a coefficient by about a tenth of an sd at most.
+_UNDETERMINED = 0.01
+_ENDS = ("estimate", "sd", "lower", "upper")
+_PLAIN_ENDS = ("estimate", "se", "lower", "upper")
 
 
 def with_terms(asked: "Fit") -> "Fit":
@@ -29,32 +37,61 @@ def with_terms(asked: "Fit") -> "Fit":
         chosen = "" if fit is asked else ", which is the best basis for these rows"
         raise InputError(
             f"Only linear and polynomial models, terms and equations have coefficients, not "
-            f'{fit.model}{chosen}. Fit again with model="linear" or "poly:2" (--model linear), and for '
-            "effects that are not shrunk, prior=Prior.flat() (--prior flat)."
+            f'{fit.model}{chosen}. Fit again with model="linear" or "poly:2" (--model linear).'
         )
     return modelled(fit)
+
+
+def is_shrunk(fit: "Fit") -> bool:
+    """Whether a prior or a penalty that the weights share pulls them noticeably towards zero."""
+    model, diagnostics = fit.parts[0].model, fit.diagnostics
+    if model.prior.flat_weights or not model.weight_prior.groups or diagnostics.get("penalty") == 0:
+        return False
+    by_evidence = fit.ranked[0].effective_parameters if fit.ranked else 0.0
+    return model.mean.size - diagnostics.get("effective_parameters", by_evidence) > _UNDETERMINED
+
+
+def without_shrinkage(fit: "Fit") -> "Fit | None":
+    """The fit whose coefficients are quoted, or None if the rows are too few to do without the prior.
+
+    Least squares does not suit a latent Gaussian model, which has a fit of its own under a flat prior.
+    """
+    if not is_shrunk(fit):
+        return fit
+    part = fit.parts[0]
+    if part.model.latent:
+        return replace(fit, parts=(fit.unshrunk,)) if fit.unshrunk else None
+    found = _least_squares(fit)
+    if not found.degrees_of_freedom > 0:
+        return None
+    posterior = Posterior(
+        found.weights[None],
+        part.posterior.noise_weights[:1],
+        axes=found.covariance_factor,
+        noise_dof=found.degrees_of_freedom if np.isfinite(found.degrees_of_freedom) else None,
+    )
+    return replace(fit, parts=(replace(part, share=1.0, posterior=posterior),))
 
 
 def coefficient_table(asked: "Fit", level: float) -> pd.DataFrame:
     """What `Fit.coefficients` returns."""
     fit = with_terms(asked)
-    names, matrix, shift = Predictor(fit).terms()
-    model, scale = fit.parts[0].model, fit.data.scaling.target_scale
-    curve, estimable = model.mean, estimable_terms(fit)
-    terms = _projected(fit, matrix).rescaled(shift, scale)
-    fitted = summary(terms, level, median=not curve.linear)
-    if isinstance(curve, EquationCurve):
-        fitted = _within_bounds(curve, *fitted)
-    estimate, error, lower, upper = _unshrunk(fit, fitted, level)
-    allowed = _MOVED * terms.function_sd + 1e-9 * scale * np.abs(matrix).sum(axis=1)
-    moved = np.abs(estimate - terms.mean) > allowed
-    columns = dict(zip(("estimate", "sd", "lower", "upper"), fitted, strict=True)) | {
-        "shrunk": moved & estimable & (not model.prior.flat_weights and not curve.stated),
-        "unshrunk_estimate": estimate,
-        "unshrunk_se": error,
-        "unshrunk_lower": lower,
-        "unshrunk_upper": upper,
-        "estimable": estimable,
+    names, matrix, _ = Predictor(fit).terms()
+    unshrunk, shrunk = without_shrinkage(fit), _summary_of_terms(fit, level)
+    if unshrunk is None:
+        quoted = np.nan * shrunk
+    else:
+        quoted = shrunk if unshrunk is fit else _summary_of_terms(unshrunk, level)
+    plain = quoted if fit.parts[0].model.latent else _by_least_squares(fit, level)
+    estimable = estimable_terms(fit)
+    rounding = 1e-9 * fit.data.scaling.target_scale * np.abs(matrix).sum(axis=1)
+    moved = np.abs(quoted[0] - shrunk[0]) > _MOVED * shrunk[1] + rounding
+    columns = {
+        **dict(zip(_ENDS, quoted, strict=True)),
+        "shrunk": estimable & (moved | (unshrunk is None)),
+        **{f"unshrunk_{name}": each for name, each in zip(_PLAIN_ENDS, plain, strict=True)},
+        "estimable": estimable & (unshrunk is not None),
+        **{f"shrunk_{name}": each for name, each in zip(_ENDS, shrunk, strict=True)},
     }
     table = pd.DataFrame(columns, pd.Index(names, name="term")).rename_axis(columns=fit.model)
     if not estimable.all():
@@ -63,24 +100,30 @@ def coefficient_table(asked: "Fit", level: float) -> pd.DataFrame:
     return table
 
 
-def _unshrunk(fit: "Fit", fitted: tuple[Array, ...], level: float) -> tuple[Array, ...]:
-    """As `summary`. Least squares does not suit a latent Gaussian model, which has a fit of its own
-    under a flat prior."""
-    model, scale = fit.parts[0].model, fit.data.scaling.target_scale
-    if model.latent and not model.weight_prior.groups:
-        return fitted
-    if model.latent and fit.unshrunk is None:
-        return tuple(np.nan * each for each in fitted)
-    fit = replace(fit, parts=(fit.unshrunk,)) if model.latent and fit.unshrunk else fit
+def _summary_of_terms(fit: "Fit", level: float) -> Array:
+    """(4, terms), as `summary`."""
     _, matrix, shift = Predictor(fit).terms()
-    if model.latent:
-        return summary(_projected(fit, matrix).rescaled(shift, scale), level)
-    curve = model.mean
+    curve = fit.parts[0].model.mean
+    terms = _projected(fit, matrix).rescaled(shift, fit.data.scaling.target_scale)
+    found = summary(terms, level, median=not curve.linear)
+    return np.array(_within_bounds(curve, *found) if isinstance(curve, EquationCurve) else found)
+
+
+def _least_squares(fit: "Fit") -> LeastSquares:
+    curve = fit.parts[0].model.mean
     start = (
         _projected(fit, np.eye(curve.size)).mean if curve.linear else curve.initial(generator(0))
     )
-    estimate, error, reach = least_squares(fit, start).project(matrix * scale, level)
-    return estimate + shift, error, estimate + shift - reach, estimate + shift + reach
+    return least_squares(fit, start)
+
+
+def _by_least_squares(fit: "Fit", level: float) -> Array:
+    """(4, terms): the estimate, its standard error, and the ends of its t interval."""
+    _, matrix, shift = Predictor(fit).terms()
+    estimate, error, reach = _least_squares(fit).project(
+        matrix * fit.data.scaling.target_scale, level
+    )
+    return np.array([estimate + shift, error, estimate + shift - reach, estimate + shift + reach])
 
 
 def summary(found: Prediction, level: float, median: bool = False) -> tuple[Array, ...]:

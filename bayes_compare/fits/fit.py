@@ -17,6 +17,7 @@ from ..data.table import as_table
 from ..data.text import counted
 from ..errors import InputError, require_count, require_fraction, warn_of
 from ..models.model import Model
+from ..options import require_valid
 from . import quantities
 from .along import Along
 from .coefficients import coefficient_table
@@ -219,6 +220,7 @@ class Fit:
         """
         from .suggestions import suggest
 
+        require_valid(rule=rule, ranges=ranges)
         return suggest(
             self,
             None if candidates is None else complete_inputs(candidates, self.data),
@@ -232,9 +234,10 @@ class Fit:
         or polynomial model or of a formula of terms. Under the model `auto` they are those of the
         model `basis`, if that is a polynomial. The model's name heads the table, and is in `attrs["model"]`.
 
-        `shrunk` marks a term that the prior or the penalty has moved by over half its sd. Its interval
-        can then miss the truth far more often than it claims. The columns `unshrunk_estimate`, `_se`,
-        `_lower` and `_upper` are by weighted least squares, and `Prior.flat()` shrinks nothing.
+        They are never shrunk. Where a prior or a penalty pulls the weights towards zero, they are by
+        weighted least squares, and the columns `shrunk_estimate`, `_sd`, `_lower` and `_upper` have the
+        values that predictions use. `shrunk` marks a term for which the two differ by over half an sd.
+        `unshrunk_estimate`, `_se`, `_lower` and `_upper` are those of least squares for any model.
         A term that the rows do not determine is not `estimable`, and its numbers are NaN.
         """
         require_fraction("level", level)
@@ -251,6 +254,7 @@ class Fit:
         """estimate, sd, lower, upper and a note, for an expression such as `log(2)/k` in the names
         that `coefficients` gives, or for each of several."""
         require_fraction("level", level)
+        require_valid(expression=expression)
         texts = [expression] if isinstance(expression, str) else list(expression)
         return quantities.derive(self, texts, level)
 
@@ -258,6 +262,7 @@ class Fit:
         """The same for the curve's slope at each row of `x`, along its only numeric input or along
         `input`. Along a date it is per day."""
         require_fraction("level", level)
+        require_valid(input=input)
         new = NewRows.read(as_table(x), self.data)
         warn_of(new.notes)
         return quantities.slope(self, new, input, level)
@@ -273,6 +278,7 @@ class Fit:
     ) -> pd.DataFrame:
         """The same for the area under the curve from a to b. `at` gives any other inputs' values."""
         require_fraction("level", level)
+        require_valid(input=input, at=at)
         return quantities.area(self, (a, b), input, at, level)
 
     def invert(
@@ -293,6 +299,7 @@ class Fit:
         target_sd: for a fit that was given known errors, that of one such measurement.
         """
         require_fraction("level", level)
+        require_valid(input=input, at=at)
         return invert(self, y, replicates, target_sd, Along.of(self.data, input, at), level)
 
     def summary(self, level: float = 0.95) -> str:
@@ -308,6 +315,7 @@ class Fit:
         and the title says where the others are held."""
         from .plotting import plot  # Importing matplotlib takes a while.
 
+        require_valid(ax=ax, input=input)
         return plot({self.method: self}, None, ax, input, level)
 
     def ranking(self) -> pd.DataFrame:

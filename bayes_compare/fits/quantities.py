@@ -20,7 +20,7 @@ from ..models.formulas.evaluation import Program, limited
 from ..models.formulas.syntax import Name, parse, quoted
 from ..models.prediction import Prediction
 from .along import Along, numeric_input
-from .coefficients import estimable_terms, summary, with_terms
+from .coefficients import estimable_terms, summary, with_terms, without_shrinkage
 from .predictor import NOT_FINITE, Predictor, on_log_scale
 from .quadrature import quadrature_rule
 
@@ -40,7 +40,10 @@ _BEYOND = "outside the training range"
 def derive(asked: "Fit", texts: Sequence[str], level: float) -> pd.DataFrame:
     """What `Fit.derive` returns."""
     fit = with_terms(asked)
-    rows = [_derived(fit, text, level) for text in texts]
+    unshrunk = without_shrinkage(fit)
+    rows = [_derived(unshrunk or fit, text, level) for text in texts]
+    if unshrunk is None:
+        rows = [(np.nan,) * 4 + ("the rows are too few to estimate the terms",)] * len(texts)
     return pd.DataFrame(rows, pd.Index(texts, name="quantity"), COLUMNS)
 
 

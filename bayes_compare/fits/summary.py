@@ -24,13 +24,13 @@ class Summary(str):
 
 
 def typical_sds(fit: "Fit | None") -> dict[str, float]:
-    """Each sd as a root mean square over the training rows, so that their squares still add."""
+    """The median of each sd over the training rows. A few rows would decide a mean."""
     names = ("noise_sd", "function_sd", "total_sd")
     if fit is None:
         return dict.fromkeys(names, np.nan)
     columns = Predictor(fit).moments(fit.data.inputs[spaced(len(fit.data), 5000)])
     sds = (name for name in (*names, "group_sd") if name in columns)
-    return {name: float(np.sqrt(np.mean(columns[name] ** 2))) for name in sds}
+    return {name: float(np.median(columns[name])) for name in sds}
 
 
 def summary(fit: "Fit", level: float) -> Summary:
@@ -58,11 +58,7 @@ def summary(fit: "Fit", level: float) -> Summary:
 
 
 def _coefficients(table: pd.DataFrame, level: float) -> str:
-    """If any is shrunk, the unshrunk intervals come first."""
-    unshrunk = ["unshrunk_estimate", "unshrunk_lower", "unshrunk_upper"] * bool(table.shrunk.any())
-    names = [*unshrunk, "estimate", "sd", "lower", "upper"]
+    names = ["estimate", "sd", "lower", "upper"]
     cells = [[rounded_by(each, row.sd) for each in row[names]] for _, row in table.iterrows()]
     shown = pd.DataFrame(cells, list(table.index), names).to_string()
-    note = "\nThe prior has shrunk some. For an input's effect, quote the unshrunk interval."
-    title = f"Coefficients for {table.attrs['target']}, with {percent(level)} intervals"
-    return f"{title}\n{shown}{note * bool(unshrunk)}"
+    return f"Coefficients for {table.attrs['target']}, with {percent(level)} intervals\n{shown}"

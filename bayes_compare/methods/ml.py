@@ -83,6 +83,8 @@ class ML(Builtin):
             posterior, diagnostics, warnings = self._search(
                 objective_for(model, data), penalised, rng
             )
+            if not penalised:
+                diagnostics["penalty"] = 0.0
         used, rows, known = (
             diagnostics["effective_parameters"],
             len(data),

@@ -19,6 +19,8 @@ NOISE_CHOICES = {
 MIN_ROWS_TO_VARY = 20
 # A search gives each weight of a noise curve at least this many rows.
 _ROWS_PER_WEIGHT = 5
+# The bulk of an input leaves out this share of the rows at each end, and reaches at most so many sds.
+_TAIL, _BULK_SDS = 0.005, 3.0
 
 
 def noise_candidates(text: str, rows: int, inputs: int) -> list[Spec]:
@@ -48,10 +50,19 @@ def noise_candidates(text: str, rows: int, inputs: int) -> list[Spec]:
 def place_noise(spec: Spec, x: Array, level: float | None, rng: np.random.Generator) -> NoiseCurve:
     """`level` is the noise sd that the prior is centred on, if the user stated one."""
     offset = None if level is None else -2 * float(np.log(level))
-    box = x[:1] if spec == CONSTANT else x
-    curve = spec.place(x, rng)
+    box = x[:1] if spec == CONSTANT else _within_bulk(x)
+    curve = spec.place(x if spec == CONSTANT else box, rng)
     if curve.intercept != 0:
         raise InputError(
             f"{spec} cannot be a noise curve, because it does not start with an intercept."
         )
     return NoiseCurve(curve, box.min(axis=0), box.max(axis=0), offset)
+
+
+def _within_bulk(x: Array) -> Array:
+    """The inputs, with the far tail of each held at its edge. The noise is the exponential of its curve, so
+    a slope that suits the bulk of the rows would run away at a row that lies 20 sds out."""
+    ends = np.quantile(x, _TAIL, 0, method="lower"), np.quantile(x, 1 - _TAIL, 0, method="higher")
+    x = np.clip(x, *ends)
+    mean, reach = x.mean(axis=0), _BULK_SDS * x.std(axis=0)
+    return np.clip(x, mean - reach, mean + reach)

@@ -7,11 +7,15 @@ from scipy.special import chdtr
 
 from ..arrays import Array, spaced
 from ..data.dataset import Dataset
+from ..data.text import number
 from ..fits.averaging import holds_kernel, is_stated
 from ..fits.fit import Fit
 from ..fits.predictor import Predictor
 from ..models.model import Model
 from .scales import LOG_ADVICE
+
+# A robust or a weighted fit does not minimise the squared errors, so on pure noise it can be a little worse.
+_WORSE_THAN_CONSTANT = 1.2
 
 
 def about_model(model: Model, data: Dataset) -> list[str]:
@@ -59,6 +63,28 @@ def model_faults(model: Model, data: Dataset) -> list[str]:
     return [
         "The curve passes through every distinct row, and takes their copies as proof that there is "
         "no noise. Remove the copies."
+    ]
+
+
+def prediction_faults(fit: Fit) -> list[str]:
+    """A fault if, in the user's units and at its own rows, it predicts worse than a constant does."""
+    if fit.data.censoring is not None:
+        return []  # The rows that were measured are a selection, which a constant fits too well.
+    if fit.parts[0].model.grouped:
+        return []  # The curve is that of all groups, which a constant beats if one has most of the rows.
+    data = fit.data.subset(spaced(len(fit.data), 2000))
+    # A fit rightly ignores a row with a large known error, and so does this constant.
+    weights = None if data.target_sd is None else 1 / (data.target_sd**2 + data.target.var())
+    mean = Predictor(fit).moments(data.inputs, data.target_sd)["mean"]
+    error, spread = (
+        np.sqrt(np.average((data.target - each) ** 2, weights=weights))
+        for each in (mean, np.average(data.target, weights=weights))
+    )
+    if not error > _WORSE_THAN_CONSTANT * spread:
+        return []
+    return [
+        f"It predicts {data.schema.target} worse than a constant does: its errors have a root mean square "
+        f'of {number(error)}, and the target an sd of {number(spread)}. Use --model gp (model="gp").'
     ]
 
 

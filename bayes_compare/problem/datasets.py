@@ -37,6 +37,8 @@ def datasets_for(
             f"{listed(each.name for each in targets)}. Correct one, or leave the left side out."
         )
     names = [each for each in (table.names if names is None else names) if each not in named]
+    # A hidden column is used only if it is named, which a full stop among terms does not do.
+    names = [each for each in names if each in str(recipe.formula) or not Cells(table, each).hidden]
     group = (
         matching(structure.group, names) if structure and isinstance(structure.group, str) else None
     )

@@ -12,6 +12,7 @@ from .cautions import (
     about_known_errors,
     about_negative,
     about_spread,
+    prediction_faults,
 )
 from .input_checks import about_flattening
 from .noise_checks import noise_faults
@@ -21,6 +22,7 @@ from .sparse_rows import about_few_rows, about_gap, about_rare_levels
 
 # Diagnostics that are log densities of the targets.
 _DENSITIES = ("log_evidence", "log_best_fit")
+_EVIDENCE = ("log_evidence", "log_occam_factor")
 _SYMMETRIC = (
     'This method\'s symmetric intervals mislead here. {} Use --methods hmc (method="hmc"), which '
     "follows that shape."
@@ -71,20 +73,30 @@ class Problem:
     def with_common_checks(self, fit: Fit, method: Method) -> Fit:
         """Add the warnings that apply to every method, and the ranking of the models. The fit is
         to the modelled rows, and comes back with the user's."""
-        faults = (*self.faults, *noise_faults(fit))
+        faults = (
+            *self.faults,
+            *noise_faults(fit),
+            *prediction_faults(replace(fit, data=self.data)),
+        )
         scatter = about_known_errors(fit, self.ranked[0].effective_parameters)
         transform, symmetric = (
             self.data.transform or Transform(),
             fit.parts[0].posterior.axes is not None,
         )
         jacobian = transform.log_jacobian(self.data.target[self.data.measured])
-        densities = {
-            name: fit.diagnostics[name] + jacobian for name in _DENSITIES if name in fit.diagnostics
+        diagnostics = {
+            name: value + jacobian if name in _DENSITIES else value
+            for name, value in fit.diagnostics.items()
+            if name not in _EVIDENCE or _has_evidence(fit.parts[0].model)
         }
+        # A formula's noise curves share its flat prior, so their differences have a meaning.
+        model = self.models[0]
+        unranked = model.mean.stated and not _has_evidence(model)
+        offset = -self.ranked[0].log_evidence if unranked else jacobian
         return replace(
             fit,
             data=self.data,
-            diagnostics={**fit.diagnostics, **densities},
+            diagnostics=diagnostics,
             warnings=(
                 *faults,
                 *(each.detail for each in self.objections),
@@ -105,7 +117,13 @@ class Problem:
             method=method.name,
             unshrunk=self.unshrunk if fit.parts[0].model.latent else None,
             ranked=tuple(
-                replace(each, log_evidence=each.log_evidence + jacobian) for each in self.ranked
+                replace(each, log_evidence=each.log_evidence + offset) for each in self.ranked
             ),
             varying_log_odds=self.varying_log_odds,
         )
+
+
+def _has_evidence(model: Model) -> bool:
+    """Each weight with a flat prior adds an arbitrary constant to the log evidence, so a useless term can
+    raise it. Only a flat intercept is allowed, which is the same in every model."""
+    return set(model.weight_prior.flat) <= {model.mean.intercept}

@@ -14,8 +14,9 @@ from ..data.schema import Column
 from ..data.table import matching
 from ..errors import InputError, unknown
 from ..models.curves.terms import TermsCurve
+from ..models.formulas.factors import Factor
 from ..models.formulas.syntax import parse
-from ..models.formulas.terms import Factor, Term, Terms
+from ..models.formulas.terms import Term, Terms
 from ..models.rank import NullSpace
 
 # One factor of a column of the design, as `TermsCurve` has it, and its label.

@@ -15,7 +15,7 @@ _NO_NUMBER = "cannot be estimated"
 
 
 def coefficient_block(record: Record) -> Table | None:
-    """A column for each method. If any has shrunk a term, the unshrunk intervals come first."""
+    """A column for each method."""
     fits = {name: fit for name, fit in record.fits.items() if Predictor(fit).terms()[0]}
     if not fits:
         return None
@@ -24,16 +24,10 @@ def coefficient_block(record: Record) -> Table | None:
     tables = {name: each.head(_MOST_TERMS) for name, each in whole.items()}
     if has_equation(next(iter(fits.values()))):
         return _parameter_block(record, tables)
-    # The rows are weighted by one fit's noise, so that fit should be a sound one.
-    source = min(fits, key=lambda name: (not fits[name].trusted, name.startswith("ml")))
+    source = next(iter(fits))
     first, count = tables[source], len(whole[source])
-    shrunk = any(each.shrunk.any() for each in tables.values())
-    header = ["term", *[f"unshrunk ({percent(level)} interval)"] * shrunk, *tables]
-    columns = [
-        list(first.index),
-        *[_unshrunk(first)] * shrunk,
-        *map(_fitted, tables.values()),
-    ]
+    header = ["term", *tables]
+    columns = [list(first.index), *map(_fitted, tables.values())]
     for row in np.flatnonzero(~first.estimable):
         columns[1][row] = _NO_NUMBER
     caption = f"Estimate ± one sd for each term of {fits[source].model}, in the table's own units."
@@ -43,26 +37,20 @@ def coefficient_block(record: Record) -> Table | None:
         caption += f" They are effects on the natural logarithm of {record.data.schema.target}."
     if references := _references(record, first.index):
         caption += f" A level's coefficient is measured against {listed(references)}."
-    if shrunk:
+    if any(each.shrunk.any() for each in tables.values()):
         caption += (
-            " The prior or the penalty has moved each marked estimate by over half its sd. That helps "
-            "predictions, but the true value can lie well outside its error bar. For an input's "
-            "effect, quote the unshrunk interval, which is without that, or run again with "
-            "--prior flat (prior=Prior.flat())."
+            " They are by least squares, with the rows weighted by each method's noise. The predictions "
+            "use coefficients that are pulled towards zero, which suits predicting and not quoting."
         )
     if not first.estimable.all():
         caption += (
-            f" A term {_NO_NUMBER} if it is constant in these rows, or if other terms add up to it. "
+            f" A term {_NO_NUMBER} if it is constant in these rows, if other terms add up to it, "
+            "or if the terms are too many for the rows. "
             "Drop an input that repeats others with --ignore, or choose a smaller --model."
         )
     if count > _MOST_TERMS:
         caption += f" These are the first {_MOST_TERMS} of {count}; Fit.coefficients() has all."
-    marked = frozenset(
-        (int(row), place + 2)
-        for place, each in enumerate(tables.values())
-        for row in np.flatnonzero(each.shrunk)
-    )
-    return Table(header, [list(row) for row in zip(*columns, strict=True)], caption, marked)
+    return Table(header, [list(row) for row in zip(*columns, strict=True)], caption)
 
 
 def _references(record: Record, terms: pd.Index) -> list[str]:
@@ -101,12 +89,3 @@ def _parameter_block(record: Record, tables: dict[str, pd.DataFrame]) -> Table:
 
 def _fitted(table: pd.DataFrame) -> list[str]:
     return list(map(with_error, table.estimate, table.sd))
-
-
-def _unshrunk(table: pd.DataFrame) -> list[str]:
-    def cell(estimate: float, lower: float, upper: float, error: float) -> str:
-        middle, low, high = (rounded_by(each, error) for each in (estimate, lower, upper))
-        return f"{middle} ({low} to {high})" if np.isfinite(error) else f"{middle} (no spare rows)"
-
-    names = [f"unshrunk_{each}" for each in ("estimate", "lower", "upper", "se")]
-    return [cell(*row) for row in table[names].to_numpy()]

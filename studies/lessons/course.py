@@ -1,9 +1,11 @@
 """The lessons in order, and their pages."""
 
+import warnings
 from importlib import import_module
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from bayes_compare import FitWarning
 from bayes_compare.inference.threads import one_thread
 from bayes_compare.report.drawing import house_style
 
@@ -39,6 +41,8 @@ def build(quick: bool = False) -> dict[str, str]:
 
 def compute(page: str, quick: bool) -> Lesson:
     with house_style(), one_thread():
+        # The lessons fit wrong models on purpose. `house_style` puts the filters back.
+        warnings.simplefilter("ignore", FitWarning)
         return import_module(f".{PAGES[page]}", __package__).lesson(quick)
 
 

@@ -42,12 +42,6 @@ def numbered_sites():
     return table(x.assign(site=x.site.str[1:].astype(int)), y).rename(columns={"site": "the site"})
 
 
-def many_inputs():
-    rng = np.random.default_rng(1)
-    x = pd.DataFrame(rng.normal(size=(25, 8)), columns=list("abcdefgh"))
-    return table(x, x.a + 1.5 * rng.normal(size=25))
-
-
 # The rows, the options of a run that gets them wrong, and what one of its commands must have.
 CASES = {
     "outliers": (with_outliers, "--model rbf:6 --methods evidence,exact", "--likelihood student"),
@@ -96,7 +90,6 @@ CASES = {
         "negative-binomial",
     ),
     "the wrong scale": (proportional, "--model linear", "--transform log"),
-    "shrunk coefficients": (many_inputs, "--model linear", "--prior flat"),
     "nothing held out": (lambda: table(*wave(30)), "--model poly:3 --folds 0", "--folds 3"),
 }
 

@@ -102,7 +102,7 @@ def test_draws_agree_with_predictions_and_arviz_reads_them(method):
     assert (abs(function.mean(("chain", "draw")) - found["mean"]) < 0.03 * found.function_sd).all()
     np.testing.assert_allclose(function.std(("chain", "draw")), found.function_sd, rtol=0.025)
     summary = arviz_stats.summary(tree, var_names="coefficient", kind="stats", round_to="none")
-    np.testing.assert_allclose(summary["sd"], fit.coefficients().sd, rtol=0.025)
+    np.testing.assert_allclose(summary["sd"], fit.coefficients().shrunk_sd, rtol=0.025)
     assert ("log_likelihood" in tree) == (method in ("hmc", "exact"))
 
 

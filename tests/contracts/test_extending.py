@@ -147,7 +147,7 @@ def test_the_evidence_is_the_dense_density_of_the_targets(spec_for, name):
     (curve, design, precisions), (x, y) = BASES[name], wave(40)
     fit = fit_at_fixed_precisions(spec_for(curve), "evidence", x, y)
     expected = dense_log_evidence(design(x), y, precisions, BETA)
-    assert fit.diagnostics["log_evidence"] == pytest.approx(expected, abs=1e-4)
+    assert fit.ranking().log_evidence.item() == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", BASES)

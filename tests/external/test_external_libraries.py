@@ -58,6 +58,34 @@ def test_mapie():
         scored(bc.External(cross(0.9)))
 
 
+def test_mapies_split_regressor_works_as_it_comes_and_repeats():
+    from mapie.regression import SplitConformalRegressor
+    from sklearn.ensemble import RandomForestRegressor
+
+    forest = bc.External(SplitConformalRegressor(RandomForestRegressor(5), 0.95), "split")
+    options = {"model": "linear", "methods": ["evidence", forest]}
+    first, again = (bc.compare(X[:60], Y[:60], **options) for _ in range(2))
+    assert not first.errors
+    assert first.held_out["split"].identical(again.held_out["split"])
+    with pytest.raises(bc.InputError, match="needs 21 rows to calibrate on"):
+        bc.compare(X[:40], Y[:40], **options)
+
+
+@pytest.mark.parametrize("normalize_y", [False, True])
+def test_a_process_with_its_noise_in_alpha_is_scored_as_one_with_a_white_kernel(normalize_y):
+    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+    def sds(kernel, alpha):
+        process = GaussianProcessRegressor(
+            kernel, alpha=alpha, optimizer=None, normalize_y=normalize_y
+        )
+        return scored(bc.External(process, "gp")).held_out["gp"]["total_sd"]
+
+    np.testing.assert_allclose(
+        sds(kernels.RBF(), 0.2), sds(kernels.RBF() + kernels.WhiteKernel(0.2), 0)
+    )
+
+
 @pytest.mark.parametrize("family", ["Normal", "LogNormal"])
 def test_ngboost(family):
     from ngboost import NGBRegressor, distns

@@ -1,4 +1,6 @@
-"""A coefficient's interval either covers, or is marked as shrunk."""
+"""A coefficient is quoted without the shrinkage that predictions have."""
+
+import json
 
 import numpy as np
 import pandas as pd
@@ -6,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 
 import bayes_compare as bc
-from helpers import fan, line
+from helpers import fan, line, slow
 
 
 def one_among_eight(rng):
@@ -19,18 +21,45 @@ def collinear(rng):
     return np.column_stack([a, a + 0.1 * rng.standard_normal(60)]), a + rng.standard_normal(60), 1
 
 
-@pytest.mark.parametrize("method", ["evidence", "bootstrap"])
+@pytest.mark.parametrize("method", ["evidence", "map", "bootstrap", "exact", slow("hmc")])
 @pytest.mark.parametrize("problem", [one_among_eight, collinear])
-def test_the_mark_is_the_distance_from_least_squares_and_leaves_few_misses(problem, method):
-    silent_misses = 0
-    for seed in range(40):
-        x, y, truth = problem(np.random.default_rng(seed))
-        table = bc.fit(x, y, method, "linear", "constant").coefficients()
-        plain = np.linalg.lstsq(np.column_stack([np.ones(60), x]), y)[0]
-        assert list(table.shrunk) == list(abs(table.estimate - plain) > table.sd / 2)
-        term = table.iloc[1]
-        silent_misses += not (term.shrunk or term.lower < truth < term.upper)
-    assert silent_misses <= 4
+def test_what_is_quoted_is_least_squares_and_what_predicts_is_shrunk(problem, method, tmp_path):
+    x, y, _ = problem(np.random.default_rng(0))
+    result = bc.compare(x, y, model="linear", noise="constant", methods=method, folds=0)
+    result.save(tmp_path, report=False)
+    fit, plain = result.fits[method], sm.OLS(y, sm.add_constant(x)).fit()
+    table, ends = fit.coefficients(), ["estimate", "lower", "upper"]
+    expected, within = np.column_stack([plain.params, plain.conf_int()]), 1e-3 * plain.bse.min()
+    np.testing.assert_allclose(table[ends], expected, atol=within)
+    saved = json.loads((tmp_path / "summary.json").read_text())["methods"][method]["parameters"]
+    np.testing.assert_allclose(pd.DataFrame(saved).T[ends].astype(float), expected, atol=within)
+    difference = plain.t_test(np.eye(len(table))[1] - np.eye(len(table))[2]).conf_int()
+    np.testing.assert_allclose(fit.derive("x1 - x2")[ends[1:]], difference, atol=3 * within)
+    np.testing.assert_allclose(
+        fit.predict(x[:5])["mean"], sm.add_constant(x)[:5] @ table.shrunk_estimate
+    )
+    assert list(table.shrunk) == list(
+        abs(table.shrunk_estimate - plain.params) > table.shrunk_sd / 2
+    )
+
+
+def test_with_groups_it_is_the_fit_under_a_flat_prior():
+    x, y, _ = one_among_eight(np.random.default_rng(0))
+    options = {"group": np.arange(60) // 5, "noise": "constant", "model": "linear"}
+    table = bc.fit(x, y, **options).coefficients()
+    flat = bc.fit(x, y, prior=bc.Prior.flat(), **options).coefficients()
+    np.testing.assert_allclose(table[["lower", "upper"]], flat[["lower", "upper"]], atol=0.03)
+    assert table.shrunk_estimate["x1"] < table.estimate["x1"] - 0.05
+
+
+def test_with_no_row_to_spare_only_the_shrunk_values_are_given():
+    x, y, _ = one_among_eight(np.random.default_rng(0))
+    fit = bc.fit(x[:9], y[:9], model="linear", noise="constant")
+    table = fit.coefficients()
+    assert (
+        table.lower.isna().all() and not table.estimable.any() and table.shrunk_lower.notna().all()
+    )
+    assert "too few" in fit.derive("x1").note.item()
 
 
 @pytest.mark.parametrize("method", ["evidence", "exact", "bootstrap", "ml"])
@@ -49,14 +78,6 @@ def test_weighing_rows_unequally_is_not_taken_for_shrinkage():
         bc.fit(at, curve - np.sin(at) + 3 * at, model="linear", noise="linear"),
     ]
     assert [fit.coefficients().shrunk.any() for fit in fits] == [False] * 3
-
-
-def test_the_report_explains_the_mark_only_where_there_is_one():
-    def page(x, y):
-        return bc.compare(x, y, model="linear", methods="bootstrap", folds=0).to_html()
-
-    assert "has moved each marked estimate" in page(*collinear(np.random.default_rng(0))[:2])
-    assert "has moved each marked estimate" not in page(*line(200))
 
 
 UNSHRUNK = ["unshrunk_estimate", "unshrunk_se", "unshrunk_lower", "unshrunk_upper"]
@@ -103,12 +124,11 @@ def test_under_heavy_tails_the_unshrunk_estimate_ignores_the_prior_and_the_outli
     np.testing.assert_allclose(table.unshrunk_se, flat.sd, rtol=0.15)
 
 
-def test_the_report_leads_with_the_unshrunk_interval():
-    x, y, _ = collinear(np.random.default_rng(0))
-    page = bc.compare(x, y, model="linear", methods="evidence", folds=0).to_html()
-    low, high = sm.OLS(y, sm.add_constant(x)).fit().conf_int()[1]
-    section = page[page.index("unshrunk (95% interval)") :].replace("−", "-")
-    assert section.index(f"({low:.1f} to {high:.1f})") < section.index("--prior flat")
+def test_the_report_shows_the_unshrunk_estimates_and_says_so(undrawn):
+    x, y, _ = one_among_eight(np.random.default_rng(0))
+    page = bc.compare(x, y, model="linear", noise="constant", methods="evidence", folds=0).to_html()
+    assert f"{sm.OLS(y, sm.add_constant(x)).fit().params[1]:.2f} ± " in page
+    assert "suits predicting and not quoting" in page
 
 
 def trial(rows=80):

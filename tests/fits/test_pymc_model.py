@@ -230,7 +230,7 @@ def test_errors_of_the_inputs_are_propagated_with_the_fitted_slope(interpreted):
     fit = bc.fit(X, Y, "evidence:plug_in", "linear", "constant", input_sd=0.2, target_sd=ERRORS)
     with pytest.warns(UserWarning, match="slopes are flattened"):
         built = fit.to_pymc()
-    slope = fit.coefficients().estimate.iloc[1]
+    slope = fit.coefficients().shrunk_estimate.iloc[1]
     found = built["noise_scale"].eval({built["extra_sd"]: 2.0})
     # The square is averaged over a few draws of the slope.
     np.testing.assert_allclose(found**2 - 4 - ERRORS**2, (0.2 * slope) ** 2, rtol=0.02)

@@ -2,6 +2,7 @@
 
 import json
 
+import arviz_stats
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +13,7 @@ import bayes_compare as bc
 from bayes_compare.inference.equations.profile import Profile
 from bayes_compare.inference.equations.squares import Squares
 from bayes_compare.models.formulas import NAMED
-from helpers import decay, opened, slow
+from helpers import decay, line, opened, slow
 
 DECAY = "y = c + a*exp(-k*t)"
 SATURATION = "rate = Vm*conc/(K + conc)"
@@ -437,3 +438,45 @@ def test_the_report_leads_with_the_parameters_and_keeps_names_as_text(browser, t
     assert "<b>V</b>" in section.inner_text() and "K is skewed" in section.inner_text()
     alts = [each.get_attribute("alt") for each in section.locator("img").all()]
     assert [alt.split()[0] for alt in alts] == ["Forest", "Forest", "Each"]
+
+
+@pytest.mark.parametrize("structure", [{"group": np.arange(60) // 2}, {"time": "row"}], ids=list)
+def test_the_bootstrap_of_dependent_rows_keeps_a_prior_that_a_parameter_rests_on(structure):
+    """Only a + offset is measured, so the offset has just its prior. 100 members know an sd to 7%."""
+    x, y = line(60)
+    model = bc.Equation("a + offset + b*x", priors={"offset": (0, 1)})
+    fit = bc.fit(x, y, "bootstrap:replicates=100", model, "constant", **structure)
+    assert fit.coefficients().sd["offset"] == pytest.approx(1, rel=0.3)
+
+
+@pytest.mark.parametrize("model", ["a + b*x", "~ x"])
+def test_under_a_flat_prior_there_is_no_evidence_to_compare(model):
+    fit = bc.fit(*line(30), model=model)
+    assert {"log_evidence", "log_occam_factor"}.isdisjoint(fit.diagnostics)
+    assert fit.ranking().log_evidence[0] == 0
+
+
+def test_with_a_prior_on_every_parameter_the_evidence_is_kept_and_a_useless_term_lowers_it():
+    x, y = line(30)
+    rows = pd.DataFrame({"x": x, "z": np.random.default_rng(1).normal(size=30)})
+
+    def evidence(text, names):
+        model = bc.Equation(text, priors=dict.fromkeys(names, (0, 10)))
+        return bc.fit(rows, y, model=model, noise="constant").diagnostics["log_evidence"]
+
+    assert evidence("a + b*x + c*z", "abc") < evidence("a + b*x", "ab")
+
+
+@pytest.mark.slow
+def test_a_trusted_hmc_has_enough_draws_in_each_parameters_bulk_and_tails():
+    x = np.repeat([0.5, 1, 2, 4], 3)
+    for seed in range(4):
+        y = np.random.default_rng(seed).normal(10 * x / (3 + x), 0.6)
+        fit = bc.fit(x, y, "hmc", "michaelis-menten", seed=seed)
+        draws = fit.to_datatree()["posterior"]["coefficient"]
+        fewest = min(
+            arviz_stats.ess(draws).min(),
+            arviz_stats.ess(draws, method="tail", prob=(0.05, 0.95)).min(),
+        )
+        assert fewest >= 400 or not fit.trusted
+        assert fit.diagnostics["effective_draws"] <= fewest * 1.001

@@ -4,8 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 import bayes_compare as bc
+from bayes_compare.models.formulas import Terms
+from bayes_compare.models.formulas.syntax import parse
 
 pytestmark = pytest.mark.stack
 
@@ -37,6 +41,8 @@ def same_numbers(ours, theirs):
     [
         ("y ~ dose*site + log(age)", "y ~ dose*site + np.log(age)"),
         ("~ dose + I(dose^2) + dose:age", "y ~ dose + I(dose**2) + dose:age"),
+        ("~ I((dose-5)^2) + I(age^(1/3))", "y ~ I((dose-5)**2) + I(age**(1/3))"),
+        ("~ I(dose^2) + I(dose ** 2) + exp(-(age/50)^2)", "y ~ I(dose**2) + np.exp(-(age/50)**2)"),
         ("y ~ site/dose", None),
         ("y ~ dose:site", None),
         ("y ~ 0 + site + C(batch) + dose", None),
@@ -112,3 +118,55 @@ def test_a_term_that_others_add_up_to_gets_no_number(table):
 def test_bad_terms_get_their_own_message(table, model, words):
     with pytest.raises(bc.InputError, match=words):
         bc.fit(table, table.y, model=model)
+
+
+def compound(parts):
+    signs = st.sampled_from(["+", "-", "*", "/", "^", "**", " ^ ", " - "])
+    return (
+        st.tuples(parts, signs, parts).map("".join)
+        | parts.map("({})".format)
+        | parts.map("-{}".format)
+        | st.builds("{}({})".format, st.sampled_from(["log", "exp", "np.sqrt"]), parts)
+    )
+
+
+ARITHMETIC = st.recursive(st.sampled_from(["x", "µg", "`a (b)`", "lambda", "2", "1e-3"]), compound)
+
+
+@given(ARITHMETIC)
+def test_a_term_is_the_same_text_as_an_equation(text):
+    assume(parse(text).names)
+    _, (factor,) = Terms(f"~ I({text})").expanded(["x", "µg", "a (b)", "lambda"])
+    assert parse(factor.text) == bc.Equation(f"y = {text}").expression
+
+
+def test_a_name_keeps_its_letters_inside_a_function(table):
+    fit = bc.fit(table.rename(columns={"age": "µg"}), table.y, model="~ log(µg)", noise="constant")
+    assert list(fit.coefficients().index) == ["intercept", "log(µg)"]
+    same_numbers(fit.coefficients(), smf.ols("y ~ np.log(age)", table).fit())
+
+
+@pytest.mark.parametrize(
+    ("model", "days"),
+    [
+        ("y = a + b*(date - 2024-03-01)", 0),
+        ("y = a + b*(date - '2024/3/5')", 4),
+        ("y = a + b*(date - 2024-02-29T12:00)", -0.5),
+        ("y ~ I(date - 2024-03-01)", 0),
+    ],
+)
+def test_a_date_in_a_formula_is_a_date(model, days, tmp_path):
+    elapsed = np.arange(0, 40, 4.0)
+    x = pd.DataFrame({"date": pd.Timestamp("2024-03-01") + pd.to_timedelta(elapsed, "D")})
+    y = np.random.default_rng(0).normal(100 - 0.4 * elapsed, 0.3)
+    bc.compare(x, y, model=model, methods="evidence", folds=0).save(tmp_path, report=False)
+    found = bc.load(tmp_path).fits["evidence"].coefficients().estimate
+    np.testing.assert_allclose(found, np.polyfit(elapsed - days, y, 1)[::-1], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("date", "words"), [("01/03/2024", "year first"), ("2024-02-30", "no date 2024-02-30")]
+)
+def test_a_date_that_is_unclear_or_impossible_is_refused(date, words):
+    with pytest.raises(bc.InputError, match=words):
+        bc.Equation(f"y = a + b*(date - {date})")

@@ -398,3 +398,19 @@ def test_the_bootstrap_keeps_some_noise_when_its_members_explain_every_error():
     fit = bc.fit(x[:60], y[:60], "bootstrap", "mlp:8", "constant")
     assert fit.predict(x[:1]).noise_sd > 0.005
     assert np.median(fit.log_density(x[60:], y[60:])) > 0
+
+
+def test_a_far_row_of_a_long_tailed_input_does_not_make_the_noise_run_away():
+    rng = np.random.default_rng(0)
+    assets = np.append(rng.exponential(1, 600), 60)
+    y = np.exp(rng.normal(4, 0.2 * np.exp(0.25 * np.minimum(assets, 4))))
+    fit = bc.fit({"assets": assets}, y, model="~ assets", noise="linear", transform="log")
+    assert fit.trusted
+    assert fit.predict({"assets": [60]}).noise_sd.item() < 10 * y.std()
+
+
+def test_the_typical_error_bar_is_the_median_over_the_rows():
+    x, y = fan(80)
+    result = bc.compare(x, y, model="poly:3", noise="linear", methods="evidence", folds=0)
+    expected = np.median(result.fits["evidence"].predict(x).total_sd)
+    assert result.table().total_sd.item() == pytest.approx(expected)

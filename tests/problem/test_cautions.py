@@ -118,3 +118,14 @@ def test_triplicates_are_enough_unless_they_are_resampled():
     y = np.random.default_rng(0).normal(np.repeat(np.arange(8), 3))
     assert not warns(bc.fit(table, y, "evidence", "linear", "constant"), "very few rows")
     assert warns(bc.fit(table, y, "bootstrap", "linear", "constant"), "5 more levels")
+
+
+def test_a_fit_that_predicts_worse_than_a_constant_is_not_trusted():
+    """One far row has a prediction of thousands, since the line is for the logarithm."""
+    rng = np.random.default_rng(0)
+    x = np.append(rng.uniform(0, 3, 3000), 9)
+    y = np.exp(rng.normal(np.append(x[:-1], 1), 0.3))
+    fit = bc.fit(x, y, model="log(y) ~ x", noise="constant")
+    assert np.std(fit.predict(x)["mean"] - y) > y.std()
+    assert not fit.trusted
+    assert "worse than a constant" in fit.warnings[0]

@@ -45,8 +45,8 @@ def test_intervals_and_the_density_follow_from_those_of_the_logarithm(pair):
     pd.testing.assert_frame_equal(fit.coefficients(), logs.coefficients())
     assert (fit.transform, logs.transform, fit.notes) == ("log", "none", ())
     jacobian = np.log(lognormal()[1]).sum()
-    assert fit.diagnostics["log_evidence"] == pytest.approx(
-        logs.diagnostics["log_evidence"] - jacobian
+    assert fit.diagnostics["log_best_fit"] == pytest.approx(
+        logs.diagnostics["log_best_fit"] - jacobian
     )
     assert fit.invert(20).upper.item() == pytest.approx(logs.invert(np.log(20)).upper.item())
 

@@ -83,6 +83,7 @@ class Nested:
 
     alphas: hold the weights' precisions at these.
     like: for resampled rows, the original's, whose start and anchor are kept.
+    prior_means: of the weights.
     """
 
     def __init__(
@@ -91,9 +92,11 @@ class Nested:
         data: Dataset,
         alphas: Array | None = None,
         like: "Nested | None" = None,
+        prior_means: Array | float = 0.0,
     ) -> None:
         assert model.dependence is not None
         self.model, self.dependence = model, model.dependence
+        self.prior_means = prior_means
         self.data = data = data.scaled_subset(data.structure.order) if data.structure else data
         self.y, self.layout, self.errors = (
             data.y,
@@ -175,9 +178,10 @@ class Nested:
     def penalty(self, setting: Setting, weights: Array) -> tuple[float, Array]:
         """−2 ln p(weights), and half its gradient."""
         precisions, moved = setting.precisions, weights - self.origin
-        own, tied = precisions * weights, self.anchor @ moved
+        off_prior = weights - self.prior_means
+        own, tied = precisions * off_prior, self.anchor @ moved
         normaliser = np.log(precisions[precisions > 0] / (2 * np.pi)).sum()
-        return float(own @ weights + tied @ moved - normaliser), own + tied
+        return float(own @ off_prior + tied @ moved - normaliser), own + tied
 
     def step(
         self, setting: Setting, weights: Array, target: Array, covariance: Covariance

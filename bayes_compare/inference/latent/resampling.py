@@ -30,7 +30,8 @@ def bootstrap(solution: Solution, replicates: int, rng: np.random.Generator) -> 
     covariance, found = solution.factors[0] @ solution.factors[0].T, []
     for _ in range(replicates):
         rows = _new_series(nested, best, rng) if series else _new_clusters(nested, rng)
-        own = Nested(nested.model, rows, best.setting.at.alphas, like=nested)
+        prior_means = _new_prior_means(nested, rng)
+        own = Nested(nested.model, rows, best.setting.at.alphas, nested, prior_means)
         if own.errors.present:
             own.errors.settle(best.setting.curve, best.weights, best.setting.at.input_errors)
         theta = ascend(own.log_density, solution.theta, covariance, _TOLERANCE).point
@@ -64,6 +65,15 @@ def bootstrap(solution: Solution, replicates: int, rng: np.random.Generator) -> 
     thetas += solution.theta - np.median(thetas, axis=0)
     posterior = posterior_of(nested, thetas, nested.mean_weights(best) + errors)
     return fit_of(solution, [Part(1.0, solution.model, posterior)], warnings)
+
+
+def _new_prior_means(nested: Nested, rng: np.random.Generator) -> Array:
+    """A prior that the user stated is a measurement too, so each replicate draws its mean afresh (Oliver,
+    He and Reynolds 1996). Otherwise all would agree on a parameter that rests on its prior."""
+    precisions = nested.model.weight_prior.known
+    means, stated = np.zeros(len(precisions)), precisions > 0
+    means[stated] = rng.normal(0, precisions[stated] ** -0.5)
+    return means
 
 
 def _typical_sd(found: Conditional) -> float:

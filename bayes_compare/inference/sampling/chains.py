@@ -1,4 +1,4 @@
-"""Run Markov chains on a density, check that they converged, and retry once if they came near."""
+"""Run Markov chains on a density, check that they converged, and retry if they came near."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -58,8 +58,9 @@ def run_chains(
     tune, accept = target.tuning or (TUNE, 0.85 if linear else 0.95)
     tune, accept = method.tune or tune, method.target_accept or accept
     depth = method.max_depth or target.depth or (10 if linear else 7)
-    runs = [(1, tune), (3, tune + min(2 * tune, _MORE_TUNING))]
-    for stride, tune in runs[: 1 + method.retry]:
+    longer_tune = tune + min(2 * tune, _MORE_TUNING)
+    runs = [(1, tune), (3, longer_tune), (9, longer_tune)] if method.retry else [(1, tune)]
+    for stride, tune in runs:
         if method.sampler == "nuts":
             sample: Callable[..., Trace] = partial(samplers.nuts, depth=depth)
         else:
@@ -76,8 +77,12 @@ def run_chains(
         hopeless |= max(fit.diagnostics["r_hat"] for fit in fits) > _SEPARATE_MODES
         if hopeless or all(fit.trusted for fit in fits):
             break
+        diverged = trace.stats["diverging"].mean() > MAX_DIVERGING_SHARE
+        # A skewed parameter can be short of draws in its tail even so, and a stated curve's are cheap.
+        if stride > 1 and (diverged or not fits[0].parts[0].model.mean.stated):
+            break
         # Smaller steps cost a network dear, and only divergences call for them.
-        if linear or trace.stats["diverging"].mean() > MAX_DIVERGING_SHARE:
+        if linear or diverged:
             accept, depth = max(accept, 0.95 if linear else 0.97), method.max_depth or max(depth, 8)
     return [
         replace(fit, diagnostics={**fit.diagnostics, "compile_seconds": compile_seconds})

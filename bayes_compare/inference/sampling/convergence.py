@@ -1,4 +1,5 @@
-"""Whether a sampler converged. It is never judged on the weights, which are not identifiable."""
+"""Whether a sampler converged. It is judged on what is quoted: the curve, the noise, and any parameters
+or coefficients. A network's or a basis's weights are not identifiable, and are left out."""
 
 from dataclasses import replace
 
@@ -17,24 +18,29 @@ MAX_SD_ERROR = 0.1
 
 
 def mixing(values: Array) -> tuple[float, float]:
-    """The largest R-hat and the fewest effective draws, over (chain, draw, quantity)."""
+    """The largest R-hat and the fewest effective draws, over (chain, draw, quantity). An estimate needs
+    those of the bulk, and the ends of an interval those of the tails (Vehtari et al. 2021)."""
     from arviz_stats.base import array_stats
 
     values = values[..., np.ptp(values, axis=(0, 1)) > 0]
     if not values.size:
         return np.inf, 0.0
     axes = {"chain_axis": 0, "draw_axis": 1}
-    return float(array_stats.rhat(values, **axes).max()), float(
-        array_stats.ess(values, **axes).min()
-    )
+    bulk = array_stats.ess(values, **axes)
+    tails = array_stats.ess(values, method="tail", prob=(0.05, 0.95), **axes)
+    return float(array_stats.rhat(values, **axes).max()), float(min(bulk.min(), tails.min()))
 
 
 def monitored_values(fit: Fit, rng: np.random.Generator) -> Array:
-    """(draws, quantities): the function and the noise at inputs spread over the rows."""
+    """(draws, quantities): the function and the noise at inputs spread over the rows, and the
+    parameters of a curve that the user wrote."""
     data, count = fit.data, fit.sample_stats["diverging"].size
     probes = np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), 25)]
     draws = Predictor(fit).draw(data.inputs[probes], count, rng, ordered=True)
-    return np.hstack([draws.function, draws.noise_sd[:, : 1 if draws.constant_noise else None]])
+    watched = [draws.function, draws.noise_sd[:, : 1 if draws.constant_noise else None]]
+    if fit.parts[0].model.mean.stated:
+        watched.append(draws.coefficients)
+    return np.hstack(watched)
 
 
 def failed_checks(r_hat: float, effective: float, diverging: Array) -> list[str]:

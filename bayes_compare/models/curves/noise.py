@@ -12,7 +12,7 @@ from .base import Curve
 
 @dataclass(frozen=True, eq=False)
 class NoiseCurve(Curve):
-    """A curve that keeps its edge value outside the box of the training inputs, so that the noise
+    """A curve that keeps its edge value outside a box around the bulk of the rows, so that the noise
     can neither overflow nor vanish out there.
 
     `offset` is the prior mean of ln β. With it a basis is normalised (C.11), which gives ln β the

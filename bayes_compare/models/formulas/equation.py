@@ -11,6 +11,7 @@ import numpy as np
 from ...data.text import listed
 from ...errors import InputError, unknown
 from .base import Columns, Formula, LeftSide, split
+from .dates import with_dates_as_days
 from .syntax import Expression, parse, quoted
 from .tracing import traced
 
@@ -75,14 +76,15 @@ class Equation(Formula):
 
     @property
     def text(self) -> str:
-        """The right side."""
+        """The right side, with any dates as numbers."""
         assert isinstance(self.equation, str)
-        return self.equation[split(self.equation, "=~")[1] :].strip()
+        return with_dates_as_days(self.equation[split(self.equation, "=~")[1] :]).strip()
 
     @property
     def expression(self) -> Expression:
         assert isinstance(self.equation, str)
-        return parse(self.equation, split(self.equation, "=~")[1])
+        start = split(self.equation, "=~")[1]
+        return parse(with_dates_as_days(self.equation), start)
 
     def written_for(self, columns: Sequence[str]) -> "Equation":
         if callable(self.equation):

@@ -65,6 +65,12 @@ def quoted(name: str) -> str:
     return name if re.fullmatch(_WORD, name) and name != "pi" else f"`{name}`"
 
 
+def tokens(text: str) -> list[str]:
+    """Its numbers, names and signs as they were typed, but with typeset signs as plain ones."""
+    found = (each for each in _TOKEN.finditer(text) if each.lastgroup != "end")
+    return [each["sign"].translate(_TYPESET) if each["sign"] else each[0].strip() for each in found]
+
+
 def require_length(text: str) -> None:
     if len(text) > MAX_LENGTH:
         raise InputError(

@@ -1,6 +1,7 @@
 """Terms as in R, such as `~ dose*site + log(age)` (Wilkinson and Rogers 1973).
 
-formulaic multiplies the terms out. It would run each factor as Python code, so factors are parsed here.
+formulaic multiplies the terms out. It would read each function's call as Python, where ^ binds less tightly
+than + and µ becomes another letter. So it gets a placeholder for each, and the equations' parser reads them.
 """
 
 import re
@@ -11,40 +12,16 @@ from typing import Any
 
 from ...errors import InputError, unknown
 from .base import Columns, Formula, LeftSide, split
-from .syntax import Name, parse, quoted, syntax_error
+from .factors import Factor
+from .syntax import parse, syntax_error
 
 # Limits on the operators, and on the products that multiplying them out can take.
 _MOST_OPERATORS, _MOST_PRODUCTS = 300, 20_000
-_CATEGORY = re.compile(
-    r"""(?:C|factor|as\.factor|relevel)\(\s*(?P<column>`[^`]+`|[\w.]+)\s*
-    (?:,\s*(?:Treatment\(|contr\.treatment\()?\s*(?:(?:ref|reference|base)\s*=\s*)?
-    (?P<level>'[^']*'|"[^"]*"|[-\w.]+)\s*\)?\s*)?\)""",
-    re.VERBOSE,
-)
-
-
-@dataclass(frozen=True)
-class Factor:
-    """One factor of a term.
-
-    text: an expression in the columns. `label` is how it is shown.
-    category: whether it is a column that is to be treated as one, even if it holds numbers.
-    reference: the level that the others are measured against, if the user chose it.
-    """
-
-    text: str
-    label: str
-    category: bool = False
-    reference: str | None = None
-
-    @property
-    def column(self) -> str | None:
-        """Its name, if it is a column and no more."""
-        match parse(self.text).steps:
-            case [Name(name, "")]:
-                return name
-        return None
-
+# What opens and closes a function's call, and the quoted text in which brackets do not count.
+_BRACKETS = re.compile(r"""`[^`]*`|'[^']*'|"[^"]*"|(?P<call>(?<![\w.])[^\W\d][\w.]*\()|[()]""")
+# Placeholders are characters of Unicode's private area, from this one on.
+_FIRST_PLACEHOLDER = 0xF0000
+_ARITHMETIC = "Put arithmetic inside I(), as in I(2*x)."
 
 # The intercept has no factors.
 Term = tuple[Factor, ...]
@@ -96,6 +73,7 @@ def _expanded(text: str, offered: tuple[str, ...]) -> tuple[Term, ...]:
     try:
         if len(re.findall(r"[-+*/:^%(]", right)) > _MOST_OPERATORS:
             raise InputError(f"The terms have more operators than the limit of {_MOST_OPERATORS}.")
+        right, calls = _with_placeholders(right)
         if _products(parser.get_ast(right, context=context), text, len(offered)) > _MOST_PRODUCTS:
             raise InputError("The terms multiply out to too many. Use fewer interactions.")
         found = parser.get_terms(right, context=context).root
@@ -103,12 +81,32 @@ def _expanded(text: str, offered: tuple[str, ...]) -> tuple[Term, ...]:
         problem, _, marked = str(error).partition("\n\n")
         raise syntax_error(text, max(marked.find("⧛"), start), problem.rstrip(".")) from None
     except (SyntaxError, RecursionError, MemoryError) as error:
-        raise InputError(
-            f"A function's brackets in {text!r} hold no valid expression. Write a product with *, and "
-            "put a name that has spaces, or that is a keyword of Python, between backticks."
-        ) from error
-    terms = (tuple(_factor(each) for each in term.factors if each.expr != "1") for term in found)
+        raise InputError(f"The terms {text!r} cannot be read. {_ARITHMETIC}") from error
+    terms = (
+        tuple(_factor(each, calls) for each in term.factors if each.expr != "1") for term in found
+    )
     return tuple(sorted(terms, key=len))
+
+
+def _with_placeholders(text: str) -> tuple[str, dict[str, Factor]]:
+    """The text with a name of the same length for each outermost call, and the factor for each name."""
+    names: dict[Factor, str] = {}
+    masked, start, depth = text, 0, 0
+    for found in _BRACKETS.finditer(text):
+        if found["call"] and not depth:
+            start, depth = found.start(), 1
+        elif depth and (found["call"] or found[0] == "("):
+            depth += 1
+        elif depth and found[0] == ")":
+            depth -= 1
+            if not depth:
+                factor = Factor.of_call(text[start : found.end()])
+                name = names.setdefault(factor, chr(_FIRST_PLACEHOLDER + len(names)))
+                placeholder = f"`{name}`".ljust(found.end() - start)
+                masked = masked[:start] + placeholder + masked[found.end() :]
+    if depth:
+        raise syntax_error(text, start, "A closing bracket is missing")
+    return masked, {name: factor for factor, name in names.items()}
 
 
 def _products(node: Any, text: str, columns: int) -> float:
@@ -119,9 +117,8 @@ def _products(node: Any, text: str, columns: int) -> float:
     if sign in ("^", "**"):
         base, power = node.args
         if not hasattr(base, "operator"):
-            advice = (
-                f"Among terms, ^ makes interactions. For a power, write I({quoted(base.token)}^2)"
-            )
+            typed = text[base.source_start :].partition(sign)[0].strip()
+            advice = f"Among terms, ^ makes interactions. For a power, write I({typed}^2)"
             raise syntax_error(text, base.source_start, advice)
         order = getattr(power, "token", "")
         counts = [
@@ -132,24 +129,7 @@ def _products(node: Any, text: str, columns: int) -> float:
     return min(sum(counts) if counts else columns, 2 * _MOST_PRODUCTS)
 
 
-def _factor(given: Any) -> Factor:
-    text = given.expr
-    if given.eval_method.name == "LOOKUP":
-        return Factor(quoted(text), text)
-    if given.eval_method.name == "LITERAL":
-        raise InputError(
-            f"{text} cannot be part of a term. Put arithmetic inside I(), as in I(2*x)."
-        )
-    if found := _CATEGORY.fullmatch(re.sub(r"(?<=relevel\()factor\(([^()]*)\)", r"\1", text)):
-        column, level = found["column"].strip("`"), found["level"]
-        return Factor(quoted(column), column, True, level and level.strip("'\""))
-    if text.startswith(("poly(", "C(", "factor(", "relevel(", "scale(", "offset(")):
-        raise InputError(
-            f"{text} is not a term. Write powers as x + I(x^2), a rescaled input as I((x - 5)/2), and a "
-            "reference level as "
-            'C(site, ref="B").'
-        )
-    label = re.sub(r" (\^|\*\*) ", "^", text)
-    return Factor(
-        label.removeprefix("I") if label.startswith("I(") else label, label.replace("`", "")
-    )
+def _factor(given: Any, calls: dict[str, Factor]) -> Factor:
+    if given.eval_method.name != "LOOKUP":
+        raise InputError(f"{given.expr} cannot be part of a term. {_ARITHMETIC}")
+    return calls.get(given.expr) or Factor.of_column(given.expr)
