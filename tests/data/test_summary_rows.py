@@ -79,6 +79,15 @@ def test_a_whole_row_that_agrees_under_an_ordinary_label_is_asked_about(statisti
     assert targets(table, summary_rows="keep")[0] == sorted(table.y)
 
 
+@pytest.mark.parametrize("names", [("min", "max"), ("max", "min"), ("mean", "sd"), ("mean", "se")])
+def test_two_unlabelled_rows_that_agree_are_asked_about(names):
+    whole = DATA[["x", "y"]].round()
+    frame = simulated.with_footer(whole, names, 0)
+    with pytest.raises(bc.InputError, match="lines 14 and 15"):
+        targets(frame)
+    assert targets(frame, summary_rows="skip")[0] == sorted(whole.y)
+
+
 def test_subtotals_under_an_unknown_word_are_asked_about():
     table = simulated.with_subtotals(DATA, ["sum"], 2).replace("合計", "Yhteensä")
     with pytest.raises(bc.InputError, match="unclear whether lines 6, 11 and 16"):

@@ -47,6 +47,13 @@ _WORDS = {
 _COMMON_VALUES = ("median", "minimum", "maximum")
 # What a word that is not known may stand for, if it is in a column of numbers.
 _OF_ANY_WORD = ["sum", "mean", "sd", "standard error"]
+# Statistics that are written one under the other. Two rows that agree are evidence where one is not.
+_PAIRS = [
+    ("mean", "sd"),
+    ("mean", "standard error"),
+    ("minimum", "maximum"),
+    ("maximum", "minimum"),
+]
 _MOST_COLUMNS, _MOST_LABELS, _END = 24, 500, 12
 # An unlabelled mean is no evidence unless its last digit is this much finer than the target's sd.
 _SHARP = 20
@@ -107,7 +114,7 @@ def summary_rows(table: Table, target: str | None, measured: bool = True) -> Arr
         )
         raise InputError(
             f"It is unclear whether {table.where(unclear)} {'is' if len(unclear) == 1 else 'are'} data, or "
-            f"the sum or the mean of other rows. Give {option}."
+            f"a summary of other rows, such as their sum or mean. Give {option}."
         )
     return np.union1d(sure, unclear).astype(int)
 
@@ -199,8 +206,8 @@ def _labelled(rows: _Rows) -> Array:
 
 
 def _unlabelled(rows: _Rows, sure: Array) -> Array:
-    """The first row, a row near the foot, or all the rows with one label, if each is wholly a sum or a
-    mean. Any rows below such a row at the foot go with it, as an sd goes with a mean."""
+    """The first row, a row near the foot, or all the rows with one label, if each is wholly a sum, a
+    mean or the first of a pair. Any rows below such a row at the foot go with it, as an sd goes with a mean."""
     count = len(rows.numbers)
     # Subtotals have rows of data between them.
     apart = (own for _, own in _by_label(rows) if len(own) > 1 and np.diff(own).min() > 2)
@@ -223,9 +230,18 @@ def _is_whole(rows: _Rows, row: int, summaries: Array) -> bool:
     for block in rows.blocks(row, summaries):
         if rows.agrees(row, block, "sum", True):
             return True
+        if row + 1 in summaries and _starts_pair(rows, row, block):
+            return True
         if rows.agrees(row, block, "mean", True):
             return _SHARP * _last_digit(numbers[:1]) < np.nanstd(rows.numbers[block, 0])
     return False
+
+
+def _starts_pair(rows: _Rows, row: int, block: Array) -> bool:
+    return bool(np.isfinite(rows.numbers[row + 1, 0])) and any(
+        rows.agrees(row, block, first, True) and rows.agrees(row + 1, block, second, True)
+        for first, second in _PAIRS
+    )
 
 
 def _last_digit(values: Array) -> float:
