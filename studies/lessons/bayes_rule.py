@@ -26,7 +26,7 @@ CODE = """
 
     prior = bc.Prior(weight_precision=alpha, noise_precision=beta, shared_intercept=True)
     fit = bc.fit(x, y, model="linear", prior=prior, scale=False)
-    print(fit.coefficients()[["estimate", "sd", "lower", "upper"]].round(3))
+    print(fit.coefficients().filter(regex="^shrunk_").round(3))
 """
 
 DERIVATION = r"""
@@ -82,7 +82,8 @@ def lesson(quick: bool) -> Lesson:
         ],
         sample=sample,
         about_sample="""Fixing both precisions and turning scaling off gives the model derived above. The
-            table is the last frame of the second figure.""",
+            table is the last frame of the second figure. Its columns are called shrunk because the prior
+            pulls them towards zero.""",
         answer=f"""Add the precision of the prior to that of the data, and take one over the square
             root. With several weights, keep the whole covariance matrix: here the intercept and
             slope have a correlation of {number(last.correlation, 2)}, and their two separate error
@@ -106,7 +107,7 @@ def lesson(quick: bool) -> Lesson:
         sources="the lecture, on univariate Bayesian linear regression; the thesis, sections 1.1 and 1.2.",
         claims={
             "the printed table is the last frame": np.allclose(
-                table[["estimate", "sd"]], np.column_stack([last.mean, last.sd])
+                table[["shrunk_estimate", "shrunk_sd"]], np.column_stack([last.mean, last.sd])
             ),
             "centring makes the weights independent": abs(centred.correlation) < 1e-9,
             "centring narrows the intercept": centred.sd[0] < last.sd[0],

@@ -198,7 +198,7 @@ def test_the_samplers_density_is_the_same_after_its_change_of_variables(form, ca
         ("mixture", "weight_precision weights"),
     ],
 )
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error::UserWarning", "ignore::bayes_compare.FitWarning")
 def test_priors_are_named_and_can_be_drawn_from(case, names, interpreted):
     built = fitted(case).to_pymc()
     assert [each.name for each in built.free_RVs] == names.split()

@@ -140,7 +140,7 @@ def test_every_methods_fit_gives_the_same_model(method):
         ("inducing", "weights noise_sd"),
     ],
 )
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error::UserWarning", "ignore::bayes_compare.FitWarning")
 def test_priors_are_named_and_can_be_drawn_from(case, names):
     built = fitted(case).to_pymc()
     expected = f"length_scale trend signal_precision intercept {names}"

@@ -177,10 +177,10 @@ def test_hmc_and_the_model_evidence_match_quadrature(form):
     )
     assert fit.trusted
     np.testing.assert_allclose(found.noise_sd**2, mass @ np.exp(-log_beta), rtol=0.05)
-    assert fit.coefficients().estimate["x"] == pytest.approx(
+    assert fit.coefficients().shrunk_estimate["x"] == pytest.approx(
         mass @ weights[:, 1], abs=0.06 * slope_sd
     )
-    assert fit.coefficients().sd["x"] == pytest.approx(slope_sd, rel=0.05)
+    assert fit.coefficients().shrunk_sd["x"] == pytest.approx(slope_sd, rel=0.05)
     assert fit.ranking().log_evidence[0] == pytest.approx(
         logsumexp(log_mass) + np.log(0.005), abs=0.6
     )

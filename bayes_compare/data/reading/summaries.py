@@ -207,7 +207,7 @@ def _labelled(rows: _Rows) -> Array:
 
 def _unlabelled(rows: _Rows, sure: Array) -> Array:
     """The first row, a row near the foot, or all the rows with one label, if each is wholly a sum, a
-    mean or the first of a pair. Any rows below such a row at the foot go with it, as an sd goes with a mean."""
+    mean or the first of a pair. Any rows below such a row at the foot go with it."""
     count = len(rows.numbers)
     # Subtotals have rows of data between them.
     apart = (own for _, own in _by_label(rows) if len(own) > 1 and np.diff(own).min() > 2)
