@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -154,6 +154,11 @@ class Table:
         """With these rows in place of `{rows}`. A label may be a name, so it is not saved."""
         forms = (self.where(positions, by_label) for by_label in (True, False))
         return Note(*(text.replace("{rows}", each) for each in forms))
+
+    def without(self, positions: Array, note: str) -> "Table":
+        """With these rows left out, and the note that says so."""
+        frame = self.frame.drop(self.frame.index[positions])
+        return replace(self, frame=frame, notes=(*self.notes, note))
 
     def require_same_index(self, other: "Table", name: str) -> None:
         """Rows are matched by position, which a pandas user may not expect."""

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -67,6 +67,12 @@ def counted(count: int, noun: str) -> str:
 def listed(names: Iterable[str]) -> str:
     *first, last = names
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def first_five(names: Sequence[str]) -> str:
+    """Listed, with a count of the rest."""
+    rest = [f"{len(names) - 5} more"] if len(names) > 5 else []
+    return listed([*names[:5], *rest])
 
 
 def _magnitude(value: float) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, generator, spaced
 from ..data.dataset import Dataset
-from ..data.text import listed
+from ..data.text import first_five
 from ..errors import InputError
 from ..models.curves import Curve
 from ..models.formulas import Equation, Terms
@@ -63,9 +63,8 @@ class TermsSearch(FormulaSearch):
                 "terms, or if these rows are a fold, hold none out with --folds 0 (folds=0)."
             )
         if names := [curve.labels[each] for each in curve.aliased]:
-            more = [f"{len(names) - 5} more"] * (len(names) > 5)
             self.warnings.append(
-                f"In these rows, {listed(names[:5] + more)} is constant or is what other terms add up "
+                f"In these rows, {first_five(names)} is constant or is what other terms add up "
                 "to, so the fit leaves it out. Its error bars hold only at inputs where that is still "
                 "so. Remove a term that repeats others, or an interaction whose levels never meet."
             )

@@ -51,8 +51,7 @@ def _without_summaries(table: Table, wanted: Sequence[str], measured: bool) -> T
     target = next(filter(None, (matching(name, table.names) for name in wanted)), None)
     if not len(rows := summary_rows(table, target, measured)):
         return table
-    frame = table.frame.drop(table.frame.index[rows])
-    return replace(table, frame=frame, notes=(*table.notes, about_summaries(table, rows)))
+    return table.without(rows, about_summaries(table, rows))
 
 
 def _content(path: str | Path, source: str) -> bytes:

@@ -75,7 +75,8 @@ class _Rows:
         runs = np.split(data, np.flatnonzero(np.diff(data) > 1) + 1) if len(data) else []
         yield from [run for run in runs if run[-1] < row][-1:]
         yield from [run for run in runs if run[0] > row][:1]
-        yield data
+        if len(runs) > 1:  # A single run is all of them already.
+            yield data
 
     def agrees(self, row: int, block: Array, statistic: str, whole: bool) -> bool:
         """Whether its target, or if `whole` each of its numbers, rounds to that statistic of the block."""

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -70,10 +70,7 @@ def _without_hidden_rows(table: Table, hidden: set[int]) -> Table:
         raise InputError(
             f"The sheet hides {table.where(rows)}. Give --hidden-rows keep or --hidden-rows skip."
         )
-    note = f"Skipped {table.where(rows)}, which the sheet hides."
-    return replace(
-        table, frame=table.frame.drop(table.frame.index[rows]), notes=(*table.notes, note)
-    )
+    return table.without(rows, f"Skipped {table.where(rows)}, which the sheet hides.")
 
 
 def _require_one_unit(table: Table, units: dict[int, dict[int, str]]) -> None:

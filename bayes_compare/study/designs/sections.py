@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import pandas as pd
 
-from ...data.text import counted, fixed, listed, percent
+from ...data.text import counted, first_five, fixed, percent
 from ...report.blocks import Block, Figure, Image, Table, Text
 from ...report.drawing import INK, SIZE, colours, image, new_axes
 from ..contract import Claim, Conclusion, Tables
@@ -16,7 +16,6 @@ from .design import Design
 from .summary import summarise
 
 _ROWS_IN_PANEL = 20
-_NAMED_AT_MOST = 5
 
 
 def conclude(tables: Tables, designs: Mapping[str, Design], level: float, seed: int) -> Conclusion:
@@ -78,14 +77,8 @@ def _claims(summary: pd.DataFrame, level: float) -> Iterator[Claim]:
             percent(level),
             f"{share(judged.iloc[0], 'coverage')}% at worst",
             every(rows.verdict.map(verdicts.__getitem__)),
-            f"They fall short on {_some(list(short.design.unique()))}." if len(short) else "",
+            f"They fall short on {first_five(list(short.design.unique()))}." if len(short) else "",
         )
-
-
-def _some(names: list[str]) -> str:
-    if len(names) <= _NAMED_AT_MOST:
-        return listed(names)
-    return listed([*names[:_NAMED_AT_MOST], f"{len(names) - _NAMED_AT_MOST} more"])
 
 
 def _by_method(
