@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import bayes_compare as bc
-from bayes_compare.fits.predictor import Predictor
+from bayes_compare.fits.transformed import predictor_of
 from bayes_compare.study.simulations import SIMULATIONS
 
 
@@ -24,7 +24,7 @@ def scores(problem: str, rows: int, replicate: int, method: str, model: str) -> 
     x, y, _, _ = SIMULATIONS[problem].sample(rng, rows)
     inputs, targets, truth, _ = SIMULATIONS[problem].sample(rng, 200, test=True)
     fit = bc.fit(x, y, method, model)
-    found = Predictor(fit).prediction(inputs)
+    found = predictor_of(fit).prediction(inputs)
     return {
         "band": found.without_noise().covers(truth, 0.95).mean(),
         "interval": found.covers(targets, 0.95).mean(),

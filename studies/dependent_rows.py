@@ -16,6 +16,7 @@ from bayes_compare.data.prepare import paired
 from bayes_compare.data.structure import Stated
 from bayes_compare.data.text import listed, number
 from bayes_compare.fits.fit import Fit
+from bayes_compare.fits.plotting import INK
 from bayes_compare.methods import resolve
 from bayes_compare.models.prior import Prior
 from bayes_compare.problem.datasets import datasets_for
@@ -23,7 +24,7 @@ from bayes_compare.problem.problem import Problem
 from bayes_compare.problem.recipe import Recipe
 from bayes_compare.problem.setup import set_up
 from bayes_compare.report.blocks import Block, Figure, Image, Table, Text
-from bayes_compare.report.drawing import INK, colours, image, new_axes
+from bayes_compare.report.drawing import colours, image, new_axes
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
 from bayes_compare.study.verdicts import share_between
 

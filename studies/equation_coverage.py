@@ -16,6 +16,7 @@ from bayes_compare.comparison.attempt import attempt
 from bayes_compare.data.prepare import paired
 from bayes_compare.data.text import listed, number
 from bayes_compare.fits.fit import Fit
+from bayes_compare.fits.plotting import INK
 from bayes_compare.methods import resolve
 from bayes_compare.models.formulas.equation import NAMED
 from bayes_compare.models.prior import Prior
@@ -23,7 +24,7 @@ from bayes_compare.problem.datasets import datasets_for
 from bayes_compare.problem.recipe import Recipe
 from bayes_compare.problem.setup import set_up
 from bayes_compare.report.blocks import Block, Figure, Image, Table, Text
-from bayes_compare.report.drawing import INK, image
+from bayes_compare.report.drawing import image
 from bayes_compare.study.charts import lines
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
 from bayes_compare.study.verdicts import between

@@ -14,7 +14,7 @@ from bayes_compare.arrays import Array, generator
 from bayes_compare.comparison.attempt import attempt
 from bayes_compare.data.prepare import prepare
 from bayes_compare.data.text import listed, number
-from bayes_compare.fits.predictor import Predictor
+from bayes_compare.fits.transformed import predictor_of
 from bayes_compare.methods import resolve
 from bayes_compare.models.prior import Prior
 from bayes_compare.models.weight_prior import WeightPrior
@@ -81,7 +81,9 @@ def ranks(setting: str, replicate: int) -> Tables:
     )
     problem, found = set_up(prepare(x, rng.normal(function, sd)[1:], False), recipe), []
     for method in methods:
-        made = attempt(resolve(method), problem, lambda fit: Predictor(fit).draw(at, _DRAWS, rng))
+        made = attempt(
+            resolve(method), problem, lambda fit: predictor_of(fit).draw(at, _DRAWS, rng)
+        )
         labels = {
             "setting": setting,
             "replicate": replicate,

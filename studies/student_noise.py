@@ -6,7 +6,7 @@ import pandas as pd
 from bayes_compare.api import fit
 from bayes_compare.arrays import generator
 from bayes_compare.data.text import number
-from bayes_compare.fits.predictor import Predictor
+from bayes_compare.fits.transformed import predictor_of
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
 from bayes_compare.study.verdicts import every, mean_between
 
@@ -40,7 +40,7 @@ def measure(replicate: int) -> Tables:
             fitted = fit(
                 x, y + dirty * gross, method, "rbf:8", "constant", replicate, likelihood=likelihood
             )
-            found = Predictor(fitted).moments(grid[:, None])
+            found = predictor_of(fitted).moments(grid[:, None])
             errors = found["mean"] - np.sin(grid)
             scores = {
                 "error": np.sqrt(np.mean(errors**2)),

@@ -24,7 +24,8 @@ from ..problem.recipe import Recipe
 from ..report.coefficients import coefficient_block
 from ..report.components import component_block
 from ..report.drawing import require_format
-from ..result import MARKS, REPORT, as_result
+from ..result import MARKS, as_result
+from ..storage.exhibits import REPORT
 from ..storage.files import require_writable
 from .equations import model_of
 from .invocation import as_typed, default_folder, saved_command

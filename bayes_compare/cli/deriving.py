@@ -10,8 +10,8 @@ import pandas as pd
 from ..comparison.analysis import Analysis
 from ..comparison.verdict import recommended
 from ..data.text import csv_text
-from ..fits.along import Along
 from ..fits.fit import Fit
+from ..fits.transect import Transect
 from ..result import Comparison
 from .saved import chosen_fits, chosen_target
 from .terminal import assignments, tell, tell_warnings
@@ -23,7 +23,7 @@ def derive(expressions: list[str], **options: Any) -> int:
 
 def slope(values: list[str], input: str | None, at: str | None, **options: Any) -> int:
     def table(fit: Fit, level: float) -> pd.DataFrame:
-        along = Along.of(fit.data, input, _held(at))
+        along = Transect.of(fit.data, input, _held(at))
         rows = pd.DataFrame([{**along.held, along.column.name: each} for each in values])
         return fit.slope(rows, level, input=input).set_axis(pd.Index(values, name="at"))
 

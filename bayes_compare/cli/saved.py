@@ -18,11 +18,11 @@ from ..data.table import matching
 from ..data.text import counted, csv_text
 from ..errors import InputError, unknown
 from ..fits.fit import Fit
-from ..fits.predictor import BELOW_ZERO, NOT_FINITE, Predictor
+from ..fits.rows import BELOW_ZERO, NOT_FINITE, predicted_rows
 from ..fits.suggestions import suggest as best_rows
-from ..result import MARKS, REPORT
+from ..result import MARKS
 from ..storage import results as storage
-from ..storage.exhibits import write_with_exhibits
+from ..storage.exhibits import REPORT, write_with_exhibits
 from .terminal import assignments, reading, tell, tell_warnings
 
 
@@ -41,8 +41,9 @@ def predict(
     for target, own in fits.items():
         for name, fit in own.items():
             frame = (
-                Predictor(fit)
-                .rows(new, first.settings.level if level is None else level, simultaneous)
+                predicted_rows(
+                    fit, new, first.settings.level if level is None else level, simultaneous
+                )
                 .to_dataframe()
                 .reset_index()
             )

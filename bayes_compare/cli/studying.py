@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ..result import REPORT
+from ..storage.exhibits import REPORT
 from ..study.gallery import write_index, write_lessons
 from ..study.runner import conduct, named_study
 from ..study.shipped import STUDIES

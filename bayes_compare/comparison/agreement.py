@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array, spaced
-from ..fits.averaging import is_stated
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor
+from ..fits.fitted import is_stated
 from ..fits.slices import least_inputs
+from ..fits.transformed import predictor_of
 from ..models.distribution import Distribution
 
 _PROBES = 100
@@ -25,7 +25,7 @@ Grid = tuple[list[Array], Array]
 def at_probes(fits: Mapping[str, Fit]) -> Probed:
     """Each fit's prediction in each region."""
     return {
-        region: {name: Predictor(fit).prediction(inputs) for name, fit in fits.items()}
+        region: {name: predictor_of(fit).prediction(inputs) for name, fit in fits.items()}
         for region, inputs in probes(next(iter(fits.values()))).items()
     }
 
@@ -82,7 +82,7 @@ def probes(fit: Fit, count: int = _PROBES) -> dict[str, Array]:
     found = {"inside": np.vstack([rows, between]), "beyond": beyond}
     if is_stated(fit):
         found = {
-            name: each[np.isfinite(Predictor(fit).moments(each)["mean"])]
+            name: each[np.isfinite(predictor_of(fit).moments(each)["mean"])]
             for name, each in found.items()
         }
     return {name: each for name, each in found.items() if len(each)}

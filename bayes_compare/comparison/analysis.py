@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
-from ..fits.averaging import holds_kernel
 from ..fits.fit import Fit
+from ..fits.fitted import holds_kernel
 from ..fits.relevance import noise_relevance, relevance
 from ..problem.cautions import integrates_kernel
 from .agreement import Probed, agreement, at_probes

@@ -11,9 +11,9 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..external import External
 from ..external.running import predict
-from ..fits.averaging import holds_kernel
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor
+from ..fits.fitted import holds_kernel
+from ..fits.transformed import predictor_of
 from ..inference.threads import one_thread
 from ..methods import Exact, Method
 from ..problem.cautions import integrates_kernel
@@ -44,7 +44,7 @@ def attempted(solve: Callable[[], Fit], score: Callable[[Fit], Any] | None) -> A
             fit = solve()
             seconds = time.perf_counter() - started
             scores = score and score(fit)
-            if not np.isfinite(Predictor(fit).moments(fit.data.inputs[:20])["total_sd"]).all():
+            if not np.isfinite(predictor_of(fit).moments(fit.data.inputs[:20])["total_sd"]).all():
                 raise FloatingPointError("its error bars are not finite")
         except Exception as error:
             return Attempt(error=reason(error), seconds=time.perf_counter() - started)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..data.text import listed, number, with_error
-from ..fits.averaging import holds_kernel
 from ..fits.fit import Fit
+from ..fits.fitted import holds_kernel
 from ..inference.process.integration import kernel_diagnostics
 from ..models.curves.equation import EquationCurve
 from ..problem.cautions import integrates_kernel

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import generator
-from ..fits.predictor import Predictor
+from ..fits.transformed import predictor_of
 from ..methods import Evidence
 from ..models.specs import Spec
 from ..problem.problem import Problem
@@ -47,5 +47,5 @@ def network_gain(problem: Problem, recipe: Recipe) -> tuple[float, float] | None
         ).solve(method)
         for model in (f"mlp:{sizes[-1]}", problem.models[0].name)
     )
-    densities = [Predictor(fit).prediction(test.inputs).log_density(test.target) for fit in fits]
+    densities = [predictor_of(fit).prediction(test.inputs).log_density(test.target) for fit in fits]
     return mean_and_error(densities[0] - densities[1])

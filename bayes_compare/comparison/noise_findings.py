@@ -7,7 +7,8 @@ import numpy as np
 from ..arrays import Array, spaced
 from ..data.text import counted, listed, number
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor, modelled
+from ..fits.predictor import modelled
+from ..fits.transformed import predictor_of
 from ..problem.heavy_tails import heavy_tail_gain
 from ..problem.scales import LOG_ADVICE
 from .analysis import Analysis
@@ -27,7 +28,7 @@ def variation(analysis: Analysis) -> Iterator[Finding]:
     told = "" if log_odds is None else odds(log_odds)
     if lead.noise != "constant":
         rows, column = spaced(len(lead.data), 2000), analysis.noise_input
-        sds = Predictor(modelled(lead)).moments(lead.data.modelled.inputs[rows])["noise_sd"]
+        sds = predictor_of(modelled(lead)).moments(lead.data.modelled.inputs[rows])["noise_sd"]
         span = f"Its sd runs from {number(sds.min(), 2)} to {number(sds.max(), 2)}"
         cause = "the inputs" if column is None else schema.columns[column].name
         if column is not None and len(schema.columns) > 1:
@@ -96,7 +97,7 @@ def tails(analysis: Analysis) -> Iterator[Finding]:
             yield Finding("No row is a clear outlier.", _tail_weight(lead))
     elif likelihood.conjugate and data.censoring is None and data.groups is None:
         some = spaced(len(data), 5000)
-        found = Predictor(modelled(lead)).moments(data.modelled.inputs[some])
+        found = predictor_of(modelled(lead)).moments(data.modelled.inputs[some])
         errors = own = (data.modelled.target[some] - found["mean"]) / found["total_sd"]
         if held is not None:
             errors = standard_errors(held, data.log_target).values

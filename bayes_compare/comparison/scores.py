@@ -12,7 +12,8 @@ from ..errors import InputError
 from ..external.outputs import Output
 from ..fits.fit import Fit
 from ..fits.observed import covered_share, log_likelihood, probability_span
-from ..fits.predictor import Predictor, Rows, describe
+from ..fits.predictor import Rows, describe
+from ..fits.transformed import predictor_of
 from ..models.curves import Curve
 from ..models.distribution import Distribution
 
@@ -36,7 +37,7 @@ def score(fit: Fit, rows: Dataset, level: float) -> xr.Dataset:
         }
         return _with_scores(columns, rows, at, level)
 
-    columns = Predictor(fit).evaluate(rows.inputs, measure, rows.target_sd, rows.groups)
+    columns = predictor_of(fit).evaluate(rows.inputs, measure, rows.target_sd, rows.groups)
     require_defined(fit.parts[0].model.mean, columns["mean"], rows)
     return _by_row(columns, rows)
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor
+from ..fits.transformed import predictor_of
 from ..inference.threads import one_thread
 from ..methods import Method
 from ..models.likelihoods import parse_likelihood
@@ -58,7 +58,7 @@ def shifts(
                 yield Shift(name, method.name, "", "", np.nan, np.nan, np.nan, np.nan, made.error)
                 continue
             (old, new), far = (
-                [Predictor(each).moments(at) for each in (fits[method.name], made.fit)]
+                [predictor_of(each).moments(at) for each in (fits[method.name], made.fit)]
                 for at in (inside, beyond)
             )
             yield Shift(

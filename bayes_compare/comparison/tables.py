@@ -9,8 +9,9 @@ import xarray as xr
 
 from ..arrays import blocks
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor, describe
+from ..fits.predictor import describe
 from ..fits.summary import typical_sds
+from ..fits.transformed import predictor_of
 from ..fits.variance_components import has_components
 from .record import Outcome, Record
 from .scores import summarise
@@ -62,7 +63,7 @@ def _predicted(record: Record, method: str) -> xr.Dataset:
     test set that could not be scored is left blank."""
     data, level = record.data, record.settings.level
     if record.scored is None:
-        columns = Predictor(record.fits[method]).evaluate(
+        columns = predictor_of(record.fits[method]).evaluate(
             data.inputs, lambda prediction, _: describe(prediction, level), data.target_sd
         )
         return xr.Dataset(
@@ -109,7 +110,7 @@ def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:
 
 def _parameters(fit: Fit | None, level: float) -> dict[str, dict[str, Any]]:
     """By name, for a model that has coefficients or parameters."""
-    if fit is None or not Predictor(fit).terms()[0]:
+    if fit is None or not predictor_of(fit).terms()[0]:
         return {}
     table = fit.coefficients(level).filter(regex="^(estimate|sd|lower|upper|shrunk)")
     return {str(name): _finite(row) for name, row in table.to_dict("index").items()}

@@ -6,7 +6,8 @@ from scipy.special import ndtri
 
 from ..arrays import Array
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor, Rows, modelled
+from ..fits.predictor import Rows, modelled
+from ..fits.transformed import predictor_of
 from ..models.distribution import Distribution
 
 
@@ -31,7 +32,7 @@ def outlying(fit: Fit, held_out: xr.Dataset | None) -> Array:
         low, high = prediction.interval(0.5)
         return {"": np.abs(data.target[at] - prediction.mean) / (high - low) * 2 * ndtri(0.75)}
 
-    distances = Predictor(modelled(fit)).evaluate(data.inputs, measure)[""]
+    distances = predictor_of(modelled(fit)).evaluate(data.inputs, measure)[""]
     if held_out is not None and fit.noise != "constant":
         errors = abs(standard_errors(held_out, fit.data.log_target))
         unseen = errors.reindex(row=data.rows).values

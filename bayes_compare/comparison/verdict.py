@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.text import counted, listed, percent
-from ..fits.averaging import holds_kernel
+from ..fits.fitted import holds_kernel
 from ..problem.cautions import integrates_kernel
 from .analysis import Analysis
 from .scores import differences

@@ -5,22 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .fit import Fit, Part
-
-
-def holds_kernel(fit: Fit) -> bool:
-    """Whether it works on the weights of a Gaussian process, and so holds the length scales."""
-    return getattr(fit.parts[0].model.mean, "projection", None) is not None
-
-
-def is_stated(fit: Fit) -> bool:
-    """Whether the user wrote its curve out, as an equation or as terms."""
-    return fit.parts[0].model.mean.stated
-
-
-def has_equation(fit: Fit) -> bool:
-    """Whether its curve is the user's equation."""
-    return is_stated(fit) and not fit.parts[0].model.mean.linear
+from .fit import Fit
+from .fitted import Part
 
 
 def mixed(fits: Sequence[Fit], shares: Sequence[float], noun: str) -> Fit:

@@ -1,16 +1,12 @@
 """The band for the curve itself: at each input alone, or for the whole curve at once."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..arrays import Array, generator, spaced
 from ..data.dataset import Dataset
 from ..models.distribution import Distribution
 from ..models.log_prediction import LogPrediction
-
-if TYPE_CHECKING:
-    from .predictor import Predictor
+from .predictor import Predictor
 
 _DRAWS, _PROBES = 4000, 150
 
@@ -27,7 +23,7 @@ def band(prediction: Distribution, level: float, stretch: float = 1.0) -> dict[s
     return {"function_lower": ends[0], "function_upper": ends[1]}
 
 
-def simultaneous_stretch(predictor: "Predictor", inputs: Array, level: float) -> float:
+def simultaneous_stretch(predictor: Predictor, inputs: Array, level: float) -> float:
     """The stretch at which the band holds `level` of the posterior's curves whole, over the training
     range and at these inputs. It is the sup-t band (Montiel Olea and Plagborg-Møller 2019)."""
     probes = np.vstack([_over_range(predictor.data), inputs[spaced(len(inputs), _PROBES)]])

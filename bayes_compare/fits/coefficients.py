@@ -5,7 +5,6 @@ the truth. So coefficients are reported without it, and with it only in columns 
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,12 +14,11 @@ from ..errors import InputError
 from ..models.curves.equation import EquationCurve
 from ..models.prediction import Prediction
 from ..models.rank import NullSpace
+from .fitted import Fitted
 from .least_squares import LeastSquares, least_squares
 from .posterior import Posterior
-from .predictor import Predictor, modelled
-
-if TYPE_CHECKING:
-    from .fit import Fit
+from .predictor import modelled
+from .transformed import predictor_of
 
 # A bias of half an sd takes a 95% interval down to 92%.
 _MOVED = 0.5
@@ -30,10 +28,10 @@ _ENDS = ("estimate", "sd", "lower", "upper")
 _PLAIN_ENDS = ("estimate", "se", "lower", "upper")
 
 
-def with_terms(asked: "Fit") -> "Fit":
+def with_terms(asked: Fitted) -> Fitted:
     """The fit that answers for these coefficients, on the scales that it was modelled on."""
     fit = asked.basis_refit() if asked.basis_refit else asked
-    if not Predictor(fit).terms()[0]:
+    if not predictor_of(fit).terms()[0]:
         chosen = "" if fit is asked else ", which is the best basis for these rows"
         raise InputError(
             f"Only linear and polynomial models, terms and equations have coefficients, not "
@@ -42,7 +40,7 @@ def with_terms(asked: "Fit") -> "Fit":
     return modelled(fit)
 
 
-def is_shrunk(fit: "Fit") -> bool:
+def is_shrunk(fit: Fitted) -> bool:
     """Whether a prior or a penalty that the weights share pulls them noticeably towards zero."""
     model, diagnostics = fit.parts[0].model, fit.diagnostics
     if model.prior.flat_weights or not model.weight_prior.groups or diagnostics.get("penalty") == 0:
@@ -51,7 +49,7 @@ def is_shrunk(fit: "Fit") -> bool:
     return model.mean.size - diagnostics.get("effective_parameters", by_evidence) > _UNDETERMINED
 
 
-def without_shrinkage(fit: "Fit") -> "Fit | None":
+def without_shrinkage(fit: Fitted) -> Fitted | None:
     """The fit whose coefficients are quoted, or None if the rows are too few to do without the prior.
 
     Least squares does not suit a latent Gaussian model, which has a fit of its own under a flat prior.
@@ -73,10 +71,10 @@ def without_shrinkage(fit: "Fit") -> "Fit | None":
     return replace(fit, parts=(replace(part, share=1.0, posterior=posterior),))
 
 
-def coefficient_table(asked: "Fit", level: float) -> pd.DataFrame:
+def coefficient_table(asked: Fitted, level: float) -> pd.DataFrame:
     """What `Fit.coefficients` returns."""
     fit = with_terms(asked)
-    names, matrix, _ = Predictor(fit).terms()
+    names, matrix, _ = predictor_of(fit).terms()
     unshrunk, shrunk = without_shrinkage(fit), _summary_of_terms(fit, level)
     if unshrunk is None:
         quoted = np.nan * shrunk
@@ -100,16 +98,16 @@ def coefficient_table(asked: "Fit", level: float) -> pd.DataFrame:
     return table
 
 
-def _summary_of_terms(fit: "Fit", level: float) -> Array:
+def _summary_of_terms(fit: Fitted, level: float) -> Array:
     """(4, terms), as `summary`."""
-    _, matrix, shift = Predictor(fit).terms()
+    _, matrix, shift = predictor_of(fit).terms()
     curve = fit.parts[0].model.mean
     terms = _projected(fit, matrix).rescaled(shift, fit.data.scaling.target_scale)
     found = summary(terms, level, median=not curve.linear)
     return np.array(_within_bounds(curve, *found) if isinstance(curve, EquationCurve) else found)
 
 
-def _least_squares(fit: "Fit") -> LeastSquares:
+def _least_squares(fit: Fitted) -> LeastSquares:
     curve = fit.parts[0].model.mean
     start = (
         _projected(fit, np.eye(curve.size)).mean if curve.linear else curve.initial(generator(0))
@@ -117,9 +115,9 @@ def _least_squares(fit: "Fit") -> LeastSquares:
     return least_squares(fit, start)
 
 
-def _by_least_squares(fit: "Fit", level: float) -> Array:
+def _by_least_squares(fit: Fitted, level: float) -> Array:
     """(4, terms): the estimate, its standard error, and the ends of its t interval."""
-    _, matrix, shift = Predictor(fit).terms()
+    _, matrix, shift = predictor_of(fit).terms()
     estimate, error, reach = _least_squares(fit).project(
         matrix * fit.data.scaling.target_scale, level
     )
@@ -139,7 +137,7 @@ def _within_bounds(
     return estimate, sd, lower, upper
 
 
-def estimable_terms(fit: "Fit") -> Array:
+def estimable_terms(fit: Fitted) -> Array:
     """Whether the rows determine each coefficient, so that it does not rest on the prior alone."""
     curve, scaling = fit.parts[0].model.mean.unaliased(), fit.data.scaling
     if isinstance(curve, EquationCurve):
@@ -148,7 +146,7 @@ def estimable_terms(fit: "Fit") -> Array:
     return NullSpace.of(curve, fit.data.x).estimable(found[1]) if found else np.empty(0, bool)
 
 
-def _projected(fit: "Fit", matrix: Array) -> Prediction:
+def _projected(fit: Fitted, matrix: Array) -> Prediction:
     skewed = not fit.parts[0].model.mean.linear
     found = [
         each.distribution(each.weights @ matrix.T, lambda _: matrix, True, about_median=skewed)

@@ -1,6 +1,6 @@
 """Draws laid out as the DataTree that ArviZ reads."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -8,25 +8,24 @@ import xarray as xr
 from ..arrays import Array, generator, spaced
 from ..models.log_prediction import bounded_exp
 from .coefficients import estimable_terms
-from .predictor import Predictor, on_log_scale
-
-if TYPE_CHECKING:
-    from .fit import Fit
+from .fitted import Fitted
+from .predictor import on_log_scale
+from .transformed import predictor_of
 
 MAX_EXPORTED_ROWS = 2000
 
 
-def allows_loo(fit: "Fit") -> bool:
+def allows_loo(fit: Fitted) -> bool:
     """LOO is valid only for the true posterior: on an approximation that is too narrow, it scores
     too well and its own diagnostic stays clean."""
     return fit.fidelity != "approximate" and fit.parts[0].model.plain and not fit.joint
 
 
-def _conditioned(fit: "Fit") -> bool:
+def _conditioned(fit: Fitted) -> bool:
     return all(getattr(part.model.mean, "nugget", None) is not None for part in fit.parts)
 
 
-def _conditioning_sds(fit: "Fit") -> Array:
+def _conditioning_sds(fit: Fitted) -> Array:
     """By (part, training row), the noise sd that each Gaussian process was conditioned on. Only with
     that noise is a draw of its function a draw from the joint posterior."""
     curves: list[Any] = [part.model.mean for part in fit.parts]
@@ -35,7 +34,7 @@ def _conditioning_sds(fit: "Fit") -> Array:
 
 
 def datatree(
-    fit: "Fit",
+    fit: Fitted,
     at: Array | None,
     count: int | None = None,
     seed: int = 0,
@@ -48,8 +47,8 @@ def datatree(
     inputs: Any = at if observed is None else observed.inputs
     rng, total, model = generator(seed, "draws"), shape[0] * shape[1], fit.parts[0].model
     predictor, (x, target_sd) = (
-        Predictor(fit).inner,
-        Predictor(fit).modelled_rows(inputs, target_sd),
+        predictor_of(fit).inner,
+        predictor_of(fit).modelled_rows(inputs, target_sd),
     )
     target_sd = target_sd if observed is None else observed.modelled.target_sd
     drawn = predictor.draw(x, total, rng, bool(sample_stats), target_sd)
@@ -57,7 +56,7 @@ def datatree(
         noise = np.hypot(drawn.noise_sd, drawn.group_sd) * rng.standard_normal(drawn.noise_sd.shape)
     else:
         noise = predictor.evaluate(x, lambda p, _: {"": p.noise_draws(total, rng).T})[""].T  # type: ignore[union-attr]
-    draws, new_targets = Predictor(fit).in_own_units(drawn), drawn.function + noise
+    draws, new_targets = predictor_of(fit).in_own_units(drawn), drawn.function + noise
     new_targets = bounded_exp(new_targets) if on_log_scale(fit) else new_targets
     if model.likelihood.counts:
         size = np.nan_to_num(drawn.shape, nan=1e12)

@@ -1,9 +1,9 @@
 """A fitted model as users hold it: its predictions, and whether to trust them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,14 +19,16 @@ from ..errors import InputError, require_count, require_fraction, warn_of
 from ..models.model import Model
 from ..options import require_valid
 from . import quantities
-from .along import Along
 from .coefficients import coefficient_table
 from .export import datatree
+from .fitted import Fitted, Part, Ranked
 from .inversion import invert
 from .observed import log_likelihood
 from .posterior import Posterior
-from .predictor import BELOW_ZERO, Predictor
+from .rows import BELOW_ZERO, predicted_rows
 from .summary import summary
+from .transect import Transect
+from .transformed import predictor_of
 from .variance_components import component_table
 
 if TYPE_CHECKING:
@@ -35,57 +37,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@dataclass(frozen=True, eq=False)
-class Part:
-    """One model, or one mode of a model, and its share of the predictions (1.53)."""
-
-    share: float
-    model: Model
-    posterior: Posterior
-
-
-@dataclass(frozen=True)
-class Ranked:
-    """A model's evidence (1.49), for the target in the user's units."""
-
-    model: str
-    noise: str
-    weights: int
-    effective_parameters: float
-    log_evidence: float
-    log_prior: float = 0.0
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
-    """The result of one method on one set of rows.
-
-    warnings: what a reader should know before using the error bars.
-    trusted: false when the method's own checks say that its error bars are wrong.
-    diagnostics: numbers particular to the method, in the user's units.
-    """
-
-    data: Dataset
-    parts: tuple[Part, ...]
-    warnings: tuple[str, ...] = ()
-    trusted: bool = True
-    diagnostics: Mapping[str, float] = field(default_factory=dict)
-    # How the components relate to the true posterior. This decides which of ArviZ's tools apply.
-    fidelity: Literal["approximate", "sampled", "exact"] = "approximate"
-    # Per-draw statistics of a sampler, each of shape (chain, draw).
-    sample_stats: Mapping[str, Array] = field(default_factory=dict)
-    method: str = ""
-    ranked: tuple[Ranked, ...] = ()
-    # ln of the odds of varying against constant noise, if both were tried.
-    varying_log_odds: float | None = None
-    # For conformal intervals: the sorted errors of unseen rows, in units of their total sd.
-    conformity: Array | None = None
-    # Fitted together with other targets, whose rows it has learned from too.
-    joint: bool = False
-    # For a Gaussian process that the model `auto` chose: makes this method's fit of the best basis.
-    basis_refit: Callable[[], "Fit"] | None = None
-    # For a latent Gaussian model whose coefficients are shrunk: its posterior under a flat prior.
-    unshrunk: Part | None = None
+class Fit(Fitted):
+    """The result of one method on one set of rows."""
 
     @classmethod
     def of(
@@ -121,34 +75,6 @@ class Fit:
         parts = (Part(1.0, model, posterior),)
         return cls(data, parts, told, trusted, numbers, **internal)
 
-    @property
-    def model(self) -> str:
-        """The model's spec, or `average` or `stack` when several are mixed."""
-        names = {part.model.name for part in self.parts}
-        blend = "stack" if self.parts[0].model.mean.nonparametric else "average"
-        return names.pop() if len(names) == 1 else blend
-
-    @property
-    def noise(self) -> str:
-        """`constant`, the noise curve's spec, or `average` when several are mixed."""
-        names = {part.model.noise_name for part in self.parts}
-        return names.pop() if len(names) == 1 else "average"
-
-    @property
-    def likelihood(self) -> str:
-        """`gaussian`, `student`, `mixture`, `poisson` or `negative-binomial`."""
-        return self.parts[0].model.likelihood.name
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """Which rows and columns were left out and why, and how doubtful cells were read."""
-        return self.data.all_notes
-
-    @property
-    def transform(self) -> str:
-        """`log` if the target was modelled by its logarithm, and otherwise `none`."""
-        return "log" if self.data.log_target else "none"
-
     def predict(
         self, x: Any, level: float = 0.95, *, target_sd: Any = None, simultaneous: bool = False
     ) -> xr.Dataset:
@@ -168,7 +94,7 @@ class Fit:
         """
         new = NewRows.read(as_table(x), self.data, target_sd)
         warn_of(new.notes)
-        found = Predictor(self).rows(new, level, simultaneous)
+        found = predicted_rows(self, new, level, simultaneous)
         if count := int(np.sum(found.note.values == BELOW_ZERO)):
             warn_of([f"In {counted(count, 'row')}, {BELOW_ZERO}."])
         return found
@@ -178,7 +104,7 @@ class Fit:
         value it is the logarithm of a probability."""
         table, (target,) = paired(x, y, 1)
         new = scored_rows(table, target, self.data, target_sd)
-        found = Predictor(self).evaluate(
+        found = predictor_of(self).evaluate(
             new.inputs, lambda p, at: {"": log_likelihood(p, new, at)}, new.target_sd, new.groups
         )
         densities = np.full(new.table_rows, np.nan)
@@ -191,7 +117,7 @@ class Fit:
         each row of `other`, or of `x` itself. Its diagonal is function_sd²."""
         first = complete_inputs(x, self.data)
         second = first if other is None else complete_inputs(other, self.data)
-        return Predictor(self).covariance(first, second)
+        return predictor_of(self).covariance(first, second)
 
     def effective_kernel(self, x: Any) -> Array:
         """(rows of `x`, training rows used): how much each training target moves the mean at x.
@@ -199,7 +125,7 @@ class Fit:
         It is V(x, x_n) / noise variance at x_n (3.7). For `evidence` on a basis with constant noise
         the mean is exactly this times the targets. Otherwise that holds only approximately.
         """
-        predictor, inputs = Predictor(self), self.data.inputs
+        predictor, inputs = predictor_of(self), self.data.inputs
         covariance = predictor.covariance(complete_inputs(x, self.data), inputs)
         return covariance / predictor.moments(inputs, self.data.target_sd)["noise_sd"] ** 2
 
@@ -260,7 +186,7 @@ class Fit:
 
     def slope(self, x: Any, level: float = 0.95, *, input: str | None = None) -> pd.DataFrame:
         """The same for the curve's slope at each row of `x`, along its only numeric input or along
-        `input`. Along a date it is per day."""
+        `input`. Transect a date it is per day."""
         require_fraction("level", level)
         require_valid(input=input)
         new = NewRows.read(as_table(x), self.data)
@@ -300,7 +226,7 @@ class Fit:
         """
         require_fraction("level", level)
         require_valid(input=input, at=at)
-        return invert(self, y, replicates, target_sd, Along.of(self.data, input, at), level)
+        return invert(self, y, replicates, target_sd, Transect.of(self.data, input, at), level)
 
     def summary(self, level: float = 0.95) -> str:
         """The model, the size of its error bars, any coefficients and any warnings, as text."""

@@ -1,7 +1,6 @@
 """Predictions for groups that a fit has seen, which use what their own rows say of their effects."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,16 +9,14 @@ from ..data.dataset import Dataset
 from ..models.covariance import Covariance, Layout
 from ..models.model import Model
 from ..models.prediction import Prediction
+from .fitted import Part
 from .posterior import Posterior
-
-if TYPE_CHECKING:
-    from .fit import Part
 
 # Each component costs a pass over the groups' rows.
 _COMPONENTS = 128
 
 
-def in_known_groups(part: "Part", data: Dataset, x: Array, groups: Array) -> Prediction:
+def in_known_groups(part: Part, data: Dataset, x: Array, groups: Array) -> Prediction:
     """In scaled units, and without known errors. The function is each group's own curve."""
     model, dependence = part.model, part.model.dependence
     assert dependence is not None and data.structure is not None and data.groups is not None

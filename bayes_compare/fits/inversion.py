@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,12 +17,10 @@ from ..arrays import Array, spaced
 from ..errors import InputError, require_count
 from ..models.distribution import Distribution
 from ..models.log_prediction import LogPrediction
-from .along import Along
-from .predictor import Predictor
+from .fitted import Fitted
 from .quantities import COLUMNS
-
-if TYPE_CHECKING:
-    from .fit import Fit
+from .transect import Transect
+from .transformed import predictor_of
 
 # Points over the training range. Each round of refining an end divides its bracket into so many.
 _GRID, _PIECES, _ROUNDS = 200, 16, 5
@@ -31,11 +29,11 @@ _TYPICAL = "the reading is given a typical error: state its own with --target-sd
 
 
 def invert(
-    fit: "Fit",
+    fit: Fitted,
     responses: Any,
     replicates: float,
     target_sd: float | None,
-    along: Along,
+    along: Transect,
     level: float,
 ) -> pd.DataFrame:
     """What `Fit.invert` returns."""
@@ -87,8 +85,8 @@ def invert(
 class _Search:
     """Responses are on the scale that the target was modelled on."""
 
-    fit: "Fit"
-    along: Along
+    fit: Fitted
+    along: Transect
     replicates: float
     target_sd: float | None
     level: float
@@ -96,10 +94,10 @@ class _Search:
     def at(self, values: Array) -> Distribution:
         """The distribution of the mean of the replicates."""
         if self.fit.parts[0].model.likelihood.counts:
-            counts = Predictor(self.fit).prediction(self.along.rows(values))
+            counts = predictor_of(self.fit).prediction(self.along.rows(values))
             return counts if self.replicates == 1 else counts.without_noise()
         known = None if self.target_sd is None else np.full(len(values), self.target_sd)
-        found = Predictor(self.fit).modelled_prediction(self.along.rows(values), known)
+        found = predictor_of(self.fit).modelled_prediction(self.along.rows(values), known)
         if self.replicates == 1:
             return found
         if self.replicates == np.inf and self.fit.data.log_target:

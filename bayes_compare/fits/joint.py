@@ -16,7 +16,8 @@ from ..data.table import as_table
 from ..errors import InputError, warn_of
 from ..models.correlation import Correlation
 from .fit import Fit
-from .predictor import Predictor
+from .rows import predicted_rows
+from .transformed import predictor_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +49,7 @@ class JointFit:
         """As for one target, by `row` and `target`."""
         new = NewRows.read(as_table(x), self._data, target_sd)
         warn_of(new.notes)
-        each = [Predictor(fit).rows(new, level, simultaneous) for fit in self.fits.values()]
+        each = [predicted_rows(fit, new, level, simultaneous) for fit in self.fits.values()]
         return xr.concat(
             each, pd.Index(list(self.fits), name="target"), coords="minimal", compat="override"
         ).transpose("row", "target")
@@ -90,7 +91,7 @@ class JointFit:
 
 def correlation_gain(joint: JointFit, inputs: Array, targets: Array) -> Array:
     """What the correlation adds to each row's log density."""
-    moments = [Predictor(fit).moments(inputs) for fit in joint.fits.values()]
+    moments = [predictor_of(fit).moments(inputs) for fit in joint.fits.values()]
     mean, noise, total = (
         np.column_stack([each[name] for each in moments])
         for name in ("mean", "noise_sd", "total_sd")

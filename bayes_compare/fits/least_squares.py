@@ -6,17 +6,14 @@ is replaced by its tangent at the start.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import stdtrit
 
 from ..arrays import Array, blocks
 from ..models.rank import NullSpace
-from .predictor import Predictor
-
-if TYPE_CHECKING:
-    from .fit import Fit
+from .fitted import Fitted
+from .transformed import predictor_of
 
 # Heavy-tailed noise weights each row by its residual, so its solution is a fixed point.
 _REWEIGHTINGS = 50
@@ -41,7 +38,7 @@ class LeastSquares:
         )
 
 
-def least_squares(fit: "Fit", start: Array) -> LeastSquares:
+def least_squares(fit: Fitted, start: Array) -> LeastSquares:
     """From the fit's own weights, `start`. Aliased weights keep their values and get no variance."""
     data, model = fit.data, fit.parts[0].model
     if model.weight_prior.known.any():
@@ -66,9 +63,9 @@ def least_squares(fit: "Fit", start: Array) -> LeastSquares:
     return LeastSquares(weights, covariance_factor, spare)
 
 
-def _noise_variances(fit: "Fit") -> tuple[Array, float]:
+def _noise_variances(fit: Fitted) -> tuple[Array, float]:
     """Each row's, and the share of them that known errors make up, which no estimate can go below."""
-    data, model, predictor = fit.data, fit.parts[0].model, Predictor(fit)
+    data, model, predictor = fit.data, fit.parts[0].model, predictor_of(fit)
     if model.likelihood.conjugate and fit.noise == "constant":
         return np.full(len(data), 1 / (model.level_prior.fixed or 1.0)), 0.0
     variances = predictor.moments(data.inputs, data.target_sd)["noise_sd"] ** 2
@@ -77,7 +74,7 @@ def _noise_variances(fit: "Fit") -> tuple[Array, float]:
 
 
 def _working_triangle(
-    fit: "Fit", start: Array, weights: Array, variances: Array, kept: Array
+    fit: Fitted, start: Array, weights: Array, variances: Array, kept: Array
 ) -> tuple[Array, float]:
     """The R of a QR decomposition of the weighted design beside its residuals, and the ratio of the
     likelihood's Fisher information to those weights."""

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -15,11 +15,9 @@ from ..arrays import spaced
 from ..data.table import matching
 from ..data.text import number, percent, shortened
 from ..errors import require_fraction, unknown
+from .fitted import Fitted
 from .relevance import relevance
 from .slices import Slice
-
-if TYPE_CHECKING:
-    from .fit import Fit
 
 INK = "#333333"
 MAX_POINTS = 600
@@ -41,13 +39,13 @@ def dashes(index: int) -> Any:
 
 
 def plot(
-    fits: Mapping[str, "Fit"],
+    fits: Mapping[str, Fitted],
     colours: Mapping[str, str] | None,
     axes: Axes | None,
     input: str | None,
     level: float,
 ) -> Figure:
-    """Along the named input, or the one that matters most to the first fit. Without `colours`, each
+    """Transect the named input, or the one that matters most to the first fit. Without `colours`, each
     fit that is drawn on the same axes takes the next colour."""
     require_fraction("level", level)
     lead = next(iter(fits.values()))
@@ -68,7 +66,7 @@ def plot(
 
 
 def overview(
-    axes: Axes, along: Slice, fits: Mapping[str, "Fit"], colours: Mapping[str, str], level: float
+    axes: Axes, along: Slice, fits: Mapping[str, Fitted], colours: Mapping[str, str], level: float
 ) -> None:
     """The first fit's bands, every other one's curve and interval as lines, and the rows."""
     frame(axes, along, along.data.schema.target)

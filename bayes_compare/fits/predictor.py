@@ -2,30 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from ..arrays import Array, blocks
-from ..data.new_rows import NewRows
-from ..errors import InputError, require_fraction
 from ..models.curves.process import GaussianProcess
 from ..models.distribution import Distribution
 from ..models.linalg import low_rank_factor
 from ..models.prediction import Prediction, systematic
-from .bands import band, simultaneous_stretch
+from .fitted import Fitted
 from .groups import in_known_groups
-
-if TYPE_CHECKING:
-    from .fit import Fit
 
 # Some of the rows that were asked for.
 Rows = Array | slice
-
-# Notes on a row.
-NOT_FINITE = "the equation is not finite here"
-BELOW_ZERO = "the interval goes below zero, and no training target does"
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,50 +41,13 @@ class Draws:
 
 
 class Predictor:
-    def __new__(cls, fit: "Fit") -> "Predictor":
-        """A fit on a log scale, or of counts, gets the subclass that takes its results back to the
-        user's units."""
-        from .transformed import TransformedPredictor
-
-        transformed = cls is Predictor and (fit.data.transform or on_log_scale(fit))
-        return super().__new__(TransformedPredictor if transformed else cls)
-
-    def __init__(self, fit: "Fit") -> None:
+    def __init__(self, fit: Fitted) -> None:
         self.fit, self.data, self.parts = fit, fit.data, fit.parts
 
     @property
     def inner(self) -> "Predictor":
         """The predictor on the scales that were modelled."""
         return self
-
-    def rows(self, new: NewRows, level: float, simultaneous: bool = False) -> xr.Dataset:
-        """What `Fit.predict` returns."""
-        require_fraction("level", level)
-        if simultaneous and self._known(new.groups).any():
-            raise InputError(
-                "A simultaneous band is for the curve of all groups together. Leave the column "
-                f"{self.data.structure and self.data.structure.group} out of the new rows."
-            )
-        stretch = simultaneous_stretch(self, new.inputs, level) if simultaneous else 1.0
-
-        def measure(prediction: Distribution, _: Rows) -> dict[str, Array]:
-            return describe(prediction, level) | band(prediction, level, stretch)
-
-        found = self.evaluate(new.inputs, measure, new.target_sd, new.groups)
-        columns, remarks = (
-            {name: new.spread(each) for name, each in found.items()},
-            new.remarks.copy(),
-        )
-        remarks[new.usable & np.isnan(columns["mean"])] = NOT_FINITE
-        if self.data.target.min() > 0:
-            remarks[(remarks == "") & (columns["lower"] < 0)] = BELOW_ZERO
-        rows = np.arange(len(new.usable)) if new.index is None else new.index.to_flat_index()
-        labels = {"extrapolated": ("row", new.extrapolated), "note": ("row", remarks)}
-        return xr.Dataset(
-            {name: ("row", values) for name, values in columns.items()},
-            {"row": ("row", rows), **labels},
-            {"level": level},
-        )
 
     def evaluate(
         self,
@@ -108,7 +61,7 @@ class Predictor:
         width = sum(part.posterior.width(part.model) for part in self.parts)
         pieces: list[tuple[Rows, Array | None]] = [(at, None) for at in blocks(len(inputs), width)]
         order: Rows = slice(None)
-        if groups is not None and (known := self._known(groups)).any():
+        if groups is not None and (known := self.known_groups(groups)).any():
             own, others = np.flatnonzero(known), np.flatnonzero(~known)
             pieces = [(own[at], groups[own[at]]) for at in blocks(len(own), width)]
             pieces += [(others[at], None) for at in blocks(len(others), width) if len(others)]
@@ -123,7 +76,7 @@ class Predictor:
             name: np.concatenate([each[name] for each in results])[order] for name in results[0]
         }
 
-    def _known(self, groups: Array | None) -> Array:
+    def known_groups(self, groups: Array | None) -> Array:
         """Whether each of these groups has effects that the fit has learned."""
         if groups is None or self.data.groups is None or not self.parts[0].model.grouped:
             return np.zeros(0, bool)
@@ -275,12 +228,12 @@ class Predictor:
         return total * scale**2
 
 
-def on_log_scale(fit: "Fit") -> bool:
+def on_log_scale(fit: Fitted) -> bool:
     """Whether the curve that was fitted is the logarithm of the one that users see."""
     return fit.data.log_target or fit.parts[0].model.likelihood.counts
 
 
-def modelled(fit: "Fit") -> "Fit":
+def modelled(fit: Fitted) -> Fitted:
     """The same fit, with its rows on the scales that they were modelled on."""
     return replace(fit, data=fit.data.modelled) if fit.data.transform else fit
 

@@ -1,7 +1,6 @@
 """A fit's model, written out as a PyMC user would write it."""
 
 import warnings
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pymc as pm
@@ -14,15 +13,14 @@ from ..models.curves.equation import EquationCurve, with_limits
 from ..models.isolation import isolated_model
 from ..models.model import Model
 from ..models.prediction import systematic
-from .predictor import Predictor, modelled
+from .fitted import Fitted, Part
+from .predictor import modelled
 from .pymc_priors import named_weights, noise_scale, observe, wide_sd
 from .pymc_process import add_process
-
-if TYPE_CHECKING:
-    from .fit import Fit, Part
+from .transformed import predictor_of
 
 
-def pymc_model(fit: "Fit") -> pm.Model:
+def pymc_model(fit: Fitted) -> pm.Model:
     """A basis's weights and a constant noise precision are in the target's units, about its mean.
     A network's weights and a noise curve's are in scaled units. Errors of the inputs are propagated
     with the slopes of the fitted curve."""
@@ -44,7 +42,7 @@ def pymc_model(fit: "Fit") -> pm.Model:
             'errors. For draws that are corrected, use method="hmc" and to_datatree().',
             stacklevel=3,
         )
-    known = Predictor(fit).known_variance(data.inputs, data.target_sd)
+    known = predictor_of(fit).known_variance(data.inputs, data.target_sd)
     with isolated_model() as built:
         built.add_coord("row", data.rows)
         if model.mean.nonparametric:
@@ -56,7 +54,7 @@ def pymc_model(fit: "Fit") -> pm.Model:
     return built
 
 
-def _add_curve(part: "Part", data: Dataset, known: Array | float, name: str) -> None:
+def _add_curve(part: Part, data: Dataset, known: Array | float, name: str) -> None:
     model, posterior = part.model, part.posterior
     shift, scale = data.scaling.target_shift, data.scaling.target_scale
     members = posterior.weights[systematic(posterior.shares, 20)]

@@ -5,7 +5,7 @@ delta method, which is exact if the quantity is linear in them.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,13 +19,13 @@ from ..models.curves.process import GaussianProcess
 from ..models.formulas.evaluation import Program, limited
 from ..models.formulas.syntax import Name, parse, quoted
 from ..models.prediction import Prediction
-from .along import Along, numeric_input
 from .coefficients import estimable_terms, summary, with_terms, without_shrinkage
-from .predictor import NOT_FINITE, Predictor, on_log_scale
+from .fitted import Fitted, Part
+from .predictor import on_log_scale
 from .quadrature import quadrature_rule
-
-if TYPE_CHECKING:
-    from .fit import Fit, Part
+from .rows import NOT_FINITE
+from .transect import Transect, numeric_input
+from .transformed import predictor_of
 
 COLUMNS = ["estimate", "sd", "lower", "upper", "note"]
 _DRAWS = 20_000
@@ -37,7 +37,7 @@ _NO_SLOPE = "at this edge of the equation the slope tends to zero or to infinity
 _BEYOND = "outside the training range"
 
 
-def derive(asked: "Fit", texts: Sequence[str], level: float) -> pd.DataFrame:
+def derive(asked: Fitted, texts: Sequence[str], level: float) -> pd.DataFrame:
     """What `Fit.derive` returns."""
     fit = with_terms(asked)
     unshrunk = without_shrinkage(fit)
@@ -47,8 +47,8 @@ def derive(asked: "Fit", texts: Sequence[str], level: float) -> pd.DataFrame:
     return pd.DataFrame(rows, pd.Index(texts, name="quantity"), COLUMNS)
 
 
-def _derived(fit: "Fit", text: str, level: float) -> tuple[float, float, float, float, str]:
-    (labels, matrix, offsets), expression = Predictor(fit).terms(), parse(str(text))
+def _derived(fit: Fitted, text: str, level: float) -> tuple[float, float, float, float, str]:
+    (labels, matrix, offsets), expression = predictor_of(fit).terms(), parse(str(text))
     matrix, places = matrix * fit.data.scaling.target_scale, _places(expression.names, labels)
     if not places:
         raise InputError(f"{text!r} uses none of the parameters: {', '.join(map(quoted, labels))}.")
@@ -101,7 +101,7 @@ def _places(names: list[Name], labels: list[str]) -> dict[Name, int]:
     return {name: labels.index(str(name)) for name in names}
 
 
-def slope(fit: "Fit", new: NewRows, name: str | None, level: float) -> pd.DataFrame:
+def slope(fit: Fitted, new: NewRows, name: str | None, level: float) -> pd.DataFrame:
     """What `Fit.slope` returns. It takes central differences, or forward ones at the edge of an
     equation's domain."""
     column = fit.data.schema.places[numeric_input(fit.data.schema, name)].start
@@ -114,7 +114,7 @@ def slope(fit: "Fit", new: NewRows, name: str | None, level: float) -> pd.DataFr
     return table.assign(note=notes).set_axis(index.rename("row"))
 
 
-def _slopes(fit: "Fit", rows: Array, column: int, level: float) -> Array:
+def _slopes(fit: Fitted, rows: Array, column: int, level: float) -> Array:
     """The summary at each row, and then whether the slope there has no limit but zero or infinity."""
     transform, seen = fit.data.transform, fit.data.inputs[:, column]
     # Near zero a curve can change over a distance far below the input's range.
@@ -126,7 +126,7 @@ def _slopes(fit: "Fit", rows: Array, column: int, level: float) -> Array:
         logged = transform and column in np.flatnonzero(transform.thresholds)
         step = 2e-3 * (scale if logged else np.full(len(rows), np.ptp(seen)))
     along = np.arange(rows.shape[1]) == column
-    edge = np.isnan(Predictor(fit).moments(rows - np.outer(step, along))["mean"])
+    edge = np.isnan(predictor_of(fit).moments(rows - np.outer(step, along))["mean"])
 
     def differences(step: Array) -> Array:
         points = np.vstack([rows + np.outer(step, along), rows - np.outer(step * ~edge, along)])
@@ -144,14 +144,14 @@ def _slopes(fit: "Fit", rows: Array, column: int, level: float) -> Array:
 
 
 def area(
-    fit: "Fit", ends: tuple[Any, Any], name: str | None, at: Mapping[str, Any] | None, level: float
+    fit: Fitted, ends: tuple[Any, Any], name: str | None, at: Mapping[str, Any] | None, level: float
 ) -> pd.DataFrame:
     """What `Fit.area` returns."""
-    along = Along.of(fit.data, name, at)
+    along = Transect.of(fit.data, name, at)
     start, stop = map(along.value, ends)
     low, high = min(start, stop), max(start, stop)
     rule = quadrature_rule(
-        lambda x: Predictor(fit).moments(along.rows(x))["mean"], low, high, along.seen
+        lambda x: predictor_of(fit).moments(along.rows(x))["mean"], low, high, along.seen
     )
     row, note = [np.nan] * 4, "the curve is not finite over this range, or too wild to integrate"
     if rule is not None:
@@ -163,9 +163,9 @@ def area(
     )
 
 
-def _combination(fit: "Fit", inputs: Array, matrix: Array, level: float) -> tuple[Array, ...]:
+def _combination(fit: Fitted, inputs: Array, matrix: Array, level: float) -> tuple[Array, ...]:
     """The summary of matrix · (the curve at these inputs). Each row of the matrix is one quantity."""
-    undefined = (matrix != 0) @ np.isnan(mean := Predictor(fit).moments(inputs)["mean"])
+    undefined = (matrix != 0) @ np.isnan(mean := predictor_of(fit).moments(inputs)["mean"])
     if undefined.any():
         found = np.full((4, len(matrix)), np.nan)
         if not undefined.all():
@@ -176,7 +176,9 @@ def _combination(fit: "Fit", inputs: Array, matrix: Array, level: float) -> tupl
         return tuple(found)
     if on_log_scale(fit):
         count = int(np.clip(10 * BLOCK_CELLS // len(inputs), _DRAWS // 10, _DRAWS))
-        draws = Predictor(fit).draw(inputs, count, generator(0, "combination")).function @ matrix.T
+        draws = (
+            predictor_of(fit).draw(inputs, count, generator(0, "combination")).function @ matrix.T
+        )
         # The exponential of Student's t has no variance, so the sd is half the central 68%.
         tail = (1 - level) / 2
         low, high, lower, upper = np.quantile(draws, [ndtr(-1), ndtr(1), tail, 1 - tail], axis=0)
@@ -189,7 +191,7 @@ def _combination(fit: "Fit", inputs: Array, matrix: Array, level: float) -> tupl
     return summary(mixed.rescaled(shift, data.scaling.target_scale), level)
 
 
-def _combined(part: "Part", x: Array, matrix: Array) -> Prediction:
+def _combined(part: Part, x: Array, matrix: Array) -> Prediction:
     curve, posterior = part.model.mean, part.posterior
     features, omitted = curve.features(x), 0.0
     if isinstance(curve, GaussianProcess):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,12 +10,10 @@ from ..data.dataset import Dataset
 from ..data.schema import Column
 from ..data.text import listed
 from ..data.transform import log_threshold
-from .averaging import is_stated
 from .bands import band
-from .predictor import Predictor, describe
-
-if TYPE_CHECKING:
-    from .fit import Fit
+from .fitted import Fitted, is_stated
+from .predictor import describe
+from .transformed import predictor_of
 
 # The share of an input's range that a slice reaches beyond each end.
 MARGIN = 0.12
@@ -36,7 +33,7 @@ class Slice:
     decades: bool = False
 
     @classmethod
-    def along(cls, fits: Mapping[str, "Fit"], index: int, level: float) -> "Slice":
+    def along(cls, fits: Mapping[str, Fitted], index: int, level: float) -> "Slice":
         lead = next(iter(fits.values()))
         data, floor = lead.data, least_inputs(lead)[lead.data.schema.places[index].start]
         column, measured = data.schema.columns[index], data.schema.values(data.inputs, index)
@@ -75,7 +72,7 @@ class Slice:
         return held_values(self.data, [self.index])
 
 
-def least_inputs(fit: "Fit") -> Array:
+def least_inputs(fit: Fitted) -> Array:
     """How low it makes sense to take each encoded input. One that is under a logarithm, or in an
     equation, and that is never negative in the rows, stays above zero: a pole may lie below it."""
     data, low = fit.data, fit.data.inputs.min(axis=0)
@@ -83,7 +80,7 @@ def least_inputs(fit: "Fit") -> Array:
     return np.where((low >= 0) & (logged | is_stated(fit)), low / 2, -np.inf)
 
 
-def spans_decades(fit: "Fit", index: int) -> bool:
+def spans_decades(fit: Fitted, index: int) -> bool:
     """Whether an input is best shown on a logarithmic scale."""
     schema = fit.data.schema
     if schema.columns[index].levels or least_inputs(fit)[schema.places[index].start] < 0:
@@ -91,10 +88,10 @@ def spans_decades(fit: "Fit", index: int) -> bool:
     return bool(log_threshold(schema.values(fit.data.inputs, index)))
 
 
-def finite_rows(fits: Iterable["Fit"], inputs: Array) -> Array:
+def finite_rows(fits: Iterable[Fitted], inputs: Array) -> Array:
     """Whether every fit has a prediction at each row. An equation can be undefined at some."""
     stated = [fit for fit in fits if is_stated(fit)]
-    finite = [np.isfinite(Predictor(fit).moments(inputs)["total_sd"]) for fit in stated]
+    finite = [np.isfinite(predictor_of(fit).moments(inputs)["total_sd"]) for fit in stated]
     return np.all([np.ones(len(inputs), bool), *finite], axis=0)
 
 
@@ -118,6 +115,6 @@ def held_values(data: Dataset, varied: Iterable[int]) -> str:
     return listed(told) if told else ""
 
 
-def _bands(fit: "Fit", inputs: Array, level: float) -> dict[str, Array]:
-    prediction = Predictor(fit).prediction(inputs)
+def _bands(fit: Fitted, inputs: Array, level: float) -> dict[str, Array]:
+    prediction = predictor_of(fit).prediction(inputs)
     return describe(prediction, level) | band(prediction, level)

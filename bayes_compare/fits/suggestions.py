@@ -14,15 +14,19 @@ from ..data.reading import dates
 from ..data.schema import Column
 from ..data.table import matching
 from ..errors import InputError, require_count, unknown
-from .fit import Fit
-from .predictor import Predictor
+from .fitted import Fitted
+from .transformed import predictor_of
 
 RULES = ("average", "variance")
 MAX_CANDIDATES = 20_000
 
 
 def suggest(
-    fit: Fit, candidates: Array | None, count: int, rule: str, ranges: Mapping[str, tuple[Any, Any]]
+    fit: Fitted,
+    candidates: Array | None,
+    count: int,
+    rule: str,
+    ranges: Mapping[str, tuple[Any, Any]],
 ) -> pd.DataFrame:
     if rule not in RULES:
         raise unknown("rule", rule, RULES)
@@ -32,7 +36,10 @@ def suggest(
     if not 0 < len(inputs) <= MAX_CANDIDATES:
         raise InputError(f"Give from 1 to {MAX_CANDIDATES:,} candidates, not {len(inputs):,}.")
     require_count("count", count, 1, 1000 if candidates is None else len(inputs))
-    factor, noise = Predictor(fit).factor(inputs), Predictor(fit).moments(inputs)["noise_sd"] ** 2
+    factor, noise = (
+        predictor_of(fit).factor(inputs),
+        predictor_of(fit).moments(inputs)["noise_sd"] ** 2,
+    )
     # A sampler's factor has a column for each draw, and far fewer would do.
     values, vectors = np.linalg.eigh(factor.T @ factor)
     factor = factor @ vectors[:, values > 1e-12 * values[-1]]

@@ -2,7 +2,6 @@
 
 import textwrap
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,10 @@ import pandas as pd
 from ..arrays import spaced
 from ..data.text import listed, number, percent, rounded_by
 from ..errors import InputError
-from .predictor import Predictor
-
-if TYPE_CHECKING:
-    from .fit import Fit
+from .coefficients import coefficient_table
+from .fitted import Fitted
+from .transformed import predictor_of
+from .variance_components import component_table
 
 
 class Summary(str):
@@ -23,17 +22,17 @@ class Summary(str):
         return str(self)
 
 
-def typical_sds(fit: "Fit | None") -> dict[str, float]:
+def typical_sds(fit: Fitted | None) -> dict[str, float]:
     """The median of each sd over the training rows. A few rows would decide a mean."""
     names = ("noise_sd", "function_sd", "total_sd")
     if fit is None:
         return dict.fromkeys(names, np.nan)
-    columns = Predictor(fit).moments(fit.data.inputs[spaced(len(fit.data), 5000)])
+    columns = predictor_of(fit).moments(fit.data.inputs[spaced(len(fit.data), 5000)])
     sds = (name for name in (*names, "group_sd") if name in columns)
     return {name: float(np.median(columns[name])) for name in sds}
 
 
-def summary(fit: "Fit", level: float) -> Summary:
+def summary(fit: Fitted, level: float) -> Summary:
     schema, sds = fit.data.schema, typical_sds(fit)
     total, inputs = sds.pop("total_sd"), [each.description for each in schema.columns]
     lines = [
@@ -49,10 +48,10 @@ def summary(fit: "Fit", level: float) -> Summary:
         *(f"Note: {each}" for each in fit.notes),
     ]
     parts = ["\n".join(textwrap.fill(each, 100, break_on_hyphens=False) for each in lines)]
-    if Predictor(fit).terms()[0]:
-        parts.append(_coefficients(fit.coefficients(level), level))
+    if predictor_of(fit).terms()[0]:
+        parts.append(_coefficients(coefficient_table(fit, level), level))
     with suppress(InputError):
-        table = fit.variance_components(level).map(number).rename_axis(None)
+        table = component_table(fit, level).map(number).rename_axis(None)
         parts.append(f"Variance components, with {percent(level)} intervals\n{table.to_string()}")
     return Summary("\n\n".join(parts))
 

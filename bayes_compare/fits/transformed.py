@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,18 +13,12 @@ from ..models.distribution import Distribution
 from ..models.linalg import low_rank_factor
 from ..models.log_prediction import LogPrediction, bounded_exp, relative_sd
 from ..models.prediction import Prediction
+from .fitted import Fitted
 from .predictor import Draws, Predictor, Rows, modelled, on_log_scale
-
-if TYPE_CHECKING:
-    from .fit import Fit
-
-
-class _Inner(Predictor):
-    """It predicts the curve that was fitted, which for counts is the logarithm of their mean."""
 
 
 class TransformedPredictor(Predictor):
-    def __init__(self, fit: "Fit") -> None:
+    def __init__(self, fit: Fitted) -> None:
         super().__init__(fit)
         self.transform, likelihood = (
             fit.data.transform or Transform(),
@@ -36,7 +30,7 @@ class TransformedPredictor(Predictor):
 
     @cached_property
     def inner(self) -> Predictor:
-        return _Inner(modelled(self.fit))
+        return Predictor(modelled(self.fit))
 
     def modelled_prediction(
         self, inputs: Array, target_sd: Array | None = None, groups: Array | None = None
@@ -116,3 +110,9 @@ class TransformedPredictor(Predictor):
 
     def factor(self, inputs: Array) -> Array:
         return low_rank_factor(self.covariance, inputs)
+
+
+def predictor_of(fit: Fitted) -> Predictor:
+    """A fit on a log scale, or of counts, gets one that takes its results back to the user's units."""
+    transformed = fit.data.transform or on_log_scale(fit)
+    return TransformedPredictor(fit) if transformed else Predictor(fit)

@@ -1,7 +1,6 @@
 """The sds and correlations that make up the scatter about the curve, in the user's units."""
 
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,20 +9,18 @@ from ..arrays import Array
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..models.dependence import Dependence
-
-if TYPE_CHECKING:
-    from .fit import Fit, Part
+from .fitted import Fitted, Part
 
 SERIAL_CORRELATION = "serial correlation"
 
 
-def has_components(fit: "Fit") -> bool:
+def has_components(fit: Fitted) -> bool:
     model = fit.parts[0].model
     overdispersed = model.likelihood.counts and model.likelihood.shape_parameter
     return bool(overdispersed or (model.dependence and model.dependence.size))
 
 
-def component_table(fit: "Fit", level: float) -> pd.DataFrame:
+def component_table(fit: Fitted, level: float) -> pd.DataFrame:
     """What `Fit.variance_components` returns."""
     if not has_components(fit):
         raise InputError(
@@ -39,7 +36,7 @@ def component_table(fit: "Fit", level: float) -> pd.DataFrame:
     return pd.DataFrame(ends.T, draws.columns.rename("component"), ["estimate", "lower", "upper"])
 
 
-def _components(part: "Part", data: Dataset) -> dict[str, Array]:
+def _components(part: Part, data: Dataset) -> dict[str, Array]:
     model, posterior, scale = part.model, part.posterior, data.scaling.target_scale
     dependence, values, found = model.dependence, posterior.dependence, {}
     assert dependence is not None

@@ -9,7 +9,7 @@ import numpy as np
 from ..data.dataset import MIN_ROWS, Dataset
 from ..errors import InputError, require_count
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor
+from ..fits.transformed import predictor_of
 from ..inference.method import Builtin, Method, fit_models, require_support
 from ..models.model import Model
 from ..models.prediction import require_conformal_rows
@@ -102,7 +102,7 @@ class Conformal(Builtin):
         for label in np.unique(labels):
             unseen = scaled.subset(labels == label)
             fit = fit_models(self._base, models, shares, scaled.subset(labels != label), rng)
-            found = Predictor(fit).moments(unseen.inputs, unseen.target_sd)
+            found = predictor_of(fit).moments(unseen.inputs, unseen.target_sd)
             errors.append(np.abs(unseen.target - found["mean"]) / found["total_sd"])
         whole = fit_models(self._base, models, shares, data, rng)
         return replace(whole, conformity=np.sort(np.concatenate(errors)), fidelity="approximate")

@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..fits.fit import Fit, Part
+from ..fits.fit import Fit
+from ..fits.fitted import Part
 from ..fits.posterior import Posterior
 from ..inference.checks import (
     DRIFTING,

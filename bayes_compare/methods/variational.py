@@ -8,7 +8,8 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..errors import InputError, require_count
-from ..fits.fit import Fit, Part
+from ..fits.fit import Fit
+from ..fits.fitted import Part
 from ..fits.pymc_variables import Draws, hyperparameters_of, named_values, posterior_of
 from ..inference.checks import shape_diagnostics
 from ..inference.cost import Workload

@@ -8,9 +8,9 @@ from scipy.special import chdtr
 from ..arrays import Array, spaced
 from ..data.dataset import Dataset
 from ..data.text import number
-from ..fits.averaging import holds_kernel, is_stated
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor
+from ..fits.fitted import holds_kernel, is_stated
+from ..fits.transformed import predictor_of
 from ..models.model import Model
 from .scales import LOG_ADVICE
 
@@ -75,7 +75,7 @@ def prediction_faults(fit: Fit) -> list[str]:
     data = fit.data.subset(spaced(len(fit.data), 2000))
     # A fit rightly ignores a row with a large known error, and so does this constant.
     weights = None if data.target_sd is None else 1 / (data.target_sd**2 + data.target.var())
-    mean = Predictor(fit).moments(data.inputs, data.target_sd)["mean"]
+    mean = predictor_of(fit).moments(data.inputs, data.target_sd)["mean"]
     error, spread = (
         np.sqrt(np.average((data.target - each) ** 2, weights=weights))
         for each in (mean, np.average(data.target, weights=weights))
@@ -133,7 +133,7 @@ def about_spread(fit: Fit) -> list[str]:
     ):
         return []
     grid = np.linspace(inputs.min(), inputs.max(), 25)[:, None]
-    widest = Predictor(fit).moments(grid)["function_sd"].max()
+    widest = predictor_of(fit).moments(grid)["function_sd"].max()
     if widest < 2 * fit.data.target.std():
         return []
     return [
@@ -155,7 +155,7 @@ def about_negative(fit: Fit, log_scale_odds: float) -> list[str]:
     if data.censoring is not None and data.censoring.min() < 0:
         return []  # Nothing says that those values are above zero.
     some = data.subset(np.append(spaced(len(data), 100), np.argmin(data.target)))
-    found = Predictor(replace(fit, conformity=None)).prediction(some.inputs, some.target_sd)
+    found = predictor_of(replace(fit, conformity=None)).prediction(some.inputs, some.target_sd)
     below, advice = found.cdf(0 * some.target), f"use {LOG_ADVICE}"
     if log_scale_odds < 0:
         advice = f"read such a limit as zero: the evidence is against {LOG_ADVICE}"
@@ -177,7 +177,7 @@ def about_known_errors(fit: Fit, effective_parameters: float) -> list[str]:
     if fit.data.target_sd is None:
         return []
     data = fit.data.subset(spaced(len(fit.data), 1000))
-    at = Predictor(fit).moments(data.inputs, data.target_sd)
+    at = predictor_of(fit).moments(data.inputs, data.target_sd)
     squares = np.sum(((data.target - at["mean"]) / at["noise_sd"]) ** 2)
     spare = len(data) * (1 - effective_parameters / len(fit.data))
     if spare < 1 or squares > spare / 2 or chdtr(spare, squares) > 1e-3:

@@ -5,7 +5,7 @@ from scipy.optimize import minimize_scalar
 
 from ..arrays import Array, spaced
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor
+from ..fits.transformed import predictor_of
 from ..models.likelihoods.student import Student
 
 OUTLIERS_NOT_VARYING = (
@@ -30,6 +30,6 @@ def heavy_tail_gain(errors: Array) -> float:
 def studentised_residuals(fit: Fit) -> Array:
     """Each residual over its own sd, which is the noise's less what the curve has absorbed."""
     data = fit.data.subset(spaced(len(fit.data), 5000))
-    at = Predictor(fit).moments(data.inputs)
+    at = predictor_of(fit).moments(data.inputs)
     spare = np.maximum(1 - (at["function_sd"] / at["noise_sd"]) ** 2, 0.05)
     return (data.target - at["mean"]) / (at["noise_sd"] * np.sqrt(spare))

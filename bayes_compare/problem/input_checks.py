@@ -6,7 +6,7 @@ from ..arrays import spaced
 from ..data.dataset import Dataset
 from ..data.text import listed, number
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor
+from ..fits.transformed import predictor_of
 from ..inference.latent.input_errors import corrects, error_shares
 
 # Past this share of an input's variance, what is left of it is too ill-determined to divide by.
@@ -33,7 +33,7 @@ def about_flattening(fit: Fit) -> list[str]:
     if data.input_sd is None or (model.latent and corrects(model, data)):
         return []
     noisy, shares, pulls = error_shares(data)
-    rows, units, predictor = spaced(len(data), 100), data.scaling.input_scale, Predictor(fit)
+    rows, units, predictor = spaced(len(data), 100), data.scaling.input_scale, predictor_of(fit)
     expected = data.inputs[rows].copy()
     expected[:, noisy] -= pulls[rows] * units[noisy] / np.maximum(shares, 1)
     at, middle = predictor.moments(data.inputs[rows]), predictor.moments(expected)["mean"]

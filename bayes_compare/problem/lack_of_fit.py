@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Array, blocks, generator
 from ..data.dataset import Dataset
 from ..data.text import number
-from ..fits.predictor import Predictor
+from ..fits.transformed import predictor_of
 from ..methods import Evidence
 from ..models.likelihoods import Likelihood
 from ..models.model import Model
@@ -92,7 +92,7 @@ def _gap(model: Model, data: Dataset, likelihood: Likelihood, seed: int) -> str:
         search = kind(data, Prior(), seed, "all", likelihood)
         best = search.ranking(candidates(name, *data.x.shape), noises)[0]
         fit = Evidence(plug_in=True).fit(search.finished(best), data, generator(seed, _LABEL))
-        found.append(Predictor(fit).moments(data.inputs, data.target_sd))
+        found.append(predictor_of(fit).moments(data.inputs, data.target_sd))
         # The two priors on the noise level are improper and differ, so neither is counted.
         beta = np.median(data.scaling.target_scale / found[-1]["noise_sd"]) ** 2
         scores.append(best.score - best.model.level_prior.log_density(beta))

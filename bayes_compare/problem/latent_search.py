@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array, generator, spaced
 from ..data.dataset import Dataset
-from ..fits.fit import Part, Ranked
+from ..fits.fitted import Part, Ranked
 from ..inference.latent.estimation import without_shrinkage
 from ..inference.latent.integration import importance_draws, integrated_parts
 from ..inference.latent.solution import Solution, solve

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Array, spaced
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor
+from ..fits.transformed import predictor_of
 
 # Noise under this share of the sd of rounding comes of ties, and is no measurement.
 BELOW_ROUNDING = 0.1
@@ -35,7 +35,7 @@ def noise_faults(fit: Fit) -> list[str]:
     if all(part.model.constant_noise for part in fit.parts):
         return []
     rows = spaced(len(fit.data), 1000)
-    at = Predictor(fit).moments(fit.data.inputs[rows])
+    at = predictor_of(fit).moments(fit.data.inputs[rows])
     noise, typical = at["noise_sd"], np.sqrt(np.mean(at["noise_sd"] ** 2))
     if typical > 10 * fit.data.target.std() and not fit.parts[0].model.prior.noise_level:
         return [

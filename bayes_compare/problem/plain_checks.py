@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import generator
-from ..fits.predictor import Predictor
+from ..fits.transformed import predictor_of
 from .count_checks import about_counts, may_be_counts
 from .dependence_checks import objections, on_tested_rows, suspicion, tested_rows
 from .objection import Objection
@@ -24,7 +24,7 @@ def plain_objections(
     counts = len(rows) > 0 and may_be_counts(data)
     if counts or not curve.has_tangent:
         fit = search.provisional_fit(chosen)
-        model, at = fit.parts[0].model, Predictor(fit).moments(data.inputs, data.target_sd)
+        model, at = fit.parts[0].model, predictor_of(fit).moments(data.inputs, data.target_sd)
     if curve.has_tangent:
         weights = curve.initial(generator(0))
         left, design = (

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from ..arrays import generator
 from ..data.dataset import Dataset
 from ..data.transform import Transform
-from ..fits.fit import Fit, Part, Ranked
+from ..fits.fit import Fit
+from ..fits.fitted import Part, Ranked
 from ..inference.method import Method, fit_models, require_support
 from ..models.model import Model
 from .cautions import (

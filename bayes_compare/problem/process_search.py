@@ -7,7 +7,8 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..errors import InputError
-from ..fits.fit import Fit, Part, Ranked
+from ..fits.fit import Fit
+from ..fits.fitted import Part, Ranked
 from ..inference.process.conditioning import process_of
 from ..inference.process.peak import Peak, find_peak
 from ..models.likelihoods import Likelihood

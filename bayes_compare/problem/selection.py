@@ -8,7 +8,8 @@ from ..arrays import Array, generator
 from ..data.dataset import Dataset
 from ..data.limits import MAX_WEIGHTS
 from ..errors import InputError
-from ..fits.fit import Fit, Ranked
+from ..fits.fit import Fit
+from ..fits.fitted import Ranked
 from ..fits.posterior import Posterior
 from ..inference.laplace import gaussian_at
 from ..inference.mode import EVIDENCE, Mode, find_mode

@@ -7,8 +7,8 @@ import numpy as np
 from ..arrays import spaced
 from ..data.dataset import Dataset
 from ..data.text import counted, listed
-from ..fits.averaging import is_stated
 from ..fits.fit import Fit
+from ..fits.fitted import is_stated
 from ..inference.method import Method
 from .cautions import integrates_kernel
 

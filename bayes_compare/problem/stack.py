@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from ..arrays import Array, generator
 from ..data.dataset import Dataset
-from ..fits.predictor import Predictor
+from ..fits.transformed import predictor_of
 from ..methods import Evidence
 from .problem import Problem
 from .recipe import Recipe
@@ -46,7 +46,7 @@ def _share(data: Dataset, recipe: Recipe, parts: list[Problem]) -> float:
         model = part.models[0]
         named = replace(recipe, model=model.name, noise=model.noise_name)
         fit = set_up(train, named, label).solve(Evidence(restarts=3))
-        return Predictor(fit).evaluate(
+        return predictor_of(fit).evaluate(
             test.inputs, lambda found, at: {"": found.log_density(test.target[at])}, test.target_sd
         )[""]
 

@@ -16,8 +16,9 @@ from ..arrays import Array, spaced
 from ..data.text import shortened
 from ..fits.export import datatree
 from ..fits.fit import Fit
+from ..fits.plotting import INK
 from .blocks import Image
-from .drawing import INK, SIZE, image
+from .drawing import SIZE, image
 
 _PAIR_POINTS = 250
 

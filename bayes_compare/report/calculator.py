@@ -13,8 +13,9 @@ from matplotlib.ticker import MaxNLocator
 from ..arrays import Array, spaced
 from ..comparison.tables import between_groups
 from ..data.text import percent, rounded_by
-from ..fits.predictor import Predictor, describe
+from ..fits.predictor import describe
 from ..fits.slices import MARGIN, held_values, least_inputs, spans_decades, typical_row
+from ..fits.transformed import predictor_of
 from .blocks import Block, Calculator, Choice, Code, Table, Text
 from .view import View, holding
 
@@ -129,7 +130,7 @@ def _answers(view: View, grids: dict[int, Array], names: list[str]) -> list[list
     for column, values in zip(grids, points.T, strict=True):
         inputs = data.schema.with_values(inputs, column, values)
     for method, fit in view.analysis.best_first.items():
-        found = Predictor(fit).evaluate(inputs, lambda each, _: describe(each, view.level))
+        found = predictor_of(fit).evaluate(inputs, lambda each, _: describe(each, view.level))
         label = method + " (not trusted)" * (not fit.trusted)
         errors = np.maximum(found["function_sd"], found["total_sd"] / 100)
         by_method.append(

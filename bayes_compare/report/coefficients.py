@@ -5,8 +5,8 @@ import pandas as pd
 
 from ..comparison.record import Record
 from ..data.text import listed, percent, rounded_by, with_error
-from ..fits.averaging import has_equation
-from ..fits.predictor import Predictor
+from ..fits.fitted import has_equation
+from ..fits.transformed import predictor_of
 from .blocks import Table
 
 _MOST_TERMS = 40
@@ -16,7 +16,7 @@ _NO_NUMBER = "cannot be estimated"
 
 def coefficient_block(record: Record) -> Table | None:
     """A column for each method."""
-    fits = {name: fit for name, fit in record.fits.items() if Predictor(fit).terms()[0]}
+    fits = {name: fit for name, fit in record.fits.items() if predictor_of(fit).terms()[0]}
     if not fits:
         return None
     level = record.settings.level
@@ -82,7 +82,7 @@ def _parameter_block(record: Record, tables: dict[str, pd.DataFrame]) -> Table:
         f"The parameters of {fit.model}, with their {level} intervals, in the table's own units."
     )
     caption += " A marked method is not to be trusted here." * bool(flagged)
-    if (count := len(Predictor(fit).terms()[0])) > _MOST_TERMS:
+    if (count := len(predictor_of(fit).terms()[0])) > _MOST_TERMS:
         caption += f" These are the first {_MOST_TERMS} of {count}; summary.json has all."
     return Table(["parameter", "method", *_ENDS], rows, caption, frozenset(flagged))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..comparison.agreement import REACH
 from ..comparison.verdict import AGREE
 from ..data.text import fixed, number, percent
-from ..fits.averaging import holds_kernel
+from ..fits.fitted import holds_kernel
 from . import arviz_figures as az
 from . import slices
 from .blocks import Block, Figure, Table

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..data.text import percent
+from ..fits.plotting import INK
 from .blocks import Block, Figure
-from .drawing import INK, image, new_axes
+from .drawing import image, new_axes
 from .scatter import shown_rows
 from .view import View
 

@@ -8,7 +8,7 @@ import xarray as xr
 
 from ..comparison.advice import commands
 from ..data.text import percent
-from ..fits.averaging import has_equation, is_stated
+from ..fits.fitted import has_equation, is_stated
 from . import arviz_figures as az
 from .blocks import Block, Code, Figure, Text
 from .coefficients import coefficient_block

@@ -5,10 +5,10 @@ import numpy as np
 from ..arrays import Array, spaced
 from ..comparison.record import Record
 from ..data.dataset import Dataset
-from ..fits.plotting import MAX_POINTS
-from ..fits.predictor import Predictor
+from ..fits.plotting import INK, MAX_POINTS
+from ..fits.transformed import predictor_of
 from .blocks import Image
-from .drawing import INK, image, new_axes
+from .drawing import image, new_axes
 
 
 def scatter_rows(record: Record) -> dict[str, dict[str, Array]]:
@@ -23,7 +23,7 @@ def scatter_rows(record: Record) -> dict[str, dict[str, Array]]:
         }
     rows = record.data.subset(shown_rows(record.data))
     return {
-        method: Predictor(fit).moments(rows.inputs, rows.target_sd) | {"observed": rows.target}
+        method: predictor_of(fit).moments(rows.inputs, rows.target_sd) | {"observed": rows.target}
         for method, fit in record.fits.items()
     }
 

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from ..fits import plotting
-from ..fits.predictor import Predictor
 from ..fits.slices import Slice
+from ..fits.transformed import predictor_of
 from .blocks import Image
 from .drawing import image, log_y, new_axes
 from .view import View
@@ -43,7 +43,7 @@ def density(view: View, along: Slice, method: str) -> Image:
         axes_along(along, view.target, method),
         np.linspace(*plotting.limits(along), 120),
     )
-    logs = Predictor(view.record.fits[method]).evaluate(
+    logs = predictor_of(view.record.fits[method]).evaluate(
         along.inputs, lambda p, _: {"": np.array([p.log_density(each) for each in targets]).T}
     )[""]
     shades = LinearSegmentedColormap.from_list("", ["white", view.colours[method]])
@@ -65,7 +65,7 @@ def sd_lines(along: Slice, quantity: str, colours: Mapping[str, str]) -> Image:
 def noise_curves(view: View, along: Slice) -> Image:
     axes, tails = axes_along(along, f"noise sd of {view.target}"), (1 - view.level) / 2
     for name, fit in view.record.fits.items():
-        draws = Predictor(fit).draw(along.inputs, 2000, np.random.default_rng(0)).noise_sd
+        draws = predictor_of(fit).draw(along.inputs, 2000, np.random.default_rng(0)).noise_sd
         band = np.quantile(draws, [tails, 1 - tails], axis=0)
         axes.fill_between(along.grid, *band, color=view.colours[name], alpha=0.13, lw=0)
     _lines(axes, along, "noise_sd", view.colours)

@@ -15,7 +15,8 @@ from ..data.dataset import Dataset, Scaling
 from ..data.schema import Column, Schema
 from ..data.structure import Structure
 from ..data.transform import Transform
-from ..fits.fit import Fit, Part, Ranked
+from ..fits.fit import Fit
+from ..fits.fitted import Part, Ranked
 from ..fits.posterior import Posterior
 from ..models.correlation import Correlation
 from ..problem.objection import Objection

@@ -17,7 +17,7 @@ from ..data.schema import Column, Schema
 from ..errors import InputError
 from ..external import External
 from ..fits.fit import Fit
-from ..fits.predictor import Predictor
+from ..fits.transformed import predictor_of
 from ..methods import Method, own_methods, resolve_all
 from ..models.likelihoods import parse_likelihood
 from ..problem.problem import Problem
@@ -185,9 +185,9 @@ def _means(held_out: xr.Dataset) -> dict[str, Any]:
 def _scores(fit: Fit, sample: Sample, level: float) -> dict[str, float]:
     scores = _means(score(fit, sample.test, level))
     if sample.truth is not None and sample.noise_sd is not None:
-        variance = np.mean(Predictor(fit).moments(sample.data.inputs[:500])["noise_sd"] ** 2)
+        variance = np.mean(predictor_of(fit).moments(sample.data.inputs[:500])["noise_sd"] ** 2)
         scores["noise_ratio"] = np.sqrt(variance / np.mean(sample.noise_sd[:500] ** 2))
-        curve = Predictor(fit).prediction(sample.test.inputs).without_noise()
+        curve = predictor_of(fit).prediction(sample.test.inputs).without_noise()
         scores["function_coverage"] = np.mean(curve.covers(sample.truth, level))
     return scores
 
@@ -200,12 +200,14 @@ def _agreement(
     if (truth := reference(problem, fits.values())) is None:
         return {}
     inputs, beyond = sample.test.inputs[:_PROBES], probes(truth, _PROBES).get("beyond")
-    expected, table = Predictor(truth).prediction(inputs), {}
-    true = None if beyond is None else Predictor(truth).prediction(beyond).function_sd
+    expected, table = predictor_of(truth).prediction(inputs), {}
+    true = None if beyond is None else predictor_of(truth).prediction(beyond).function_sd
     for name, fit in fits.items():
-        found = against(expected if fit is truth else Predictor(fit).prediction(inputs), expected)
+        found = against(
+            expected if fit is truth else predictor_of(fit).prediction(inputs), expected
+        )
         table[name] = {each: found[each] for each in ("distance", "function_sd_ratio")}
         if beyond is not None and true is not None:
-            own = true if fit is truth else Predictor(fit).prediction(beyond).function_sd
+            own = true if fit is truth else predictor_of(fit).prediction(beyond).function_sd
             table[name]["beyond_sd_ratio"] = float(np.median(own / np.maximum(true, 1e-300)))
     return table

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogFormatter, NullFormatter, NullLocator
 
 from ..data.text import number, shortened
-from ..fits.plotting import dashes
+from ..fits.plotting import INK, dashes
 from ..report.blocks import Image
-from ..report.drawing import INK, SIZE, colours, image, log_y, new_axes
+from ..report.drawing import SIZE, colours, image, log_y, new_axes
 
 
 def lines(

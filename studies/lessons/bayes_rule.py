@@ -6,8 +6,9 @@ import numpy as np
 from scipy.stats import norm
 
 from bayes_compare.data.text import counted, number
+from bayes_compare.fits.plotting import INK
 from bayes_compare.report.blocks import Figure
-from bayes_compare.report.drawing import INK, image
+from bayes_compare.report.drawing import image
 
 from .belief import Belief, basis
 from .panels import BAYES, GREY, WINE, Z, curve, ellipse, keyed, panel, points, truth

@@ -8,11 +8,12 @@ from bayes_compare import api as bc
 from bayes_compare.arrays import Array, generator
 from bayes_compare.data.text import number
 from bayes_compare.fits.fit import Fit
-from bayes_compare.fits.predictor import Predictor
+from bayes_compare.fits.plotting import INK
+from bayes_compare.fits.transformed import predictor_of
 from bayes_compare.inference.objective import Objective
 from bayes_compare.inference.resampling import Ridge
 from bayes_compare.report.blocks import Figure, Table
-from bayes_compare.report.drawing import INK, image
+from bayes_compare.report.drawing import image
 
 from .panels import COLOURS, GREY, WINE, Z, curve, keyed, panel, points, truth
 from .parts import Control, Exercise, Explorer, Lesson, frame, thinned
@@ -108,7 +109,7 @@ class _Repeats:
             x = case.inputs(rng, len(sample["x"]))
             y = np.sin(x) + rng.normal(0, sample["noise_sd"], len(x))
             fits.append(bc.fit(x, y, method, case.model, "constant", seed))
-        found = [Predictor(fit).moments(_GRID[:, None]) for fit in fits]
+        found = [predictor_of(fit).moments(_GRID[:, None]) for fit in fits]
         means, sds = (np.array([at[name] for at in found]) for name in ("mean", "function_sd"))
         middling = np.argsort(sds[:, case.judged].mean(axis=1))[sets // 2]
         return cls(fits[middling], means - np.sin(_GRID), sds, case.judged)
@@ -239,7 +240,7 @@ def _cases(repeats: dict[_Case, _Repeats], sets: int) -> Explorer:
         curve(
             bands,
             _GRID,
-            Predictor(fit).moments(_GRID[:, None]),
+            predictor_of(fit).moments(_GRID[:, None]),
             _COLOUR,
             "bootstrap, ± 1.96 function sd",
         )

@@ -9,6 +9,7 @@ from bayes_compare import api as bc
 from bayes_compare.arrays import Array, generator
 from bayes_compare.data.text import number
 from bayes_compare.fits.fit import Fit
+from bayes_compare.fits.plotting import INK
 from bayes_compare.inference.sampling.convergence import (
     MAX_DIVERGING_SHARE,
     MAX_R_HAT,
@@ -16,7 +17,7 @@ from bayes_compare.inference.sampling.convergence import (
 )
 from bayes_compare.methods import HMC
 from bayes_compare.report.blocks import Figure
-from bayes_compare.report.drawing import INK, colours, image
+from bayes_compare.report.drawing import colours, image
 
 from .belief import Belief, basis
 from .dynamics import Bowl, Move

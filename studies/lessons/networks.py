@@ -8,9 +8,10 @@ from bayes_compare.arrays import Array
 from bayes_compare.data.text import number
 from bayes_compare.fits.fit import Fit
 from bayes_compare.fits.hessians import ErrorSurface
-from bayes_compare.fits.predictor import Predictor
+from bayes_compare.fits.plotting import INK
+from bayes_compare.fits.transformed import predictor_of
 from bayes_compare.report.blocks import Figure, Table, Text
-from bayes_compare.report.drawing import INK, image
+from bayes_compare.report.drawing import image
 
 from .panels import BAYES, COLOURS, WINE, Z, curve, keyed, panel, points, truth
 from .parts import Control, Exercise, Explorer, Lesson, frame
@@ -125,7 +126,7 @@ def lesson(quick: bool) -> Lesson:
     pushed, linear = (
         np.sqrt(each.var(axis=0).mean()) for each in mode.curves(steps @ mode.axes.T, x)
     )
-    found = {name: Predictor(fit).moments(_GRID[:, None]) for name, fit in fits.items()}
+    found = {name: predictor_of(fit).moments(_GRID[:, None]) for name, fit in fits.items()}
     inside, gap, beyond = (
         {name: _rms(at["function_sd"][region]) for name, at in found.items()}
         for region in _REGIONS.values()
@@ -205,12 +206,12 @@ def lesson(quick: bool) -> Lesson:
             )
             > 20,
             "every start fits the data": all(
-                _rms(Predictor(each).moments(x[:, None])["mean"] - sample["y"])
+                _rms(predictor_of(each).moments(x[:, None])["mean"] - sample["y"])
                 < sample["y"].std() / 2
                 for each in members
             ),
             "the starts end at different curves": np.ptp(
-                [Predictor(each).moments(_GRID[:, None])["mean"] for each in members], axis=0
+                [predictor_of(each).moments(_GRID[:, None])["mean"] for each in members], axis=0
             ).max()
             > 0.5,
             "draws through the network spread far more than the tangent": pushed > 3 * linear,
@@ -260,13 +261,13 @@ def _slices(mode: Mode, quick: bool) -> Explorer:
 
 def _band(fit: Fit, colour: str, label: str, caption: str, others: list[Fit]) -> Figure:
     at, axes = (
-        Predictor(fit).moments(_GRID[:, None]),
+        predictor_of(fit).moments(_GRID[:, None]),
         panel("input, x", _LIMITS, "target", (-4.2, 4.2)),
     )
     for other in others:
         axes.plot(
             _GRID,
-            Predictor(other).moments(_GRID[:, None])["mean"],
+            predictor_of(other).moments(_GRID[:, None])["mean"],
             color=INK,
             alpha=0.3,
             linewidth=0.7,
@@ -284,7 +285,7 @@ def _band(fit: Fit, colour: str, label: str, caption: str, others: list[Fit]) ->
 
 
 def _modes(members: list[Fit]) -> Explorer:
-    means = [Predictor(each).moments(_GRID[:, None])["mean"] for each in members]
+    means = [predictor_of(each).moments(_GRID[:, None])["mean"] for each in members]
     # For each start, the first one that ended at the same curve.
     firsts = [
         next(n for n, other in enumerate(means) if np.abs(each - other).max() < _SAME)

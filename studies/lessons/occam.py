@@ -9,10 +9,11 @@ from bayes_compare import api as bc
 from bayes_compare.arrays import Array
 from bayes_compare.data.text import number
 from bayes_compare.fits.fit import Fit
-from bayes_compare.fits.predictor import Predictor
+from bayes_compare.fits.plotting import INK
+from bayes_compare.fits.transformed import predictor_of
 from bayes_compare.models.prior import Prior
 from bayes_compare.report.blocks import Figure, Table
-from bayes_compare.report.drawing import INK, image
+from bayes_compare.report.drawing import image
 
 from .panels import BAYES, COLOURS, GREY, cursor, interval, keyed, panel, points
 from .parts import Control, Exercise, Explorer, Lesson, frame, thinned
@@ -182,7 +183,7 @@ def _trial(year: Array, pace: Array, order: int) -> _Trial:
         "evidence": _fit(year[seen], pace[seen], order),
     }
     errors = {
-        name: Predictor(fit).moments(_scaled(year)[:, None])["mean"] - pace
+        name: predictor_of(fit).moments(_scaled(year)[:, None])["mean"] - pace
         for name, fit in fits.items()
     }
     training, validation = (
@@ -201,7 +202,7 @@ def _validation(year: Array, pace: Array, trials: list[_Trial], orders: Control)
         training = [each.training["ml"] for each in trials]
         errors.plot(_ORDERS, training, "s:", color=COLOURS["ml"], mfc="white", label="ML, training")
         for name, label in names.items():
-            mean = Predictor(trial.fits[name]).moments(_scaled(_YEARS)[:, None])["mean"]
+            mean = predictor_of(trial.fits[name]).moments(_scaled(_YEARS)[:, None])["mean"]
             curves.plot(_YEARS, mean, color=COLOURS[name], label=label)
             scores = [each.validation[name] for each in trials]
             errors.plot(_ORDERS, scores, "o-", color=COLOURS[name], label=f"{label}, validation")

@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 from scipy.special import ndtri
 
 from bayes_compare.arrays import Array
+from bayes_compare.fits.plotting import INK
 from bayes_compare.methods import METHODS
-from bayes_compare.report.drawing import INK, colours, new_axes
+from bayes_compare.report.drawing import colours, new_axes
 
 Limits = tuple[float, float]
 

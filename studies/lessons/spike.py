@@ -9,10 +9,11 @@ from bayes_compare import api as bc
 from bayes_compare.arrays import Array, generator
 from bayes_compare.data.text import number
 from bayes_compare.fits.fit import Fit
-from bayes_compare.fits.predictor import Predictor
+from bayes_compare.fits.plotting import INK
+from bayes_compare.fits.transformed import predictor_of
 from bayes_compare.models.prior import Prior
 from bayes_compare.report.blocks import Figure, Table
-from bayes_compare.report.drawing import INK, image
+from bayes_compare.report.drawing import image
 
 from .panels import BAYES, COLOURS, GREY, SKY, curve, keyed, panel, points
 from .parts import Control, Exercise, Explorer, Lesson, frame, thinned
@@ -193,7 +194,7 @@ def _noise(fit: Fit) -> float:
 
 def _apart(fit: Fit, exact: Fit) -> float:
     """The largest gap between the two means, in exact function sds."""
-    found, wanted = (Predictor(each).moments(fit.data.inputs) for each in (fit, exact))
+    found, wanted = (predictor_of(each).moments(fit.data.inputs) for each in (fit, exact))
     return float(np.max(np.abs(found["mean"] - wanted["mean"]) / wanted["function_sd"]))
 
 

@@ -11,8 +11,9 @@ from bayes_compare import api as bc
 from bayes_compare.arrays import Array, generator
 from bayes_compare.data.text import number
 from bayes_compare.fits.fit import Fit
+from bayes_compare.fits.plotting import INK
 from bayes_compare.report.blocks import Figure, Text
-from bayes_compare.report.drawing import INK, image
+from bayes_compare.report.drawing import image
 
 from .panels import BAYES, COLOURS, GREY, WINE, keyed, panel, points
 from .parts import Control, Exercise, Explorer, Lesson, frame, thinned

@@ -8,7 +8,7 @@ from bayes_compare.arrays import Array, generator
 from bayes_compare.data.bundled import BUNDLED
 from bayes_compare.data.text import number, with_error
 from bayes_compare.fits.fit import Fit
-from bayes_compare.fits.predictor import Predictor
+from bayes_compare.fits.transformed import predictor_of
 from bayes_compare.models.prior import Prior
 from bayes_compare.report.blocks import Figure, Table
 from bayes_compare.report.drawing import image
@@ -145,7 +145,7 @@ def _flexibility(fits: dict[str, Fit], evidence: dict[str, float]) -> Explorer:
         interval(bands, grid, at, BAYES)
         points(bands, data.inputs, data.target)
         level = panel("time (ms)", (0, 60), "noise sd (g)", (0, 85))
-        residuals = data.target - Predictor(fits[noise]).moments(data.inputs)["mean"]
+        residuals = data.target - predictor_of(fits[noise]).moments(data.inputs)["mean"]
         level.plot(data.inputs, np.abs(residuals), ".", color=GREY, ms=4, label="size of residual")
         level.plot(grid, steady["noise_sd"], ":", color=BAYES, label="constant")
         level.plot(grid, at["noise_sd"], color=BAYES, linewidth=2, label="this noise curve")
@@ -193,7 +193,7 @@ def _simulated(rows: int, sets: int) -> dict[str, Array]:
 
     def noise_sd(y: Array, method: str) -> Array:
         fit = bc.fit(x, y, method, "rbf:10", "linear", prior=_PRIOR, scale=False)
-        return Predictor(fit).moments(x[:, None])["noise_sd"]
+        return predictor_of(fit).moments(x[:, None])["noise_sd"]
 
     # Both use their single best noise curve, so that only the integral over w sets them apart.
     methods = {"ml": "ml", "evidence": "evidence:plug_in=true"}

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 
 import bayes_compare as bc
-from bayes_compare.fits.predictor import Predictor
+from bayes_compare.fits.transformed import predictor_of
 from helpers import function_variance, gaussian_design, second_differences, wave
 
 NEW = np.linspace(-4, 4, 9)
@@ -69,10 +69,10 @@ def test_a_collapse_is_reported_and_a_sound_fit_is_not():
     cases = []
     for x, y in (wave(15, seed) for seed in range(20)):
         for model in ("rbf:8", "rbf:50"):
-            true = Predictor(bc.fit(x, y, "exact", model, "constant")).prediction(x[:, None])
+            true = predictor_of(bc.fit(x, y, "exact", model, "constant")).prediction(x[:, None])
             for method in ("map", "map:plug_in"):
                 fit = bc.fit(x, y, method, model, "constant")
-                own = Predictor(fit).prediction(x[:, None])
+                own = predictor_of(fit).prediction(x[:, None])
                 ratio = np.exp(np.log(own.function_sd / true.function_sd).mean())
                 shift = np.sqrt(np.mean(((own.mean - true.mean) / true.function_sd) ** 2))
                 sound = 0.75 < ratio < 1.33 and shift < 0.5

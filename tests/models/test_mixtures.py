@@ -7,7 +7,7 @@ from scipy.integrate import trapezoid
 from scipy.stats import norm
 
 import bayes_compare as bc
-from bayes_compare.fits.predictor import Predictor
+from bayes_compare.fits.transformed import predictor_of
 from bayes_compare.models.curves.network import Network
 from bayes_compare.models.curves.polynomial import Polynomial
 from bayes_compare.models.likelihoods.mixture import Mixture, MixtureCurve
@@ -64,7 +64,7 @@ def test_moments_intervals_and_crps_are_those_of_the_density(result):
             found.total_sd.item() ** 2, rel=1e-3
         )
         assert np.interp(found.upper, grid, cdf) == pytest.approx(0.975, abs=2e-3)
-        crps = Predictor(fit).prediction(np.array([[0.5]])).crps(np.array([0.7]))
+        crps = predictor_of(fit).prediction(np.array([[0.5]])).crps(np.array([0.7]))
         assert crps == pytest.approx(trapezoid((cdf - (grid > 0.7)) ** 2, grid), rel=0.02)
         assert (np.abs(fit.to_datatree([0.5])["predictions"]["y"]) < 0.2).mean() < 0.02
 

@@ -8,7 +8,7 @@ from scipy.stats import gamma, loggamma, norm
 from scipy.stats import t as student
 
 import bayes_compare as bc
-from bayes_compare.fits.predictor import Predictor
+from bayes_compare.fits.transformed import predictor_of
 from bayes_compare.problem.heavy_tails import heavy_tail_gain
 from helpers import fan, fan_sd, slow, wave
 
@@ -32,7 +32,7 @@ def test_gross_outliers_barely_move_the_mean(method):
         assert fits[1].trusted
         errors.append(
             [
-                np.std(Predictor(each).moments(grid[:, None])["mean"] - np.sin(grid), mean=0.0)
+                np.std(predictor_of(each).moments(grid[:, None])["mean"] - np.sin(grid), mean=0.0)
                 for each in fits
             ]
         )

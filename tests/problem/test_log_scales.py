@@ -10,7 +10,7 @@ from scipy.integrate import quad
 from scipy.optimize import curve_fit
 
 import bayes_compare as bc
-from bayes_compare.fits.predictor import Predictor
+from bayes_compare.fits.transformed import predictor_of
 from helpers import wave
 
 AT = np.array([0.5, 2.5])
@@ -81,7 +81,7 @@ def test_the_slope_and_the_area_are_those_of_that_curve(pair):
 @pytest.mark.parametrize("y", [-2.0, 0.1, 12.0, 5000.0])
 def test_the_crps_is_its_integral(y):
     fit = bc.fit(*lognormal(), "ml", "~ x", "constant", transform="log")
-    found = Predictor(fit).prediction(np.array([[1.5]]))
+    found = predictor_of(fit).prediction(np.array([[1.5]]))
     cdf = stats.lognorm(found.logs.total_sd.item(), scale=np.exp(found.logs.mean.item())).cdf
     cuts = np.unique([min(y, 0), 0, 3, 30, 300, y, 6000])
     pieces = (quad(lambda t: (cdf(t) - (t > y)) ** 2, *each)[0] for each in pairwise(cuts))

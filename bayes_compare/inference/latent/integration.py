@@ -7,7 +7,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import chdtri, ndtri, softmax
 
 from ...arrays import Array
-from ...fits.fit import Part
+from ...fits.fitted import Part
 from ...models.linalg import inverse_factor
 from ...models.prediction import systematic
 from ..importance import DOF, Draws

@@ -13,7 +13,8 @@ from scipy.special import chdtri
 
 from ...arrays import Array
 from ...data.dataset import Dataset
-from ...fits.fit import Fit, Part
+from ...fits.fit import Fit
+from ...fits.fitted import Part
 from .ascent import ascend
 from .nested import Conditional, Nested
 from .results import fit_of, posterior_of

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
-from ...fits.fit import Fit, Part
+from ...fits.fit import Fit
+from ...fits.fitted import Part
 from ...fits.posterior import Posterior
 from ..checks import DRIFTING, point_diagnostics
 from ..importance import Draws

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...data.dataset import Dataset
-from ...fits.fit import Part
+from ...fits.fitted import Part
 from ...models.model import Model
 from ...models.prediction import systematic
 from ..checks import point_diagnostics

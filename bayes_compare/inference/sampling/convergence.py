@@ -8,7 +8,7 @@ import numpy as np
 from ...arrays import Array, spaced
 from ...fits.fit import Fit
 from ...fits.posterior import Posterior
-from ...fits.predictor import Predictor
+from ...fits.transformed import predictor_of
 
 # R-hat is the largest of up to 50, so the bound is a little above the 1.01 usual for one.
 MAX_R_HAT = 1.02
@@ -36,7 +36,7 @@ def monitored_values(fit: Fit, rng: np.random.Generator) -> Array:
     parameters of a curve that the user wrote."""
     data, count = fit.data, fit.sample_stats["diverging"].size
     probes = np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), 25)]
-    draws = Predictor(fit).draw(data.inputs[probes], count, rng, ordered=True)
+    draws = predictor_of(fit).draw(data.inputs[probes], count, rng, ordered=True)
     watched = [draws.function, draws.noise_sd[:, : 1 if draws.constant_noise else None]]
     if fit.parts[0].model.mean.stated:
         watched.append(draws.coefficients)

@@ -13,7 +13,8 @@ import numpy as np
 from scipy.special import expit
 
 from ...arrays import Array
-from ...fits.fit import Fit, Part
+from ...fits.fit import Fit
+from ...fits.fitted import Part
 from ...models.covariance import Covariance
 from ...models.curves.equation import EquationCurve
 from ...models.model import Model

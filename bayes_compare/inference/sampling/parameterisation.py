@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pytensor.tensor as pt
 
 from ...arrays import Array
 from ...models.curves import Curve
@@ -39,7 +40,7 @@ class Parameterisation:
 
     def values(self, weights: Any, data: Data) -> Any:
         """The curve at the rows, in a PyMC model."""
-        from .potentials import pt, with_gradient_of
+        from .potentials import with_gradient_of
 
         if self.nonlinear:
             return self.nonlinear.forward(pt, weights, data["features"])

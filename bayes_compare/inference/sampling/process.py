@@ -6,7 +6,8 @@ import numpy as np
 
 from ...arrays import Array
 from ...data.dataset import Dataset
-from ...fits.fit import Fit, Part
+from ...fits.fit import Fit
+from ...fits.fitted import Part
 from ...models.model import Model
 from ..process.integration import importance_draws, peak_diagnostics, theta_at
 from ..process.marginal import Hyperposterior

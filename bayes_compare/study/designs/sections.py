@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 import pandas as pd
 
 from ...data.text import counted, first_five, fixed, percent
+from ...fits.plotting import INK
 from ...report.blocks import Block, Figure, Image, Table, Text
-from ...report.drawing import INK, SIZE, colours, image, new_axes
+from ...report.drawing import SIZE, colours, image, new_axes
 from ..contract import Claim, Conclusion, Tables
 from ..summary import least_coverage
 from ..verdicts import WORDS, every

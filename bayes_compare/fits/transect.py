@@ -34,7 +34,7 @@ def numeric_input(schema: Schema, name: str | None) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Along:
+class Transect:
     """`held` has a value for every input, and `index` is the position of the one that varies."""
 
     data: Dataset
@@ -42,7 +42,7 @@ class Along:
     held: Mapping[str, Any]
 
     @classmethod
-    def of(cls, data: Dataset, name: str | None, at: Mapping[str, Any] | None) -> "Along":
+    def of(cls, data: Dataset, name: str | None, at: Mapping[str, Any] | None) -> "Transect":
         schema, index = data.schema, numeric_input(data.schema, name)
         example = {
             each.name: each.decode(schema.values(data.inputs[:1], n)[0])
