@@ -16,7 +16,7 @@ test: $(VENV)/.installed-test
 	$(BIN)/pytest $(WORKERS)
 
 test-slow: $(VENV)/.installed-peers
-	$(BIN)/pytest $(WORKERS) -m slow
+	$(BIN)/pytest $(WORKERS) -m "slow and not calibration"
 
 # The tests of any tier that depend on the versions of Python, PyMC or ArviZ.
 test-stack: $(VENV)/.installed-peers

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .api import compare, dataset, fit, load, sample_prior
     from .errors import DataWarning, FitWarning, InputError
     from .external import External
+    from .findings import Finding, Remedy
     from .fits.fit import Fit
     from .fits.hessians import ErrorSurface
     from .fits.joint import JointFit
@@ -43,6 +44,7 @@ __all__ = [
     "Evidence",
     "Exact",
     "External",
+    "Finding",
     "Fit",
     "FitWarning",
     "InputError",
@@ -51,6 +53,7 @@ __all__ = [
     "Posterior",
     "Prior",
     "Quantity",
+    "Remedy",
     "Simulation",
     "StudyResult",
     "Variational",
@@ -66,6 +69,7 @@ _HOMES = {
     "api": ("compare", "dataset", "fit", "load", "sample_prior"),
     "errors": ("DataWarning", "FitWarning", "InputError"),
     "external": ("External",),
+    "findings": ("Finding", "Remedy"),
     "fits.fit": ("Fit",),
     "fits.hessians": ("ErrorSurface",),
     "methods": ("HMC", "MAP", "ML", "Bootstrap", "Conformal", "Evidence", "Exact", "Variational"),

@@ -20,18 +20,17 @@ from .data.table import as_table
 from .errors import InputError, require_count, unknown, warn_about_fit, warn_of
 from .external import External
 from .inference.threads import one_thread
-from .methods import MAP, Evidence, Method, resolve, resolve_all
+from .methods import resolve, resolve_all
 from .models.formulas import Equation, formula_of
 from .models.prior import Prior
 from .models.specs import candidates
 from .options import DEFAULT_METHODS, require_valid
-from .problem.basis_refit import with_basis_refit
-from .problem.combinations import require_workable
-from .problem.datasets import datasets_for
-from .problem.multi_target import correlation_for, solve_together
-from .problem.recipe import Recipe
-from .problem.setup import set_up
 from .result import as_result
+from .selection.combinations import require_workable
+from .selection.datasets import datasets_for
+from .selection.multi_target import correlation_for, solve_together
+from .selection.recipe import Recipe
+from .selection.setup import set_up
 from .storage import results as storage
 
 ModelChoice = str | Equation | Callable[..., Any]
@@ -40,7 +39,7 @@ ModelChoice = str | Equation | Callable[..., Any]
 def fit(
     x: Any,
     y: Any,
-    method: str | Method = "evidence",
+    method: Any = "evidence",
     model: ModelChoice = "auto",
     noise: str = "auto",
     seed: int = 0,
@@ -95,10 +94,8 @@ def fit(
         time_model=time_model,
         summary_rows=summary_rows,
     )
-    chosen, recipe = (
-        resolve(method),
-        Recipe(model, noise, prior or Prior(), seed, likelihood, transform),
-    )
+    chosen = resolve(method)
+    recipe = Recipe(model, noise, prior or Prior(), seed, likelihood, transform)
     structure = Stated(group, group_slopes, time, time_model)
     recipe, datasets = datasets_for(
         recipe,
@@ -109,16 +106,14 @@ def fit(
         structure=structure,
     )
     for data in datasets:
-        require_workable(data, recipe, [chosen])
+        require_workable(data, recipe)
+        chosen.require_data(data)
     warn_of(datasets[0].notes)
-    suited = replace(recipe.suited_to([chosen]), needs_basis=type(chosen) not in (Evidence, MAP))
+    recipe = replace(recipe, correlated=correlation not in ("auto", "none"))
     with one_thread(len(datasets[0]) < 20_000):
-        problems = [
-            set_up(data, suited, test_noise=suited.noise != recipe.noise) for data in datasets
-        ]
+        problems = [set_up(data, recipe) for data in datasets]
         found = solve_together(problems, chosen, correlation_for(correlation, problems, [chosen]))
-    fits = {name: with_basis_refit(each, recipe) for name, each in found.fits.items()}
-    result = replace(found, fits=fits) if len(fits) > 1 else next(iter(fits.values()))
+    result = found if len(found.fits) > 1 else next(iter(found.fits.values()))
     warn_about_fit(result.warnings, result.trusted)
     return result
 
@@ -129,7 +124,7 @@ def compare(
     *,
     model: ModelChoice = "auto",
     noise: str = "auto",
-    methods: str | Sequence[str | Method | External] = DEFAULT_METHODS,
+    methods: Any = DEFAULT_METHODS,
     folds: Any = None,
     test: tuple[Any, ...] | None = None,
     level: float = 0.95,

@@ -12,20 +12,19 @@ import pandas as pd
 import xarray as xr
 
 from .comparison import tables
-from .comparison.advice import commands
+from .comparison.advice import Advice
 from .comparison.analysis import Analysis
 from .comparison.correlations import correlation_table, joint_findings
-from .comparison.findings import findings
+from .comparison.findings import statements
 from .comparison.record import JointRecord, Record, not_kept
 from .comparison.scores import PROPER, differences
-from .comparison.verdict import Finding
+from .comparison.verdict import Statement
 from .data.text import csv_text
 from .errors import InputError, unknown
+from .findings import Remedy
 from .fits.fit import Fit
 from .fits.joint import JointFit
 from .options import require_valid
-from .problem.basis_refit import with_basis_refit
-from .problem.recipe import Recipe
 from .storage import results as storage
 from .storage.exhibits import REPORT, write_with_exhibits
 from .storage.files import Content, is_ours
@@ -69,14 +68,7 @@ class Comparison:
     @cached_property
     def fits(self) -> dict[str, Fit]:
         """Each method's fit to all rows. An external method has none."""
-        used, fits = self._record.settings, self._record.fits
-        if used.model != "auto":
-            return _Fits(fits, self._record.external)
-        recipe = Recipe(
-            used.model, used.noise, used.prior, used.seed, used.likelihood, used.transform
-        )
-        refitted = {name: with_basis_refit(fit, recipe) for name, fit in fits.items()}
-        return _Fits(refitted, self._record.external)
+        return _Fits(self._record.fits, self._record.external)
 
     @property
     def held_out(self) -> dict[str, xr.Dataset]:
@@ -114,16 +106,18 @@ class Comparison:
     def advice(self) -> list[str]:
         """A whole command for each option that the findings or the warnings advise. For a comparison
         that was made in Python, the keywords to give to `compare`."""
-        from .report.coefficients import coefficient_block
+        return list(Advice(self._record).commands(self._remedies))
 
-        table = coefficient_block(self._record)
-        texts = [*chain(*self.warnings.values()), *([table.caption] if table else [])]
-        warned = (commands(text, self._record) for text in texts)
-        return list(dict.fromkeys(chain(*(each.commands for each in self._findings), *warned)))
+    @property
+    def _remedies(self) -> list[Remedy]:
+        checks = (each for outcome in self._record.outcomes for each in outcome.checks)
+        return [remedy for each in self._findings for remedy in each.remedies] + [
+            remedy for each in checks for remedy in each.remedies
+        ]
 
     @cached_property
-    def _findings(self) -> list[Finding]:
-        return findings(self._analysis)
+    def _findings(self) -> list[Statement]:
+        return statements(self._analysis)
 
     def differences(self, score: str = "log_density") -> pd.DataFrame:
         """Each method's held-out score less the best method's, paired by row; best first."""

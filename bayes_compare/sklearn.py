@@ -14,7 +14,6 @@ from .api import fit
 from .arrays import Array
 from .data.dataset import MIN_ROWS
 from .data.table import as_table
-from .methods import Method
 from .models.prior import Prior
 
 
@@ -27,7 +26,7 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     def __init__(
         self,
-        method: str | Method = "evidence",
+        method: Any = "evidence",
         model: str = "auto",
         noise: str = "auto",
         *,

@@ -19,12 +19,12 @@ from bayes_compare.fits.fit import Fit
 from bayes_compare.fits.plotting import INK
 from bayes_compare.methods import resolve
 from bayes_compare.models.prior import Prior
-from bayes_compare.problem.datasets import datasets_for
-from bayes_compare.problem.problem import Problem
-from bayes_compare.problem.recipe import Recipe
-from bayes_compare.problem.setup import set_up
 from bayes_compare.report.blocks import Block, Figure, Image, Table, Text
 from bayes_compare.report.drawing import colours, image, new_axes
+from bayes_compare.selection.datasets import datasets_for
+from bayes_compare.selection.problem import Problem
+from bayes_compare.selection.recipe import Recipe
+from bayes_compare.selection.setup import set_up
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
 from bayes_compare.study.verdicts import share_between
 
@@ -199,7 +199,7 @@ def measure(name: str, replicate: int, methods: Sequence[str]) -> Tables:
     for model, problem in (
         problems.items() if experiment.notice or experiment.stated is None else ()
     ):
-        told = [each.detail for each in problem.objections] + [problem.lack_of_fit]
+        told = [each.text for each in problem.checks]
         named = any((experiment.notice or "--") in each for each in told)
         noticed.append({"model": model, "named": 100.0 * named, **where})
     return {"fits": pd.DataFrame(fits).assign(**where)} | (

@@ -20,11 +20,11 @@ from bayes_compare.fits.plotting import INK
 from bayes_compare.methods import resolve
 from bayes_compare.models.formulas.equation import NAMED
 from bayes_compare.models.prior import Prior
-from bayes_compare.problem.datasets import datasets_for
-from bayes_compare.problem.recipe import Recipe
-from bayes_compare.problem.setup import set_up
 from bayes_compare.report.blocks import Block, Figure, Image, Table, Text
 from bayes_compare.report.drawing import image
+from bayes_compare.selection.datasets import datasets_for
+from bayes_compare.selection.recipe import Recipe
+from bayes_compare.selection.setup import set_up
 from bayes_compare.study.charts import lines
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
 from bayes_compare.study.verdicts import between
@@ -153,9 +153,9 @@ def measure(name: str, rows: int, replicate: int, methods: Sequence[str]) -> Tab
             {
                 "method": method,
                 "status": "failed" if made.error else "untrusted" if made.doubt else "trusted",
-                "reason": made.error or made.doubt,
+                "reason": made.reason,
                 "warned": any("symmetric intervals mislead" in each for each in told),
-                "noise": problem.models[0].noise_name,
+                "noise": problem.model.noise_name,
                 "seconds": made.seconds - made.compile_seconds,
             }
         )

@@ -62,8 +62,7 @@ def input_errors(quick: bool) -> Tables:
     """A cubic on 200 rows. The reference predicts at a measured input by drawing the true one."""
     import pymc as pm
 
-    from bayes_compare.inference.sampling.pymc_density import quiet
-    from bayes_compare.models.isolation import isolated_model
+    from bayes_compare.models.isolation import isolated_model, quiet
 
     rng, grid = generator(0, "input errors"), np.linspace(-1.8, 1.8, 13)
     x = rng.uniform(-2, 2, 200)

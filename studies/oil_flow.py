@@ -18,9 +18,9 @@ from bayes_compare.data.text import listed, with_error
 from bayes_compare.errors import InputError
 from bayes_compare.methods import resolve
 from bayes_compare.models.prior import Prior
-from bayes_compare.problem.recipe import Recipe
-from bayes_compare.problem.setup import set_up
 from bayes_compare.report.blocks import Figure, Table, Text
+from bayes_compare.selection.recipe import Recipe
+from bayes_compare.selection.setup import set_up
 from bayes_compare.study.charts import finished, lines
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
 from bayes_compare.study.verdicts import mean_between
@@ -103,7 +103,7 @@ def measure(rows: tuple[Dataset, Dataset], replicate: int, bases: int) -> Tables
             raise InputError(f"The fit with {name} failed: {made.error}")
         scores = made.scores.to_dataframe()
         means = scores[["log_density", "squared_error", "coverage"]].mean()
-        found.append({"model": name, "replicate": replicate, **means, "doubt": made.doubt})
+        found.append({"model": name, "replicate": replicate, **means, "doubt": made.reason})
         shown.append(scores[["observed", "mean", "noise_sd"]][:300].assign(model=name))
     return {
         "scores": pd.DataFrame(found).assign(target=data.schema.target),

@@ -18,11 +18,11 @@ from bayes_compare.fits.transformed import predictor_of
 from bayes_compare.methods import resolve
 from bayes_compare.models.prior import Prior
 from bayes_compare.models.weight_prior import WeightPrior
-from bayes_compare.problem.recipe import Recipe
-from bayes_compare.problem.setup import set_up
 from bayes_compare.report import arviz_figures as az
 from bayes_compare.report.blocks import Block, Figure, Table
 from bayes_compare.report.drawing import colours
+from bayes_compare.selection.recipe import Recipe
+from bayes_compare.selection.setup import set_up
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
 from bayes_compare.study.verdicts import Verdict, every, share_between
 
@@ -67,7 +67,7 @@ def ranks(setting: str, replicate: int) -> Tables:
     rng, recipe = generator(0, setting, replicate), Recipe(spec, noise, _PRIOR, replicate)
     x, at = rng.uniform(-2, 2, (_ROWS, 1)), np.array([[0.5]])
     # Bases are placed by the inputs alone, so any targets give the model that will be fitted.
-    (model,) = set_up(prepare(x, rng.standard_normal(_ROWS), False), recipe).models
+    (model,) = set_up(prepare(x, rng.standard_normal(_ROWS), False), recipe).choice.models
     w = _from_prior(model.weight_prior, rng)
     u = (
         np.log([rng.gamma(_PRIOR.noise_shape, 1 / _PRIOR.noise_rate)])

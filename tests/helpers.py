@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
+from bayes_compare.inference.solvers.choice import solver_for
+
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
 
@@ -171,3 +173,7 @@ def assert_tables_fit(page):
     page.emulate_media(media="screen")
     page.set_viewport_size({"width": 380, "height": 800})
     return sum(wide for wide, _, _ in found)
+
+
+def optimum_of(model, data):
+    return solver_for(model, data).optimise(np.random.default_rng(0))

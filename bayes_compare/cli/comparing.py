@@ -1,9 +1,11 @@
 """`run`."""
 
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from ..comparison.advice import Advice, command_line
 from ..comparison.analysis import Analysis
 from ..comparison.record import JointRecord, Record
 from ..comparison.run import run as compare
@@ -19,16 +21,16 @@ from ..errors import InputError
 from ..inference.threads import one_thread
 from ..methods import resolve_all
 from ..models.prior import parse_prior
-from ..problem.datasets import datasets_for
-from ..problem.recipe import Recipe
 from ..report.coefficients import coefficient_block
 from ..report.components import component_block
 from ..report.drawing import require_format
-from ..result import MARKS, as_result
+from ..result import MARKS, JointComparison, as_result
+from ..selection.datasets import datasets_for
+from ..selection.recipe import Recipe
 from ..storage.exhibits import REPORT
 from ..storage.files import require_writable
 from .equations import model_of
-from .invocation import as_typed, default_folder, saved_command
+from .invocation import default_folder, saved_flags, unsaved_flags
 from .terminal import assignments, bullets, names, reading, show_table, tell, tell_warnings
 
 
@@ -43,10 +45,8 @@ def run(data: str, out: Path | None, jobs: int, quiet: bool, figures: str, **opt
         options["likelihood"],
         options["transform"],
     )
-    methods, bundled = (
-        resolve_all(options["methods"]),
-        None if Path(data).is_file() else BUNDLED.get(data),
-    )
+    methods = resolve_all(options["methods"])
+    bundled = None if Path(data).is_file() else BUNDLED.get(data)
     stated = recipe.formula.left.target if recipe.formula else ""
     recipe, datasets, tests = _read(
         recipe,
@@ -54,12 +54,16 @@ def run(data: str, out: Path | None, jobs: int, quiet: bool, figures: str, **opt
         options["target"] or stated or (bundled.target if bundled else None),
         options,
     )
+    as_typed = unsaved_flags(options["test"], out, jobs, figures)
+    source, flags = Path(data).name, saved_flags(options, datasets[0])
     out = out or default_folder(datasets[0])
     require_writable(out, MARKS)
     if not quiet:
-        first, targets = datasets[0], listed(each.schema.target for each in datasets)
+        first, predicted = datasets[0], listed(each.schema.target for each in datasets)
         used = listed(column.description for column in first.schema.columns)
-        tell(f"Using {len(first):,} of {first.table_rows:,} rows to predict {targets} from {used}.")
+        tell(
+            f"Using {len(first):,} of {first.table_rows:,} rows to predict {predicted} from {used}."
+        )
     for note in dict.fromkeys(note for each in (*datasets, *(tests or ())) for note in each.notes):
         tell(f"Note: {note}")
     record = compare(
@@ -69,7 +73,9 @@ def run(data: str, out: Path | None, jobs: int, quiet: bool, figures: str, **opt
         methods,
         jobs=jobs,
         progress=not quiet,
-        command=saved_command(data, options, datasets[0]),
+        command=command_line(source, flags),
+        source=source,
+        flags=flags,
         credit=bundled.credit if bundled else "",
         **{name: options[name] for name in ("folds", "level", "correlation", "sensitivity")},
     )
@@ -94,9 +100,10 @@ def run(data: str, out: Path | None, jobs: int, quiet: bool, figures: str, **opt
             _show_coefficients(part, recipe.prior.flat_weights)
             if table := component_block(part):
                 show_table(f"Variance components for {part.data.schema.target}", table)
-        if advice := result.advice():
-            typed = (as_typed(each, data, options["test"]) for each in advice)
-            print("To follow the advice above:", *typed, sep="\n  ", end="\n\n")
+        targets = result.targets.values() if isinstance(result, JointComparison) else [result]
+        advice = (Advice(each._record, data, as_typed).commands(each._remedies) for each in targets)
+        if lines := dict.fromkeys(chain(*advice)):
+            print("To follow the advice above:", *lines, sep="\n  ", end="\n\n")
         print(f"Report: {out / REPORT}")
     return int(any(each.error for _, each in outcomes))
 

@@ -1,6 +1,5 @@
 """What is kept of how `run` was called, and where it writes by default."""
 
-import shlex
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -8,39 +7,38 @@ from typing import Any
 
 import numpy as np
 
-from ..comparison.advice import typed_list
 from ..data.dataset import Dataset
 from ..errors import InputError
+from ..findings import flag_of, typed
 from ..storage import results as storage
 
 _FOLDER = "bayes-compare-results"
 
 
-def saved_command(path: str, options: dict[str, Any], data: Dataset) -> str:
-    """Every option that decides the numbers, spelled out. A report is passed on, so files have only their
-    names, and the columns that were used stand in for those that were ignored."""
+def saved_flags(options: dict[str, Any], data: Dataset) -> dict[str, str]:
+    """Every option that decides the numbers, with an empty value for a switch. A report is passed on, so
+    files have only their names, and the columns that were used stand in for those that were ignored."""
     options = options | {"test": options["test"] and Path(options["test"]).name}
     if options["ignore"]:
-        used = typed_list([each.name for each in data.schema.columns])
-        options |= {"ignore": None, "inputs": used}
-    words = ["bayes-compare", "run", Path(path).name]
+        options |= {"ignore": None, "inputs": [each.name for each in data.schema.columns]}
+    flags = {}
     for name, value in options.items():
         if name == "scale":
-            words += [] if value else ["--no-scale"]
-        elif isinstance(value, bool):
-            words += [f"--{name}"] * value
-        elif value is not None and value != "":
-            words += [f"--{name.replace('_', '-')}", str(value)]
-    return shlex.join(words)
+            name, value = "no-scale", not value
+        if value is not None and value is not False and value != "":
+            flags[flag_of(name)] = "" if value is True else typed(value)
+    return flags
 
 
-def as_typed(command: str, path: str, test: str | None) -> str:
-    """A saved command with its paths put back, for the terminal."""
-    words = shlex.split(command)
-    words[2] = path
-    if test and "--test" in words:
-        words[words.index("--test") + 1] = test
-    return shlex.join(words)
+def unsaved_flags(test: str | None, out: Path | None, jobs: int, figures: str) -> dict[str, str]:
+    """Those that a saved run leaves out or shortens, as they were typed."""
+    given = {
+        "test": test,
+        "out": out,
+        "jobs": None if jobs == 1 else jobs,
+        "figures": None if figures == "svg" else figures,
+    }
+    return {name: str(value) for name, value in given.items() if value}
 
 
 def default_folder(data: Dataset) -> Path:

@@ -55,8 +55,9 @@ def predict(
         *PREDICTED,
         "extrapolated",
         "note",
-        *["target"] * (len(targets) > 1),
     ]
+    if len(targets) > 1:
+        columns.append("target")
     table = pd.concat(frames)[
         [*columns, "function_lower", "function_upper", *between_groups(first)]
     ]

@@ -1,22 +1,20 @@
-"""Turn the advice in a message into whole commands.
+"""Render remedies as whole commands: the run's own, with the remedy's changes."""
 
-A message advises an option by writing its flag and then its keyword: --model gp (model="gp"). Messages
-are saved as text, so that form is what is read here. The command is the run's own, with that option
-changed, and with whatever could not go with it changed too.
-"""
-
-import re
 import shlex
-from collections.abc import Iterator
-from csv import writer
-from io import StringIO
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
+from ..errors import InputError
+from ..findings import Remedy, flag_of, typed
+from ..methods import resolve
 from ..models.formulas import formula_of
 from ..options import DEFAULT_METHODS
+from ..selection.recipe import Recipe
+from ..selection.remedies import Options
 from .record import Record
 
-_OPTIONS = "model|noise|likelihood|transform|prior|methods|folds|group|group-slopes|time"
-_ADVICE = re.compile(rf"""--({_OPTIONS}) ((?:'[^']*'|"[^"]*"|[^\s'"])+) \(\w+=""")
 _DEFAULTS = {
     **dict.fromkeys(("model", "transform", "noise", "correlation"), "auto"),
     "likelihood": "gaussian",
@@ -24,101 +22,122 @@ _DEFAULTS = {
     "level": "0.95",
     "seed": "0",
 }
-_SWITCHES = ("--no-scale", "--sensitivity")
-_COUNTS = ("poisson", "negative-binomial")
-# What Python's `compare` has no keyword for.
-_FLAGS_ONLY = ("target", "inputs", "ignore", "categories", "start", "bounds", "priors")
-# The options of methods that need independent rows with Gaussian noise.
-_GAUSSIAN_ONLY = r":(hessian|reestimate|resampling|combine|form|noise_fit)=[^:]*"
 
-# By flag, its new value; or None to leave it out.
-Changes = dict[str, str | None]
+# By keyword or by flag, its new value; or None to leave it out.
+Changes = dict[str, Any]
 
 
-def commands(text: str, record: Record) -> tuple[str, ...]:
-    """One for each option that the text advises and the run does not have already. For a run in
-    Python, the keywords to change."""
-    found, command = [], record.settings.command
-    for option, value in _ADVICE.findall(text):
-        if changes := _changes(record, option, shlex.split(value)[0]):
-            cli = command.startswith("bayes-compare")
-            found.append(_command(command, changes) if cli else _keywords(changes))
-    return tuple(dict.fromkeys(found))
+@dataclass(frozen=True, eq=False)
+class Advice:
+    """source, flags: in place of the saved ones, which have no paths and say nothing of where to write."""
+
+    record: Record
+    source: str = ""
+    flags: Mapping[str, str] = field(default_factory=dict)
+
+    def offered(self, remedies: Iterable[Remedy]) -> tuple[Remedy, ...]:
+        """Those that would be accepted."""
+        options = self._options
+        return tuple(filter(None, map(options.offered, remedies))) if options else ()
+
+    def commands(self, remedies: Iterable[Remedy]) -> tuple[str, ...]:
+        """One for each offered remedy that the run does not have already. For a run in Python, the
+        keywords to change."""
+        render = self._command if self.record.settings.source else _keywords
+        changes = filter(None, map(self._changes, self.offered(remedies)))
+        return tuple(dict.fromkeys(map(render, changes)))
+
+    @cached_property
+    def _options(self) -> Options | None:
+        """None if every method failed."""
+        used, fits = self.record.settings, self.record.fits.values()
+        if not fits:
+            return None
+        recipe = Recipe(
+            used.model, used.noise, used.prior, used.seed, used.likelihood, used.transform
+        )
+        recipe = replace(recipe, correlated=used.correlation not in ("auto", "none"))
+        return Options(recipe, self.record.data, next(iter(fits)).parts[0].model, used.level)
+
+    def _changes(self, remedy: Remedy) -> Changes:
+        """With the methods of the whole comparison in place of any one method."""
+        changes = {name: value for name, value in remedy.items() if name != "method"}
+        names = [each.name for each in self.record.outcomes if not each.external]
+        methods = self._able(remedy, names) if changes else _with_method(names, remedy["method"])
+        return changes if methods == names else changes | {"methods": methods}
+
+    def _able(self, remedy: Remedy, names: list[str]) -> list[str]:
+        """Those of these methods that can fit the changed model, without any options that cannot."""
+        assert self._options is not None
+        changed, able = self._options.changed(remedy), []
+        for name in names:
+            try:
+                nearest = changed.nearest(resolve(name))
+            except InputError:  # It is the user's own, and its name does not say what it can fit.
+                able.append(name)
+            else:
+                able += [nearest.name] if nearest else []
+        return list(dict.fromkeys(able)) or ["evidence"]
+
+    def _command(self, changes: Changes) -> str:
+        settings = self.record.settings
+        changed = {
+            flag_of(name): value for name, value in (self._companions(changes) | changes).items()
+        }
+        # Where to write comes last, so that the saved command is the start of the one that is shown.
+        last = {name: value for name, value in self.flags.items() if name not in settings.flags}
+        flags = (
+            {name: self.flags.get(name, value) for name, value in settings.flags.items()}
+            | changed
+            | last
+        )
+        kept = {name: typed(value) for name, value in flags.items() if value is not None}
+        return command_line(
+            self.source or settings.source,
+            {name: value for name, value in kept.items() if value != _DEFAULTS.get(name)},
+        )
+
+    def _companions(self, changes: Changes) -> Changes:
+        """The flags that keep the same columns in use, where the changes would alter which are chosen."""
+        schema, found = self.record.data.schema, Changes()
+        inputs = [each.name for each in schema.columns]
+        if (
+            "model" in changes
+            and formula_of(self.record.settings.model)
+            and not formula_of(changes["model"])
+        ):
+            found |= {
+                "start": None,
+                "bounds": None,
+                "priors": None,
+                "target": schema.target,
+                "inputs": inputs,
+            }
+        if "target_sd" in changes:
+            found["inputs"] = inputs
+        if changes.get("group") in inputs and "inputs" in self.record.settings.flags:
+            found["inputs"] = [each for each in inputs if each != changes["group"]]
+        return found
 
 
-def _changes(record: Record, option: str, value: str) -> Changes:
-    used, methods = record.settings, [each.name for each in record.outcomes if not each.external]
-    if option == "methods":
-        present = value in (each.partition(":")[0] for each in methods)
-        return {} if present else {"methods": ",".join([*methods, value])}
-    if vars(used).get(option) == value:
-        return {}
-    changes: Changes = {option: value, **dict(_clashes(record, option, value))}
-    structured = option in ("group", "time") or value in _COUNTS
-    if structured or (option in ("likelihood", "noise") and value not in ("gaussian", "constant")):
-        unable = ("exact", "conformal")[: 1 + structured]
-        kept = [each for each in methods if each.partition(":")[0] not in unable]
-        kept = [re.sub(_GAUSSIAN_ONLY, "", each) if option != "noise" else each for each in kept]
-        if kept != methods:
-            changes["methods"] = ",".join(dict.fromkeys(kept or ["evidence"]))
-    return changes
+def command_line(source: str, flags: Mapping[str, str]) -> str:
+    """`run` on these data. A flag with an empty value is a switch."""
+    words = ["bayes-compare", "run", source]
+    for name, value in flags.items():
+        words += [f"--{name}", value] if value else [f"--{name}"]
+    return shlex.join(words)
 
 
-def _clashes(record: Record, option: str, value: str) -> Iterator[tuple[str, str | None]]:
-    used, data = record.settings, record.data
-    inputs, formula = [each.name for each in data.schema.columns], formula_of(used.model)
-    counts, dependent = value in _COUNTS, option in ("group", "time")
-    # A formula cannot be rewritten for the user, so the default curve stands in for it.
-    if leaves_formula := bool(formula) and option == "group" and value in inputs:
-        yield "model", "auto"
-    if formula and (option == "model" or leaves_formula):
-        yield from dict.fromkeys(("start", "bounds", "priors")).items()
-        yield from {"target": data.schema.target, "inputs": typed_list(inputs)}.items()
-        yield from [("transform", "log")] * (data.log_target and used.transform != "log")
-    if option == "model" and value.startswith(("gp", "stack", "mlp", "auto")):
-        yield from [("prior", None)] * used.prior.is_about_weights
-    if option == "group" and value in inputs:
-        yield "inputs", typed_list([each for each in inputs if each != value])
-    if (dependent or counts) and used.model.startswith(("mlp", "stack", "average")):
-        yield "model", "basis" if used.model == "average" else "gp"
-    if dependent and used.likelihood not in ("gaussian", *_COUNTS):
-        yield "likelihood", "gaussian"
-    if option == "likelihood" and value != "gaussian":
-        if data.target_sd is not None:
-            yield from {"target-sd": None, "inputs": typed_list(inputs)}.items()
-        yield from [("input-sd", None)] * (data.input_sd is not None)
-    if counts:
-        yield from [("noise", "auto")] * (used.noise not in ("auto", "constant"))
-        yield from [("transform", "none")] * (used.transform == "log")
-    if (dependent or option == "likelihood") and used.correlation not in ("auto", "none"):
-        yield "correlation", "auto"
-
-
-def typed_list(names: list[str]) -> str:
-    """As a list is typed."""
-    writer(text := StringIO(), lineterminator="").writerow(names)
-    return text.getvalue()
-
-
-def _command(command: str, changes: Changes) -> str:
-    head, words, options = (given := shlex.split(command))[:3], iter(given[3:]), Changes()
-    for word in words:
-        options[word[2:]] = "" if word in _SWITCHES else next(words)
-    for name, value in (options | changes).items():
-        if value is not None and value != _DEFAULTS.get(name):
-            head += [f"--{name}", *[value] * bool(value)]
-    return shlex.join(head)
+def _with_method(names: list[str], wanted: str) -> list[str]:
+    """A method with options takes the place of the one that it varies. Any other is added, if it is new."""
+    keyword = wanted.partition(":")[0]
+    alike = [each for each in names if each.partition(":")[0] == keyword]
+    if not alike:
+        return [*names, wanted]
+    if wanted == keyword or wanted in alike:
+        return names
+    return [wanted if each == alike[0] else each for each in names]
 
 
 def _keywords(changes: Changes) -> str:
-    return ", ".join(
-        f"{name.replace('-', '_')}={_in_python(name, value)}"
-        for name, value in changes.items()
-        if name not in _FLAGS_ONLY
-    )
-
-
-def _in_python(name: str, value: str | None) -> str:
-    if value and name in ("folds", "prior"):
-        return value if name == "folds" else "bc.Prior.flat()"
-    return repr(value.split(",") if value and name in ("methods", "group-slopes") else value)
+    return ", ".join(f"{name}={value!r}" for name, value in changes.items())

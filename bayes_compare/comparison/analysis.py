@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
+from ..findings import with_code
 from ..fits.fit import Fit
-from ..fits.fitted import holds_kernel
+from ..fits.fitted import holds_kernel, integrates_kernel
 from ..fits.relevance import noise_relevance, relevance
-from ..problem.cautions import integrates_kernel
+from ..selection.problem import NOISE_HELD
 from .agreement import Probed, agreement, at_probes
 from .record import Record
 from .scores import clusters_of, coverage_by_region, design_effect
@@ -39,6 +40,7 @@ class Analysis:
             fits,
             key=lambda fit: (
                 not fit.trusted,
+                with_code(fit.checks, NOISE_HELD) is not None,
                 fit.conformity is not None,
                 holds_kernel(fit),
                 order.index(fit.fidelity),
@@ -117,8 +119,9 @@ class Analysis:
     def main_inputs(self) -> list[int]:
         """As `ranked_inputs`, but one that the noise depends on comes second at the latest."""
         ranked, noise = self.ranked_inputs, self.noise_input
-        matters = noise is not None and self.noise_relevance[noise] > _NOISE_MATTERS
-        return list(dict.fromkeys([ranked[0], *[noise or 0] * bool(matters), *ranked]))
+        if noise is None or not self.noise_relevance[noise] > _NOISE_MATTERS:
+            return ranked
+        return list(dict.fromkeys([ranked[0], noise, *ranked]))
 
     @property
     def best_first(self) -> dict[str, Fit]:

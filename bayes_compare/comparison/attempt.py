@@ -11,13 +11,13 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..external import External
 from ..external.running import predict
+from ..findings import Finding, fault
 from ..fits.fit import Fit
-from ..fits.fitted import holds_kernel
+from ..fits.fitted import holds_kernel, integrates_kernel
 from ..fits.transformed import predictor_of
 from ..inference.threads import one_thread
 from ..methods import Exact, Method
-from ..problem.cautions import integrates_kernel
-from ..problem.problem import Problem
+from ..selection.problem import Problem
 from .scores import score_output
 
 
@@ -27,10 +27,15 @@ class Attempt:
 
     fit: Fit | None = None
     scores: Any = None
-    doubt: str = ""
+    doubt: Finding | None = None
     error: str = ""
     seconds: float = 0.0
     compile_seconds: float = 0.0
+
+    @property
+    def reason(self) -> str:
+        """Why it failed or is not trusted, if either is so."""
+        return self.doubt.text if self.doubt else self.error
 
 
 def attempt(method: Method, problem: Problem, score: Callable[[Fit], Any] | None = None) -> Attempt:
@@ -48,7 +53,7 @@ def attempted(solve: Callable[[], Fit], score: Callable[[Fit], Any] | None) -> A
                 raise FloatingPointError("its error bars are not finite")
         except Exception as error:
             return Attempt(error=reason(error), seconds=time.perf_counter() - started)
-    doubt = "" if fit.trusted else next(iter(fit.warnings), "The method gave no reason.")
+    doubt = None if fit.trusted else fit.checks[0]
     return Attempt(fit, scores, doubt, "", seconds, fit.diagnostics.get("compile_seconds", 0.0))
 
 
@@ -66,7 +71,8 @@ def external_attempt(
         try:
             output, doubt = predict(method, train, test, level, rng)
             seconds = time.perf_counter() - started
-            return Attempt(None, score_output(output, test, level, counts), doubt, "", seconds)
+            scores = score_output(output, test, level, counts)
+            return Attempt(None, scores, fault("method", doubt) if doubt else None, "", seconds)
         except Exception as error:
             return Attempt(error=reason(error), seconds=time.perf_counter() - started)
 
@@ -78,13 +84,15 @@ def reason(error: Exception) -> str:
 def reference(problem: Problem, fits: Iterable[Fit | None]) -> Fit | None:
     """Quadrature where it applies, whether or not it was asked for; else a converged sampler.
     A sampler that fitted several targets together knows more than quadrature on one."""
-    found = sorted(filter(None, fits), key=lambda fit: (not fit.joint, fit.fidelity != "exact"))
+    # A method that can fit only constant noise may have solved another problem.
+    same = [fit for fit in fits if fit and not (problem.steady and fit.noise == "constant")]
+    found = sorted(same, key=lambda fit: (not fit.joint, fit.fidelity != "exact"))
     settled = any(
         fit.fidelity == "exact"
         or (fit.trusted and fit.fidelity == "sampled" and integrates_kernel(fit))
         for fit in found
     )
-    if all(model.conjugate for model in problem.models) and not settled:
+    if all(model.conjugate for model in problem.choice.models) and not settled:
         found.insert(sum(fit.joint for fit in found), attempt(Exact(), problem).fit)  # type: ignore[arg-type]
     # Quadrature holds a Gaussian process's length scales, which a sampler may not.
     found.sort(key=lambda fit: bool(fit and holds_kernel(fit)))

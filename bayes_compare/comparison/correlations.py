@@ -10,9 +10,9 @@ from ..arrays import spaced
 from ..data.text import listed, with_error
 from ..models.correlation import pairs
 from .analysis import Analysis
-from .findings import findings
+from .findings import statements
 from .record import JointRecord
-from .verdict import Finding
+from .verdict import Statement
 
 
 def correlation_table(record: JointRecord) -> pd.DataFrame:
@@ -38,10 +38,10 @@ def correlation_table(record: JointRecord) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).set_index(columns[:3])
 
 
-def correlation_findings(record: JointRecord) -> Iterator[Finding]:
+def correlation_findings(record: JointRecord) -> Iterator[Statement]:
     table, first = correlation_table(record), record.records[0]
     if table.empty:
-        yield Finding(
+        yield Statement(
             "Each target's noise was taken as independent of the others'.",
             "The methods ml and hmc can fit its correlation, with Gaussian noise and no known errors.",
         )
@@ -76,11 +76,11 @@ def correlation_findings(record: JointRecord) -> Iterator[Finding]:
     if others := [each.name for each in first.outcomes if each.name not in methods]:
         detail += f" {listed(others)} take{'s' * (len(others) == 1)} each target by itself."
     if method in doubted:
-        yield Finding(
+        yield Statement(
             f"Do not trust the correlations: {method} failed its own checks.", detail, "warning"
         )
     else:
-        yield Finding(
+        yield Statement(
             "The targets' noise is correlated."
             if len(clear)
             else "There is no clear correlation in the targets' noise.",
@@ -88,11 +88,13 @@ def correlation_findings(record: JointRecord) -> Iterator[Finding]:
         )
 
 
-def joint_findings(record: JointRecord, analyses: Sequence[Analysis]) -> list[Finding]:
+def joint_findings(record: JointRecord, analyses: Sequence[Analysis]) -> list[Statement]:
     """The correlation, and each target's verdict and warnings."""
     found = list(correlation_findings(record))
     for analysis in analyses:
-        own = [each for n, each in enumerate(findings(analysis)) if n < 2 or each.tone == "warning"]
+        own = [
+            each for n, each in enumerate(statements(analysis)) if n < 2 or each.tone == "warning"
+        ]
         found += [
             replace(each, headline=f"{analysis.record.data.schema.target}: {each.headline}")
             for each in own

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ..data.text import listed, number, percent, with_error
+from ..findings import Finding, use, with_code
 from ..fits.predictor import modelled
 from ..fits.summary import typical_sds
-from .advice import commands
+from .advice import Advice
 from .analysis import Analysis
 from .model_findings import model, network, parameters
 from .noise_findings import tails, variation
@@ -20,11 +21,12 @@ from .verdict import (
     AGREE,
     MATERIAL,
     TOO_NARROW,
-    Finding,
+    Statement,
     lacking_density,
     miscalibrated,
     recommended,
     standard_name,
+    told_already,
     trailing,
     uneven_regions,
     verdict,
@@ -35,7 +37,7 @@ from .verdict import (
 _APART = 2.0
 
 
-def findings(analysis: Analysis) -> list[Finding]:
+def statements(analysis: Analysis) -> list[Statement]:
     """The verdict first. Each command is given once."""
     finders = (
         _faults,
@@ -56,47 +58,50 @@ def findings(analysis: Analysis) -> list[Finding]:
         network,
     )
     found = [finding for finder in finders for finding in finder(analysis)]
-    advised: list[Finding] = []
-    for each in (*verdict(analysis, found), *found):
+    first = list(verdict(analysis, found))
+    found = [each for each in found if not (first and each == first[0])]
+    advice, advised = Advice(analysis.record), list[Statement]()
+    for each in (*first, *found):
+        remedies = advice.offered(each.remedies)
+        detail = " ".join(filter(None, [each.detail, *(remedy.text for remedy in remedies)]))
         given = {line for earlier in advised for line in earlier.commands}
-        lines = (line for line in commands(each.detail, analysis.record) if line not in given)
-        advised.append(replace(each, commands=tuple(lines)))
+        lines = tuple(line for line in advice.commands(remedies) if line not in given)
+        advised.append(replace(each, detail=detail, remedies=remedies, commands=lines))
     return advised
 
 
-def _faults(analysis: Analysis) -> Iterator[Finding]:
+def _faults(analysis: Analysis) -> Iterator[Statement]:
     """A reason that several methods share is given once."""
-    untrusted: dict[str, list[str]] = {}
+    untrusted: dict[str, tuple[Finding, list[str]]] = {}
     for each in analysis.record.outcomes:
         if each.error:
-            yield Finding(f"{each.name} failed.", each.error, "warning", (each.name,))
+            yield Statement(f"{each.name} failed.", each.error, "warning", (each.name,))
         elif not each.trusted:
-            untrusted.setdefault(next(iter(each.warnings), ""), []).append(each.name)
-    for reason, names in untrusted.items():
-        yield Finding(f"Do not trust {listed(names)} here.", reason, "warning", tuple(names))
+            reason = next(found for found in each.checks if found.severity == "fault")
+            untrusted.setdefault(reason.text, (reason, []))[1].append(each.name)
+    for reason, names in untrusted.values():
+        headline = f"Do not trust {listed(names)} here."
+        yield Statement(
+            headline, reason.text, "warning", tuple(names), remedies=told_already(reason)
+        )
 
 
-def _objections(analysis: Analysis) -> Iterator[Finding]:
-    """Those that the verdict had no room for."""
-    record = analysis.record
-    in_verdict = any(fit.trusted for fit in record.fits.values())
-    for each in record.objections[in_verdict:]:
-        yield Finding(each.headline, each.detail, "warning")
+def _objections(analysis: Analysis) -> Iterator[Statement]:
+    """The findings about the model that have a headline."""
+    return (Statement.of(each) for each in analysis.record.checks if each.headline)
 
 
-def _size(analysis: Analysis) -> Iterator[Finding]:
+def _size(analysis: Analysis) -> Iterator[Statement]:
     if analysis.lead is None:
         return
     name = recommended(analysis) or analysis.lead.method
     row = analysis.table.loc[name]
     share = (row.noise_sd / row.total_sd) ** 2
     portion = "Over 99%" if share > 0.995 else f"{share:.0%}"
-    relative, split = (
-        "",
-        (
-            f"{portion} of that variance is noise (sd {number(row.noise_sd)}), which more rows would not "
-            f"reduce. The rest is doubt about the curve (sd {number(row.function_sd)}), which they would."
-        ),
+    relative = ""
+    split = (
+        f"{portion} of that variance is noise (sd {number(row.noise_sd)}), which more rows would not "
+        f"reduce. The rest is doubt about the curve (sd {number(row.function_sd)}), which they would."
     )
     if "group_sd" in row:
         split = (
@@ -110,15 +115,16 @@ def _size(analysis: Analysis) -> Iterator[Finding]:
         relative = (
             f" On this log scale the bar grows with the prediction: it is a factor of {factor:.2f}."
         )
-    yield Finding(
+    yield Statement(
         f"A prediction of {analysis.record.data.schema.target} has a typical error bar of "
         f"±{number(row.total_sd)} (one sd).",
         f"{split} These figures are from {name}.{relative}"
-        + " Here the noise includes the model's lack of fit." * bool(analysis.record.lack_of_fit),
+        + " Here the noise includes the model's lack of fit."
+        * bool(with_code(analysis.record.checks, "lack-of-fit")),
     )
 
 
-def _noise_agreement(analysis: Analysis) -> Iterator[Finding]:
+def _noise_agreement(analysis: Analysis) -> Iterator[Statement]:
     record, noise = analysis.record, analysis.table.noise_sd.dropna()
     if len(noise) > 1:
         span = (
@@ -127,31 +133,30 @@ def _noise_agreement(analysis: Analysis) -> Iterator[Finding]:
         )
         agree = noise.max() <= AGREE * noise.min()
         if agree and (widest := _widest_noise_gap(analysis)) > 1.5:
-            agree, span = (
-                False,
-                f"{span} Over a tenth of the range they differ by {widest:.1f} times or more.",
-            )
-        yield Finding(f"The methods {'agree' if agree else 'disagree'} about the noise.", span)
+            agree = False
+            span = f"{span} Over a tenth of the range they differ by {widest:.1f} times or more."
+        yield Statement(f"The methods {'agree' if agree else 'disagree'} about the noise.", span)
     if record.reference is None and len(noise) > 1:
-        yield Finding(
-            "There is no reference to check the methods against.", _no_reference(analysis)
+        tried = any(each.name.startswith("hmc") for each in record.outcomes)
+        yield Statement(
+            "There is no reference to check the methods against.",
+            _no_reference(analysis),
+            remedies=() if tried else (use("Add it to the others: {}.", method="hmc"),),
         )
 
 
 def _no_reference(analysis: Analysis) -> str:
-    tried = any(each.name.startswith("hmc") for each in analysis.record.outcomes)
-    add = ' Add it to the others: --methods hmc (methods="hmc").' * (not tried)
     if analysis.lead and analysis.lead.parts[0].model.latent:
-        return f"That takes a converged hmc.{add}"
+        return "That takes a converged hmc."
     if analysis.lead and analysis.lead.model == "gp":
         return (
             "That takes a converged hmc, or exact, which needs constant Gaussian noise and holds the "
-            f"length scales.{add}"
+            "length scales."
         )
-    return f"That takes exact, which needs a basis with constant noise, or a converged hmc.{add}"
+    return "That takes exact, which needs a basis with constant noise, or a converged hmc."
 
 
-def _curve_agreement(analysis: Analysis) -> Iterator[Finding]:
+def _curve_agreement(analysis: Analysis) -> Iterator[Statement]:
     table = analysis.against_standard
     if table is None:
         return
@@ -164,14 +169,14 @@ def _curve_agreement(analysis: Analysis) -> Iterator[Finding]:
             place, note = "Beyond the data", " No held-out row tests error bars out there."
         if gaps:
             narrow = (own.function_sd_ratio < TOO_NARROW) | (own.low_function_sd_ratio < 1 / _APART)
-            yield Finding(
+            yield Statement(
                 f"{place}, the doubt about the curve depends on the method.",
                 f"Against {against}, the function sd is {listed(gaps)}.{note}",
                 "warning" if narrow.any() else "plain",
                 tuple(own.index[narrow]),
             )
         else:
-            yield Finding(
+            yield Statement(
                 f"{place}, the doubt about the curve does not depend on the method.",
                 f"On average, each function sd is within {AGREE - 1:.0%} of {against}.{note}",
             )
@@ -192,10 +197,10 @@ def _widest_noise_gap(analysis: Analysis) -> float:
     return float(np.quantile(sds.max(axis=0) / sds.min(axis=0), 0.9))
 
 
-def _best(analysis: Analysis) -> Iterator[Finding]:
+def _best(analysis: Analysis) -> Iterator[Statement]:
     held_out, void = analysis.record.held_out, void_scores(analysis)
     if void:
-        yield Finding(
+        yield Statement(
             f"The held-out scores of {listed(void)} mean little.",
             "They come from fits that failed their own checks, so they are not ranked.",
         )
@@ -209,19 +214,19 @@ def _best(analysis: Analysis) -> Iterator[Finding]:
         for name in behind or table.index[-1:]
     )
     if behind:
-        yield Finding(
+        yield Statement(
             f"{listed(behind)} predict{'s' if len(behind) == 1 else ''} held-out rows "
             f"{'clearly' if far else 'slightly'} worse.",
             f"In log density per row, {table.index[0]} leads {gaps}.",
         )
     else:
-        yield Finding(
+        yield Statement(
             "There is no clear difference in how well the methods predict.",
             f"In held-out log density per row, the widest gap is that {table.index[0]} leads {gaps}.",
         )
 
 
-def _without_density(analysis: Analysis) -> Iterator[Finding]:
+def _without_density(analysis: Analysis) -> Iterator[Statement]:
     """An external method with no log density is ranked by the one score that every method has."""
     held_out, lacking = analysis.record.held_out, lacking_density(analysis)
     if not lacking or len(held_out) < 2:
@@ -232,13 +237,13 @@ def _without_density(analysis: Analysis) -> Iterator[Finding]:
         f"{name} by {with_error(table.difference[name], table.difference_se[name])}"
         for name in others or table.index[1:2]
     )
-    yield Finding(
+    yield Statement(
         f"{listed(lacking)} {'have' if lacking[1:] else 'has'} no density to score.",
         f"By the interval score, which charges for width and for misses, {best} leads {gaps}.",
     )
 
 
-def _calibration(analysis: Analysis) -> Iterator[Finding]:
+def _calibration(analysis: Analysis) -> Iterator[Statement]:
     record = analysis.record
     if not record.held_out:
         return
@@ -249,7 +254,7 @@ def _calibration(analysis: Analysis) -> Iterator[Finding]:
     chance = 100 * np.sqrt(level * (1 - level) / worth)
     decimals = max(int(np.ceil(-np.log10(chance))), 0)
     if wrong:
-        yield Finding(
+        yield Statement(
             f"Some {percent(level)} intervals do not cover what they claim.",
             f"Of {rows:,} held-out rows, "
             + listed(f"{name} covers {share:.{max(decimals, 1)}%}" for name, share in wrong.items())
@@ -261,13 +266,13 @@ def _calibration(analysis: Analysis) -> Iterator[Finding]:
         span = " to ".join(
             dict.fromkeys(f"{each:.{decimals}%}" for each in (coverage.min(), coverage.max()))
         )
-        yield Finding(
+        yield Statement(
             f"The {percent(level)} intervals cover {span} of the {rows:,} held-out rows.",
             f"Chance alone moves that by {number(chance, 2)} points (one sd).",
         )
     covering = [name for name in coverage.index if name not in wrong] or list(wrong)
     if uneven := uneven_regions(analysis, covering):
-        yield Finding(
+        yield Statement(
             "Coverage is uneven across the input.",
             f"{uneven[0][1]} The model of the curve or of the noise does not fit there.",
             "warning",

@@ -13,8 +13,8 @@ from ..methods import Method
 from ..models.curves import FAMILIES
 from ..models.noise import CONSTANT, noise_candidates
 from ..models.specs import candidates
-from ..problem.combinations import latent_reason
-from ..problem.recipe import Recipe
+from ..selection.combinations import latent_reason
+from ..selection.recipe import Recipe
 
 _WORTH_SAYING = 90.0
 
@@ -30,9 +30,7 @@ def forecast(
         return ""
     length = f"{total / 60:.0f} minutes" if total < 7200 else f"{total / 3600:.0f} hours"
     notice = f"This may take about {length}. Fewer methods or folds, or a smaller model, would be quicker."
-    # A sampler's chains keep that many cores busy already.
-    busy = max(getattr(each, "chains", 1) for each in methods)
-    if (workers := min(cores() // busy, folds + 1)) > jobs:
+    if (workers := min(cores(), folds + 1)) > jobs:
         notice += f" So would --jobs {workers} (jobs={workers}), which gives the same numbers."
     return notice
 
@@ -42,16 +40,14 @@ def seconds(data: Dataset, recipe: Recipe, methods: Sequence[Method]) -> float:
     rows, inputs = data.inputs.shape
     specs = candidates(recipe.model, rows, inputs)
     varying = sum(each != CONSTANT for each in noise_candidates(recipe.noise, rows, inputs))
-    largest, multimodal = (
-        max(specs, key=lambda spec: spec.weights(inputs)),
-        FAMILIES[specs[0].family].multimodal,
-    )
+    largest = max(specs, key=lambda spec: spec.weights(inputs))
+    multimodal = FAMILIES[specs[0].family].multimodal
     work = Workload(
         rows, largest.weights(inputs), largest.size, multimodal, bool(varying), recipe.multimodal
     )
     total = sum(step_cost(rows, spec.weights(inputs)) for spec in specs)
     total = total * (TRAINING_STEPS if multimodal else 2) + varying * NOISE_CURVE_STEPS * work.step
-    total += sum(each.cost(work) if hasattr(each, "cost") else work.mode for each in methods)
+    total += sum(each.cost(work) for each in methods)
     return total * _product_seconds()
 
 

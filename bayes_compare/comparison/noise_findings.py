@@ -5,22 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arrays import Array, spaced
-from ..data.text import counted, listed, number
+from ..checks.outliers import OUTLIERS, heavy_tails, named_rows
+from ..data.text import counted, number
+from ..findings import use, with_code
 from ..fits.fit import Fit
 from ..fits.predictor import modelled
 from ..fits.transformed import predictor_of
-from ..problem.heavy_tails import heavy_tail_gain
-from ..problem.scales import LOG_ADVICE
 from .analysis import Analysis
-from .tails import far_out, outlying, standard_errors
-from .verdict import Finding
-
-# A likelihood ratio that Gaussian noise gives in about 1 data set of 500.
-_HEAVY = 4.0
-_MOST_NAMED = 8
+from .tails import normal_scores, outlying
+from .verdict import Statement
 
 
-def variation(analysis: Analysis) -> Iterator[Finding]:
+def variation(analysis: Analysis) -> Iterator[Statement]:
     if analysis.lead is None:
         return
     lead, noise = analysis.lead, "relative noise" if analysis.lead.data.log_target else "noise"
@@ -36,22 +32,19 @@ def variation(analysis: Analysis) -> Iterator[Finding]:
         sure = (
             "was allowed to vary" if log_odds is None else "varies" if log_odds > 3 else "may vary"
         )
-        yield Finding(
+        yield Statement(
             f"The {noise} {sure} with {cause}.",
             f"{span} ({lead.method}). {told}".strip(),
             pinned=sure == "varies",
         )
     elif log_odds is not None and log_odds > 1:
-        cure = 'To let it vary, use --noise auto (noise="auto").'
+        remedies = [use("To let it vary, use {}.", noise="auto")]
         if analysis.record.settings.noise == "auto":
-            cure = (
-                "One of these methods can fit only constant noise. Leave it out, and use --noise "
-                'varying (noise="varying").'
-            )
+            remedies = [use("It was held constant for this method. Use {}.", method="evidence")]
         headline = "Constant noise was imposed, and the data contradict it."
-        yield Finding(headline, f"{told} {cure}", "warning")
+        yield Statement(headline, told, "warning", remedies=tuple(remedies))
     elif log_odds is not None:
-        yield Finding(f"There is no good evidence that the {noise} varies.", told)
+        yield Statement(f"There is no good evidence that the {noise} varies.", told)
 
 
 def _by_input(fit: Fit, column: int, values: Array, sds: Array) -> str:
@@ -79,56 +72,37 @@ def odds(log_odds: float) -> str:
     return f"The evidence for {kinds} noise is {strength}, at {ratio} to 1."
 
 
-def tails(analysis: Analysis) -> Iterator[Finding]:
+def tails(analysis: Analysis) -> Iterator[Statement]:
+    """The outliers that no check has named."""
     lead = analysis.lead
     if lead is None or lead.conformity is not None:
         return
-    data, held = lead.data, analysis.record.held_out.get(lead.method)
-    likelihood = lead.parts[0].model.likelihood
-    if likelihood.heavy_tailed:
-        rows = outlying(lead, held if analysis.record.settings.folds else None)
-        if len(rows):
-            yield Finding(
-                f"{counted(len(rows), 'row')} {'is an outlier' if len(rows) == 1 else 'are outliers'}.",
-                f"{_named(analysis, rows)} Outliers barely move the curve, but the noise sd includes "
-                f"them. {_tail_weight(lead)}",
-            )
-        else:
-            yield Finding("No row is a clear outlier.", _tail_weight(lead))
-    elif likelihood.conjugate and data.censoring is None and data.groups is None:
-        some = spaced(len(data), 5000)
-        found = predictor_of(modelled(lead)).moments(data.modelled.inputs[some])
-        errors = own = (data.modelled.target[some] - found["mean"]) / found["total_sd"]
-        if held is not None:
-            errors = standard_errors(held, data.log_target).values
-        if np.abs(errors).max() > 2 and heavy_tail_gain(errors) > _HEAVY:
-            if held is not None and np.array_equal(held["row"], data.rows):
-                some, own = np.arange(len(data)), errors
-            skewed = data.target.min() > 0 and not data.log_target and np.mean(errors**3) > 0
-            first = f"They lie mostly above the curve, so first try {LOG_ADVICE}. " * bool(skewed)
-            cure = 'try --likelihood student (likelihood="student")'
-            if data.structure:
-                cure = "check them, since a series can be fitted only with Gaussian noise"
-            yield Finding(
-                "The errors have heavier tails than Gaussian noise would give.",
-                f"The worst is {np.abs(errors).max():.1f} error bars out. "
-                f"{_named(analysis, some[far_out(own)])} {first}If such rows are outliers, they pull "
-                f"the curve and widen every interval: {cure}.",
-                "warning",
-            )
+    if not lead.parts[0].model.likelihood.heavy_tailed:
+        yield from _hidden_outliers(analysis, lead)
+        return
+    held = analysis.record.held_out.get(lead.method)
+    rows = outlying(lead, held if analysis.record.settings.folds else None)
+    if not len(rows):
+        yield Statement("No row is a clear outlier.", _tail_weight(lead))
+        return
+    named = named_rows(lead.data, rows, analysis.ranked_inputs[0])
+    yield Statement(
+        f"{counted(len(rows), 'row')} {'is an outlier' if len(rows) == 1 else 'are outliers'}.",
+        f"{named} Outliers barely move the curve, but the noise sd includes them. {_tail_weight(lead)}",
+    )
 
 
-def _named(analysis: Analysis, rows: Array) -> str:
-    """A sentence on which of the training rows these are."""
-    data, column = analysis.record.data, analysis.ranked_inputs[0]
-    values, target = data.schema.values(data.inputs, column), data.schema.target
-    named = [
-        f"row {data.rows[n]} ({data.where(column, values[n])}, {target} is "
-        f"{data.target[n]:.12g})".replace(" -", " −")
-        for n in rows[:_MOST_NAMED]
-    ]
-    named += [f"{len(rows) - _MOST_NAMED:,} more"] * (len(rows) > _MOST_NAMED)
-    return f"Counting from 0: {listed(named)}."
+def _hidden_outliers(analysis: Analysis, lead: Fit) -> Iterator[Statement]:
+    """A noise curve swells to take in an outlier, which then shows only when it is held out."""
+    record = analysis.record
+    held, scored = record.held_out.get(lead.method), record.scored
+    if held is None or scored is None or not record.settings.folds or lead.noise == "constant":
+        return
+    if record.objections or with_code(record.checks, OUTLIERS) or scored.censoring is not None:
+        return
+    errors = normal_scores(held).values
+    positive = lead.data.target.min() > 0 and not lead.data.log_target
+    yield from map(Statement.of, heavy_tails(errors, scored, positive))
 
 
 def _tail_weight(fit: Fit) -> str:

@@ -9,13 +9,13 @@ from ..data.text import number
 from ..fits.predictor import modelled
 from ..fits.summary import typical_sds
 from .analysis import Analysis
-from .verdict import AGREE, Finding
+from .verdict import AGREE, Statement
 
 # A move of the mean, in total sds, that changes what a reader would conclude.
 _MOVED = 0.2
 
 
-def known_errors(analysis: Analysis) -> Iterator[Finding]:
+def known_errors(analysis: Analysis) -> Iterator[Statement]:
     lead = analysis.lead
     if lead is None or not lead.parts[0].model.likelihood.known_errors:
         return
@@ -38,13 +38,13 @@ def known_errors(analysis: Analysis) -> Iterator[Finding]:
     )
     if lead.data.target_sd is not None:
         detail += f" Scores use each row's own {data.schema.target_sd}; the bands use its root mean square."
-    yield Finding(
+    yield Statement(
         f"The errors that you gave explain {max(1 - (extra / total) ** 2, 0):.0%} of the noise variance.",
         detail,
     )
 
 
-def sensitivity(analysis: Analysis) -> Iterator[Finding]:
+def sensitivity(analysis: Analysis) -> Iterator[Statement]:
     shifts, fits = analysis.record.shifts, analysis.record.fits
     moved: dict[str, list[str]] = {}
     for each in shifts:
@@ -71,7 +71,7 @@ def sensitivity(analysis: Analysis) -> Iterator[Finding]:
         detail = "; ".join(
             f"{change} ({', '.join(dict.fromkeys(methods))})" for change, methods in moved.items()
         )
-        yield Finding(
+        yield Statement(
             "Some conclusions depend on the hyperprior.",
             f"Under a narrower or a wider one, {detail}.",
             "warning",
@@ -82,4 +82,4 @@ def sensitivity(analysis: Analysis) -> Iterator[Finding]:
             f"Under a narrower and a wider one, no sd changes by over {AGREE - 1:.0%}, and no curve "
             f"moves by over {_MOVED} of an error bar."
         )
-        yield Finding("The conclusions do not depend on the hyperprior.", detail)
+        yield Statement("The conclusions do not depend on the hyperprior.", detail)

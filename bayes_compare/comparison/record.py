@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import xarray as xr
 
 from ..data.dataset import Dataset
+from ..findings import Finding, has_fault
 from ..fits.fit import Fit
 from ..models.correlation import Correlation
 from ..models.prior import Prior
-from ..problem.objection import Objection
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,9 @@ class Settings:
     correlation: str = "auto"
     sensitivity: bool = False
     transform: str = "auto"
+    # For a run from the command line: its data's name, and each flag's value, which is empty for a switch.
+    source: str = ""
+    flags: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,25 +41,31 @@ class Outcome:
     held_out: by `row`, the prediction and its scores, from fits that did not see that row.
     seconds: the fit to all rows, without compilation. `total_seconds` includes folds and that.
     external: it is another library's model. It then has no `fit`, and `seconds` is for one fold.
+    treatment: what it did with each kind of hyperparameter.
     """
 
     name: str
     explanation: str
     fit: Fit | None
     held_out: xr.Dataset | None
-    warnings: tuple[str, ...]
+    checks: tuple[Finding, ...]
     error: str
     seconds: float
     total_seconds: float
     untrusted_folds: int = 0
     loo: Mapping[str, float] = field(default_factory=dict)
     external: bool = False
+    treatment: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(each.text for each in self.checks)
 
     @property
     def trusted(self) -> bool:
         """Whether it passed its own checks: on all rows, or for an external method in every fold."""
         if self.external:
-            return not (self.error or self.warnings)
+            return not (self.error or has_fault(self.checks))
         return bool(self.fit and self.fit.trusted)
 
 
@@ -93,11 +102,8 @@ class Record:
     network_gain: for a Gaussian process, or a basis that a search chose, a network's lead over it
         in a short trial, in log density per row, and the standard error of that.
     shifts: how the fits moved under other hyperpriors, if that was asked for.
-    lack_of_fit: the warning that the curve does not fit, if a Gaussian process showed that.
     basis_reason: why the model `auto` was a basis and not a Gaussian process, if it was.
-    asymmetry: why a symmetric interval misleads for an equation's parameters, if it does.
-    log_advice: the advice to take the target's logarithm, if the evidence for it is strong.
-    objections: the other assumptions that the rows contradict, the gravest first.
+    checks: the findings about the model, which all the methods share.
     """
 
     data: Dataset
@@ -109,11 +115,13 @@ class Record:
     versions: Mapping[str, str]
     network_gain: tuple[float, float] | None = None
     shifts: tuple[Shift, ...] = ()
-    lack_of_fit: str = ""
     basis_reason: str = ""
-    asymmetry: str = ""
-    log_advice: str = ""
-    objections: tuple[Objection, ...] = ()
+    checks: tuple[Finding, ...] = ()
+
+    @property
+    def objections(self) -> list[Finding]:
+        """The assumptions that the rows contradict, the gravest first."""
+        return [each for each in self.checks if each.severity == "objection"]
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -22,12 +22,12 @@ from ..methods import Method, own_methods
 from ..models.correlation import Correlation
 from ..models.likelihoods import parse_likelihood
 from ..models.specs import SEARCHES
-from ..problem.combinations import require_workable
-from ..problem.multi_target import correlation_for
-from ..problem.problem import Problem
-from ..problem.recipe import Recipe
-from ..problem.scales import require_positive
-from ..problem.setup import set_up
+from ..selection.combinations import require_workable
+from ..selection.multi_target import correlation_for
+from ..selection.problem import Problem
+from ..selection.recipe import Recipe
+from ..selection.scales import require_positive
+from ..selection.setup import set_up
 from ..workers import DIED, in_workers
 from .attempt import Attempt, reference
 from .folds import default_held_out_rows, held_out_rows
@@ -67,7 +67,10 @@ def run(
     if tests is not None and folds is not None:
         raise InputError("Give either folds or a test set, not both.")
     for data in datasets:
-        require_workable(data, recipe, methods)
+        require_workable(data, recipe)
+        for method in methods:
+            method.require_data(data)
+    recipe = replace(recipe, correlated=others["correlation"] not in ("auto", "none"))
     for data in tests or ():
         if parse_likelihood(recipe.likelihood).counts:
             require_workable(data, recipe)
@@ -82,8 +85,7 @@ def run(
         entered, [*datasets, *(tests or ())], bool(masks or tests), level, fewest_rows
     )
     for method in methods:
-        if hasattr(method, "require_rows"):
-            method.require_rows(fewest_rows, level)
+        method.require_rows(fewest_rows, level)
     settings = Settings(
         **{name: getattr(recipe, name) for name in _RECORDED},
         scale=datasets[0].scaled,
@@ -132,7 +134,7 @@ def _masks(
     datasets: Sequence[Dataset], recipe: Recipe, methods: Sequence[Method], folds: Any
 ) -> list[Array]:
     """They are the same for every target, but each target must have something to learn from."""
-    costly = recipe.multimodal and any(getattr(each, "slow_on_networks", False) for each in methods)
+    costly = recipe.multimodal and any(each.slow_on_networks for each in methods)
     masks = [
         default_held_out_rows(data, recipe.seed, costly)
         if folds is None
@@ -156,9 +158,7 @@ class _Run:
     ) -> None:
         self.jobs = jobs
         self.datasets, self.tests, self.masks, self.entered = datasets, tests, masks, entered
-        self.methods = methods = own_methods(entered)
-        self.recipe, self.settings = recipe.suited_to(methods), settings
-        self.basis_reason = recipe.basis_reason(methods)
+        self.methods, self.recipe, self.settings = own_methods(entered), recipe, settings
         steps = (len(masks) + 1) * (len(entered) + 1)
         done = iter(range(steps + 1))
         self.begin = lambda doing: update(next(done), steps, doing)
@@ -174,7 +174,7 @@ class _Run:
         for problem, method in product(whole, self.methods):
             problem.require(method)
         for problem, test in zip(whole, self.tests or (), strict=False):
-            if (curve := problem.models[0].mean).stated:
+            if (curve := problem.model.mean).stated:
                 x = problem.data.scaling.inputs(test.inputs)
                 require_defined(curve, curve.values(curve.initial(generator(0))[None], x)[0], test)
         kind = correlation_for(self.settings.correlation, whole, self.methods)
@@ -207,7 +207,9 @@ class _Run:
                 )
             for chosen, each in zip(self.fold_models, problems, strict=True):
                 scale = ", on a log scale" * each.data.log_target
-                chosen.append(f"{each.ranked[0].model}, {each.ranked[0].noise} noise{scale}")
+                chosen.append(
+                    f"{each.choice.ranked[0].model}, {each.choice.ranked[0].noise} noise{scale}"
+                )
             yield problems, [each.subset(self.masks[n - 1]) for each in self.datasets]
 
     def _try(self, splits: list[Split], kind: str) -> None:
@@ -269,11 +271,8 @@ class _Run:
             tuple(shifts(whole.data, recipe, self.methods, alone))
             if self.settings.sensitivity
             else (),
-            whole.lack_of_fit,
-            self.basis_reason,
-            whole.asymmetry,
-            whole.log_advice,
-            whole.objections,
+            recipe.basis_reason,
+            whole.checks,
         )
 
 

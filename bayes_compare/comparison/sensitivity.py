@@ -12,8 +12,8 @@ from ..fits.transformed import predictor_of
 from ..inference.threads import one_thread
 from ..methods import Method
 from ..models.likelihoods import parse_likelihood
-from ..problem.recipe import Recipe
-from ..problem.setup import set_up
+from ..selection.recipe import Recipe
+from ..selection.setup import set_up
 from .agreement import probes, ratio
 from .attempt import attempt
 from .record import Shift

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from ..arrays import blocks
+from ..findings import Finding
 from ..fits.fit import Fit
 from ..fits.predictor import describe
 from ..fits.summary import typical_sds
@@ -84,6 +85,8 @@ def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:
             **_finite(table.loc[[each.name]].to_dict("records")[0]),
             **({"external": True} if each.external else {}),
             "warnings": list(each.warnings),
+            "checks": list(map(_finding, each.checks)),
+            "treatment": dict(each.treatment),
             "error": each.error or None,
             "diagnostics": _finite(dict(each.fit.diagnostics) if each.fit else {}),
             "parameters": _parameters(each.fit, record.settings.level),
@@ -105,6 +108,16 @@ def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:
         "reference": record.reference.method if record.reference else None,
         "notes": list(record.notes),
         "methods": methods,
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    remedies = list(map(dict, finding.remedies))
+    return {
+        "code": finding.code,
+        "severity": finding.severity,
+        "message": finding.message,
+        "remedies": remedies,
     }
 
 

@@ -11,11 +11,16 @@ from ..fits.transformed import predictor_of
 from ..models.distribution import Distribution
 
 
+def normal_scores(held_out: xr.Dataset) -> xr.DataArray:
+    """For each held-out row, the error in sds that a Gaussian would give the same probability. So the tails
+    that a prediction has from its doubt about the noise are allowed for."""
+    return held_out["pit"].copy(data=ndtri(held_out["pit"].values.clip(1e-15, 1 - 1e-15)))
+
+
 def standard_errors(held_out: xr.Dataset, log: bool) -> xr.DataArray:
-    """Each held-out row's error in sds. On a log scale the sd is of no such use, so it is the error
-    that a Gaussian would give the same probability."""
+    """Each held-out row's error in sds. On a log scale the sd is of no such use."""
     if log:
-        return held_out["pit"].copy(data=ndtri(held_out["pit"].values.clip(1e-15, 1 - 1e-15)))
+        return normal_scores(held_out)
     return (held_out["observed"] - held_out["mean"]) / held_out["total_sd"]
 
 
@@ -32,19 +37,10 @@ def outlying(fit: Fit, held_out: xr.Dataset | None) -> Array:
         low, high = prediction.interval(0.5)
         return {"": np.abs(data.target[at] - prediction.mean) / (high - low) * 2 * ndtri(0.75)}
 
-    distances = predictor_of(modelled(fit)).evaluate(data.inputs, measure)[""]
+    distances = predictor_of(modelled(fit)).evaluate(data.inputs, measure, groups=data.groups)[""]
     if held_out is not None and fit.noise != "constant":
         errors = abs(standard_errors(held_out, fit.data.log_target))
         unseen = errors.reindex(row=data.rows).values
         distances = np.where(distances > 2, np.fmax(distances, unseen), distances)
     order = np.argsort(-distances)
     return order[distances[order] > -ndtri(0.005 / len(data))]
-
-
-def far_out(errors: Array) -> Array:
-    """Positions, worst first, of the errors that a Gaussian as wide as their middle half would give in
-    under 1 data set of 100. There is at least one."""
-    low, middle, high = np.quantile(errors, [0.25, 0.5, 0.75])
-    distances = np.abs(errors - middle)
-    bound = -ndtri(0.005 / len(errors)) * (high - low) / 2 / ndtri(0.75)
-    return np.argsort(-distances)[: max(int(np.sum(distances > bound)), 1)]

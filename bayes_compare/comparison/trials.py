@@ -9,16 +9,18 @@ from functools import cache, partial, reduce
 import numpy as np
 import xarray as xr
 
-from ..arrays import Array, generator
+from ..arrays import Array
 from ..data.dataset import Dataset
 from ..external import External
+from ..findings import Finding
 from ..fits.export import allows_loo
 from ..fits.fit import Fit
 from ..fits.joint import correlation_gain
 from ..methods import Method
+from ..methods.contract import declared_treatment
 from ..models.correlation import Correlation
-from ..problem.multi_target import fits_correlation, solve_together
-from ..problem.problem import Problem
+from ..selection.multi_target import solve_together
+from ..selection.problem import Problem
 from .attempt import Attempt, attempt, attempted, external_attempt
 from .record import Outcome
 from .scores import mean_and_error, score
@@ -44,7 +46,7 @@ def trial(
     if isinstance(method, External):
         return _external_trial(method, problems, unseen, level)
     together, made = cache(partial(solve_together, problems, method, correlation)), []
-    joined = correlation != "none" and fits_correlation(method)
+    joined = correlation != "none" and method.fits_correlation
     for n, problem in enumerate(problems):
         scorer = None if unseen is None else partial(score, rows=unseen[n], level=level)
         if not joined:
@@ -69,17 +71,10 @@ def _external_trial(
     """Its model is not kept, so it is fitted only where there are rows to score."""
     if unseen is None:
         return Trial([Attempt()] * len(problems))
-    counts = problems[0].models[0].likelihood.counts
+    counts = problems[0].model.likelihood.counts
     return Trial(
         [
-            external_attempt(
-                method,
-                each.data,
-                rows,
-                level,
-                counts,
-                generator(each.seed, each.label, method.name),
-            )
+            external_attempt(method, each.data, rows, level, counts, each.generator(method.name))
             for each, rows in zip(problems, unseen, strict=True)
         ]
     )
@@ -117,11 +112,21 @@ class Tally:
         error = whole.error or "; ".join(
             f"In {n} of {len(folds)} folds: {e}" for e, n in errors.items()
         )
-        notes = list(whole.fit.warnings if whole.fit else filter(None, [whole.doubt]))
+        checks = list(whole.fit.checks if whole.fit else filter(None, [whole.doubt]))
+        external = isinstance(self.method, External)
         if doubts := [each.doubt for each in folds if each.doubt]:
-            notes.append(
+            message = (
                 f"{len(doubts)} of the {len(folds)} fits behind the held-out scores could not be "
-                f"trusted. The first said: {doubts[0]}"
+                f"trusted. The first said: {doubts[0].message}"
+            )
+            # An external method has no fit to all rows, so its folds decide whether it is trusted.
+            checks.append(
+                Finding(
+                    "untrusted-folds",
+                    "fault" if external else "caution",
+                    message,
+                    doubts[0].remedies,
+                )
             )
         # Scores on some of the folds could not be paired with the other methods' scores.
         scores = {} if error else {name: ("row", each) for name, each in self.scores.items()}
@@ -129,22 +134,24 @@ class Tally:
             scores["cluster"] = ("row", self.structure.clusters())
         # A user's method may mean something else by the diagnostic `compile_seconds`.
         compiling = whole.compile_seconds if 0 <= whole.compile_seconds <= whole.seconds else 0.0
-        total, external = (
-            sum(each.seconds for each in self.attempts),
-            isinstance(self.method, External),
-        )
+        total, treatment = sum(each.seconds for each in self.attempts), {}
+        if whole.fit and isinstance(self.method, Method):
+            treatment = declared_treatment(
+                self.method, whole.fit.parts[0].model, whole.fit.data.modelled
+            )
         return Outcome(
             self.method.name,
-            getattr(self.method, "explanation", ""),
+            self.method.explanation,
             whole.fit,
             xr.Dataset(scores, {"row": self.rows}) if scores else None,
-            tuple(notes),
+            tuple(checks),
             error,
             total / max(len(folds), 1) if external else whole.seconds - compiling,
             total,
             len(doubts),
             _loo(whole.fit) if whole.fit and allows_loo(whole.fit) else {},
             external,
+            treatment,
         )
 
 

@@ -1,15 +1,15 @@
 """Which method's error bars to use, and the tests that decide it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from ..data.text import counted, listed, percent
-from ..fits.fitted import holds_kernel
-from ..problem.cautions import integrates_kernel
+from ..findings import Finding, Remedy, use
+from ..fits.fitted import holds_kernel, integrates_kernel
 from .analysis import Analysis
 from .scores import differences
 
@@ -24,12 +24,16 @@ AGREE = 1.15
 TOO_NARROW = 2 / 3
 # Coverage is called wrong when chance would give so large a miss less often than this.
 _SIGNIFICANCE = 0.01
+_OF_MODEL = ("lack-of-fit", "log-scale")
 
 
 @dataclass(frozen=True)
-class Finding:
-    """methods: those that a warning is about, if it is not about all.
-    commands: what to run to follow its advice.
+class Statement:
+    """One of a comparison's conclusions.
+
+    methods: those that a warning is about, if it is not about all.
+    remedies: the changes of options that it advises. `statements` adds their text to the detail.
+    commands: what to run to follow them.
     pinned: it changes what the reader should do, although it is no warning.
     """
 
@@ -39,6 +43,13 @@ class Finding:
     methods: tuple[str, ...] | None = None
     commands: tuple[str, ...] = ()
     pinned: bool = False
+    remedies: tuple[Remedy, ...] = ()
+
+    @classmethod
+    def of(cls, finding: Finding) -> "Statement":
+        """Of a finding that has a headline."""
+        detail = finding.message.removeprefix(finding.headline).strip()
+        return cls(finding.headline, detail, "warning", remedies=finding.remedies)
 
     @property
     def prominent(self) -> bool:
@@ -46,6 +57,11 @@ class Finding:
 
     def contradicts(self, method: str) -> bool:
         return self.tone == "warning" and (self.methods is None or method in self.methods)
+
+
+def told_already(finding: Finding) -> tuple[Remedy, ...]:
+    """Its remedies, for a statement whose detail quotes the finding's whole text."""
+    return tuple(replace(each, wording="") for each in finding.remedies)
 
 
 def beyond_chance(covered: float, rows: float, level: float, tests: int = 1) -> bool:
@@ -130,10 +146,8 @@ def lacking_density(analysis: Analysis) -> list[str]:
 def recommended(analysis: Analysis) -> str | None:
     """Among this package's methods. Held-out rows say little about the function sd, so the true
     posterior wins a tie. Intervals without a density are the last resort."""
-    good, lead = (
-        [name for name in acceptable(analysis) if name in analysis.record.fits],
-        analysis.lead,
-    )
+    good = [name for name in acceptable(analysis) if name in analysis.record.fits]
+    lead = analysis.lead
     good = [name for name in good if analysis.record.fits[name].conformity is None] or good
     return lead.method if lead and lead.method in good else next(iter(good), None)
 
@@ -147,27 +161,28 @@ def standard_name(analysis: Analysis) -> str:
     return f"the reference ({standard.method}{', length scales held' * holds_kernel(standard)})"
 
 
-def verdict(analysis: Analysis, others: list[Finding]) -> Iterator[Finding]:
+def verdict(analysis: Analysis, others: list[Statement]) -> Iterator[Statement]:
     """It is good only if none of the other findings contradicts the method that it names."""
     record, choice = analysis.record, recommended(analysis)
     if not record.fits:
         return
-    if choice is None and not record.objections and (outside := acceptable(analysis)):
+    objections = record.objections
+    # Another library's model does not share this one's curve or scale.
+    of_rows = [each for each in objections if each.code not in _OF_MODEL]
+    if choice is None and not of_rows and (outside := acceptable(analysis)):
         yield _external_choice(analysis, outside)
         return
+    remedies: tuple[Remedy, ...] = ()
     if not any(fit.trusted for fit in record.fits.values()):
         headline, detail = "Believe none of these error bars.", "No method passed its own checks."
-    elif record.objections:
-        headline, detail = record.objections[0].headline, record.objections[0].detail
-    elif record.lack_of_fit:
-        headline, detail = "Change the model before using these error bars.", record.lack_of_fit
-    elif record.log_advice:
-        headline, detail = "Change the scale before using these error bars.", record.log_advice
+    elif objections:
+        yield Statement.of((of_rows or objections)[0])
+        return
     elif not record.held_out:
         headline = "These error bars are untested."
         detail = "No held-out row shows whether the intervals cover new data."
         if record.scored is None and len(record.data) >= 10:
-            detail += " To test them, use --folds 3 (folds=3)."
+            remedies = (use("To test them, use {}.", folds=3),)
     elif choice is None:
         headline = "Do not take these intervals at their stated level."
         detail = "No trusted method's intervals cover held-out rows as often as they claim."
@@ -180,27 +195,29 @@ def verdict(analysis: Analysis, others: list[Finding]) -> Iterator[Finding]:
     else:
         yield _recommendation(analysis, choice, others)
         return
-    yield Finding(headline, detail, "warning")
+    yield Statement(headline, detail, "warning", remedies=remedies)
 
 
-def _external_choice(analysis: Analysis, names: list[str]) -> Finding:
+def _external_choice(analysis: Analysis, names: list[str]) -> Statement:
     """For when only methods from other libraries are acceptable."""
     choice = min(names, key=lambda name: analysis.table.interval_score[name])
     uneven = [text for _, text in uneven_regions(analysis, [choice])[:1]]
+    objections = analysis.record.objections[:1]
     reasons = [
         f"It covers {analysis.table.coverage[choice]:.1%} of the held-out rows. Each of this package's "
         "methods predicts them clearly worse, does not cover as it claims, or failed its own checks.",
         *uneven,
         "No row tests it beyond the data, and it does not tell noise from doubt about the curve.",
-        analysis.record.lack_of_fit or analysis.record.log_advice,
+        *(each.message for each in objections),
     ]
-    return Finding(
+    return Statement(
         f"For new measurements, use the error bars of {choice}{', with care' * bool(uneven)}.",
-        " ".join(filter(None, reasons)),
+        " ".join(reasons),
+        remedies=tuple(remedy for each in objections for remedy in each.remedies),
     )
 
 
-def _recommendation(analysis: Analysis, choice: str, findings: list[Finding]) -> Finding:
+def _recommendation(analysis: Analysis, choice: str, findings: list[Statement]) -> Statement:
     record, rows = analysis.record, analysis.scored_rows
     level = record.settings.level
     if beyond_chance(analysis.table.coverage[choice], rows, level):
@@ -227,10 +244,15 @@ def _recommendation(analysis: Analysis, choice: str, findings: list[Finding]) ->
     if rows < 30:
         independent = " independent" * (analysis.design_effect > 1)
         doubts.append(f"Only a gross error would show in {rows:.0f}{independent} held-out rows.")
-    if warnings := fit.warnings:
-        more = f" It has {counted(len(warnings) - 1, 'more warning')}." * (len(warnings) > 1)
-        doubts.append(warnings[0] + more)
+    remedies: tuple[Remedy, ...] = ()
+    if checks := fit.checks:
+        doubts.append(checks[0].text)
+        remedies = told_already(checks[0])
+    if len(checks) > 1:
+        doubts.append(f"It has {counted(len(checks) - 1, 'more warning')}.")
     against = (each.headline for each in findings if each.contradicts(choice))
     doubts += [each for each in against if each not in " ".join(doubts)]
     headline = f"Use the error bars of {choice}{', with care' if doubts else ''}."
-    return Finding(headline, " ".join(reasons + doubts), "plain" if doubts else "good")
+    return Statement(
+        headline, " ".join(reasons + doubts), "plain" if doubts else "good", remedies=remedies
+    )

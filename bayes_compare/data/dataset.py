@@ -123,12 +123,12 @@ class Dataset:
     def y(self) -> Array:
         return (self.modelled.target - self.scaling.target_shift) / self.scaling.target_scale
 
-    def remembered(self, key: object, make: Callable[[], T]) -> T:
-        """`make()`, unless `key` was also the last one asked for. The search for a model, the checks
-        and every method all want the same decomposition of these rows."""
-        if self._latest.get("key") != key:
-            self._latest.update(key=key, value=make())
-        return self._latest["value"]
+    def remembered(self, what: str, key: object, make: Callable[[], T]) -> T:
+        """`make()`, unless `key` was also the last one for which this was asked. The search for a
+        model, the checks and every method all want the same decomposition of these rows."""
+        if what not in self._latest or self._latest[what][0] != key:
+            self._latest[what] = key, make()
+        return self._latest[what][1]
 
     @cached_property
     def _latest(self) -> dict[str, Any]:
@@ -149,6 +149,15 @@ class Dataset:
     def scaled_subset(self, chosen: Array) -> "Dataset":
         """A subset that keeps the scaling of all these rows, as a curve placed on them needs."""
         return self.subset(chosen).with_scaling(self.scaling)
+
+    @property
+    def in_order(self) -> "Dataset":
+        """The rows by group and then by time, if they have either."""
+        return self.scaled_subset(self.structure.order) if self.structure else self
+
+    def clusters(self) -> Array:
+        """A label from zero for each row, such that rows with different labels are about independent."""
+        return self.structure.clusters() if self.structure else np.arange(len(self))
 
     @property
     def groups(self) -> Array | None:

@@ -67,7 +67,8 @@ class NewRows:
             outside = usable & ((each < seen.min()) | (each > seen.max()))
             remarks[outside & ~beyond] = f"{column.name} is outside the training range"
             beyond |= outside
-            names += [column.name] * bool(outside.any())
+            if outside.any():
+                names.append(column.name)
         sds = None if known is None else sd_values(known, schema.target_unit)
         if sds is not None and len(lacking := np.flatnonzero(usable & np.isnan(sds))):
             remarks[lacking[~beyond[lacking]]] = f"{schema.target_sd} is taken as typical"
@@ -129,10 +130,8 @@ def scored_rows(
     new = NewRows.read(table, training, target_sd)
     y = numbers_like(target, schema.target_convention, schema.target_unit, training.target)
     y = np.where(target.copied(), np.nan, y)
-    rows, notes = (
-        np.flatnonzero(new.usable & np.isfinite(y)),
-        [*new.notes, *target.notes, *new.reach],
-    )
+    rows = np.flatnonzero(new.usable & np.isfinite(y))
+    notes = [*new.notes, *target.notes, *new.reach]
     if len(lacking := np.flatnonzero(np.isnan(y))):
         notes.append(table.note(f"No score for {{rows}}: {schema.target} is missing.", lacking))
     if schema.target_sd and new.target_sd is None:

@@ -149,10 +149,8 @@ class Read:
                 labels, notes = unified(_labels(self.group).iloc[rows], name, as_written=typed)
                 self.group.notes += notes
             else:
-                name, labels = (
-                    SAME_INPUTS,
-                    pd.Series(np.unique(inputs, axis=0, return_inverse=True)[1].ravel()),
-                )
+                name = SAME_INPUTS
+                labels = pd.Series(np.unique(inputs, axis=0, return_inverse=True)[1].ravel())
             groups, levels = pd.factorize(labels, sort=True)
             _require_groups(name, groups)
             slopes = _slopes(self.stated.slope_names, schema)

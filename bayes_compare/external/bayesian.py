@@ -14,7 +14,7 @@ from ..arrays import Array
 from ..data.text import listed
 from ..errors import InputError
 from ..inference.sampling.convergence import failed_checks, mixing
-from ..inference.sampling.pymc_density import interpreted, lock, quiet
+from ..models.isolation import interpreted, lock, quiet
 from .outputs import Output, from_draws
 
 _SAMPLING = {"chains": 4, "draws": 500, "tune": 500, "cores": 1, "progressbar": False}

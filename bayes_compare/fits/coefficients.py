@@ -11,9 +11,7 @@ import pandas as pd
 
 from ..arrays import Array, generator
 from ..errors import InputError
-from ..models.curves.equation import EquationCurve
 from ..models.prediction import Prediction
-from ..models.rank import NullSpace
 from .fitted import Fitted
 from .least_squares import LeastSquares, least_squares
 from .posterior import Posterior
@@ -28,14 +26,13 @@ _ENDS = ("estimate", "sd", "lower", "upper")
 _PLAIN_ENDS = ("estimate", "se", "lower", "upper")
 
 
-def with_terms(asked: Fitted) -> Fitted:
-    """The fit that answers for these coefficients, on the scales that it was modelled on."""
-    fit = asked.basis_refit() if asked.basis_refit else asked
+def with_terms(fit: Fitted) -> Fitted:
+    """The fit on the scales that it was modelled on. It is an error if it has no coefficients."""
     if not predictor_of(fit).terms()[0]:
-        chosen = "" if fit is asked else ", which is the best basis for these rows"
         raise InputError(
-            f"Only linear and polynomial models, terms and equations have coefficients, not "
-            f'{fit.model}{chosen}. Fit again with model="linear" or "poly:2" (--model linear).'
+            "Only linear and polynomial models, terms and equations have coefficients, not "
+            f'{fit.model}. Fit again with model="linear" or "poly:2" (--model linear), or with terms '
+            'such as "y ~ a + b".'
         )
     return modelled(fit)
 
@@ -103,8 +100,9 @@ def _summary_of_terms(fit: Fitted, level: float) -> Array:
     _, matrix, shift = predictor_of(fit).terms()
     curve = fit.parts[0].model.mean
     terms = _projected(fit, matrix).rescaled(shift, fit.data.scaling.target_scale)
-    found = summary(terms, level, median=not curve.linear)
-    return np.array(_within_bounds(curve, *found) if isinstance(curve, EquationCurve) else found)
+    estimate, sd, *ends = summary(terms, level, median=not curve.linear)
+    estimate, lower, upper = curve.within_bounds(np.array([estimate, *ends]))
+    return np.array([estimate, sd, lower, upper])
 
 
 def _least_squares(fit: Fitted) -> LeastSquares:
@@ -130,20 +128,11 @@ def summary(found: Prediction, level: float, median: bool = False) -> tuple[Arra
     return centre, found.function_sd, *found.interval(level)
 
 
-def _within_bounds(
-    curve: EquationCurve, estimate: Array, sd: Array, *ends: Array
-) -> tuple[Array, ...]:
-    estimate, lower, upper = np.clip([estimate, *ends], curve.lower, curve.upper)
-    return estimate, sd, lower, upper
-
-
 def estimable_terms(fit: Fitted) -> Array:
     """Whether the rows determine each coefficient, so that it does not rest on the prior alone."""
     curve, scaling = fit.parts[0].model.mean.unaliased(), fit.data.scaling
-    if isinstance(curve, EquationCurve):
-        return curve.estimable
     found = curve.coefficients(fit.data.schema.names, scaling.input_shift, scaling.input_scale)
-    return NullSpace.of(curve, fit.data.x).estimable(found[1]) if found else np.empty(0, bool)
+    return curve.estimable_terms(fit.data.x, found[1]) if found else np.empty(0, bool)
 
 
 def _projected(fit: Fitted, matrix: Array) -> Prediction:

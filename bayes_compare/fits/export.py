@@ -21,16 +21,13 @@ def allows_loo(fit: Fitted) -> bool:
     return fit.fidelity != "approximate" and fit.parts[0].model.plain and not fit.joint
 
 
-def _conditioned(fit: Fitted) -> bool:
-    return all(getattr(part.model.mean, "nugget", None) is not None for part in fit.parts)
-
-
-def _conditioning_sds(fit: Fitted) -> Array:
+def _conditioning_sds(fit: Fitted) -> Array | None:
     """By (part, training row), the noise sd that each Gaussian process was conditioned on. Only with
     that noise is a draw of its function a draw from the joint posterior."""
-    curves: list[Any] = [part.model.mean for part in fit.parts]
-    variances = [each.nugget * each.signal_variance for each in curves]
-    return np.sqrt(variances) * fit.data.scaling.target_scale
+    variances = [part.model.mean.conditioning_variance() for part in fit.parts]
+    if any(each is None for each in variances):
+        return None
+    return np.sqrt(np.array(variances)) * fit.data.scaling.target_scale
 
 
 def datatree(
@@ -46,10 +43,8 @@ def datatree(
     observed = fit.data.subset(spaced(len(fit.data), MAX_EXPORTED_ROWS)) if at is None else None
     inputs: Any = at if observed is None else observed.inputs
     rng, total, model = generator(seed, "draws"), shape[0] * shape[1], fit.parts[0].model
-    predictor, (x, target_sd) = (
-        predictor_of(fit).inner,
-        predictor_of(fit).modelled_rows(inputs, target_sd),
-    )
+    predictor = predictor_of(fit).inner
+    x, target_sd = predictor_of(fit).modelled_rows(inputs, target_sd)
     target_sd = target_sd if observed is None else observed.modelled.target_sd
     drawn = predictor.draw(x, total, rng, bool(sample_stats), target_sd)
     if model.likelihood.normal or model.likelihood.counts:
@@ -58,11 +53,7 @@ def datatree(
         noise = predictor.evaluate(x, lambda p, _: {"": p.noise_draws(total, rng).T})[""].T  # type: ignore[union-attr]
     draws, new_targets = predictor_of(fit).in_own_units(drawn), drawn.function + noise
     new_targets = bounded_exp(new_targets) if on_log_scale(fit) else new_targets
-    if model.likelihood.counts:
-        size = np.nan_to_num(drawn.shape, nan=1e12)
-        new_targets = rng.poisson(np.minimum(rng.gamma(size, new_targets / size), 1e15)).astype(
-            float
-        )
+    new_targets = model.likelihood.scatter(new_targets, drawn.shape, rng)
     labels = {
         "chain": np.arange(shape[0]),
         "draw": np.arange(shape[1]),
@@ -109,7 +100,8 @@ def datatree(
     if observed is not None:
         groups["observed_data"] = {"y": ("row", observed.target)}
         if allows_loo(fit):
-            sd = _conditioning_sds(fit)[draws.parts] if _conditioned(fit) else drawn.noise_sd
+            conditioning = _conditioning_sds(fit)
+            sd = drawn.noise_sd if conditioning is None else conditioning[draws.parts]
             y = observed.modelled.target
             z = (y - drawn.function) / sd
             log_likelihood = -(z**2 + np.log(2 * np.pi)) / 2 - np.log(sd) - fit.data.log_target * y

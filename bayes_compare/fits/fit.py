@@ -1,7 +1,7 @@
 """A fitted model as users hold it: its predictions, and whether to trust them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from ..data.prepare import paired
 from ..data.table import as_table
 from ..data.text import counted
 from ..errors import InputError, require_count, require_fraction, warn_of
+from ..findings import Finding, caution, fault, has_fault
 from ..models.model import Model
 from ..options import require_valid
 from . import quantities
@@ -47,13 +48,14 @@ class Fit(Fitted):
         model: Model,
         data: Dataset,
         posterior: Posterior,
-        warnings: Sequence[str] = (),
+        warnings: Sequence[str | Finding] = (),
         *,
         trusted: bool = True,
         diagnostics: Mapping[str, float] | None = None,
         **internal: Any,
     ) -> "Fit":
-        """The fit that a method returns."""
+        """The fit that a method returns. A warning that is only text becomes a finding with the code
+        `method`. Unless the fit is `trusted`, the first is a fault."""
         for name, curve in (("weights", model.mean), ("noise_weights", model.noise)):
             found, wanted = np.shape(getattr(posterior, name)), (len(posterior.weights), curve.size)
             if found != wanted:
@@ -61,7 +63,13 @@ class Fit(Fitted):
                     f"For {model.name} with {model.noise_name} noise, the posterior's {name} must have "
                     f"the shape {wanted}, not {found}."
                 )
-        told = (warnings,) if isinstance(warnings, str) else tuple(warnings)
+        told = [warnings] if isinstance(warnings, str) else warnings
+        checks = [
+            each if isinstance(each, Finding) else caution("method", str(each)) for each in told
+        ]
+        if not trusted and not has_fault(checks):
+            first = checks.pop(0) if checks else caution("method", "The method gave no reason.")
+            checks.insert(0, replace(first, severity="fault"))
         numbers: dict[str, float] = {}
         for name, value in (diagnostics or {}).items():
             if not isinstance(value, Real):
@@ -71,9 +79,17 @@ class Fit(Fitted):
         if not (
             np.isfinite(posterior.weights).all() and np.isfinite(posterior.noise_weights).all()
         ):
-            told, trusted = ("Some of its weights are not finite.", *told), False
+            checks.insert(0, fault("not-finite", "Some of its weights are not finite."))
         parts = (Part(1.0, model, posterior),)
-        return cls(data, parts, told, trusted, numbers, **internal)
+        return cls(data, parts, tuple(checks), numbers, **internal)
+
+    def with_findings(self, findings: Iterable[Finding]) -> "Fit":
+        """The same fit, with these findings after its own."""
+        return replace(self, checks=(*self.checks, *findings))
+
+    def with_diagnostics(self, diagnostics: Mapping[str, float]) -> "Fit":
+        """The same fit, with these numbers beside its own."""
+        return replace(self, diagnostics={**self.diagnostics, **diagnostics})
 
     def predict(
         self, x: Any, level: float = 0.95, *, target_sd: Any = None, simultaneous: bool = False
@@ -157,8 +173,8 @@ class Fit(Fitted):
 
     def coefficients(self, level: float = 0.95) -> pd.DataFrame:
         """estimate, sd, lower and upper of each parameter of an equation, or of each term of a linear
-        or polynomial model or of a formula of terms. Under the model `auto` they are those of the
-        model `basis`, if that is a polynomial. The model's name heads the table, and is in `attrs["model"]`.
+        or polynomial model or of a formula of terms. The model's name heads the table, and is in
+        `attrs["model"]`.
 
         They are never shrunk. Where a prior or a penalty pulls the weights towards zero, they are by
         weighted least squares, and the columns `shrunk_estimate`, `_sd`, `_lower` and `_upper` have the
@@ -186,7 +202,7 @@ class Fit(Fitted):
 
     def slope(self, x: Any, level: float = 0.95, *, input: str | None = None) -> pd.DataFrame:
         """The same for the curve's slope at each row of `x`, along its only numeric input or along
-        `input`. Transect a date it is per day."""
+        `input`. Along a date it is per day."""
         require_fraction("level", level)
         require_valid(input=input)
         new = NewRows.read(as_table(x), self.data)
@@ -272,7 +288,7 @@ class Fit(Fitted):
         """The model and its training rows as a PyMC model, with named priors and the observed
         target `y`. A very wide normal stands in for each flat prior, so that it can be drawn from.
         """
-        from .pymc_model import pymc_model  # Importing PyMC takes seconds.
+        from .pymc_export import pymc_model  # Importing PyMC takes seconds.
 
         return pymc_model(self)
 

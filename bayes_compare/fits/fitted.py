@@ -1,11 +1,12 @@
 """What a method found on one set of rows. Everything else in this package is derived from it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from ..arrays import Array
 from ..data.dataset import Dataset
+from ..findings import Finding, gravest_first, has_fault
 from ..models.model import Model
 from .posterior import Posterior
 
@@ -35,15 +36,13 @@ class Ranked:
 class Fitted:
     """The contents of a `Fit`, without the methods that derive results from them.
 
-    warnings: what a reader should know before using the error bars.
-    trusted: false when the method's own checks say that its error bars are wrong.
+    checks: what a reader should know before using the error bars, the gravest first.
     diagnostics: numbers particular to the method, in the user's units.
     """
 
     data: Dataset
     parts: tuple[Part, ...]
-    warnings: tuple[str, ...] = ()
-    trusted: bool = True
+    checks: tuple[Finding, ...] = ()
     diagnostics: Mapping[str, float] = field(default_factory=dict)
     # How the components relate to the true posterior. This decides which of ArviZ's tools apply.
     fidelity: Literal["approximate", "sampled", "exact"] = "approximate"
@@ -57,10 +56,21 @@ class Fitted:
     conformity: Array | None = None
     # Fitted together with other targets, whose rows it has learned from too.
     joint: bool = False
-    # For a Gaussian process that the model `auto` chose: makes this method's fit of the best basis.
-    basis_refit: Callable[[], Any] | None = None
     # For a latent Gaussian model whose coefficients are shrunk: its posterior under a flat prior.
     unshrunk: Part | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "checks", gravest_first(self.checks))
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The text of each finding in `checks`."""
+        return tuple(each.text for each in self.checks)
+
+    @property
+    def trusted(self) -> bool:
+        """False if any finding is a fault."""
+        return not has_fault(self.checks)
 
     @property
     def model(self) -> str:
@@ -93,7 +103,7 @@ class Fitted:
 
 def holds_kernel(fit: Fitted) -> bool:
     """Whether it works on the weights of a Gaussian process, and so holds the length scales."""
-    return getattr(fit.parts[0].model.mean, "projection", None) is not None
+    return fit.parts[0].model.mean.holds_hyperparameters
 
 
 def is_stated(fit: Fitted) -> bool:
@@ -104,3 +114,8 @@ def is_stated(fit: Fitted) -> bool:
 def has_equation(fit: Fitted) -> bool:
     """Whether its curve is the user's equation."""
     return is_stated(fit) and not fit.parts[0].model.mean.linear
+
+
+def integrates_kernel(fit: Fitted) -> bool:
+    """Whether it mixes Gaussian processes of several length scales."""
+    return sum(part.model.mean.nonparametric for part in fit.parts) > 1 and not holds_kernel(fit)

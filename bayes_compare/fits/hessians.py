@@ -18,7 +18,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError, require_count, unknown
-from ..models.curves.network import Network
+from ..models.curves.base import Curve
 from .fit import Fit
 
 WAYS = (
@@ -36,7 +36,7 @@ class ErrorSurface:
     each input's weights. Make one with `ErrorSurface.of`."""
 
     weights: Array
-    _network: Network
+    _network: Curve
     _features: Array
     _y: Array
     _beta: Array
@@ -50,7 +50,7 @@ class ErrorSurface:
             raise InputError(f"This fit has {len(members)} member(s), numbered from 0.")
         (part, index), data = members[member], fit.data
         network, posterior = part.model.mean, part.posterior
-        if not isinstance(network, Network):
+        if not (network.multimodal and part.model.likelihood.single_output):
             raise InputError(f"This needs a network, such as mlp:4, not {fit.model}.")
         beta = np.exp(part.model.noise.values(posterior.noise_weights[[index]], data.x)[0])
         return cls(posterior.weights[index], network, network.features(data.x), data.y, beta)

@@ -127,10 +127,8 @@ class _Search:
         grid = np.unique(np.concatenate(pieces))
         rises, (first, last) = np.diff(self.at(grid).mean), np.searchsorted(grid, [low, high])
         turns = np.flatnonzero(rises[:-1] * rises[1:] < 0) + 1
-        start, stop = (
-            turns[turns <= first].max(initial=0),
-            turns[turns >= last].min(initial=len(grid)),
-        )
+        start = turns[turns <= first].max(initial=0)
+        stop = turns[turns >= last].min(initial=len(grid))
         return grid[start : stop + 1]
 
     @cached_property
@@ -156,14 +154,16 @@ class _Search:
         for _, lower, upper in found:
             elsewhere &= (grid < lower) | (upper < grid)
         for count, (root, lower, upper) in enumerate(found, start=1):
-            notes = [f"solution {count} of {len(found)}"] * (len(found) > 1)
-            notes += ["outside the training range"] * (not within)
+            notes = [f"solution {count} of {len(found)}"] if len(found) > 1 else []
+            if not within:
+                notes.append("outside the training range")
             notes += [
                 f"no {side} limit"
                 for side, end in (("lower", lower), ("upper", upper))
                 if np.isinf(end)
             ]
-            notes += [_NOT_CONFORMAL] * (self.fit.conformity is not None and self.replicates != 1)
+            if self.fit.conformity is not None and self.replicates != 1:
+                notes.append(_NOT_CONFORMAL)
             if elsewhere.any():
                 notes.append(f"it is also possible that {self._span(grid[elsewhere])}")
             yield root, self._sd(root), lower, upper, "; ".join(notes)

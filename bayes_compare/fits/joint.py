@@ -1,7 +1,7 @@
 """Several targets on the same rows. Each has its own curve and noise, and their noise may correlate."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..data.new_rows import NewRows, complete_inputs, scored_rows
 from ..data.prepare import in_order, paired
 from ..data.table import as_table
 from ..errors import InputError, warn_of
+from ..findings import Finding
 from ..models.correlation import Correlation
 from .fit import Fit
 from .rows import predicted_rows
@@ -37,7 +38,16 @@ class JointFit:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return tuple(f"{name}: {text}" for name, fit in self.fits.items() for text in fit.warnings)
+        return tuple(each.text for each in self.checks)
+
+    @property
+    def checks(self) -> tuple[Finding, ...]:
+        """Each target's findings. Their messages start with its name."""
+        return tuple(
+            replace(each, message=f"{name}: {each.message}")
+            for name, fit in self.fits.items()
+            for each in fit.checks
+        )
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -45,7 +45,7 @@ def plot(
     input: str | None,
     level: float,
 ) -> Figure:
-    """Transect the named input, or the one that matters most to the first fit. Without `colours`, each
+    """Along the named input, or the one that matters most to the first fit. Without `colours`, each
     fit that is drawn on the same axes takes the next colour."""
     require_fraction("level", level)
     lead = next(iter(fits.values()))

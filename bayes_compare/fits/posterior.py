@@ -16,7 +16,6 @@ from numpy.polynomial.hermite_e import hermegauss
 from ..arrays import Array, blocks
 from ..errors import InputError
 from ..models.curves import Curve
-from ..models.curves.process import GaussianProcess
 from ..models.likelihoods import Likelihood
 from ..models.likelihoods.base import Members
 from ..models.likelihoods.gaussian import Gaussian
@@ -105,6 +104,15 @@ class Posterior:
         count = len(self.weights)
         return np.full(count, 1 / count) if self.mass is None else self.mass / self.mass.sum()
 
+    @property
+    def weight_sds(self) -> Array:
+        """About how well each weight is known."""
+        variances = self.shares @ (self.weights - self.shares @ self.weights) ** 2
+        if self.axes is not None:
+            spread = 1.0 if self.spread is None else self.shares @ self.spread**2
+            variances += (self.axes**2 * spread).sum(axis=1)
+        return np.sqrt(variances) + 1e-150
+
     def thinned(self, most: int) -> "Posterior":
         """With at most so many components, spread evenly over the probability."""
         chosen, times = np.unique(systematic(self.shares, most), return_counts=True)
@@ -122,7 +130,15 @@ class Posterior:
 
     def predict(self, model: Model, x: Array) -> Prediction:
         """The distribution of a new target at scaled inputs, without any known errors."""
-        mass, members = self.shares, self._members(model.mean, x)
+        return self.under_likelihood(model, x, self.predict_gaussian(model, x))
+
+    def under_likelihood(self, model: Model, x: Array, gaussian: Prediction) -> Prediction:
+        """The distribution of a new target, given what it would be if the noise were Gaussian."""
+        return self.likelihood(model).predictive(self._members(model.mean, x), gaussian)
+
+    def predict_gaussian(self, model: Model, x: Array) -> Prediction:
+        """As `predict`, but as if the noise were Gaussian with the variance 1 / β."""
+        mass = self.shares
         means, variances, omitted = self._components(model.mean, x)
         log_precision = model.noise.values(self.noise_weights, x)
         if self.noise_axes is not None and not self.plug_in:
@@ -136,11 +152,26 @@ class Posterior:
             )
         noise = self._noise(model, log_precision, omitted)
         gaussian = self._scaled(Prediction(mass, means, variances, noise), omitted)
-        if model.grouped:
-            between = np.resize(self.group_variances(model, x), gaussian.means.shape)
-            noise = gaussian.noise_variances + between
-            gaussian = replace(gaussian, noise_variances=noise, group_variances=between)
-        return self.likelihood(model).predictive(members, gaussian)
+        if self.dependence is None:
+            return gaussian
+        noise, shape = gaussian.noise_variances, gaussian.means.shape
+        between = np.resize(
+            np.broadcast_to(self.group_variances(model, x), (len(self.weights), len(x))), shape
+        )
+        serial = noise * np.resize(1 - self.white_shares(model), (len(noise), 1))
+        return replace(
+            gaussian,
+            noise_variances=noise + between,
+            group_variances=between if model.grouped else None,
+            shared_variances=between + serial,
+        )
+
+    def white_shares(self, model: Model) -> Array:
+        """(components, 1): the share of 1 / β that is independent from row to row."""
+        shares = np.ones((len(self.weights), 1))
+        if model.dependence is not None and self.dependence is not None:
+            shares[:, 0] = model.dependence.white_share(self.dependence)
+        return shares
 
     def group_variances(self, model: Model, x: Array) -> Array:
         """By (component, row): the variance of a new group's curve about the population's."""
@@ -159,11 +190,9 @@ class Posterior:
         mean, variance = np.hstack(found)
         return mean, variance
 
-    def signal_variances(self, curve: GaussianProcess) -> Array:
-        """Each component's 1 / α, which scales what the basis of a process leaves out."""
-        if self.weight_precisions is None:
-            return np.full(len(self.weights), curve.signal_variance)
-        return 1 / self.weight_precisions[:, 0]
+    def signal_variances(self, curve: Curve) -> Array:
+        """Each component's scale for what the curve's basis leaves out."""
+        return np.broadcast_to(curve.omitted_scale(self.weight_precisions), len(self.weights))
 
     def factor(self, model: Model, x: Array) -> tuple[Array, Array]:
         """The function's mean at x, and a matrix F such that FFᵀ is the covariance that the
@@ -216,7 +245,7 @@ class Posterior:
         Components are visited in order, so a sampler's chains come back as they were.
         """
         chosen = systematic(self.shares, count)
-        features, omitted = model.mean.features(x), np.zeros((1, 1))
+        features = model.mean.features(x)
         values = np.hstack([model.mean.values_at(self.weights, features), self.weights @ matrix.T])
         values = self._centred(values)
         mean, values = self.shares @ values, values[chosen]
@@ -232,13 +261,10 @@ class Posterior:
         if self.noise_dof is not None:
             whole, noise_factors = NoiseScale(self.noise_dof, self.noise_share).draw(count, rng)
         values += (np.sqrt(self.inflation * whole)[:, None] - 1) * (values - mean)
-        if isinstance(curve := model.mean, GaussianProcess):
-            factor, rest = curve.omitted_factor(x, features), curve.omitted_variance(x, features)
-            omitted = np.outer(self.signal_variances(curve), rest)
-            rest = np.sqrt(np.maximum(rest - (factor**2).sum(axis=1), 0))
-            drawn = rng.standard_normal((count, factor.shape[1])) @ factor.T
-            drawn += rest * rng.standard_normal((count, len(x)))
-            values[:, : len(x)] += np.sqrt(self.signal_variances(curve))[chosen, None] * drawn
+        signal = self.signal_variances(model.mean)
+        omitted = model.mean.scaled_omitted_variance(signal, x, features)
+        drawn = model.mean.draw_omitted(x, features, count, rng)
+        values[:, : len(x)] += np.sqrt(signal)[chosen, None] * drawn
         log_precision = model.noise.values(self.noise_weights, x)[chosen] + moved
         if self.noise_axes is not None:
             steps = rng.standard_normal((count, self.noise_axes.shape[1]))
@@ -247,7 +273,8 @@ class Posterior:
                 log_precision[tangents == n] += steps[tangents == n] @ sensitivity.T
         noise = self._noise(model, log_precision, omitted) * noise_factors[:, None]
         members = self._members(model.mean, x)
-        variances = self.likelihood(model).noise_variances(members, noise, chosen)
+        white = noise * self.white_shares(model)[chosen]
+        variances = self.likelihood(model).noise_variances(members, white, chosen) + (noise - white)
         return values[:, : len(x)], np.sqrt(variances), values[:, len(x) :]
 
     def within_cells(self, logs: Array, axis: int, chosen: Array, rng: np.random.Generator) -> Any:
@@ -310,16 +337,14 @@ class Posterior:
             variances += self._propagate(
                 curve.linear, partial(curve.jacobian_at, features=features)
             )
-        if not isinstance(curve, GaussianProcess):
-            return means, variances, np.zeros((len(means), 1))
-        omitted = np.outer(self.signal_variances(curve), curve.omitted_variance(x, features))
+        omitted = curve.scaled_omitted_variance(self.signal_variances(curve), x, features)
         return means, variances, omitted
 
     def _noise(self, model: Model, log_precision: Array, omitted: Array) -> Array:
         """1 / β, less what it took in of a process's omitted part, which is function variance. That
         part is given by (component, row)."""
         variances, curve = _variance(log_precision), model.mean
-        if not isinstance(curve, GaussianProcess) or not curve.absorbed or model.level_prior.fixed:
+        if not curve.absorbed or model.level_prior.fixed:
             return variances
         # A noise curve took in only what is omitted nearby, which is least where the noise is least.
         local = np.inf if model.constant_noise else omitted[0] / self.signal_variances(curve)[0]

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..arrays import Array, blocks
-from ..models.curves.process import GaussianProcess
 from ..models.distribution import Distribution
 from ..models.linalg import low_rank_factor
 from ..models.prediction import Prediction, systematic
@@ -16,6 +15,8 @@ from .groups import in_known_groups
 
 # Some of the rows that were asked for.
 Rows = Array | slice
+
+_Fit = TypeVar("_Fit", bound=Fitted)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,8 @@ class Predictor:
         ).rescaled(scaling.target_shift, scaling.target_scale)
         if np.any(known := self.known_variance(inputs, target_sd)):
             found = replace(found, noise_variances=found.noise_variances + known)
-        return replace(found, conformity=self.fit.conformity)
+        # Conformal errors are those of groups that were left out, and say nothing of a known one.
+        return replace(found, conformity=self.fit.conformity if groups is None else None)
 
     def modelled_rows(self, inputs: Array, target_sd: Array | None) -> tuple[Array, Array | None]:
         """New rows and their known errors, on the scales that were modelled."""
@@ -180,7 +182,7 @@ class Predictor:
         x = scaling.inputs(inputs)
         others = x if other is inputs else scaling.inputs(other)
         for part in self.parts:
-            if isinstance(curve := part.model.mean, GaussianProcess):
+            if (curve := part.model.mean).nonparametric:
                 variance = part.posterior.shares @ part.posterior.signal_variances(curve)
                 total += part.share * variance * curve.omitted_covariance(x, others)
         return total * scaling.target_scale**2
@@ -218,10 +220,8 @@ class Predictor:
         total: Any = 0.0
         x = data.scaling.inputs(inputs)
         for part in self.parts:
-            model, members = (
-                part.model,
-                part.posterior.weights[systematic(part.posterior.shares, 20)],
-            )
+            model = part.model
+            members = part.posterior.weights[systematic(part.posterior.shares, 20)]
             total += part.share * model.likelihood.known_variance(
                 model.mean, members, x, own / scale**2
             )
@@ -233,7 +233,7 @@ def on_log_scale(fit: Fitted) -> bool:
     return fit.data.log_target or fit.parts[0].model.likelihood.counts
 
 
-def modelled(fit: Fitted) -> Fitted:
+def modelled(fit: _Fit) -> _Fit:
     """The same fit, with its rows on the scales that they were modelled on."""
     return replace(fit, data=fit.data.modelled) if fit.data.transform else fit
 

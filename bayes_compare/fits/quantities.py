@@ -14,8 +14,6 @@ from scipy.special import ndtr
 from ..arrays import BLOCK_CELLS, Array, generator
 from ..data.new_rows import NewRows
 from ..errors import InputError, unknown
-from ..models.curves.equation import EquationCurve
-from ..models.curves.process import GaussianProcess
 from ..models.formulas.evaluation import Program, limited
 from ..models.formulas.syntax import Name, parse, quoted
 from ..models.prediction import Prediction
@@ -84,11 +82,11 @@ def _derived(fit: Fitted, text: str, level: float) -> tuple[float, float, float,
         bent = not np.abs(ends - [lower, upper]).max() <= 0.3 * (upper - estimate) + 1e-12 * abs(
             estimate
         )
-        notes += [_BENT] * bent
-        if isinstance(curve := fit.parts[0].model.mean, EquationCurve):
-            reached = offsets + (middle + np.array([-move, move])) @ matrix.T
-            crossed = ((reached < curve.lower) | (reached > curve.upper)).any(axis=0)
-            notes += [_CROSSES.format(labels[n]) for n in np.flatnonzero(crossed)[:1]]
+        if bent:
+            notes.append(_BENT)
+        reached = offsets + (middle + np.array([-move, move])) @ matrix.T
+        crossed = (fit.parts[0].model.mean.within_bounds(reached) != reached).any(axis=0)
+        notes += [_CROSSES.format(labels[n]) for n in np.flatnonzero(crossed)[:1]]
     return estimate, sd, lower, upper, "; ".join(notes)
 
 
@@ -193,10 +191,8 @@ def _combination(fit: Fitted, inputs: Array, matrix: Array, level: float) -> tup
 
 def _combined(part: Part, x: Array, matrix: Array) -> Prediction:
     curve, posterior = part.model.mean, part.posterior
-    features, omitted = curve.features(x), 0.0
-    if isinstance(curve, GaussianProcess):
-        left_out = ((matrix @ curve.omitted_covariance(x, x)) * matrix).sum(axis=1)
-        omitted = np.outer(posterior.signal_variances(curve), np.maximum(left_out, 0))  # type: ignore[assignment]
+    features = curve.features(x)
+    omitted = np.outer(posterior.signal_variances(curve), curve.omitted_variance_of_sums(x, matrix))
     values = curve.values_at(posterior.weights, features) @ matrix.T
     return posterior.distribution(
         values, lambda weights: matrix @ curve.jacobian_at(weights, features), curve.linear, omitted

@@ -35,10 +35,8 @@ def predicted_rows(
         return describe(prediction, level) | band(prediction, level, stretch)
 
     found = predictor.evaluate(new.inputs, measure, new.target_sd, new.groups)
-    columns, remarks = (
-        {name: new.spread(each) for name, each in found.items()},
-        new.remarks.copy(),
-    )
+    columns = {name: new.spread(each) for name, each in found.items()}
+    remarks = new.remarks.copy()
     remarks[new.usable & np.isnan(columns["mean"])] = NOT_FINITE
     if fit.data.target.min() > 0:
         remarks[(remarks == "") & (columns["lower"] < 0)] = BELOW_ZERO

@@ -111,7 +111,8 @@ def held_values(data: Dataset, varied: Iterable[int]) -> str:
     """The typical row's other inputs, as in "age is 40 and site is north". Empty if there are none."""
     others, row = sorted(set(range(len(data.schema.columns))) - set(varied)), typical_row(data)
     told = [data.where(n, data.schema.values(row, n)[0]) for n in others[:_MOST_HELD]]
-    told += [f"{len(others) - _MOST_HELD} more are as in that row"] * (len(others) > _MOST_HELD)
+    if len(others) > _MOST_HELD:
+        told.append(f"{len(others) - _MOST_HELD} more are as in that row")
     return listed(told) if told else ""
 
 

@@ -36,10 +36,8 @@ def suggest(
     if not 0 < len(inputs) <= MAX_CANDIDATES:
         raise InputError(f"Give from 1 to {MAX_CANDIDATES:,} candidates, not {len(inputs):,}.")
     require_count("count", count, 1, 1000 if candidates is None else len(inputs))
-    factor, noise = (
-        predictor_of(fit).factor(inputs),
-        predictor_of(fit).moments(inputs)["noise_sd"] ** 2,
-    )
+    factor = predictor_of(fit).factor(inputs)
+    noise = predictor_of(fit).moments(inputs)["noise_sd"] ** 2
     # A sampler's factor has a column for each draw, and far fewer would do.
     values, vectors = np.linalg.eigh(factor.T @ factor)
     factor = factor @ vectors[:, values > 1e-12 * values[-1]]

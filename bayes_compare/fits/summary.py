@@ -43,7 +43,7 @@ def summary(fit: Fitted, level: float) -> Summary:
         f"A typical error bar is ±{number(total)} (one sd), from "
         + listed(f"a {name.replace('_', ' ')} of {number(sd)}" for name, sd in sds.items())
         + ".",
-        *["Do not trust these error bars."] * (not fit.trusted),
+        *([] if fit.trusted else ["Do not trust these error bars."]),
         *(f"Warning: {each}" for each in fit.warnings),
         *(f"Note: {each}" for each in fit.notes),
     ]

@@ -20,10 +20,8 @@ from .predictor import Draws, Predictor, Rows, modelled, on_log_scale
 class TransformedPredictor(Predictor):
     def __init__(self, fit: Fitted) -> None:
         super().__init__(fit)
-        self.transform, likelihood = (
-            fit.data.transform or Transform(),
-            fit.parts[0].model.likelihood,
-        )
+        self.transform = fit.data.transform or Transform()
+        likelihood = fit.parts[0].model.likelihood
         self.log, self.counts = on_log_scale(fit), likelihood.counts
         # Whether the noise about the logarithm is Gaussian.
         self.gaussian = likelihood.normal or self.counts
@@ -42,7 +40,7 @@ class TransformedPredictor(Predictor):
     ) -> Distribution:
         found = self.modelled_prediction(inputs, target_sd, groups)
         if self.counts:
-            return CountPrediction(found, self._sizes)
+            return CountPrediction(replace(found, conformity=None), self._sizes, found.conformity)
         return LogPrediction(found, self.gaussian) if self.log else found
 
     @cached_property

@@ -40,13 +40,11 @@ def _components(part: Part, data: Dataset) -> dict[str, Array]:
     model, posterior, scale = part.model, part.posterior, data.scaling.target_scale
     dependence, values, found = model.dependence, posterior.dependence, {}
     assert dependence is not None
-    if model.constant_noise and (dependence.serial or not model.likelihood.counts):
-        name = "serial sd" if model.likelihood.counts else "noise sd"
-        found[name] = scale * np.exp(
-            -model.noise.values(posterior.noise_weights, data.x[:1])[:, 0] / 2
-        )
-    if posterior.shape is not None:
-        found["size"] = posterior.shape
+    if model.constant_noise and model.has_noise:
+        log_precision = model.noise.values(posterior.noise_weights, data.x[:1])[:, 0]
+        found[model.likelihood.scale_name] = scale * np.exp(-log_precision / 2)
+    if posterior.shape is not None and (parameter := model.likelihood.shape_parameter):
+        found[parameter.name.replace("_", " ")] = posterior.shape
     if values is not None and dependence.grouped:
         found |= _between_groups(dependence, values, data)
     if values is not None and dependence.serial:
@@ -62,10 +60,8 @@ def _between_groups(dependence: Dependence, values: Array, data: Dataset) -> dic
     change = np.diag(np.append(1.0, 1 / scaling.input_scale[slopes]))
     change[0, 1:] = -(scaling.input_shift / scaling.input_scale)[slopes]
     roots = scaling.target_scale * change @ dependence.group_root(values)
-    sds, names = (
-        np.linalg.norm(roots, axis=2),
-        ["intercept", *(data.schema.names[n] for n in slopes)],
-    )
+    sds = np.linalg.norm(roots, axis=2)
+    names = ["intercept", *(data.schema.names[n] for n in slopes)]
     found = {f"group sd[{name}]": sd for name, sd in zip(names, sds.T, strict=True)}
     for i, j in combinations(range(len(names)), 2):
         product = (roots[:, i] * roots[:, j]).sum(axis=1)

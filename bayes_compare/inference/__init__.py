@@ -1,1 +1,1 @@
-"""What methods share: the mode finder, Gaussian approximations, resampling and sampling."""
+"""What methods share: the solvers, and one each of optimising, integrating, resampling and sampling."""

@@ -9,11 +9,12 @@ from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
 from ..arrays import Array
+from ..findings import caution
 from ..fits.fit import Fit
 from ..models import correlation
 from ..models.correlation import Correlation
 from ..models.curves import Curve
-from .objective import Objective
+from .solvers.dense.objective import Objective
 
 _DRAWS = 400
 
@@ -27,11 +28,9 @@ class _Target:
 
     def __init__(self, fit: Fit) -> None:
         (part,) = fit.parts
-        self.fit, self.objective, self.posterior = (
-            fit,
-            Objective(part.model, fit.data),
-            part.posterior,
-        )
+        self.fit = fit
+        self.objective = Objective(part.model, fit.data)
+        self.posterior = part.posterior
         known = np.zeros((part.model.noise.size, 0))
         self.axes: list[Any] = [
             part.posterior.axes,
@@ -113,16 +112,10 @@ def maximum_likelihood(
     by_means = [each.at(own)[2] for each, own in zip(targets, steps, strict=True)]
     joined = _refitted(targets, steps, by_means, np.linalg.inv(lower @ lower.swapaxes(1, 2)))
     if not found.success:
-        joined = [
-            replace(
-                fit,
-                warnings=(
-                    *fit.warnings,
-                    "The joint likelihood was still rising when the search stopped.",
-                ),
-            )
-            for fit in joined
-        ]
+        rising = caution(
+            "not-converged", "The joint likelihood was still rising when the search stopped."
+        )
+        joined = [fit.with_findings([rising]) for fit in joined]
     # Fisher's z has about unit information in each row, once the noise levels are estimated too.
     factor = np.linalg.cholesky(
         np.linalg.inv(features.T @ features + np.diag(penalised[: curve.size]))

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..external import External
-from ..inference.method import Builtin, Method
 from .bootstrap import Bootstrap
 from .conformal import Conformal
+from .contract import Builtin, Method
 from .evidence import Evidence
 from .exact import Exact
 from .hmc import HMC
@@ -39,7 +39,7 @@ METHODS: dict[str, type[Builtin]] = {
 
 
 def resolve(method: Any) -> Method:
-    """The method that a spec names. An object with `name` and `fit` is returned as it is."""
+    """The method that a spec names. Any other object with `name` and `fit` is adapted."""
     return resolve_among(method, METHODS)
 
 

@@ -8,12 +8,15 @@ import numpy as np
 
 from ..data.dataset import MIN_ROWS, Dataset
 from ..errors import InputError, require_count
+from ..findings import fault, use
 from ..fits.fit import Fit
 from ..fits.transformed import predictor_of
-from ..inference.method import Builtin, Method, fit_models, require_support
 from ..models.model import Model
 from ..models.prediction import require_conformal_rows
+from .contract import Builtin, Method, Treatment, require_likelihood
 from .registry import BASE_METHODS, resolve_among
+
+_FEWEST_GROUPS = 19
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +30,7 @@ class Conformal(Builtin):
     base: a method's name, or in Python any method.
     """
 
-    base: str | Method = "evidence"
+    base: str | Any = "evidence"
     folds: int = 10
 
     keyword = "conformal"
@@ -44,7 +47,7 @@ class Conformal(Builtin):
             raise InputError("The base of conformal must be another method.")
 
     @property
-    def _base(self) -> Any:
+    def _base(self) -> Method:
         return resolve_among(self.base, {**BASE_METHODS, self.keyword: Conformal})
 
     @property
@@ -57,14 +60,22 @@ class Conformal(Builtin):
 
     @property
     def constant_noise_only(self) -> bool:
-        return getattr(self._base, "constant_noise_only", False)
-
-    @property
-    def fits_process(self) -> bool:
-        return super().fits_process and getattr(self._base, "fits_process", False)
+        return self._base.constant_noise_only
 
     def require(self, model: Model) -> None:
-        require_support(self._base, model)
+        require_likelihood(self._base, model.likelihood)
+        self._base.require(model)
+
+    def require_data(self, data: Dataset) -> None:
+        if data.censoring is not None:
+            raise InputError(
+                "The method conformal cannot fit censored values, whose errors are not known. Use --methods "
+                'evidence (method="evidence").'
+            )
+        self._base.require_data(data)
+
+    def treatment(self, model: Model, data: Dataset) -> Treatment:
+        return self._base.treatment(model, data)
 
     def require_rows(self, rows: int, level: float) -> None:
         """Raise InputError if this many training rows are too few for an interval at this level."""
@@ -85,24 +96,31 @@ class Conformal(Builtin):
             raise InputError(
                 f"Conformal intervals need at least {2 * MIN_ROWS - 1} rows, and 19 at the level 0.95."
             )
-        # The models live in the scaled units of all rows, so the folds must keep those.
-        columns = tuple(
-            replace(each, sd=each.sd / data.scaling.input_scale[at][0])
-            for each, at in zip(data.schema.columns, data.schema.places, strict=True)
-        )
-        scaled = replace(
-            data,
-            schema=replace(data.schema, columns=columns),
-            inputs=data.x,
-            target=data.y,
-            scaled=False,
-            target_sd=data.y_sd,
-        )
-        labels, errors = rng.permutation(len(data)) % self.folds, []
+        # Groups are left out whole, and a series in stretches.
+        clusters, errors = data.clusters(), []
+        labels = rng.permutation(clusters.max() + 1)[clusters] % self.folds
         for label in np.unique(labels):
-            unseen = scaled.subset(labels == label)
-            fit = fit_models(self._base, models, shares, scaled.subset(labels != label), rng)
+            # The models live in the scaled units of all rows, so the folds must keep those.
+            fit = self._base.fit_average(models, shares, data.scaled_subset(labels != label), rng)
+            unseen = data.subset(labels == label)
             found = predictor_of(fit).moments(unseen.inputs, unseen.target_sd)
             errors.append(np.abs(unseen.target - found["mean"]) / found["total_sd"])
-        whole = fit_models(self._base, models, shares, data, rng)
-        return replace(whole, conformity=np.sort(np.concatenate(errors)), fidelity="approximate")
+        whole = self._base.fit_average(models, shares, data, rng)
+        fit = replace(whole, conformity=np.sort(np.concatenate(errors)), fidelity="approximate")
+        return fit if data.groups is None else _by_group(fit, int(clusters.max()) + 1)
+
+
+def _by_group(fit: Fit, groups: int) -> Fit:
+    """It is the G groups that are exchangeable, so each error gives way to the one whose rank is (G + 1) / G
+    times its own (Dunn, Wasserman and Ramdas 2023)."""
+    assert fit.conformity is not None
+    count = len(fit.conformity)
+    ranks = np.ceil(np.arange(1, count + 1) * (groups + 1) / groups).astype(int)
+    fit = replace(fit, conformity=fit.conformity[np.minimum(ranks, count) - 1])
+    if groups >= _FEWEST_GROUPS:
+        return fit
+    message = (
+        f"A conformal interval for a new group needs {_FEWEST_GROUPS} groups to reach 95%, and there are "
+        f"{groups}. So it can be far too narrow."
+    )
+    return fit.with_findings([fault("too-few-to-calibrate", message, use(method="evidence"))])

@@ -1,17 +1,18 @@
 """The full posterior (1.24) by quadrature over α and β: ground truth for the other methods."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..fits.fit import Fit
-from ..inference.checks import holding_kernel
-from ..inference.conjugate import cell_widths, conditional_gaussians, full_fit, quadrature_nodes
-from ..inference.method import Builtin
+from ..fits.fitted import holds_kernel
+from ..inference.diagnostics import HOLDS_KERNEL
+from ..inference.solvers.quadrature import exact_fit
 from ..models.likelihoods import Likelihood
 from ..models.model import Model
+from .contract import Builtin, Treatment
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,13 @@ class Exact(Builtin):
     def accepts(self, likelihood: Likelihood) -> bool:
         return likelihood.conjugate
 
+    def require_data(self, data: Dataset) -> None:
+        if data.structure or data.censoring is not None:
+            raise InputError(
+                "The method exact cannot fit groups, a series or censored values, which leave its grid too "
+                'many dimensions. Use --methods hmc (method="hmc").'
+            )
+
     def require(self, model: Model) -> None:
         if not model.conjugate:
             raise InputError(
@@ -38,13 +46,10 @@ class Exact(Builtin):
     def constant_noise_only(self) -> bool:
         return True
 
+    def treatment(self, model: Model, data: Dataset) -> Treatment:
+        return dict.fromkeys(model.hyperparameters, "integrated") | {"kernel": "held"}
+
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         self.require(model)
-        precisions = model.precisions(data)
-        alpha, beta, mass = quadrature_nodes(precisions)
-        posterior = conditional_gaussians(precisions.spectrum, alpha, beta, mass)
-        posterior = replace(posterior, cell_widths=cell_widths(precisions))
-        gamma = precisions.spectrum.effective_parameters(alpha, beta)
-        diagnostics = {"effective_parameters": float(mass @ gamma), "nodes": float(len(mass))}
-        fit = full_fit(model, data, posterior, alpha, diagnostics=diagnostics, fidelity="exact")
-        return holding_kernel(fit) if model.mean.nonparametric else fit
+        fit = exact_fit(model.on_basis(data), data)
+        return fit.with_findings([HOLDS_KERNEL]) if holds_kernel(fit) else fit

@@ -13,7 +13,7 @@ from scipy.special import betainc, gammaln, logsumexp, ndtri
 
 from ..arrays import Array
 from .log_prediction import LogPrediction
-from .prediction import Prediction
+from .prediction import Prediction, conformal_factor
 
 # In sds of the logarithm. The end nodes take in the tails.
 _EDGES = np.linspace(-5.25, 5.25, 31)
@@ -34,10 +34,12 @@ class CountPrediction:
     """It has the methods of a `Prediction`, with a probability in place of the density.
 
     sizes: the posterior's quantiles of the size at `SIZE_LEVELS`, or None for Poisson counts.
+    conformity: as for a `Prediction`, in units of the counts' own total sd.
     """
 
     logs: Prediction
     sizes: Array | None
+    conformity: Array | None = None
 
     @cached_property
     def _rate(self) -> LogPrediction:
@@ -70,6 +72,8 @@ class CountPrediction:
         return self._rate.without_noise()
 
     def log_density(self, y: Array) -> Array:
+        if self.conformity is not None:
+            return np.full_like(self.mean, np.nan)
         mass, size, mean = self._mixture
         whole = np.maximum(np.round(y), 0)
         ways = gammaln(whole + size) - gammaln(size) - gammaln(whole + 1)
@@ -77,11 +81,16 @@ class CountPrediction:
         return np.where(y == whole, logsumexp(logs, b=mass, axis=(0, 1)), -np.inf)
 
     def cdf(self, y: Array, points: Array | slice = slice(None)) -> Array:
+        if self.conformity is not None:
+            return np.full_like(self.mean[points], np.nan)
         mass, size, mean = (each[..., points] for each in self._mixture)
         below = betainc(size, np.floor(np.maximum(y, 0)) + 1, size / (size + mean))
         return np.clip((mass * below).sum(axis=(0, 1)), 0.0, 1.0) * (y >= 0)
 
     def covers(self, y: Array, level: float) -> Array:
+        if self.conformity is not None:
+            lower, upper = self.interval(level)
+            return (lower <= y) & (y <= upper)
         return (self.cdf(y) >= (1 - level) / 2) & (self.cdf(y - 1) < (1 + level) / 2)
 
     def quantile(self, probability: float) -> Array:
@@ -90,11 +99,9 @@ class CountPrediction:
         spread = np.sqrt(np.log1p((self.total_sd / self.mean) ** 2))
         guess = self.mean * np.exp(spread * (ndtri(probability) - spread / 2))
         guess = np.floor(np.minimum(guess, np.exp(_LOG_BOUND)))
-        low, high, step = (
-            0 * guess - 1,
-            guess + np.inf,
-            np.ceil(0.02 * np.minimum(guess * spread, 1e13)),
-        )
+        low = 0 * guess - 1
+        high = guess + np.inf
+        step = np.ceil(0.02 * np.minimum(guess * spread, 1e13))
         active, step = np.flatnonzero(np.isfinite(guess)), np.maximum(step, 1.0)
         while len(active):
             reached = self.cdf(guess[active], active) >= probability
@@ -110,10 +117,15 @@ class CountPrediction:
 
     def interval(self, level: float) -> tuple[Array, Array]:
         """Its ends are whole numbers and belong to it, so it holds at least `level`."""
+        if self.conformity is not None:
+            reach = conformal_factor(self.conformity, level) * self.total_sd
+            return np.maximum(np.floor(self.mean - reach), 0), np.ceil(self.mean + reach)
         return self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
 
     def crps(self, y: Array) -> Array:
         """Σ (F(t) − [t ≥ y])² over whole numbers t; over evenly spread ones if they are many."""
+        if self.conformity is not None:
+            return np.full_like(self.mean, np.nan)
         low, high = self.quantile(_TAIL), self.quantile(1 - _TAIL) + 1
         middle = np.clip(y, low, high)
         total = np.abs(y - middle)

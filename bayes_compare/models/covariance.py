@@ -48,7 +48,7 @@ class Covariance:
             self.log_det = float(np.log(white).sum())
         if self._grouped:
             self._root = dependence.group_root(values)
-            self._solved_design = self._within(layout.design)
+            self._solved_design = self.solve_within(layout.design)
             inner = self._root.T @ layout.by_group(self._solved_design) @ self._root
             inner += np.eye(len(self._root))
             scalar = len(self._root) == 1
@@ -61,7 +61,7 @@ class Covariance:
 
     def solve(self, matrix: Array) -> Array:
         """V⁻¹ times a matrix with a row for each row."""
-        solved = self._within(matrix)
+        solved = self.solve_within(matrix)
         if not self._grouped:
             return solved
         effects = (self.effect_covariances @ self.layout.by_group(solved))[self.layout.members]
@@ -71,7 +71,7 @@ class Covariance:
 
     def effects(self, residuals: Array) -> Array:
         """(groups, effects, columns): each group's expected effects, for each column of residuals."""
-        return self.effect_covariances @ self.layout.by_group(self._within(residuals))
+        return self.effect_covariances @ self.layout.by_group(self.solve_within(residuals))
 
     @cached_property
     def precisions(self) -> Array:
@@ -92,15 +92,6 @@ class Covariance:
             effects = sources[count:].reshape(len(layout.starts), -1) @ self._root.T
             total += (layout.design * effects[layout.members]).sum(axis=1)
         return total
-
-    def by_source(self, gradient: Array) -> Array:
-        """The gradient by the sources of `shared_errors`, from that by its result."""
-        pieces = [np.empty(0)]
-        if self._serial:
-            pieces.append(np.sqrt(self._fresh) * self._recursion(self._sd * gradient, "T"))
-        if self._grouped:
-            pieces.append((self.layout.by_group(gradient[:, None])[:, :, 0] @ self._root).ravel())
-        return np.concatenate(pieces)
 
     def innovations(self, matrix: Array) -> Array:
         """What is left of each row once its group's effects and the earlier rows of its series have
@@ -130,7 +121,7 @@ class Covariance:
         scaled[1:] -= self._carried[:, None] * scaled[:-1]
         return scaled
 
-    def _within(self, matrix: Array) -> Array:
+    def solve_within(self, matrix: Array) -> Array:
         """As `solve`, without the groups' term."""
         if not self._serial:
             return matrix / self.white[:, None]

@@ -9,8 +9,10 @@ The parameters are one vector: ln of each sd of Σ, atanh of each of its partial
 and the logit of the nugget's share. A method that takes `values` allows any leading axes.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit, log_expit
@@ -18,9 +20,14 @@ from scipy.special import expit, log_expit
 from ..arrays import Array
 from ..data.dataset import Dataset
 from ..errors import InputError
+from .likelihoods.base import Likelihood
+from .likelihoods.observed import Observed
 
 # The prior on a group sd falls away beyond this many times the spread of the target.
 _WIDEST = 5.0
+
+if TYPE_CHECKING:
+    from .pymc_scope import Scope
 
 
 @dataclass(frozen=True)
@@ -38,8 +45,9 @@ class Dependence:
     nugget: bool = False
 
     @classmethod
-    def of(cls, data: Dataset) -> "Dependence":
-        """The simplest that the rows' structure allows. Rows at one time need a nugget."""
+    def of(cls, data: Dataset, likelihood: Likelihood) -> "Dependence":
+        """The simplest that the rows' structure allows. A series is Gaussian, so any other noise is its
+        nugget. Rows at one time need one too, and so does censoring. Counts have scatter of their own."""
         if (structure := data.structure) is None:
             return cls()
         grouped = structure.groups is not None and structure.time_model == "auto"
@@ -58,7 +66,10 @@ class Dependence:
                 "they would have to be equal. Leave out --time-model (time_model=)."
             )
         gap = float(np.median(gaps[gaps > 0]))
-        return cls(grouped, structure.slopes, gap, float(gaps.sum() / series / gap), not gaps.all())
+        nugget = (
+            not (gaps.all() and Observed.of(likelihood, data).gaussian) and not likelihood.counts
+        )
+        return cls(grouped, structure.slopes, gap, float(gaps.sum() / series / gap), nugget)
 
     @property
     def serial(self) -> bool:
@@ -78,16 +89,22 @@ class Dependence:
         return np.column_stack([np.ones(len(x)), x[:, list(self.slopes)]])[:, : self.effects]
 
     def group_root(self, values: Array) -> Array:
-        """The lower triangle L with LLᵀ = Σ (Lewandowski, Kurowicka and Joe 2009)."""
-        count, place = self.effects, self.effects
-        root = np.zeros((*values.shape[:-1], count, count))
-        for row in range(count):
-            left = np.exp(values[..., row])
-            for column in range(row):
-                root[..., row, column] = left * np.tanh(values[..., place])
-                left, place = left / np.cosh(values[..., place]), place + 1
-            root[..., row, row] = left
+        """The lower triangle L with LLᵀ = Σ."""
+        root = np.zeros((*values.shape[:-1], self.effects, self.effects))
+        for at, entry in self._root_entries(np, values):
+            root[..., *at] = entry
         return root
+
+    def _root_entries(self, xp: Any, values: Any) -> Iterator[tuple[tuple[int, int], Any]]:
+        """From the partial correlations (Lewandowski, Kurowicka and Joe 2009)."""
+        place = self.effects
+        for row in range(self.effects):
+            left = xp.exp(values[..., row])
+            for column in range(row):
+                yield (row, column), left * xp.tanh(values[..., place])
+                left = left / xp.cosh(values[..., place])
+                place += 1
+            yield (row, row), left
 
     def group_variances(self, values: Array, x: Array) -> Array:
         """(..., rows): how far a new group's curve lies from the population's."""
@@ -124,21 +141,77 @@ class Dependence:
         1973). Correlation matrices, ρ and the nugget's share are uniform, except that a correlation
         cannot last much longer than the series.
         """
-        total, count = 0.0, self.effects
-        if count:
-            variances = np.exp(2 * values[:count])
-            falls = np.log1p(error**2 / variances) / 2 + np.log1p(
-                variances / (_WIDEST * spread) ** 2
-            )
-            total -= falls.sum() + count * np.log(np.arcsinh(_WIDEST * spread / error))
+        total, count = self._log_prior_factor(np, values, error, spread, self.span), self.effects
+        # The rest is a half-Cauchy distribution for each sd, and a beta distribution for each other.
+        total += np.sum(
+            values[:count] - np.log1p(np.exp(2 * values[:count]) / (_WIDEST * spread) ** 2)
+        )
         if count > 1:
-            powers = [count - column for row in range(count) for column in range(row)]
-            total -= float(np.log(np.cosh(values[count : self._first_serial])) @ powers)
+            total -= np.log(np.cosh(values[count : self._first_serial])) @ self._correlation_powers
         if self.serial:
             shares = values[self._first_serial :]
             total += np.sum(log_expit(shares) + log_expit(-shares))
-            total -= np.log1p((self.span * self.log_correlation(values)) ** -2.0)
         return float(total)
+
+    def _log_prior_factor(self, xp: Any, values: Any, error: Any, spread: Any, span: Any) -> Any:
+        """What `log_prior` has beyond standard distributions."""
+        total = 0.0
+        if count := self.effects:
+            total -= xp.sum(xp.log(xp.exp(2 * values[:count]) + error**2)) / 2
+            total -= count * xp.log(xp.arcsinh(_WIDEST * spread / error))
+        if self.serial:
+            log_correlation = -xp.logaddexp(0.0, -values[self._first_serial])
+            total -= xp.log1p((span * log_correlation) ** -2.0)
+        return total
+
+    def add_hyperparameters(self, scope: "Scope", spread: float) -> None:
+        """Add the standard distributions of `log_prior` to a PyMC model."""
+        if self.grouped:
+            scope.add_half_cauchy("group_sd", "dependence", _WIDEST * spread, self.effects)
+        if self.effects > 1:
+            scope.add_correlations(
+                "group_partial_correlation", "dependence", self._correlation_powers
+            )
+        if self.serial:
+            scope.add_share("serial_correlation", "dependence")
+        if self.nugget:
+            scope.add_share("white_share", "dependence")
+
+    def add_prior_factor(self, scope: "Scope", error: Any, spread: float) -> None:
+        """Add the rest of `log_prior`."""
+        numbers = scope.numbers(spread), scope.numbers(self.span)
+        factor = self._log_prior_factor(scope.xp, scope.values("dependence"), error, *numbers)
+        scope.pm.Potential("dependence_prior", factor)
+
+    def split_noise(self, scope: "Scope", variance: Any) -> tuple[Any, Any]:
+        """The white and the serial part of a noise variance in a PyMC model. One that it lacks is None."""
+        if not self.serial:
+            return variance, None
+        if not self.nugget:
+            return None, variance
+        logit = scope.values("dependence")[-1]
+        return scope.xp.sigmoid(logit) * variance, scope.xp.sigmoid(-logit) * variance
+
+    def add_group_effects(self, scope: "Scope") -> Any:
+        """Add each group's effects to a PyMC model, and return their sum at each row."""
+        pt, data = scope.xp, scope.data
+        assert data.structure is not None and data.groups is not None
+        present, members = np.unique(data.groups, return_inverse=True)
+        entries = dict(self._root_entries(pt, scope.values("dependence")))
+        effects = scope.add_effects(entries, [data.structure.levels[n] for n in present])
+        return (effects[scope.indices(members)] * scope.numbers(self.design(data.x))).sum(axis=1)
+
+    def transitions(self, scope: "Scope", gaps: Array) -> tuple[Any, Any]:
+        """In a PyMC model, given each value's gap in time since the one before it: its correlation with
+        that one, and the share of its variance that this leaves."""
+        pt, linked = scope.xp, scope.numbers(np.isfinite(gaps))
+        log_correlation = -pt.softplus(-scope.values("dependence")[self._first_serial])
+        logs = log_correlation * scope.numbers(np.where(np.isfinite(gaps), gaps / self.gap, 1.0))
+        return linked * pt.exp(logs), 1 - linked - linked * pt.expm1(2 * logs)
+
+    @property
+    def _correlation_powers(self) -> list[int]:
+        return [self.effects - column for row in range(self.effects) for column in range(row)]
 
     @cached_property
     def _first_serial(self) -> int:
@@ -152,3 +225,8 @@ def time_gaps(ordered: Dataset) -> Array:
     if ordered.groups is not None:
         gaps[1:][np.diff(ordered.groups) != 0] = np.inf
     return gaps
+
+
+def mean_group_size(data: Dataset) -> float:
+    """All the rows count as one group if they have none."""
+    return len(data) / (1 if data.groups is None else len(np.unique(data.groups)))

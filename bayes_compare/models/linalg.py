@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import lapack, qr, solve_triangular
 
 from ..arrays import Array, spaced
 
@@ -46,3 +46,16 @@ def positive_part(matrix: Array) -> Array:
     """The symmetric matrix with its negative eigenvalues set to zero."""
     values, vectors = np.linalg.eigh(matrix)
     return (vectors * np.maximum(values, 0)) @ vectors.T
+
+
+def column_space(design: Array) -> Array:
+    """Orthonormal columns that span those of the design. It never forms designᵀ design, so it keeps every
+    direction that a fit can, however ill-conditioned."""
+    lengths = np.linalg.norm(design, axis=0)
+    basis, triangle, _ = qr(
+        design / np.where(lengths > 0, lengths, 1.0),
+        mode="economic",
+        pivoting=True,
+        check_finite=False,
+    )
+    return basis[:, np.abs(triangle.diagonal()) > 1e-13]

@@ -1,4 +1,4 @@
-"""The problem that every method solves, and its log joint density."""
+"""The problem that every method solves. Its definition as a density is in pymc_model.py."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,12 +18,21 @@ from .prior import Hyperprior, Prior
 from .spectrum import Spectrum
 from .weight_prior import FLAT, WeightPrior
 
+# Combinations of a process's basis are kept if the rows' precision is this share of the prior's.
+LEAST_INFORMATION = 1e-3
+# ln β in a model in which it plays no part.
+NO_NOISE = 70.0
+
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """A value for each of a model's unknowns: w, u, each one's precisions α, and any parameter of
-    the likelihood's shape. For a latent Gaussian model, `modes` has a row for each peak of its
-    hyperparameters, highest first."""
+    """A value for each of a model's unknowns.
+
+    weights, noise_weights: w and u. alphas, noise_alphas: the precisions of each.
+    shape: the likelihood's own parameter, if it has one.
+    dependence, input_errors: the parameters of a `Dependence` and of `InputErrors`.
+    modes: for the nested solver, a row for each local optimum of its hyperparameters, highest first.
+    """
 
     weights: Array
     noise_weights: Array
@@ -31,13 +40,15 @@ class Point:
     noise_alphas: Array
     shape: float | None = None
     modes: Array | None = None
+    dependence: Array = field(default_factory=lambda: np.empty(0))
+    input_errors: Array = field(default_factory=lambda: np.empty(0))
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     """target ~ likelihood(mean(x; w), β(x)) with ln β(x) = noise(x; u), all in scaled units.
 
-    peak: the hyperparameters at which a search for this model ended, to start the next one from.
+    start: the hyperparameters at which a search for this model ended, to start the next one from.
     dependence: of the rows, if this is a `latent` Gaussian model.
     """
 
@@ -47,13 +58,13 @@ class Model:
     noise: Curve
     prior: Prior
     likelihood: Likelihood = field(default_factory=Gaussian)
-    peak: Point | None = None
+    start: Point | None = None
     dependence: Dependence | None = None
 
     @property
     def latent(self) -> bool:
         """Whether the rows are tied to the curve through values that were not seen: groups' effects,
-        a series' noise, a count's mean, a censored target or a true input. See inference/latent."""
+        a series' noise, a count's mean, a censored target or a true input. See solvers/nested."""
         return self.dependence is not None
 
     @property
@@ -129,14 +140,6 @@ class Model:
             total += parameter.log_prior(np, np.log(point.shape - parameter.lower))
         return float(total)
 
-    def log_joint(self, point: Point, data: Dataset) -> float:
-        """ln p(scaled targets, point). Every faster density in the package is tested against this."""
-        outputs = self.mean.outputs(np, point.weights, self.mean.features(data.x))
-        variance = np.exp(-self.noise.values(point.noise_weights[None], data.x)[0])
-        log_precision = -np.log(variance + self.known_variance(point.weights, data))
-        densities = self.likelihood.log_density(np, data.y, outputs, log_precision, point.shape)
-        return float(densities.sum() + self.log_prior(point))
-
     def known_variance(self, weights: Array, data: Dataset) -> Array | float:
         """What the user's own errors add to each row's noise variance, at one vector of weights."""
         sd = 0.0 if data.y_sd is None else data.y_sd
@@ -144,7 +147,56 @@ class Model:
 
     def with_constant_noise(self) -> "Model":
         prior = replace(self.prior, noise_level=None)
-        return replace(self, noise_name="constant", noise=Polynomial(0, 0), prior=prior, peak=None)
+        return replace(self, noise_name="constant", noise=Polynomial(0, 0), prior=prior, start=None)
+
+    def without_shrinkage(self, data: Dataset) -> "Model":
+        """With a flat prior on the weights, and none for the terms that others add up to."""
+        if not self.weight_prior.groups:
+            return self
+        prior = replace(
+            self.prior,
+            flat_weights=True,
+            weight_precision=None,
+            shared_intercept=False,
+            groups="auto",
+        )
+        return replace(self, mean=self.mean.without_aliased(data.x), prior=prior, start=None)
+
+    def on_basis(self, data: Dataset) -> "Model":
+        """For a method that works on weights: with any kernel held where the search left it."""
+        if not len(self.mean.hyperparameters) or self.start is None:
+            return self
+        log_beta = self.noise.values(self.start.noise_weights[None], data.x)[0]
+        variance = np.exp(-np.clip(log_beta, -80, 80)) + (
+            0.0 if data.y_sd is None else data.y_sd**2
+        )
+
+        def make() -> Model:
+            return replace(self, mean=self.mean.on_basis(data.x, 1 / variance, LEAST_INFORMATION))
+
+        return data.remembered("basis", self, make)
+
+    @property
+    def hyperparameters(self) -> dict[str, bool]:
+        """The kinds of hyperparameter that it has, and whether the user fixed each."""
+        fixed = {}
+        if self.mean.nonparametric:
+            fixed["kernel"] = False
+        if self.weight_prior.groups:
+            fixed["weight precision"] = bool(self.weight_prior.hyperprior.fixed)
+        if self.has_noise:
+            fixed["noise"] = bool(self.level_prior.fixed)
+        if self.likelihood.shape_parameter:
+            fixed["shape"] = False
+        if self.dependence and self.dependence.size:
+            fixed["dependence"] = False
+        return fixed
+
+    @property
+    def has_noise(self) -> bool:
+        """Whether β plays any part. For counts it is the precision of a series, if there is one."""
+        serial = self.dependence is not None and self.dependence.serial
+        return self.likelihood.single_output and (serial or not self.likelihood.counts)
 
     def spectrum(self, data: Dataset) -> Spectrum:
         """The decomposition of a mean curve that is linear in its weights."""
@@ -157,4 +209,4 @@ class Model:
             spectrum = Spectrum.of_curve(self.mean, data.x, data.y, self.weight_prior.flat)
             return Precisions(spectrum, self.prior.weights, self.mean.level_prior(self.prior.noise))
 
-        return data.remembered((self.mean, self.prior), make)
+        return data.remembered("precisions", (self.mean, self.prior), make)

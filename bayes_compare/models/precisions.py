@@ -56,7 +56,7 @@ class Precisions:
         return np.arange(-_REACH, _REACH, 0.5)
 
     @cached_property
-    def peak(self) -> tuple[float, float]:
+    def optimum(self) -> tuple[float, float]:
         """The most probable α and β, where (1.56), (1.58) and (1.59) hold together."""
         grid = self.log_ratios()
         best = int(np.argmax(self.log_posterior(*self.best_at(grid))))

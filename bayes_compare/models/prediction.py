@@ -23,6 +23,7 @@ class Prediction:
         is the sum of its two variances, and then its noise variance alone can be below zero.
     conformity: sorted errors in units of the total sd. With these it has intervals and no density.
     group_variances: the part of the noise variances that is the spread between groups.
+    shared_variances: the part of them that rows share, which is Gaussian under any likelihood.
     """
 
     mass: Array
@@ -33,6 +34,7 @@ class Prediction:
     offsets: Array | None = None
     conformity: Array | None = None
     group_variances: Array | None = None
+    shared_variances: Array | None = None
 
     @classmethod
     def mixed(cls, shares: Sequence[float], parts: Sequence["Prediction"]) -> "Prediction":
@@ -76,7 +78,7 @@ class Prediction:
         if self.group_variances is None:
             return replace(self, noise_variances=self.noise_variances / replicates, conformity=None)
         within = (self.noise_variances - self.group_variances) / replicates
-        return replace(self, noise_variances=self.group_variances + within)
+        return replace(self, noise_variances=self.group_variances + within, conformity=None)
 
     @cached_property
     def mean(self) -> Array:

@@ -1,17 +1,23 @@
 """Which combinations of a basis's weights the rows leave undetermined."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from ..arrays import Array, blocks
-from .curves import Curve
 from .linalg import triangle
 
 # With columns of unit length, a singular value this far below the largest is rounding error.
 _SINGULAR = 1e-11
 # A component of a unit null vector is rounding error below this.
 _NEGLIGIBLE = 1e-6
+
+
+class Basis(Protocol):
+    @property
+    def size(self) -> int: ...
+    def features(self, x: Array) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +32,7 @@ class NullSpace:
     lengths: Array
 
     @classmethod
-    def of(cls, curve: Curve, x: Array) -> "NullSpace":
+    def of(cls, curve: Basis, x: Array) -> "NullSpace":
         """For a curve that is linear in its weights, at these scaled inputs."""
         pieces = list(blocks(len(x), 8 * curve.size, least=4 * curve.size))
         factor = triangle(lambda: (curve.features(x[at]) for at in pieces), 1e4)

@@ -97,3 +97,12 @@ def sizes(name: str, rows: int, inputs: int) -> list[Spec]:
         *candidates(str(smallest), rows, inputs),
         *(spec for spec in others if spec.weights(inputs) <= most),
     ]
+
+
+# The most work in one evaluation of a process, as rows × inducing rows².
+_PROCESS_WORK = 1e8
+
+
+def inducing_rows(rows: int, inputs: int) -> int:
+    """How many a process has in a latent Gaussian model, unless the user says."""
+    return int(min(rows, np.clip(np.sqrt(_PROCESS_WORK / rows), 50, min(25 + 35 * inputs, 250))))

@@ -5,25 +5,40 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ..comparison.advice import commands
+from ..comparison.advice import Advice
 from ..comparison.model_findings import length_scales, part_shares
 from ..comparison.noise_findings import odds
+from ..comparison.record import Record
 from ..data.text import fixed, listed, number, percent
+from ..findings import Remedy
 from ..fits.fit import Fit
 from .blocks import Block, Code, Table, Text
 from .view import View
 
 _MOST_INPUTS = 12
+_TREATMENTS = {
+    "integrated": "The error bars carry the uncertainty of one that is integrated.",
+    "sampled": "They carry that of one that is sampled, up to Monte Carlo error.",
+    "approximated": "One that is approximated has a Gaussian in place of its posterior.",
+    "resampled": "One that is resampled is estimated afresh in each resample.",
+    "out of bag": "One that is out of bag is fitted to the errors at rows that each member missed.",
+    "optimised": "One that is optimised is set at its best value, as if that were known.",
+    "held": "One that is held keeps the value that the evidence or cross-validation chose beforehand.",
+    "fixed": "One that is fixed has the value that you gave.",
+}
 
 
 def warnings(view: View) -> Iterator[Block]:
     """A warning that several methods share is said once."""
-    methods: dict[str, list[str]] = {}
-    for each in view.record.outcomes:
-        for text in (*each.warnings, *([f"It failed. {each.error}"] if each.error else [])):
-            methods.setdefault(text, []).append(each.name)
-    for text, names in methods.items():
-        yield Text(text, listed(names), True, commands(text, view.record))
+    shared: dict[str, tuple[tuple[Remedy, ...], list[str]]] = {}
+    for outcome in view.record.outcomes:
+        for each in outcome.checks:
+            shared.setdefault(each.text, (each.remedies, []))[1].append(outcome.name)
+        if outcome.error:
+            shared.setdefault(f"It failed. {outcome.error}", ((), []))[1].append(outcome.name)
+    advice = Advice(view.record)
+    for text, (remedies, names) in shared.items():
+        yield Text(text, listed(names), True, advice.commands(remedies))
 
 
 def model(view: View) -> Iterator[Block]:
@@ -105,6 +120,7 @@ def methods(view: View) -> Iterator[Block]:
     for each in view.record.outcomes:
         if each.explanation:
             yield Text(each.explanation, each.name)
+    yield from _treatments(view.record)
     yield Table(
         ["method", "one fit to all rows (s)", "all fits, with any compiling (s)"],
         [
@@ -115,6 +131,19 @@ def methods(view: View) -> Iterator[Block]:
         + " For an external method the first figure is for one fold, with predicting and any compiling."
         * bool(view.record.external),
     )
+
+
+def _treatments(record: Record) -> Iterator[Block]:
+    declared = {each.name: each.treatment for each in record.outcomes if each.treatment}
+    kinds = list(dict.fromkeys(kind for each in declared.values() for kind in each))
+    used = {word for each in declared.values() for word in each.values()}
+    meanings = [meaning for word, meaning in _TREATMENTS.items() if word in used]
+    if declared:
+        yield Table(
+            ["method", *kinds],
+            [[name, *(each.get(kind, "–") for kind in kinds)] for name, each in declared.items()],
+            " ".join(["What each method does with each hyperparameter.", *meanings]),
+        )
 
 
 def settings(view: View) -> Iterator[Block]:

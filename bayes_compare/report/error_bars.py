@@ -104,7 +104,7 @@ def predictions(view: View) -> Iterator[Block]:
 
 def split(view: View) -> Iterator[Block]:
     table = view.analysis.table.loc[list(view.record.fits)]
-    shared = ["noise", *["group"] * ("group_sd" in table)]
+    shared = ["noise", "group"] if "group_sd" in table else ["noise"]
     parts = [*shared, "function"]
     yield Table(
         [

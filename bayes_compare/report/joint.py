@@ -6,7 +6,7 @@ import numpy as np
 
 from ..comparison.analysis import Analysis
 from ..comparison.correlations import correlation_table, joint_findings
-from ..comparison.findings import findings
+from ..comparison.findings import statements
 from ..comparison.record import JointRecord
 from ..data.text import fixed, listed, percent, with_error
 from ..fits.plotting import dashes
@@ -32,7 +32,7 @@ def render(record: JointRecord, analyses: Sequence[Analysis], figures: str = "sv
         for n, view in enumerate(views):
             own: list[Block] = [
                 Text(f"{each.headline} {each.detail}", "", each.tone == "warning", each.commands)
-                for each in findings(view.analysis)
+                for each in statements(view.analysis)
             ]
             sections.append((f"findings-{n + 1}", f"{view.target}: Findings", own))
             sections += [
@@ -71,10 +71,8 @@ def _correlation(record: JointRecord, views: list[View]) -> Iterator[Block]:
         "Averaged over the rows, ± one sd, and its range over them.",
     )
     along, panels = view.slices[0], []
-    x, tails = (
-        view.record.data.scaling.inputs(along.inputs),
-        [(1 - view.level) / 2, (1 + view.level) / 2],
-    )
+    x = view.record.data.scaling.inputs(along.inputs)
+    tails = [(1 - view.level) / 2, (1 + view.level) / 2]
     curves = {
         name: (each.estimate(x), np.quantile(each.draws(x), tails, axis=0))
         for name, each in record.noise_correlations.items()

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..comparison.analysis import Analysis
-from ..comparison.findings import findings
+from ..comparison.findings import statements
 from . import background, calculator, checks, components, error_bars, external, noise, parameters
 from .blocks import Block, Section
 from .drawing import house_style
@@ -59,7 +59,7 @@ def render(analysis: Analysis, figures: str = "svg") -> Page:
         data=analysis.record.data,
         notes=analysis.record.notes,
         lead=analysis.lead,
-        findings=findings(analysis),
+        findings=statements(analysis),
         colours=view.colours,
     )
 

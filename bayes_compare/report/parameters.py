@@ -6,11 +6,12 @@ from itertools import combinations
 import numpy as np
 import xarray as xr
 
-from ..comparison.advice import commands
+from ..checks.parameters import SKEWED
 from ..data.text import percent
+from ..findings import with_code
 from ..fits.fitted import has_equation, is_stated
 from . import arviz_figures as az
-from .blocks import Block, Code, Figure, Text
+from .blocks import Block, Figure, Text
 from .coefficients import coefficient_block
 from .view import View
 
@@ -34,12 +35,11 @@ def _blocks(view: View) -> Iterator[Block]:
     if not (table := coefficient_block(view.record)):
         return
     yield table
-    yield from map(Code, commands(table.caption, view.record))
     lead = view.analysis.lead
     if lead is None or not is_stated(lead):
         return
-    if asymmetry := view.record.asymmetry:
-        yield Text(asymmetry, warning=True)
+    if skewed := with_code(view.record.checks, SKEWED):
+        yield Text(skewed.message, warning=True)
     trees = view.landmarks.trees
     draws = {name: tree["posterior"].dataset["coefficient"] for name, tree in trees.items()}
     own = draws[lead.method].dropna("term")

@@ -39,10 +39,8 @@ def panel(view: View, along: Slice, method: str) -> Image:
 
 
 def density(view: View, along: Slice, method: str) -> Image:
-    axes, targets = (
-        axes_along(along, view.target, method),
-        np.linspace(*plotting.limits(along), 120),
-    )
+    axes = axes_along(along, view.target, method)
+    targets = np.linspace(*plotting.limits(along), 120)
     logs = predictor_of(view.record.fits[method]).evaluate(
         along.inputs, lambda p, _: {"": np.array([p.log_density(each) for each in targets]).T}
     )[""]

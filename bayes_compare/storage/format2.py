@@ -1,4 +1,4 @@
-"""Format 2 of results.nc: any state as an xarray DataTree, and back, whatever its kinds.
+"""The layout of results.nc since format 2: any state as an xarray DataTree, and back, whatever its kinds.
 
 The whole state is JSON in the root's attribute `state`. Each array and table lies in the tree at
 its path within the state, and the JSON points to it. Users' text appears only inside the JSON, never

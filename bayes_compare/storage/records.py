@@ -15,11 +15,11 @@ from ..data.dataset import Dataset, Scaling
 from ..data.schema import Column, Schema
 from ..data.structure import Structure
 from ..data.transform import Transform
+from ..findings import Finding, Remedy
 from ..fits.fit import Fit
 from ..fits.fitted import Part, Ranked
 from ..fits.posterior import Posterior
 from ..models.correlation import Correlation
-from ..problem.objection import Objection
 from . import models
 from .state import NewerRelease, State, is_state
 
@@ -50,27 +50,22 @@ KINDS = {
     "record": Kind(
         Record,
         "data scored settings outcomes reference fold_models versions network_gain shifts "
-        "lack_of_fit basis_reason asymmetry log_advice objections",
-        defaults={
-            "lack_of_fit": "",
-            "basis_reason": "",
-            "asymmetry": "",
-            "log_advice": "",
-            "objections": (),
-        },
+        "basis_reason checks",
+        defaults={"basis_reason": ""},
     ),
-    "objection": Kind(Objection, "headline detail"),
+    "finding": Kind(Finding, "code severity message remedies headline"),
+    "remedy": Kind(Remedy, "changes wording"),
     "settings": Kind(
         Settings,
         "model noise prior scale seed level folds command credit likelihood correlation sensitivity "
-        "transform",
+        "transform source flags",
         defaults={"transform": "none"},
     ),
     "outcome": Kind(
         Outcome,
-        "name explanation fit held_out warnings error seconds total_seconds untrusted_folds loo "
-        "external",
-        defaults={"external": False},
+        "name explanation fit held_out checks error seconds total_seconds untrusted_folds loo "
+        "external treatment",
+        defaults={"external": False, "treatment": {}},
     ),
     "shift": Kind(
         Shift,
@@ -93,7 +88,7 @@ KINDS = {
     "column": Kind(Column, "name type levels convention sd unit", attributes={"type": "kind"}),
     "fit": Kind(
         Fit,
-        "data parts warnings trusted diagnostics fidelity sample_stats method ranked "
+        "data parts checks diagnostics fidelity sample_stats method ranked "
         "varying_log_odds conformity joint unshrunk",
         defaults={"unshrunk": None},
     ),
@@ -125,7 +120,7 @@ def to_state(record: Record | JointRecord) -> State:
             return value
         if isinstance(value, tuple | list):
             return [convert(each) for each in value]
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and not isinstance(value, Remedy):
             return {name: convert(each) for name, each in value.items()}
         if id(value) not in states:
             states[id(value)] = state_of(value)

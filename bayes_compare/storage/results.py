@@ -7,13 +7,13 @@ import xarray as xr
 
 from ..comparison.record import JointRecord, Record
 from ..errors import InputError
-from . import format1, format2, records
+from . import format1, format2, format3, records
 from .state import NewerRelease, State
 
-FORMAT = 2
+FORMAT = 3
 RESULTS = "results.nc"
 _PRODUCT = "bayes-compare"
-_READERS = {1: format1.read, 2: format2.read}
+_READERS = {1: format1.read, 2: format2.read, 3: format2.read}
 
 
 def encoded(record: Record | JointRecord) -> Iterator[memoryview]:
@@ -53,4 +53,5 @@ def _read_state(path: Path) -> State:
                 f"{path} has format {tree.attrs['format']}, and this release reads up to format "
                 f"{FORMAT}. Upgrade bayes-compare to open it."
             )
-        return _READERS[tree.attrs["format"]](tree.load())
+        state = _READERS[tree.attrs["format"]](tree.load())
+        return state if tree.attrs["format"] == FORMAT else format3.upgraded(state)

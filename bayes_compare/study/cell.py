@@ -20,9 +20,9 @@ from ..fits.fit import Fit
 from ..fits.transformed import predictor_of
 from ..methods import Method, own_methods, resolve_all
 from ..models.likelihoods import parse_likelihood
-from ..problem.problem import Problem
-from ..problem.recipe import Recipe
-from ..problem.setup import set_up
+from ..selection.problem import Problem
+from ..selection.recipe import Recipe
+from ..selection.setup import set_up
 from .contract import Tables
 from .custom import Custom
 from .simulations import SIMULATIONS
@@ -137,9 +137,9 @@ def run_cell(cell: Cell) -> Tables:
             {
                 **cell.row(name),
                 "status": _status(made),
-                "message": made.error or made.doubt if made else "",
-                "chosen_model": problem.ranked[0].model if problem else "",
-                "chosen_noise": problem.ranked[0].noise if problem else "",
+                "message": made.reason if made else "",
+                "chosen_model": problem.choice.ranked[0].model if problem else "",
+                "chosen_noise": problem.choice.ranked[0].noise if problem else "",
                 **(made.scores or {} if made else {}),
                 **agreement.get(name, {}),
                 "seconds": made.seconds - made.compile_seconds if made else np.nan,
@@ -170,10 +170,8 @@ def _applies(method: Method, problem: Problem) -> bool:
 
 
 def _external(method: External, cell: Cell, sample: Sample, label: str) -> Attempt:
-    counts, rng = (
-        parse_likelihood(cell.recipe.likelihood).counts,
-        generator(cell.recipe.seed, label, method.name),
-    )
+    counts = parse_likelihood(cell.recipe.likelihood).counts
+    rng = generator(cell.recipe.seed, label, method.name)
     made = external_attempt(method, sample.data, sample.test, cell.level, counts, rng)
     return made if made.error else replace(made, scores=_means(made.scores))
 

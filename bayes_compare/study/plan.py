@@ -21,19 +21,16 @@ from ..data.table import Reading
 from ..errors import InputError, unknown
 from ..external import External
 from ..external.running import require_scorable
-from ..inference.method import require_support
 from ..methods import own_methods
+from ..methods.contract import require_support
 from ..models.formulas import Equation, formula_of
 from ..models.likelihoods import parse_likelihood
-from ..models.noise import CONSTANT, noise_candidates
 from ..models.prior import Prior, parse_prior
-from ..models.specs import candidates
-from ..problem.combinations import latent_reason, require_workable
-from ..problem.datasets import datasets_for
-from ..problem.formula_search import formula_search
-from ..problem.latent_search import LatentSearch
-from ..problem.recipe import Recipe
-from ..problem.selection import Search
+from ..selection.combinations import latent_reason, require_workable
+from ..selection.datasets import datasets_for
+from ..selection.recipe import Recipe
+from ..selection.search import Search
+from ..selection.shortlist import shortlist_for
 from .cell import Cell
 from .custom import Custom, named_by
 from .settings import Names, Settings, Strict, as_entry, as_list
@@ -130,10 +127,8 @@ def cells(plan: Plan, folder: Path) -> tuple[list[Cell], dict[str, str]]:
             source, descriptions[entry.label] = _source(entry, folder, plan.scale)
             used = plan.settings_of(entry)
             methods = tuple(named_by(each, folder) or each for each in used.methods)
-            prior, grid = (
-                parse_prior(used.prior),
-                (_sizes(used.sizes, source), used.models, used.noises),
-            )
+            prior = parse_prior(used.prior)
+            grid = (_sizes(used.sizes, source), used.models, used.noises)
             for size, model, noise in dict.fromkeys(product(*grid)):
                 if len(found) + used.replicates > MAX_CELLS_IN_STUDY:
                     raise InputError(
@@ -230,16 +225,12 @@ def _rehearse(cell: Cell) -> None:
         if isinstance(each, External):
             require_scorable(each, data, cell.level, len(data))
     methods = own_methods(entered)
-    if latent_reason(data, cell.recipe):
-        require_workable(data, cell.recipe, methods)
-        LatentSearch(data, cell.recipe, "")
-        return
-    recipe, noises = cell.recipe, noise_candidates(cell.recipe.noise, *data.x.shape)
-    search = Search(data, recipe.prior, 0, "", parse_likelihood(recipe.likelihood))
-    if recipe.formula:
-        search = stated = formula_search(data, replace(recipe, transform="auto"), "")
-    mean = stated.means[0] if recipe.formula else candidates(recipe.model, *data.x.shape)[0]
-    model = search.place(mean, CONSTANT if CONSTANT in noises else noises[0])
+    recipe = replace(cell.recipe, transform="auto")
+    require_workable(data, recipe)
+    shortlist = shortlist_for(data, recipe, "")
+    likelihood, latent = parse_likelihood(recipe.likelihood), bool(latent_reason(data, recipe))
+    search = Search(shortlist.data, shortlist.prior, 0, "", likelihood, latent)
+    model = search.place(shortlist.means[0], search.noise_curves(recipe.noise)[0])
     model.weight_prior  # noqa: B018  Raises if the prior's groups do not suit this curve.
     for method in methods:
-        require_support(method, model)
+        require_support(method, model, data)

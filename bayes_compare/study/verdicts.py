@@ -53,10 +53,8 @@ def share_between(outcomes: Any, low: float = -np.inf, high: float = np.inf) -> 
     if not (sets := len(found := _known(outcomes))):
         return None
     share, z = np.mean(found != 0), ndtri(CONFIDENCE)
-    centre, margin = (
-        share + z**2 / 2 / sets,
-        z * np.sqrt(share * (1 - share) / sets + (z / 2 / sets) ** 2),
-    )
+    centre = share + z**2 / 2 / sets
+    margin = z * np.sqrt(share * (1 - share) / sets + (z / 2 / sets) ** 2)
     shrink = 1 + z**2 / sets
     return _judged((centre - margin) / shrink, (centre + margin) / shrink, sets, low, high)
 

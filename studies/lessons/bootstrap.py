@@ -10,8 +10,8 @@ from bayes_compare.data.text import number
 from bayes_compare.fits.fit import Fit
 from bayes_compare.fits.plotting import INK
 from bayes_compare.fits.transformed import predictor_of
-from bayes_compare.inference.objective import Objective
-from bayes_compare.inference.resampling import Ridge
+from bayes_compare.inference.solvers.dense.objective import Objective
+from bayes_compare.inference.solvers.dense.refits import Ridge
 from bayes_compare.report.blocks import Figure, Table
 from bayes_compare.report.drawing import image
 

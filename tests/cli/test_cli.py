@@ -96,7 +96,7 @@ def test_predict_writes_csv(cli, comparison, saved):
 @pytest.mark.slow
 def test_report_rebuilds_the_same_page_without_fitting(cli, saved, monkeypatch):
     Path("results.nc").write_bytes((saved / "results.nc").read_bytes())
-    monkeypatch.delattr("bayes_compare.problem.setup.Problem.solve")
+    monkeypatch.delattr("bayes_compare.selection.problem.Problem.solve")
     assert cli("report", ".").exit_code == 0
     assert Path("report.html").read_bytes() == (saved / "report.html").read_bytes()
 

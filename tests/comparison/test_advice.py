@@ -67,8 +67,8 @@ CASES = {
     ),
     "noise that exact holds constant": (
         lambda: table(*fan(100)),
-        "--model poly:5 --methods evidence,exact",
-        "--noise varying",
+        "--model poly:5 --methods exact",
+        "--methods exact,evidence",
     ),
     "a series": (
         lambda: table(*series()),
@@ -111,7 +111,8 @@ def test_each_command_on_the_page_runs(case, cli, browser, tmp_path, monkeypatch
     # The sampler has tests of its own.
     for command in (each for each in advised if "hmc" not in each):
         assert cli(*shlex.split(command)[1:]).exit_code == 0, command
-        assert command not in bc.load("bayes-compare-results").advice()
+        assert command.endswith("--out first")
+        assert command.removesuffix(" --out first") not in bc.load("first").advice()
 
 
 def test_in_python_the_advice_is_the_keywords():

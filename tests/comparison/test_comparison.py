@@ -214,15 +214,16 @@ def test_findings_describe_a_process_and_who_holds_its_length_scale():
     assert "full posterior" not in held
 
 
-def test_findings_say_why_auto_is_a_basis(tmp_path):
+def test_findings_say_why_auto_is_a_basis():
     def told(**options):
-        return bc.compare(*line(30), noise="constant", folds=0, **options)
+        return " ".join(
+            bc.compare(
+                *line(30), methods="evidence", noise="constant", folds=0, **options
+            ).findings()
+        )
 
-    told(methods=["evidence", Stretched("mine", 1)]).save(tmp_path)
-    assert "because mine works on the weights" in " ".join(bc.load(tmp_path).findings())
-    flat = told(methods="evidence", prior=bc.Prior.flat())
-    assert "because the prior is about the weights" in " ".join(flat.findings())
-    assert "is a basis" not in " ".join(told(methods="evidence", model="basis").findings())
+    assert "because the prior is about the weights" in told(prior=bc.Prior.flat())
+    assert "is a basis" not in told(model="basis")
 
 
 def test_a_network_that_beats_a_process_advises_the_stack():

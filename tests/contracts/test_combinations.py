@@ -128,7 +128,8 @@ NOISES = {
 }
 
 
-VARIATIONAL = {
+# A sampler compiles each kind of model, so CI has each family, noise and fixed value only once.
+COMPILED = {
     ("poly", "varying student", None),
     ("rbf", "target_sd", "weight_precision"),
     ("tanh", "varying", "noise_weight_precision"),
@@ -158,7 +159,7 @@ def promise(method, family, noise, fixed):
     curve = "Networks" if FAMILIES[family].multimodal else "Bases"
     if FAMILIES[family].own_size:
         curve = "Gaussian processes"
-        if noise == "mixture" or (method == "variational" and "student" in noise):
+        if noise == "mixture":
             return "no"
     rows = [curve, *NOISES[noise].rows, *(["Fixed hyperparameters"] if fixed else [])]
     cells = {BY_HYPERPARAMETER[row][fixed] for row in NOISES[noise].rows} if fixed else {"yes"}
@@ -168,16 +169,18 @@ def promise(method, family, noise, fixed):
 
 
 def is_affordable(method, family, noise, fixed):
-    """variational compiles each model afresh, so it takes each family, noise and fixed value only once."""
-    return method != "variational" or (family, noise, fixed) in VARIATIONAL
+    """variational is too slow for the whole cross, even outside CI."""
+    return method != "variational" or (family, noise, fixed) in COMPILED
 
 
 def case(method, *rest, is_slow=False):
-    """The samplers are slow wherever they start. variational takes over a minute on a Gaussian process,
-    which methods/test_variational.py has in the slow tier."""
-    if method == "variational" and "gp" in rest:
-        return pytest.param(method, *rest, marks=pytest.mark.calibration)
-    return slow(method, *rest) if is_slow or method in SAMPLERS else pytest.param(method, *rest)
+    """The samplers are slow wherever they start. methods/test_variational.py has a Gaussian process."""
+    if method not in SAMPLERS:
+        return slow(method, *rest) if is_slow else pytest.param(method, *rest)
+    in_ci = not rest or (*rest, None)[:3] in COMPILED
+    if in_ci and not (method == "variational" and "gp" in rest):
+        return slow(method, *rest)
+    return pytest.param(method, *rest, marks=pytest.mark.calibration)
 
 
 def cases(promised, hyperparameters=(None, *FIXED)):
@@ -321,8 +324,7 @@ def test_the_same_seed_gives_the_same_numbers(method, family, noise, fixed):
 @pytest.fixture
 def no_fitting(monkeypatch):
     for kind, name in product(METHODS.values(), ("fit", "fit_average", "fit_jointly")):
-        if hasattr(kind, name):
-            monkeypatch.setattr(kind, name, lambda *_: pytest.fail("The method started."))
+        monkeypatch.setattr(kind, name, lambda *_: pytest.fail("The method started."))
 
 
 @cases("no")

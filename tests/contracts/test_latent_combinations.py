@@ -67,8 +67,8 @@ def test_the_report(name, browser, tmp_path):
 
 @pytest.fixture
 def no_fitting(monkeypatch):
-    for kind in (each for each in METHODS.values() if hasattr(each, "fit_latent")):
-        monkeypatch.setattr(kind, "fit_latent", lambda *_: pytest.fail("The method started."))
+    for kind in METHODS.values():
+        monkeypatch.setattr(kind, "fit", lambda *_: pytest.fail("The method started."))
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -76,10 +76,8 @@ def no_fitting(monkeypatch):
     ("options", "nearest"),
     [
         ({"methods": "evidence,exact"}, "--methods hmc"),
-        ({"methods": "evidence,conformal"}, "--methods evidence"),
         ({"model": "mlp:3"}, "--model gp"),
         ({"model": "stack"}, "--model gp"),
-        ({"model": "average"}, "--model basis"),
     ],
 )
 def test_what_cannot_work_is_refused_with_the_nearest_that_can(name, options, nearest, no_fitting):
@@ -90,9 +88,8 @@ def test_what_cannot_work_is_refused_with_the_nearest_that_can(name, options, ne
 @pytest.mark.parametrize(
     ("name", "options", "nearest"),
     [
-        ("groups", {"likelihood": "student"}, "--likelihood gaussian"),
         ("series", {"likelihood": "mixture:2"}, "--likelihood gaussian"),
-        ("censored", {"time": "row"}, "--group"),
+        ("censored", {"time": "row", "time_model": "ar1"}, "Leave out --time-model"),
         ("poisson", {"transform": "log"}, "Leave out --transform|above zero|positive"),
         ("poisson", {"noise": "linear"}, "--likelihood negative-binomial"),
         ("poisson", {"target_sd": np.ones(96)}, "Leave out --target-sd|gaussian likelihood"),

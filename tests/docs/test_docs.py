@@ -18,6 +18,7 @@ from scipy.stats import linregress, logistic, norm
 from scipy.stats import t as student
 
 import bayes_compare as bc
+from bayes_compare.checks import registry
 from bayes_compare.models.curves import CURVES, FAMILIES
 from bayes_compare.models.formulas import NAMED
 from bayes_compare.models.formulas.functions import FUNCTIONS
@@ -38,7 +39,12 @@ def blocks(page, language):
 @pytest.fixture(autouse=True)
 def registries():
     """What an example registers lasts for one test."""
-    with patch.dict(CURVES), patch.dict(FAMILIES), patch.dict(LIKELIHOODS):
+    with (
+        patch.dict(CURVES),
+        patch.dict(FAMILIES),
+        patch.dict(LIKELIHOODS),
+        patch.object(registry, "CHECKS", [*registry.CHECKS]),
+    ):
         yield
 
 
@@ -107,7 +113,8 @@ def quadratic(printed, names):
     np.testing.assert_array_less(np.abs(coefficients.estimate[::-1] - weights), sds / 2)
     sd = np.sqrt(np.var(y - np.polyval(weights, year), ddof=3) + at @ covariance @ at)
     assert upper == pytest.approx(at @ weights + norm.ppf(0.95) * sd, abs=sd / 4)
-    assert warnings == ()
+    (warning,) = warnings
+    assert "year is 1904" in warning
     assert dict(table.status) == {"evidence": "ok", "ml": "ok"}
     pd.testing.assert_frame_equal(table, names["result"].table())
 
@@ -253,7 +260,7 @@ CHECKS = {
     'print(fit.derive("dose + ': terms,
     "fit.area(0, 4)": quantities,
     "fit.predict(t, simultaneous=True)": whole_curve,
-    'transform="log")': both_sides,
+    "fit.coefficients().estimate, fit.predict([2])": both_sides,
 }
 
 
@@ -386,7 +393,7 @@ def test_the_report_shows_the_added_curve_and_likelihood(extensions):
 
 
 def test_the_layout_lists_the_layers_in_order():
-    (contract,) = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"][
+    contract, _ = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"][
         "contracts"
     ]
     layers = [name for layer in contract["layers"] for name in layer.split(" | ")]

@@ -8,9 +8,10 @@ import pytest
 from scipy import stats
 
 import bayes_compare as bc
-from bayes_compare.fits import pymc_priors
-from bayes_compare.inference.process.peak import find_peak
-from helpers import surface
+from bayes_compare.inference.sampling.density import Density, sampled_model
+from bayes_compare.inference.sampling.target import Target
+from bayes_compare.models import pymc_scope
+from helpers import optimum_of, surface
 
 pytestmark = [pytest.mark.stack, pytest.mark.usefixtures("interpreted")]
 
@@ -50,13 +51,13 @@ def values(fit, logs, alpha, u):
 
 
 @pytest.mark.parametrize("case", [*CASES][:-2])
-def test_hmcs_density_is_its_density_with_the_intercept_and_the_noise_curves_alpha_summed_out(
+def test_the_solvers_density_is_its_density_with_the_intercept_and_the_noise_curves_alpha_summed_out(
     case, monkeypatch
 ):
-    monkeypatch.setattr(pymc_priors, "_WIDE_WEIGHT", 1e9)
+    monkeypatch.setattr(pymc_scope, "_WIDE_WEIGHT", 1e9)
     fit, rng = fitted(case), np.random.default_rng(0)
-    built, peak = fit.to_pymc(), find_peak(fit.parts[0].model, fit.data)
-    target, names = peak.hyperposterior, [each.name for each in built.value_vars]
+    built, optimum = fit.to_pymc(), optimum_of(fit.parts[0].model, fit.data)
+    target, names = optimum.hyperposterior, [each.name for each in built.value_vars]
     logp = built.compile_logp()
 
     def density(theta):
@@ -75,10 +76,30 @@ def test_hmcs_density_is_its_density_with_the_intercept_and_the_noise_curves_alp
             total += np.logaddexp.reduce([at(log_alpha=each) for each in grid]) - centre
         return total
 
-    thetas = peak.theta + target.free * rng.normal(0, 0.5, (3, len(peak.theta)))
+    thetas = optimum.theta + target.free * rng.normal(0, 0.5, (3, len(optimum.theta)))
     expected = [target.log_density(each) for each in thetas]
     assert np.ptp(expected) > 0.1
     assert np.ptp(np.subtract([*map(density, thetas)], expected)) < 1e-4
+
+
+@pytest.mark.parametrize("inputs", [["a"], ["a", "b"]], ids=["filter", "matrix"])
+@pytest.mark.parametrize("case", ["gaussian", "fixed alpha", "fixed beta", "gamma noise", "known"])
+def test_hmc_samples_that_density(case, inputs):
+    fit = bc.fit(
+        X[inputs], Y, "evidence:plug_in=true", **{"model": "gp", "noise": "constant"} | CASES[case]
+    )
+    optimum = optimum_of(fit.parts[0].model, fit.data)
+    expected, theta = optimum.hyperposterior, optimum.theta.copy()
+    with sampled_model() as built:
+        target = Target(optimum, optimum.collapsed(True))
+        target.add_likelihood()
+        density, gaps = Density(built, [target]), []
+        for step in np.random.default_rng(0).normal(0, 0.5, (3, expected.free.sum())):
+            theta[expected.free] = optimum.theta[expected.free] + step
+            value, gradient = density(theta[expected.free])
+            gaps.append(value - expected.log_density(theta))
+            np.testing.assert_allclose(gradient, expected.gradient(theta)[expected.free], atol=1e-3)
+    assert np.ptp(gaps) < 1e-3
 
 
 def test_the_weights_on_inducing_rows_have_the_posterior_of_the_fit():
@@ -144,7 +165,7 @@ def test_every_methods_fit_gives_the_same_model(method):
 def test_priors_are_named_and_can_be_drawn_from(case, names):
     built = fitted(case).to_pymc()
     expected = f"length_scale trend signal_precision intercept {names}"
-    assert [each.name for each in built.free_RVs] == expected.split()
+    assert {each.name for each in built.free_RVs} == set(expected.split())
     tree = pm.sample_prior_predictive(30, built, random_seed=0)
     assert list(tree["prior"]["length_scale"].input) == ["a", "b"]
     np.testing.assert_array_equal(tree["observed_data"]["y"], Y)

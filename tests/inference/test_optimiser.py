@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bayes_compare as bc
-from bayes_compare.inference.objective import Objective
+from bayes_compare.inference.solvers.dense.objective import Objective
 from helpers import differences, wave
 
 

@@ -13,11 +13,10 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, DotProduct, Matern
 
 import bayes_compare as bc
-from bayes_compare.inference.process.marginal import Hyperposterior
-from bayes_compare.inference.process.peak import find_peak
-from bayes_compare.problem.recipe import Recipe
-from bayes_compare.problem.setup import set_up
-from helpers import differences, fan, slow, surface, wave
+from bayes_compare.inference.solvers.kernel.marginal import Hyperposterior
+from bayes_compare.selection.recipe import Recipe
+from bayes_compare.selection.setup import set_up
+from helpers import differences, fan, optimum_of, slow, surface, wave
 
 AT_THE_PEAK = bc.Evidence(plug_in=True)
 X, Y = surface(40)
@@ -54,9 +53,9 @@ def reference(fit, noise=None):
     return process.fit(standardised(X), Y - Y.mean())
 
 
-def peak_of(fit):
+def fitted_optimum(fit):
     recipe = Recipe("gp", fit.noise, bc.Prior(), 0)
-    return find_peak(set_up(fit.data, recipe).models[0], fit.data)
+    return optimum_of(set_up(fit.data, recipe).model, fit.data)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -74,8 +73,8 @@ def test_it_is_scikit_learns_process(case):
 @pytest.mark.parametrize("case", CASES)
 def test_its_marginal_likelihood_is_scikit_learns(case):
     fit = plugged_in(case)
-    peak, scale = peak_of(fit), fit.data.scaling.target_scale
-    found = peak.hyperposterior.log_likelihood(peak.theta) - (len(Y) - 1) * np.log(scale)
+    optimum, scale = fitted_optimum(fit), fit.data.scaling.target_scale
+    found = optimum.hyperposterior.log_likelihood(optimum.theta) - (len(Y) - 1) * np.log(scale)
     # The flat prior has the density one, and the wide normal has less.
     width = np.log(2 * np.pi * LEVEL * Y.var()) / 2
     assert found == pytest.approx(reference(fit).log_marginal_likelihood_value_ + width, abs=1e-3)
@@ -117,18 +116,18 @@ def test_the_inducing_form_is_the_full_form_even_far_from_the_data(rows, noise):
 @pytest.mark.parametrize("integrated", [False, True])
 @pytest.mark.parametrize("case", ["constant", "varying", "known"])
 def test_the_gradient_is_that_of_finite_differences(case, integrated, groups):
-    peak = peak_of(plugged_in(case))
-    model, rows = peak.hyperposterior.model, peak.hyperposterior.rows
-    target = Hyperposterior(model, peak.data, np.split(np.arange(len(Y)), groups), rows)
-    theta = peak.theta + np.random.default_rng(0).normal(0, 0.5, len(peak.theta))
-    alphas = None if integrated else peak.noise_alphas
+    optimum = fitted_optimum(plugged_in(case))
+    model, rows = optimum.hyperposterior.model, optimum.hyperposterior.rows
+    target = Hyperposterior(model, optimum.data, np.split(np.arange(len(Y)), groups), rows)
+    theta = optimum.theta + np.random.default_rng(0).normal(0, 0.5, len(optimum.theta))
+    alphas = None if integrated else optimum.noise_alphas
     expected = differences(lambda at: target.log_density(at, alphas), theta, 1e-4)
     np.testing.assert_allclose(target.gradient(theta, alphas), expected, rtol=1e-4, atol=1e-4)
 
 
 def test_the_gradient_holds_where_only_the_jitter_is_left_for_noise():
     x = np.linspace(-3, 3, 30)
-    target = peak_of(bc.fit(x, 1 + 2 * x, AT_THE_PEAK, "gp", "constant")).hyperposterior
+    target = fitted_optimum(bc.fit(x, 1 + 2 * x, AT_THE_PEAK, "gp", "constant")).hyperposterior
     theta = np.array([5.0, 1.5, 4.0, 34.0])
     expected = differences(target.log_density, theta, 0.02)
     np.testing.assert_allclose(target.gradient(theta), expected, rtol=0.01, atol=0.05)
@@ -190,7 +189,7 @@ def test_evidence_has_the_doubt_about_the_kernel_that_quadrature_has():
 @pytest.mark.parametrize("sampler", ["nuts", "classic"])
 def test_hmc_samples_the_posterior_of_quadrature(sampler, monkeypatch):
     """With more kernels than it would keep, so that what is checked is the chains."""
-    monkeypatch.setattr("bayes_compare.inference.sampling.process._KERNELS_A_CHAIN", 150)
+    monkeypatch.setattr("bayes_compare.inference.solvers.kernel.collapsed._KERNELS_A_CHAIN", 150)
     fit = bc.fit(FEW_X, FEW_Y, bc.HMC(sampler=sampler, draws=300, tune=200, retry=False), "gp")
     assert fit.diagnostics["r_hat"] < 1.03
     assert_alike(fit.predict(FEW_NEW), by_quadrature()[0], 0.1, 0.1)

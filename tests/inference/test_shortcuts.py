@@ -7,19 +7,18 @@ from threadpoolctl import threadpool_limits
 
 import bayes_compare as bc
 from bayes_compare.comparison.agreement import distance
-from bayes_compare.inference.noise_refits import refitted_noise
-from bayes_compare.inference.objective import Objective
-from bayes_compare.inference.process.conditioning import conditioned
-from bayes_compare.inference.process.peak import find_peak
-from bayes_compare.inference.resampling import Ridge
-from bayes_compare.inference.resolution import ResolvedErrors
+from bayes_compare.inference.solvers.dense.noise_floor import ResolvedErrors
+from bayes_compare.inference.solvers.dense.noise_refits import refitted_noise
+from bayes_compare.inference.solvers.dense.objective import Objective
+from bayes_compare.inference.solvers.dense.refits import Ridge
+from bayes_compare.inference.solvers.kernel.conditioning import conditioned
 from bayes_compare.inference.threads import cores, one_thread
 from bayes_compare.models.prediction import Prediction
-from helpers import wave
+from helpers import optimum_of, wave
 
 
-def problem(x, y, model, noise, **options):
-    fit = bc.fit(x, y, "ml", model, noise, **options)
+def problem(x, y, model, noise, method="ml", **options):
+    fit = bc.fit(x, y, method, model, noise, **options)
     return fit.parts[0].model, fit.data
 
 
@@ -32,24 +31,33 @@ def resamples(rows, count):
 @pytest.mark.parametrize(("sd", "tolerance"), [(0.3, 1e-8), (1e-6, 1e-2)])
 def test_the_filter_gives_the_density_of_the_matrix(sd, tolerance):
     x, y = wave(40, noise=sd)
-    peak = find_peak(*problem(np.append(x, x[:8]), np.append(y, y[:8] + sd), "gp", "linear"))
-    thetas = peak.theta + np.random.default_rng(0).normal(size=(6, len(peak.theta))) @ peak.factor.T
+    optimum = optimum_of(
+        *problem(np.append(x, x[:8]), np.append(y, y[:8] + sd), "gp", "linear", "evidence:plug_in")
+    )
+    thetas = (
+        optimum.theta
+        + np.random.default_rng(0).normal(size=(6, len(optimum.theta))) @ optimum.factor.T
+    )
     thetas[0, 0], thetas[1, 0] = 100.0, -30.0
-    expected = [*map(peak.hyperposterior.log_density, thetas)]
+    expected = [*map(optimum.hyperposterior.log_density, thetas)]
     assert np.isfinite(expected).sum() == 5
-    np.testing.assert_allclose(peak.hyperposterior.log_densities(thetas), expected, 1e-9, tolerance)
+    np.testing.assert_allclose(
+        optimum.hyperposterior.log_densities(thetas), expected, 1e-9, tolerance
+    )
 
 
 @pytest.mark.parametrize("copies", [0, 15])
 def test_the_fitted_function_and_leverage_are_those_of_the_posterior(copies):
     x, y = (np.append(each, each[:copies]) for each in wave(40))
-    model, data = problem(x, y, "gp", "linear", likelihood="student")
-    peak = find_peak(model, data)
-    logs, alpha, u = peak.hyperposterior.split(peak.theta)
-    own, posterior = conditioned(peak.model, data, logs, alpha, data.y, peak.noise(u))
+    model, data = problem(x, y, "gp", "linear", "evidence:plug_in", likelihood="student")
+    optimum = optimum_of(model, data)
+    logs, alpha, u = optimum.hyperposterior.split(optimum.theta)
+    own, posterior = conditioned(optimum.model, data, logs, alpha, data.y, optimum.noise(u))
     function, variance = posterior.moments(own.mean, data.x)
-    assert len(peak.hyperposterior.y) == 40
-    np.testing.assert_allclose(peak._fitted[:2], [function, variance / peak.noise(u)], atol=1e-6)
+    assert len(optimum.hyperposterior.y) == 40
+    np.testing.assert_allclose(
+        optimum._fitted[:2], [function, variance / optimum.noise(u)], atol=1e-6
+    )
 
 
 def test_resamples_solved_by_their_rows_are_ridge_regressions(monkeypatch):

@@ -4,7 +4,7 @@ from scipy import stats
 from sklearn.linear_model import Ridge, RidgeCV
 
 import bayes_compare as bc
-from bayes_compare.methods.bootstrap import balance
+from bayes_compare.inference.solvers.dense.ensemble import balance
 from helpers import gaussian_design, line, wave
 
 

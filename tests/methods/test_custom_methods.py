@@ -60,7 +60,9 @@ class LeastSquares:
     diagnostics: dict
     dof: float | None = None
     name = "own"
-    supports = ("student",)
+
+    def accepts(self, likelihood):
+        return likelihood.name in ("gaussian", "student")
 
     def fit(self, model, data, rng):
         design = model.mean.features(data.x)

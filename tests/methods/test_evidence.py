@@ -9,7 +9,7 @@ from scipy.stats import multivariate_normal
 from sklearn.linear_model import BayesianRidge
 
 import bayes_compare as bc
-from bayes_compare.inference import laplace
+from bayes_compare.inference.solvers.kernel.solver import KernelSolver
 from helpers import function_variance, gaussian_design, line, wave
 
 AS_PUBLISHED = {
@@ -140,8 +140,8 @@ def test_theorems_on_error_bars_at_the_training_inputs(seed, rows, bases):
 def test_a_process_says_when_its_search_did_not_converge(method, monkeypatch):
     x, y = wave(40)
     assert bc.fit(x, y, method, "gp", "constant").warnings == ()
-    search = laplace.find_peak
-    monkeypatch.setattr(laplace, "find_peak", lambda *on: replace(search(*on), converged=False))
+    search = KernelSolver.optimise
+    monkeypatch.setattr(KernelSolver, "optimise", lambda *on: replace(search(*on), converged=False))
     assert "did not converge" in bc.fit(x, y, method, "gp", "constant").warnings[0]
 
 

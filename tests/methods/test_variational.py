@@ -32,7 +32,7 @@ def test_on_a_gaussian_posterior_each_family_finds_its_known_optimum(unit):
         np.testing.assert_allclose(weights.std(axis=0), expected, rtol=0.06)
         np.testing.assert_array_less(abs(weights.mean(axis=0) - mean), 0.15 * sds)
         assert fit.trusted == (family == "full-rank") == (fit.diagnostics["pareto_k"] < 0.7)
-    assert "Try variational:family=full-rank" in fit.warnings[0]
+    assert {"method": "variational:draws=4000"} in fit.checks[0].remedies
 
 
 @pytest.mark.slow
@@ -69,22 +69,9 @@ def test_it_repeats_and_is_saved(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("variance", [0.1, 0.5, 0.9])
 def test_the_pareto_k_of_a_narrow_gaussian_is_one_less_its_variance(variance):
-    from bayes_compare.inference.advi import pareto_k
+    from bayes_compare.inference.sampling.advi import pareto_k
 
     draws = stats.norm(0, variance**0.5).rvs(200_000, np.random.default_rng(0))
     ratios = stats.norm.logpdf(draws) - stats.norm.logpdf(draws, 0, variance**0.5)
     # The tail nears its limit slowly, from below.
     assert pareto_k(ratios) == pytest.approx(0.92 * (1 - variance), abs=0.1)
-
-
-@pytest.mark.parametrize(
-    ("rows", "options", "message"),
-    [
-        (600, {"noise": "constant"}, "at most 500 rows"),
-        (30, {"likelihood": "student", "noise": "constant"}, "only with Gaussian noise"),
-        (30, {"time": "row"}, "variational cannot fit a series"),
-    ],
-)
-def test_what_it_cannot_fit_is_refused(rows, options, message):
-    with pytest.raises(bc.InputError, match=message):
-        bc.fit(*wave(rows), "variational", **options)

@@ -1,15 +1,13 @@
-"""The covariance of groups and series, and the sampler's density on it, against dense formulas."""
+"""The covariance of groups and series, against dense formulas."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import bayes_compare as bc
-from bayes_compare.inference.latent.solution import solve
-from bayes_compare.inference.sampling.latent import Joint
 from bayes_compare.models.covariance import Covariance, Layout
 from bayes_compare.models.dependence import Dependence
-from helpers import differences, sites
+from bayes_compare.models.likelihoods.gaussian import Gaussian
+from helpers import sites
 
 STRUCTURES = {
     "offsets": {"group": "site"},
@@ -20,17 +18,17 @@ STRUCTURES = {
 }
 
 
-def fitted(options, target=lambda y: y, **more):
+def fitted(options):
     x, y = sites(5, 6)
     x = x.assign(t=np.random.default_rng(1).uniform(0, 20, len(x)))
-    return bc.fit(x, target(y), "ml", more.pop("model", "~ x"), "constant", **options, **more)
+    return bc.fit(x, y, "ml", "~ x", "constant", **options)
 
 
 @pytest.fixture(params=STRUCTURES)
 def both(request):
     """The fast covariance, and its shared and white parts written out."""
     data, rng = fitted(STRUCTURES[request.param]).data, np.random.default_rng(2)
-    data, dependence = data.scaled_subset(data.structure.order), Dependence.of(data)
+    data, dependence = data.scaled_subset(data.structure.order), Dependence.of(data, Gaussian())
     values, (white, serial) = rng.normal(size=dependence.size), rng.uniform(0.2, 2, (2, len(data)))
     groups = np.zeros(len(data)) if data.groups is None else data.groups
     same, shared = groups[:, None] == groups, np.zeros((len(data),) * 2)
@@ -56,8 +54,6 @@ def test_the_shared_errors_have_that_covariance(both):
     fast, shared, _ = both
     root = np.column_stack([fast.shared_errors(each) for each in np.eye(fast.layout.sources)])
     np.testing.assert_allclose(root @ root.T, shared, atol=1e-10)
-    gradient = np.linspace(-1, 2, len(shared))
-    np.testing.assert_allclose(fast.by_source(gradient), gradient @ root, atol=1e-10)
 
 
 def test_the_prior_on_correlations_is_uniform_over_matrices():
@@ -70,32 +66,3 @@ def test_the_prior_on_correlations_is_uniform_over_matrices():
     roots = dependence.group_root(values)
     squares = np.average((roots @ roots.transpose(0, 2, 1)) ** 2, 0, weights)
     np.testing.assert_allclose(squares, 0.25 + 0.75 * np.eye(3), atol=0.02)
-
-
-def counts(y):
-    return np.random.default_rng(0).poisson(np.exp(y / 2))
-
-
-def censored(y):
-    return pd.Series(y).map(lambda each: "<1.5" if each < 1.5 else str(each))
-
-
-@pytest.mark.parametrize(
-    ("options", "target", "more"),
-    [
-        ({}, counts, {"likelihood": "negative-binomial"}),
-        (STRUCTURES["all together"], counts, {"likelihood": "poisson"}),
-        (STRUCTURES["slopes"], censored, {}),
-        (
-            STRUCTURES["series"],
-            np.exp,
-            {"model": bc.Equation("a*exp(b*x)", bounds={"b": (0, 2)})},
-        ),
-    ],
-)
-def test_the_samplers_gradient_is_that_of_its_density(options, target, more):
-    fit, rng = fitted(options, target, **more), np.random.default_rng(0)
-    joint = Joint(solve(fit.parts[0].model, fit.data), rng)
-    position = 0.5 * rng.standard_normal(joint.size)
-    expected = differences(lambda at: np.array(joint.density(at)[0]), position)
-    np.testing.assert_allclose(joint.density(position)[1], expected, atol=2e-3)

@@ -88,7 +88,7 @@ def test_hmc_converges_on_two_lines():
     )
 
 
-@pytest.mark.slow
+@pytest.mark.calibration
 def test_on_a_network_hmc_mixes_with_long_trajectories_and_not_with_short_ones():
     """Whether a few trajectories diverge depends on the chains' path, so the draws' worth is compared."""
     rng = np.random.default_rng(0)

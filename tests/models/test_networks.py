@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import loggamma, multivariate_normal, norm
 
 import bayes_compare as bc
 from bayes_compare.comparison import forecast
 from bayes_compare.data.prepare import prepare
-from bayes_compare.inference.laplace import INDEFINITE
-from bayes_compare.inference.objective import Objective
+from bayes_compare.inference.solvers.choice import solver_for
+from bayes_compare.inference.solvers.dense.laplace import INDEFINITE
 from bayes_compare.models.curves.network import Network
-from bayes_compare.problem.recipe import Recipe
+from bayes_compare.models.variables import unknowns_at
+from bayes_compare.selection.recipe import Recipe
 from helpers import differences, fan, fan_sd, function_variance, second_differences, wave
 
 OPTIMISERS = ["evidence", "map", "bootstrap", "ml"]
@@ -101,7 +101,7 @@ def test_an_indefinite_hessian_is_reported_and_the_outer_product_used(monkeypatc
             bc.fit(x, y, method(hessian=way, restarts=1), "mlp:2", "constant")
             for way in ("outer", "exact")
         )
-        assert INDEFINITE in exact.warnings
+        assert INDEFINITE in exact.checks
         np.testing.assert_allclose(
             exact.predict(x).function_sd, outer.predict(x).function_sd, rtol=0.1
         )
@@ -217,7 +217,7 @@ def test_only_a_long_run_gets_a_time_estimate(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("cores", "jobs", "advised"), [(64, 1, "6"), (8, 1, "2"), (8, 2, ""), (2, 1, "")]
+    ("cores", "jobs", "advised"), [(64, 1, "6"), (4, 2, "4"), (2, 2, ""), (1, 1, "")]
 )
 def test_a_long_run_is_told_of_idle_cores(cores, jobs, advised, monkeypatch):
     monkeypatch.setattr(forecast, "_product_seconds", lambda: 1e-9)
@@ -227,99 +227,23 @@ def test_a_long_run_is_told_of_idle_cores(cores, jobs, advised, monkeypatch):
     assert notice.partition("--jobs ")[2][:1] == advised
 
 
-@pytest.mark.slow
-def test_the_pytensor_density_is_the_numpy_one():
-    """In the weights and log precisions, up to a constant. The Jacobian of the map from positions
-    is found by differences."""
-    from bayes_compare.inference.sampling.general import general
-    from bayes_compare.inference.sampling.pymc_density import log_density
-    from bayes_compare.inference.sampling.target import log_precisions
-
-    x, y = wave(30)
-    fit = bc.fit(x, y, "evidence:restarts=1", "mlp:2", "constant")
-    model, rng = fit.parts[0].model, np.random.default_rng(0)
-    target, curves = general(model, fit.data, False, rng), Objective(model, fit.data)
-
-    def natural(position):
-        posterior, _ = target.read(position[None], rng)
-        logs = log_precisions(position[:4], target.data)[:3]
-        return np.concatenate(
-            [logs, position[3:4], posterior.noise_weights[0], posterior.weights[0]]
-        )
-
-    def by_hand(position):
-        logs, spare, log_beta, w = np.split(natural(position), [3, 4, 5])
-        sds = np.exp(-logs / 2).repeat(2)
-        values = w[0] + np.tanh(fit.data.x * w[5:7] + w[3:5]) @ w[1:3]
-        np.testing.assert_allclose(values - curves.y, curves.residuals(w), atol=1e-12)
-        return (
-            loggamma(0.1, -np.log(0.01)).logpdf(logs).sum()
-            + norm.logpdf(spare).sum()
-            + norm(0, sds).logpdf(w[1:]).sum()
-            + norm(values, np.exp(-log_beta / 2)).logpdf(curves.y).sum()
-            + np.linalg.slogdet(differences(natural, position))[1]
-        )
-
-    density, positions = log_density(target), [target.start(rng) for _ in range(4)]
-    gaps = [density(each)[0] - by_hand(each) for each in positions]
-    assert np.ptp(gaps) < 1e-5
-
-
-@pytest.mark.slow
-def test_the_collapsed_density_is_the_marginal_likelihood_and_has_its_gradient():
-    """The output weights are integrated out here by the dense Gaussian over all the targets. A wide
-    prior stands in for the intercept's flat one."""
-    from bayes_compare.inference.sampling.general import general
-    from bayes_compare.inference.sampling.pymc_density import log_density
-    from bayes_compare.inference.sampling.target import log_precisions
-
-    fit = bc.fit(*wave(30), "evidence:restarts=1", "mlp:2", "constant")
-    rng, data = np.random.default_rng(0), fit.data
-    target = general(fit.parts[0].model, data, True, rng)
-
-    def natural(position):
-        posterior, _ = target.read(position[None], rng)
-        logs = log_precisions(position[:4], target.data)[:3]
-        return np.concatenate(
-            [logs, position[3:4], posterior.noise_weights[0], posterior.weights[0, 3:]]
-        )
-
-    def by_hand(position):
-        logs, spare, log_beta, w = np.split(natural(position), [3, 4, 5])
-        hidden = np.tanh(data.x * w[2:] + w[:2])
-        covariance = 1e4 + hidden @ hidden.T * np.exp(-logs[0]) + np.eye(30) * np.exp(-log_beta)
-        return (
-            loggamma(0.1, -np.log(0.01)).logpdf(logs).sum()
-            + norm.logpdf(spare).sum()
-            + norm(0, np.exp(-logs[1:] / 2).repeat(2)).logpdf(w).sum()
-            + multivariate_normal(cov=covariance).logpdf(data.y)
-            + np.linalg.slogdet(differences(natural, position))[1]
-        )
-
-    density, positions = log_density(target), [target.start(rng) for _ in range(4)]
-    assert np.ptp([density(each)[0] - by_hand(each) for each in positions]) < 1e-2
-    for each in positions:
-        expected = differences(lambda at: density(at)[0], each)
-        np.testing.assert_allclose(density(each)[1], expected, rtol=1e-5, atol=1e-5)
-
-
-@pytest.mark.slow
 def test_the_collapsed_gradient_holds_with_little_noise():
-    from bayes_compare.inference.sampling.general import general
-    from bayes_compare.inference.sampling.pymc_density import log_density
-
     fit = bc.fit(*wave(60, noise=1e-4), "evidence:restarts=1", "mlp:8", "constant")
-    target = general(fit.parts[0].model, fit.data, True, np.random.default_rng(1))
-    position = target.start(np.random.default_rng(2))
-    for density in (log_density(target), target.density):
-        expected = differences(lambda at, density=density: density(at)[0], position, 1e-3)
-        assert np.abs(density(position)[1] - expected).max() < 0.01 * np.abs(expected).max()
+    optimum = solver_for(fit.parts[0].model, fit.data).for_sampling(np.random.default_rng(1), True)
+    collapsed, at = optimum.collapsed(True), unknowns_at(optimum.point, optimum.model)
+    at["weights"] = at["weights"][collapsed.outer :] + 1e-3
+    expected = differences(
+        lambda w: collapsed.log_likelihood(at | {"weights": w})[0], at["weights"], 1e-4
+    )
+    found = collapsed.log_likelihood(at)[1]["weights"]
+    assert np.abs(found - expected).max() < 0.01 * np.abs(expected).max()
 
 
 @pytest.mark.slow
 def test_hmc_on_a_network_holds_out_one_fifth_and_is_the_reference_only_if_converged():
     x, y = wave(60)
-    options = {"model": "mlp:2", "noise": "constant"}
+    y += 2 * np.tanh(x) - np.sin(x)  # One unit is enough, so no other can wander.
+    options = {"model": "mlp:1", "noise": "constant"}
     good = bc.compare(x, y, methods="evidence,hmc", **options)
     assert [each.sizes["row"] for each in good.held_out.values()] == [12, 12]
     assert good.reference.method == "hmc"

@@ -8,8 +8,8 @@ from scipy.stats import gamma, loggamma, norm
 from scipy.stats import t as student
 
 import bayes_compare as bc
+from bayes_compare.checks.outliers import heavy_tail_gain
 from bayes_compare.fits.transformed import predictor_of
-from bayes_compare.problem.heavy_tails import heavy_tail_gain
 from helpers import fan, fan_sd, slow, wave
 
 METHODS = ["evidence", "map", "bootstrap", slow("hmc"), "ml"]

@@ -10,11 +10,12 @@ from scipy.stats import loggamma, multivariate_normal
 from scipy.stats import t as student
 
 import bayes_compare as bc
-from bayes_compare.inference.marginal import Marginal
-from bayes_compare.inference.mode import CHEAP_EVIDENCE, EVIDENCE, find_mode
-from bayes_compare.inference.objective import Objective
-from bayes_compare.inference.resolution import ResolvedErrors
-from bayes_compare.inference.starts import evidence_mode
+from bayes_compare.findings import with_code
+from bayes_compare.inference.solvers.dense.marginal import Marginal
+from bayes_compare.inference.solvers.dense.mode import CHEAP_EVIDENCE, EVIDENCE, find_mode
+from bayes_compare.inference.solvers.dense.noise_floor import ResolvedErrors
+from bayes_compare.inference.solvers.dense.objective import Objective
+from bayes_compare.inference.solvers.dense.starts import evidence_mode
 from helpers import (
     differences,
     fan,
@@ -242,12 +243,22 @@ def test_auto_finds_varying_noise():
     assert all(bc.fit(*fan(100, seed)).noise != "constant" for seed in range(5))
 
 
-@pytest.mark.parametrize("options", [{"noise": "constant"}, {"methods": "evidence,exact"}])
-def test_imposing_constant_noise_on_data_that_contradict_it_is_a_finding(options):
-    result = bc.compare(*fan(100), **{"model": "rbf:6", "methods": "evidence", **options})
+def test_imposing_constant_noise_on_data_that_contradict_it_is_a_finding():
+    result = bc.compare(*fan(100), model="rbf:6", methods="evidence", noise="constant")
     assert not result.findings()[0].startswith("Use")
     assert any("the data contradict it" in each for each in result.findings())
-    assert "held constant" in result.fits["evidence"].warnings[-1]
+    assert with_code(result.fits["evidence"].checks, "noise-held-constant")
+
+
+def test_exact_leaves_the_noise_of_the_other_methods_alone():
+    alone, beside = (
+        bc.compare(*fan(100), model="rbf:6", methods=each, folds=0).fits
+        for each in ("evidence", "evidence,exact")
+    )
+    assert beside["evidence"].noise != "constant"
+    assert beside["evidence"].predict([0.0]).identical(alone["evidence"].predict([0.0]))
+    assert beside["exact"].noise == "constant"
+    assert with_code(beside["exact"].checks, "noise-held-constant")
 
 
 def test_a_method_that_needs_constant_noise_says_so():
@@ -337,9 +348,7 @@ def test_a_large_table_is_screened_on_a_sample_and_fitted_on_all_rows(problem, v
     fit = bc.fit(x, y, model="rbf:6")
     assert (fit.noise != "constant", fit.varying_log_odds > 0) == (varies, varies)
     assert fit.predict([0]).identical(bc.fit(x, y, model="rbf:6", noise=fit.noise).predict([0]))
-    assert (
-        any("held constant" in each for each in bc.fit(x, y, "exact", "rbf:6").warnings) == varies
-    )
+    assert bool(with_code(bc.fit(x, y, "exact", "rbf:6").checks, "noise-held-constant")) == varies
 
 
 def uniform(rows, seed):

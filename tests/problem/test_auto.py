@@ -1,14 +1,13 @@
-"""`auto` is a Gaussian process, and a basis for whatever needs weights. `stack` adds networks to it."""
+"""`auto` is a Gaussian process, and a basis under a prior about weights. `stack` adds networks to it."""
 
 from functools import cache
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import integrate, stats
 
 import bayes_compare as bc
-from bayes_compare.problem.stack import likely_share
+from bayes_compare.selection.stack import likely_share
 from helpers import line, wave
 
 NEW = np.array([-2.0, 0.5, 2.0])
@@ -38,14 +37,14 @@ def reloaded(tmp_path, monkeypatch):
     return reload
 
 
-def test_a_users_method_gets_a_basis_and_so_do_those_beside_it():
-    x, y = line(40)
-    fit = bc.fit(x, y, LeastSquares())
-    assert fit.model == "linear"
-    np.testing.assert_allclose(fit.predict(NEW)["mean"], np.polyval(np.polyfit(x, y, 1), NEW))
-    result = bc.compare(x, y, methods=["evidence", LeastSquares()], folds=2)
+def test_a_users_method_gets_the_basis_of_the_process_and_changes_no_other():
+    x, y = wave(80, noise=0.1)
+    alone = bc.fit(x, y, noise="constant")
+    result = bc.compare(x, y, methods=["evidence", LeastSquares()], noise="constant", folds=2)
     assert not result.errors
-    assert [each.model for each in result.fits.values()] == ["linear", "linear"]
+    assert [each.model for each in result.fits.values()] == ["gp", "gp"]
+    assert result.fits["evidence"].predict(NEW).identical(alone.predict(NEW))
+    np.testing.assert_allclose(result.fits["own"].predict(NEW)["mean"], np.sin(NEW), atol=0.2)
 
 
 @pytest.mark.parametrize(
@@ -64,47 +63,10 @@ def test_exact_runs_on_the_process():
     np.testing.assert_allclose(found.noise_sd, 0.3, rtol=0.2)
 
 
-@pytest.mark.parametrize("method", ["evidence", "map", "bootstrap:replicates=1000", "ml", "exact"])
-def test_the_coefficients_are_those_of_the_best_basis(method):
-    x, y = line(40)
-    auto, basis = (bc.fit(x, y, method, each) for each in ("auto", "basis"))
-    assert (auto.model, basis.model) == ("gp", "linear")
-    pd.testing.assert_frame_equal(auto.coefficients(0.9), basis.coefficients(0.9))
-    np.testing.assert_allclose(auto.coefficients().estimate[::-1], np.polyfit(x, y, 1), rtol=0.02)
-
-
-def test_a_comparison_has_them_too_even_after_loading(reloaded):
-    options = {
-        "methods": "evidence:plug_in=true,bootstrap:replicates=20,exact",
-        "folds": 0,
-        "seed": 3,
-    }
-    auto, basis = (bc.compare(*line(40), model=each, **options) for each in ("auto", "basis"))
-    for result in (auto, reloaded(auto)):
-        for name, fit in basis.fits.items():
-            assert result.fits[name].model == "gp"
-            pd.testing.assert_frame_equal(result.fits[name].coefficients(), fit.coefficients())
-
-
-@pytest.mark.parametrize(
-    "method", [bc.Conformal(base=bc.ML(), folds=2), bc.Bootstrap(replicates=20)]
-)
-def test_they_are_there_for_a_method_given_as_an_object(method):
-    auto, basis = (bc.fit(*line(40), method, each) for each in ("auto", "basis"))
-    pd.testing.assert_frame_equal(auto.coefficients(), basis.coefficients())
-
-
-def test_they_are_there_for_a_users_subclass_of_a_method():
-    class Renamed(bc.Evidence):
-        name = "renamed"
-
-    auto, basis = (bc.fit(*line(40), Renamed(), each) for each in ("auto", "basis"))
-    pd.testing.assert_frame_equal(auto.coefficients(), basis.coefficients())
-
-
-def test_a_process_that_was_asked_for_has_none():
-    with pytest.raises(bc.InputError, match="linear"):
-        bc.fit(*line(40), model="gp").coefficients()
+@pytest.mark.parametrize("model", ["auto", "gp"])
+def test_a_process_has_no_coefficients_and_says_what_to_type(model):
+    with pytest.raises(bc.InputError, match='model="linear"'):
+        bc.fit(*line(40), model=model).coefficients()
 
 
 def test_the_likely_share_is_its_posterior_mean():

@@ -10,7 +10,7 @@ from scipy import stats
 
 import bayes_compare as bc
 from bayes_compare.arrays import generator
-from bayes_compare.problem.residual_tests import Residuals
+from bayes_compare.checks.residual_tests import ResidualTests
 from helpers import autoregression, fan, series, sites, told
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayes_compare.DataWarning")
@@ -33,7 +33,7 @@ def test_the_p_values_are_uniform_for_independent_rows():
     rng, found = np.random.default_rng(0), []
     design, groups = np.vander(np.linspace(-1, 1, 40), 4), np.arange(40) // 5
     for values in rng.standard_normal((600, 40)):
-        left = Residuals(values, design)
+        left = ResidualTests(values, design)
         tests = left.serial(np.arange(40), np.ones(39, bool)), left.clustered(groups)
         found.append([each.p_value for each in tests])
     assert (stats.kstest(found, "uniform").statistic < 0.07).all()
@@ -45,7 +45,7 @@ def test_the_test_of_groups_is_the_analysis_of_variance():
     values = (
         np.tile([-1, -0.5, 0, 0, 0.5, 1], 10) + np.random.default_rng(0).normal(0, 0.4, 10)[groups]
     )
-    found = Residuals(values, np.ones((60, 1))).clustered(groups)
+    found = ResidualTests(values, np.ones((60, 1))).clustered(groups)
     assert found.p_value == pytest.approx(stats.f_oneway(*values.reshape(10, 6)).pvalue)
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import bayes_compare as bc
-from bayes_compare.problem import lack_of_fit
-from bayes_compare.problem.score_test import lack_of_fit_p_value
+from bayes_compare.checks import lack_of_fit
+from bayes_compare.checks.score_test import lack_of_fit_p_value
 from helpers import line, wave
 
 
@@ -77,8 +77,8 @@ def test_a_slight_bend_in_precise_data_and_a_missing_interaction_are_found():
 
 
 def test_a_curve_that_fits_and_a_fold_cost_no_process(monkeypatch):
-    calls, search = [], lack_of_fit.ProcessSearch
-    monkeypatch.setattr(lack_of_fit, "ProcessSearch", lambda *a: calls.append(a[0]) or search(*a))
+    calls, gap = [], lack_of_fit._gap
+    monkeypatch.setattr(lack_of_fit, "_gap", lambda *a: calls.append(a[1]) or gap(*a))
     assert not rejected(*wave(2000), "rbf:30")
     assert not calls
     bc.compare(*wave(5000), model="linear", noise="constant", methods="evidence,ml")

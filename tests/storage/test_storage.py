@@ -11,13 +11,13 @@ import xarray as xr
 import bayes_compare as bc
 from bayes_compare.data.dataset import Dataset, Scaling
 from bayes_compare.models.likelihoods import LIKELIHOODS
-from bayes_compare.storage import format1, format2, records, results
+from bayes_compare.storage import format1, format2, format3, records, results
 from bayes_compare.storage.state import is_state
 from helpers import TESTS, line
 
 pytestmark = pytest.mark.stack
 
-FORMAT_1, FORMAT_2 = (sorted(TESTS.glob(f"format-{n}/*.nc")) for n in (1, 2))
+FORMAT_1, FORMAT_2, FORMAT_3 = (sorted(TESTS.glob(f"format-{n}/*.nc")) for n in (1, 2, 3))
 NEW = pd.DataFrame({"dose": [0.5, 3.0, 6.5], "site": ["north", "south", "north"]})
 
 
@@ -54,8 +54,8 @@ def assert_holds(found, expected):
         np.testing.assert_array_equal(found, expected, strict=True)
 
 
-@pytest.mark.parametrize("path", FORMAT_2, ids=label)
-def test_format_2_opens_for_good(path):
+@pytest.mark.parametrize("path", FORMAT_2 + FORMAT_3, ids=label)
+def test_formats_2_and_3_open_for_good(path):
     result, expected = bc.load(path), pd.read_csv(path.with_suffix(".csv"))
     assert list(result.fits) == list(expected.method.unique())
     found = pd.concat(fit.predict(NEW, 0.8).to_dataframe() for fit in result.fits.values())
@@ -64,8 +64,37 @@ def test_format_2_opens_for_good(path):
     assert result.findings()
 
 
-def test_the_format_2_files_cover_every_kind():
-    found = {each["kind"] for path in FORMAT_2 for each in states(format2.read(opened(path)))}
+@pytest.mark.parametrize("path", FORMAT_3, ids=label)
+def test_format_3_keeps_the_findings(path):
+    found = {
+        method: [[each.code, each.severity, [*map(dict, each.remedies)]] for each in fit.checks]
+        for method, fit in bc.load(path).fits.items()
+    }
+    assert found == json.loads(path.with_suffix(".json").read_text())
+
+
+@pytest.mark.parametrize("path", FORMAT_1 + FORMAT_2, ids=label)
+def test_earlier_warnings_and_trust_become_findings(path):
+    state, result = (
+        (format1 if path in FORMAT_1 else format2).read(opened(path)),
+        results.read(path),
+    )
+    saved = [each["fit"] for each in states(state) if each["kind"] == "outcome" and each["fit"]]
+    loaded = [fit for record in result.records for fit in record.fits.values()]
+    assert [(list(each.warnings), each.trusted) for each in loaded] == [
+        (each["warnings"], each["trusted"]) for each in saved
+    ]
+
+
+def test_advice_in_an_earlier_warning_becomes_a_remedy():
+    (fit,) = bc.load(TESTS / "format-2/unstated.nc").fits.values()
+    assert {"time": "row"} in fit.checks[0].remedies
+
+
+def test_the_saved_files_cover_every_kind():
+    found = {
+        each["kind"] for path in FORMAT_2 + FORMAT_3 for each in states(format2.read(opened(path)))
+    }
     curves = {"polynomial", "gaussian basis", "sigmoid basis", "network", "noise curve"}
     curves |= {"gaussian process", "equation", "terms"}
     likelihoods = {"known", *LIKELIHOODS}
@@ -75,7 +104,7 @@ def test_the_format_2_files_cover_every_kind():
 
 @pytest.mark.parametrize("path", FORMAT_1 + FORMAT_2, ids=label)
 def test_loading_and_saving_again_loses_nothing(path, tmp_path):
-    state = (format1 if path in FORMAT_1 else format2).read(opened(path))
+    state = format3.upgraded((format1 if path in FORMAT_1 else format2).read(opened(path)))
     (tmp_path / "again.nc").write_bytes(next(results.encoded(records.from_state(state))))
     assert_holds(format2.read(opened(tmp_path / "again.nc")), state)
 
@@ -83,9 +112,9 @@ def test_loading_and_saving_again_loses_nothing(path, tmp_path):
 @pytest.mark.parametrize("name", records.KINDS)
 def test_every_attribute_is_saved(name):
     kind = records.KINDS[name]
-    # A posterior's `dof` is another name for its `shape`, and `basis_refit` is made on loading.
+    # A posterior's `dof` is another name for its `shape`.
     # The data's `labels` are columns that no fit uses, which serve only the checks while fitting.
-    unsaved = {"dof", "basis_refit", "labels"}
+    unsaved = {"dof", "labels"}
     assert {each.name for each in fields(kind.cls)} <= {*kind.names.values(), *unsaved}
 
 
@@ -162,5 +191,5 @@ def test_a_missing_field_is_damage(tmp_path):
 
 def test_the_summary_keeps_its_own_format_number(tmp_path):
     bc.load(TESTS / "format-1/known.nc").save(tmp_path)
-    assert opened(tmp_path / "results.nc").attrs["format"] == 2
+    assert opened(tmp_path / "results.nc").attrs["format"] == 3
     assert json.loads((tmp_path / "summary.json").read_text())["format"] == 1

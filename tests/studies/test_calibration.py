@@ -81,7 +81,13 @@ def test_the_oracles_band_contains_the_true_curve():
     assert np.mean([*shares.values()]) == pytest.approx(0.95, abs=3 * error / np.sqrt(len(shares)))
 
 
-@pytest.mark.parametrize(("name", "curve", "method"), CASES)
+def tiered(name, curve, method):
+    """hmc compiles each kind of model, so CI samples only terms."""
+    costly = method == "hmc" and curve != "terms"
+    return pytest.param(name, curve, method, marks=[pytest.mark.calibration] if costly else [])
+
+
+@pytest.mark.parametrize(("name", "curve", "method"), [tiered(*each) for each in CASES])
 def test_each_band_is_near_the_oracles(name, curve, method):
     fit = fitted(name, curve, method)
     found = fit.predict(NEW)
@@ -98,7 +104,9 @@ def test_each_band_is_near_the_oracles(name, curve, method):
     np.testing.assert_array_less(abs(centre - oracle_centre), sds * width / 4)
 
 
-@pytest.mark.parametrize("method", ["evidence", "map", "bootstrap", "hmc"])
+@pytest.mark.parametrize(
+    "method", ["evidence", "map", "bootstrap", pytest.param("hmc", marks=pytest.mark.calibration)]
+)
 def test_on_a_basis_intervals_contain_93_to_97_percent_of_new_measurements(method, tmp_path):
     """Over 50 data sets the standard error is 0.4 points."""
     designs = [

@@ -117,7 +117,7 @@ def test_a_quick_run(name, browser, tmp_path, by_estimates):
     require_writable(tmp_path, MARKS)
 
 
-@pytest.mark.slow
+@pytest.mark.calibration
 def test_with_many_rows_a_small_network_has_the_error_bars_of_hmc(
     tmp_path, monkeypatch, by_estimates
 ):

@@ -16,7 +16,7 @@ TIGHT = 1e-15
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class LeastSquaresFit:
     """`cost` is the sum of the squared residuals, those of the priors among them."""
 
     parameters: Array
@@ -76,25 +76,25 @@ class Squares:
 
     def solve(
         self, start: Array, free: Array | None = None, steps: int = 500, tolerance: float = TIGHT
-    ) -> Solution:
+    ) -> LeastSquaresFit:
         """By MINPACK's Levenberg-Marquardt method, which is quick. If that leaves the bounds, by the
         trust-region reflective method. Only the `free` parameters move."""
         free = self.curve.free if free is None else free
         if not free.any():
-            return Solution(start, self.cost(start), True)
+            return LeastSquaresFit(start, self.cost(start), True)
         found = self._solve(start, free, steps, tolerance, False)
         inside = (self.curve.lower <= found.parameters) & (found.parameters <= self.curve.upper)
         return found if inside.all() else self.solve_cautiously(start, free, steps, tolerance)
 
     def solve_cautiously(
         self, start: Array, free: Array, steps: int, tolerance: float = TIGHT
-    ) -> Solution:
+    ) -> LeastSquaresFit:
         """By the trust-region reflective method, whose first steps are short."""
         return self._solve(start, free, steps, tolerance, True)
 
     def _solve(
         self, start: Array, free: Array, steps: int, tolerance: float, reflective: bool
-    ) -> Solution:
+    ) -> LeastSquaresFit:
         lower, upper = self.curve.lower, self.curve.upper
         start = np.clip(start, lower, upper)
 
@@ -117,9 +117,9 @@ class Squares:
                     residuals, start[free], jacobian, bounds, x_scale="jac", max_nfev=steps,
                     gtol=TIGHT, **limits,
                 )  # fmt: skip
-                return Solution(whole(found.x), 2 * found.cost, found.status > 0)
+                return LeastSquaresFit(whole(found.x), 2 * found.cost, found.status > 0)
             moved, _, details, _, status = leastsq(
                 residuals, start[free], Dfun=jacobian, full_output=True, maxfev=steps, **limits
             )
         # Only status 5 means that the steps ran out.
-        return Solution(whole(moved), float(details["fvec"] @ details["fvec"]), status != 5)
+        return LeastSquaresFit(whole(moved), float(details["fvec"] @ details["fvec"]), status != 5)

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays import Array, blocks, spaced
-from .squares import Solution, Squares
+from .squares import LeastSquaresFit, Squares
 
 _ROWS = 250
 _DRAWS, _CLIMBERS, _ROUNDS_EACH = 1000, 60, 8
@@ -18,7 +18,7 @@ _DRAWS, _CLIMBERS, _ROUNDS_EACH = 1000, 60, 8
 _POLISHED_EACH, _POLISHED = 8, 30
 
 
-def solutions(squares: Squares, given: Array, rng: np.random.Generator) -> list[Solution]:
+def solutions(squares: Squares, given: Array, rng: np.random.Generator) -> list[LeastSquaresFit]:
     """Local minima, best first. Each search starts from `given`, wherever that is not NaN."""
     search = _Search(squares, given, rng)
     if not search.drawn:
@@ -37,7 +37,7 @@ def solutions(squares: Squares, given: Array, rng: np.random.Generator) -> list[
     return _mirrored(squares, found[0]) + found
 
 
-def _mirrored(squares: Squares, best: Solution) -> list[Solution]:
+def _mirrored(squares: Squares, best: LeastSquaresFit) -> list[LeastSquaresFit]:
     """If the sign of some parameters makes no difference: the solution with those all positive, and
     with one of them negative."""
     curve, parameters = squares.curve, best.parameters

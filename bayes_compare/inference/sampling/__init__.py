@@ -1,1 +1,1 @@
-"""Markov chain Monte Carlo: the densities to sample, the samplers, and convergence checks."""
+"""Markov chains and variational inference on the PyMC model: its density, the samplers, and their checks."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -10,20 +9,23 @@ import numpy as np
 from ...arrays import Array
 from ...data.dataset import Dataset
 from ...fits.fit import Fit
-from ...fits.posterior import Posterior
 from ...models.model import Model
-from ..checks import shape_diagnostics
-from ..conjugate import full_fit
-from . import samplers
-from .convergence import MAX_DIVERGING_SHARE, with_convergence_checks, with_quadrature_check
+from ..solvers.choice import solver_for
+from .convergence import MAX_DIVERGING_SHARE, monitored_values, with_convergence_checked
+from .density import Density, Whitened, sampled_model
+from .samplers import Run, classic, nuts
 from .target import Target
-from .trace import Trace
 
-TUNE = 400
-# The most that a retry adds. It is draws that a run which came near is short of.
+# The most tuning steps that a retry adds. It is draws that a run which came near is short of.
 _MORE_TUNING = 200
 # Chains with a higher R-hat are in different modes, and a longer run would not join them.
 _SEPARATE_MODES = 1.2
+# No axis of the whitened coordinates is longer than this, in units of the sds with the others held.
+_WIDEST = 4.0
+# The tuning steps, the acceptance rate and the depth for a joint form, for a network, and for a mixture.
+# A narrow branch of a mixture holds some weights far more tightly than the prior holds others. Steps must
+# suit the first, and a trajectory needs about a thousand of them to move the second.
+_JOINT, _NETWORK, _MIXTURE = (300, 0.85, 10), (400, 0.95, 7), (400, 0.95, 10)
 
 
 class Options(Protocol):
@@ -45,53 +47,99 @@ class Options(Protocol):
     def retry(self) -> bool: ...
 
 
-def run_chains(
-    method: Options,
-    target: Target,
-    read: Callable[[Array, dict[str, Array]], list[tuple[Fit, Array]]],
-    linear: bool,
-    rng: np.random.Generator,
-    importing: float = 0.0,
-) -> list[Fit]:
-    """Sample the target. `read` makes fits of the draws, each with the quantities to judge it by."""
-    compile_seconds = importing
-    tune, accept = target.tuning or (TUNE, 0.85 if linear else 0.95)
-    tune, accept = method.tune or tune, method.target_accept or accept
-    depth = method.max_depth or target.depth or (10 if linear else 7)
-    longer_tune = tune + min(2 * tune, _MORE_TUNING)
-    runs = [(1, tune), (3, longer_tune), (9, longer_tune)] if method.retry else [(1, tune)]
-    for stride, tune in runs:
-        if method.sampler == "nuts":
-            sample: Callable[..., Trace] = partial(samplers.nuts, depth=depth)
-        else:
-            from .pymc_samplers import classic as sample
-        seed = int(rng.integers(2**31))
-        trace = sample(target, method.chains, stride * method.draws, tune, accept, seed)
-        compile_seconds += trace.compile_seconds
-        trace = trace.thinned(stride)
-        found = read(trace.positions, trace.stats)
-        hopeless = not all(fit.trusted for fit, _ in found)
-        fits = [with_convergence_checks(*each) for each in found]
-        if target.exact is not None:
-            fits = [with_quadrature_check(fit, target.exact) for fit in fits]
-        hopeless |= max(fit.diagnostics["r_hat"] for fit in fits) > _SEPARATE_MODES
-        if hopeless or all(fit.trusted for fit in fits):
-            break
-        diverged = trace.stats["diverging"].mean() > MAX_DIVERGING_SHARE
-        # A skewed parameter can be short of draws in its tail even so, and a stated curve's are cheap.
-        if stride > 1 and (diverged or not fits[0].parts[0].model.mean.stated):
-            break
-        # Smaller steps cost a network dear, and only divergences call for them.
-        if linear or diverged:
-            accept, depth = max(accept, 0.95 if linear else 0.97), method.max_depth or max(depth, 8)
-    return [
-        replace(fit, diagnostics={**fit.diagnostics, "compile_seconds": compile_seconds})
-        for fit in fits
-    ]
+# Makes fits of the positions and the sampler's statistics, each with the quantities to judge it by.
+Reader = Callable[[Array, dict[str, Array]], list[tuple[Fit, Array]]]
 
 
-def fit_from_draws(
-    model: Model, data: Dataset, posterior: Posterior, alphas: Array, stats: dict[str, Array]
+def sample(
+    options: Options, form: str, model: Model, data: Dataset, rng: np.random.Generator
 ) -> Fit:
-    diagnostics = shape_diagnostics(model, posterior.shape)
-    return full_fit(model, data, posterior, alphas, sample_stats=stats, diagnostics=diagnostics)
+    """The full posterior of one target. `form` is that of the method `hmc`."""
+    solver = solver_for(model, data)
+    optimum = solver.for_sampling(rng, form != "joint")
+    # With every hyperparameter fixed, the collapsed form would leave nothing to sample.
+    free = not all(optimum.model.hyperparameters.values()) or optimum.model.multimodal
+    collapsed = optimum.collapsed(form == "collapsed") if form != "joint" and free else None
+    with sampled_model() as built:
+        target = Target(optimum, collapsed)
+        target.add_likelihood()
+
+        def read(positions: Array, stats: dict[str, Array]) -> list[tuple[Fit, Array]]:
+            draws = target.unknowns(positions)
+            fit = target.fit(draws, options.chains, rng, sample_stats=stats)
+            if collapsed and not model.multimodal:
+                # All else is drawn exactly, so the hyperparameters show how the chains mix.
+                return [(fit, np.hstack([draws[slot] for slot in collapsed.inputs]))]
+            return [(fit, np.hstack([monitored_values(fit, rng), draws["dependence"]]))]
+
+        (fit,) = run_chains(options, Density(built, [target]), read, rng)
+    return target.finished(fit)
+
+
+def run_chains(
+    options: Options, density: Density, read: Reader, rng: np.random.Generator
+) -> list[Fit]:
+    """Sample the density inside `sampled_model`, and run again for longer if that is likely to help."""
+    models = [each.optimum.model for each in density.targets]
+    multimodal = any(each.multimodal for each in models)
+    tune, accept, depth = _defaults(density.targets[0], multimodal)
+    tune = options.tune or tune
+    accept = options.target_accept or accept
+    depth = options.max_depth or depth
+    starts = _starts(density, options.chains if multimodal else 1, rng)
+    compile_seconds = density.compile_seconds
+
+    for stride in (1, 3, 9):
+        run = Run(options.chains // len(starts), stride * options.draws, tune, accept, depth, 0)
+        sampler = nuts if options.sampler == "nuts" else classic
+        traces = [
+            sampler(each, len(each.centre), replace(run, seed=int(rng.integers(2**31))))
+            for each in starts
+        ]
+        compile_seconds += sum(each.compile_seconds for each in traces)
+        positions = np.concatenate(
+            [
+                start.positions(each.positions[:, ::stride])
+                for start, each in zip(starts, traces, strict=True)
+            ]
+        )
+        stats = {
+            name: np.concatenate([each.stats[name][:, ::stride] for each in traces])
+            for name in traces[0].stats
+        }
+        found = read(np.concatenate(positions), stats)
+        fits = [with_convergence_checked(*each) for each in found]
+
+        hopeless = not all(fit.trusted for fit, _ in found)
+        hopeless |= max(fit.diagnostics["r_hat"] for fit in fits) > _SEPARATE_MODES
+        if hopeless or not options.retry or all(fit.trusted for fit in fits):
+            break
+        diverged = stats["diverging"].mean() > MAX_DIVERGING_SHARE
+        # A skewed parameter, or a second mode of α and β, can be short of draws even so. Both are cheap.
+        if stride > 1 and (diverged or not (models[0].mean.stated or models[0].conjugate)):
+            break
+        if stride == 1:
+            tune += min(2 * tune, _MORE_TUNING)
+        # Smaller steps cost a network dear, and only divergences call for them.
+        if diverged or not multimodal:
+            accept = max(accept, 0.97 if multimodal else 0.95)
+            depth = options.max_depth or max(depth, 8)
+    return [fit.with_diagnostics({"compile_seconds": compile_seconds}) for fit in fits]
+
+
+def _defaults(target: Target, multimodal: bool) -> tuple[int, float, int]:
+    if multimodal:
+        return _NETWORK if target.optimum.model.likelihood.single_output else _MIXTURE
+    return (*target.collapsed.tuning, 10) if target.collapsed else _JOINT
+
+
+def _starts(density: Density, count: int, rng: np.random.Generator) -> list[Whitened]:
+    """One for all the chains; or for a posterior with many modes, one at a mode of its own for each."""
+    optima, starts = [each.optimum for each in density.targets], []
+    for n in range(count):
+        if n:
+            optima = [solver_for(each.model, each.data).for_sampling(rng, True) for each in optima]
+        starts.append(
+            Whitened.about(density, density.start(optima), ~density.standard, count == 1, _WIDEST)
+        )
+    return starts

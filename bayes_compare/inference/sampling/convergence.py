@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays import Array, spaced
+from ...findings import Finding, fault, use
 from ...fits.fit import Fit
-from ...fits.posterior import Posterior
 from ...fits.transformed import predictor_of
+from ..solvers.quadrature import exact_fit
 
 # R-hat is the largest of up to 50, so the bound is a little above the 1.01 usual for one.
 MAX_R_HAT = 1.02
@@ -55,37 +56,38 @@ def failed_checks(r_hat: float, effective: float, diverging: Array) -> list[str]
     return [text for text, passed in checks.items() if not passed]
 
 
-def with_convergence_checks(fit: Fit, watched: Array) -> Fit:
+def with_convergence_checked(fit: Fit, watched: Array) -> Fit:
     """The fit with the diagnostics of the `watched` draws, and marked as untrusted if they fail."""
     diverging = fit.sample_stats["diverging"]
     r_hat, effective = mixing(watched.reshape(*diverging.shape, -1))
     failed = failed_checks(r_hat, effective, diverging)
-    warning = (
-        f"The sampler did not converge: {'; '.join(failed)}. Run it for longer, as with "
-        f"hmc:draws={4 * diverging.shape[1]}. Divergences need a target_accept nearer 1, or a firmer prior."
-    )
-    trusted = fit.trusted and not failed
+    has_quadrature = fit.parts[0].model.conjugate and len(fit.parts) == 1 and not fit.joint
+    if failed:
+        message = f"The sampler did not converge: {'; '.join(failed)}."
+        if diverging.mean() > MAX_DIVERGING_SHARE:
+            message += " Divergences need a target_accept nearer 1, or a firmer prior."
+        remedies = [use(method="exact")] if has_quadrature else []
+        fit = fit.with_findings([fault("chains-not-converged", message, *remedies)])
+    elif has_quadrature:
+        fit = fit.with_findings(_against_quadrature(fit))
+    diagnostics = {
+        "r_hat": r_hat,
+        "effective_draws": effective,
+        "divergences": float(diverging.sum()),
+    }
     return replace(
-        fit,
-        warnings=(*fit.warnings, warning) if failed else fit.warnings,
-        trusted=trusted,
-        fidelity="sampled" if trusted else "approximate",
-        diagnostics={
-            **fit.diagnostics,
-            "r_hat": r_hat,
-            "effective_draws": effective,
-            "divergences": float(diverging.sum()),
-        },
+        fit.with_diagnostics(diagnostics), fidelity="sampled" if fit.trusted else "approximate"
     )
 
 
-def with_quadrature_check(fit: Fit, exact: Posterior) -> Fit:
-    """Mark a sampled fit as untrusted if its function sd or noise sd is far from the exact one.
+def _against_quadrature(fit: Fit) -> list[Finding]:
+    """A fault if a sampled fit's function sd or noise sd is far from the exact one.
 
     R-hat cannot see a region that every chain misses, and one of little probability can hold much
     of a variance. The curve is least sure between rows, so inputs are spread evenly there too.
     """
     (part,), x = fit.parts, fit.data.x
+    exact = exact_fit(part.model, fit.data).parts[0].posterior
     rows = x[np.argsort(x[:, 0], kind="stable")[spaced(len(x), 12)]]
     probes = np.vstack([rows, np.linspace(rows[0], rows[-1], 24)])
     predictions = (each.predict(part.model, probes) for each in (part.posterior, exact))
@@ -93,10 +95,10 @@ def with_quadrature_check(fit: Fit, exact: Posterior) -> Fit:
     rounding = 1e-11 * np.abs(fit.data.y).max()
     error = np.max(np.abs(found - truth) / np.maximum(truth, rounding))
     if error <= MAX_SD_ERROR:
-        return fit
-    warning = (
+        return []
+    message = (
         f"The sampler's function sd or noise sd is off by {error:.0%} from the exact one (limit "
         f"{MAX_SD_ERROR:.0%}): it has too few draws of rare values of α and β that matter to the "
-        'error bars. Use --methods exact (method="exact").'
+        "error bars."
     )
-    return replace(fit, warnings=(*fit.warnings, warning), trusted=False, fidelity="approximate")
+    return [fault("chains-miss-region", message, use(method="exact"))]

@@ -1,161 +1,141 @@
-"""Run NUTS on a target, by nutpie.
+"""NUTS by nutpie, and classic hybrid Monte Carlo by PyMC, on a log density.
 
-For speed, this uses parts of nutpie that it does not promise to keep. If one is missing or has
-changed, PyMC's slower NUTS takes its place.
+Each samples a PyMC model of one vector, whose only term is an Op that calls that density. nutpie compiles a
+model afresh in every process and for every size of its variables, which takes ten seconds or more for a
+whole model. This one takes two, and serves every model with as many unknowns.
 """
 
-import ctypes
-import itertools
-import logging
-import threading
 import time
-import warnings
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
-import pyarrow
+import nutpie
+import pymc as pm
+import pytensor
 
 from ...arrays import Array
-from ..threads import cores
-from .target import Compiled, Density, Target
-from .trace import STATISTICS, Trace
+from ...models.isolation import isolated_model
+from .ops import LogDensity, LogDensityOp
 
-# One fit at a time, since the filters of warnings are global.
-_lock = threading.Lock()
+_STATISTICS = ("diverging", "energy")
 
 
-def nuts(
-    target: Target, chains: int, draws: int, tune: int, accept: float, seed: int, depth: int
-) -> Trace:
-    started, density = time.perf_counter(), target.density
-    # A trajectory may overflow far from the posterior, which ends it and is no concern of the user's.
-    with _lock, warnings.catch_warnings(action="ignore"), ExitStack() as held:
-        if density is None:
-            from . import pymc_density  # Importing PyMC takes a second or more.
+@dataclass(frozen=True)
+class Run:
+    """What a sampler is asked for. `depth` is the most doublings of a trajectory."""
 
-            held.enter_context(pymc_density.lock)
-            held.enter_context(pymc_density.quiet())
-            density = pymc_density.log_density(target)
-        density(np.zeros(target.size))  # The first call is the one that compiles.
-        callbacks, trace = _Callbacks(target, density), None
-        with suppress(ImportError):
-            import nutpie  # noqa: F401
-        compile_seconds = time.perf_counter() - started
-        try:
-            trace = _by_nutpie(callbacks, chains, draws, tune, accept, seed, depth)
-        except Exception:
-            logging.getLogger(__name__).info("nutpie failed, so PyMC samples.", exc_info=True)
-    if callbacks.error:
-        raise callbacks.error
-    if trace is None:
-        from . import pymc_samplers
-
-        trace = pymc_samplers.nuts(target, chains, draws, tune, accept, seed, depth)
-    return replace(trace, compile_seconds=compile_seconds + trace.compile_seconds)
+    chains: int
+    draws: int
+    tune: int
+    target_accept: float
+    depth: int
+    seed: int
 
 
-@dataclass
-class _Callbacks:
-    """The density and the starting points, which nutpie asks for from a thread of its own.
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """`positions` is (chain, draw, coordinate), and each statistic is (chain, draw)."""
 
-    When one chain fails, nutpie leaves the others running, and they crash Python as it exits. So
-    an exception is kept in `error`, and the chains run out on a standard normal.
-    """
-
-    target: Target
-    log_density: Density
-    error: Exception | None = None
-
-    def density(self, position: Array) -> tuple[float, Array]:
-        if self.error is None:
-            try:
-                value, gradient = self.log_density(position)
-                return float(value), gradient
-            except Exception as error:
-                self.error = error
-        return -float(position @ position) / 2, -position
-
-    def start(self, seed: int) -> Array:
-        rng = np.random.default_rng(seed)
-        try:
-            for _ in range(100):
-                position = self.target.start(rng)
-                if np.isfinite(np.append(*self.density(position))).all():
-                    return position
-            raise FloatingPointError("The log density is not finite at any starting point.")
-        except Exception as error:
-            self.error = error
-            return np.ones(self.target.size)
+    positions: Array
+    stats: dict[str, Array]
+    compile_seconds: float
 
 
-def _by_nutpie(
-    callbacks: _Callbacks, chains: int, draws: int, tune: int, accept: float, seed: int, depth: int
-) -> Trace:
-    import nutpie
-    from nutpie.compiled_pyfunc import from_pyfunc
-
-    size, density = callbacks.target.size, callbacks.log_density
-    density = density if isinstance(density, Compiled) else callbacks.density
-    # A blocking call would swallow Ctrl-C and return a short trace.
+def nuts(density: LogDensity, size: int, run: Run) -> Trace:
+    """Each chain starts uniformly within one of the origin."""
+    started = time.perf_counter()
+    op, compiled = _compiled(size)
+    compile_seconds = time.perf_counter() - started
+    op.function = guarded = _Guarded(density)
+    # A blocking call would swallow Ctrl-C and return a short trace. The density holds Python's lock, so
+    # chains on several cores would only wait for each other.
     sampler = nutpie.sample(
-        from_pyfunc(
-            size,
-            lambda: density,
-            lambda *seeds: _recorder(tune + draws),
-            [np.dtype(float)],
-            [(size,)],
-            ["position"],
-            make_initial_point_fn=callbacks.start,
-        ),
-        chains=chains,
-        cores=min(cores(), chains) if callbacks.target.shares_cores else 1,
-        draws=draws,
-        tune=tune,
-        target_accept=accept,
-        maxdepth=depth,
-        seed=seed,
+        compiled,
+        chains=run.chains,
+        cores=1,
+        draws=run.draws,
+        tune=run.tune,
+        target_accept=run.target_accept,
+        maxdepth=run.depth,
+        seed=run.seed,
         save_warmup=False,
         progress_bar=False,
         blocking=False,
-        return_raw_trace=True,
     )
     try:
         result = sampler.wait()
     except BaseException:
         sampler.cancel()
         raise
-    # Arrow batches, one for each chain, with the tuning steps first.
-    values, stats = (
-        [pyarrow.record_batch(each)[tune:] for each in part] for part in result.get_arrow_trace()
-    )
-    positions = np.concatenate([each["position"].flatten() for each in values])
-    return Trace(
-        positions.reshape(chains * draws, size),
-        {name: np.array([np.asarray(each[name]) for each in stats]) for name in STATISTICS},
-        0.0,
-    )
+    if guarded.error:
+        raise guarded.error
+    return _trace(result, run, compile_seconds)
 
 
-def _recorder(steps: int) -> Callable[[Array], dict[str, Array]]:
-    """What nutpie calls after each step of one chain.
+def classic(density: LogDensity, size: int, run: Run) -> Trace:
+    """With trajectories of a set length."""
+    started, rng = time.perf_counter(), np.random.default_rng(run.seed)
+    with isolated_model():
+        _add_position(size, LogDensityOp(density))
+        # The density has about unit scale, where a quarter of an orbit is π/2 long.
+        step = pm.HamiltonianMC(path_length=2.0, target_accept=run.target_accept)
+        compile_seconds = time.perf_counter() - started
+        result = pm.sample(
+            run.draws,
+            tune=run.tune,
+            chains=run.chains,
+            cores=1,
+            step=step,
+            initvals=[{"position": rng.uniform(-1, 1, size)} for _ in range(run.chains)],
+            random_seed=run.seed,
+            progressbar=False,
+            compute_convergence_checks=False,
+        )
+    return _trace(result, run, compile_seconds)
 
-    It calls from a thread of its own, for which Python would build and destroy a thread state at
-    every gradient. That is half the cost of a small model, so one state is held for the chain.
-    """
-    try:
-        hold, release = ctypes.pythonapi.PyGILState_Ensure, ctypes.pythonapi.PyGILState_Release
-    except AttributeError:
-        return lambda position: {"position": position}
-    counter, held = itertools.count(1), {}
 
-    def record(position: Array) -> dict[str, Array]:
-        step, thread = next(counter), threading.get_ident()
-        if step == 1:
-            held[thread] = hold()
-        elif step == steps and thread in held:
-            release(held.pop(thread))
-        return {"position": position}
+@cache
+def _compiled(size: int) -> tuple[LogDensityOp, Any]:
+    op = LogDensityOp(_standard_normal)
+    with isolated_model() as model:
+        _add_position(size, op)
+        with pytensor.config.change_flags(
+            mode="FAST_COMPILE", cxx=""
+        ):  # For its starting points alone.
+            return op, nutpie.compile_pymc_model(model)
 
-    return record
+
+def _add_position(size: int, op: LogDensityOp) -> None:
+    pm.Potential("log_density", op.value(pm.Flat("position", shape=size)))
+
+
+def _standard_normal(position: Array) -> tuple[float, Array]:
+    return -float(position @ position) / 2, -position
+
+
+@dataclass
+class _Guarded:
+    """A density that nutpie calls from a thread of its own, where an exception would be lost. So one is
+    kept in `error`, and the chains run out on a standard normal."""
+
+    density: LogDensity
+    error: Exception | None = None
+
+    def __call__(self, position: Array) -> tuple[float, Array]:
+        if self.error is None:
+            try:
+                with np.errstate(all="ignore"):
+                    return self.density(position)
+            except Exception as error:
+                self.error = error
+        return _standard_normal(position)
+
+
+def _trace(result: Any, run: Run, compile_seconds: float) -> Trace:
+    positions = np.array(result["posterior"]["position"])
+    if positions.shape[:2] != (run.chains, run.draws):
+        raise KeyboardInterrupt  # A sampler returns what it has when it is interrupted.
+    stats = {name: np.array(result["sample_stats"][name]) for name in _STATISTICS}
+    return Trace(positions, stats, compile_seconds)

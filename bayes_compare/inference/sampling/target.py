@@ -1,115 +1,201 @@
-"""What the densities that `hmc` samples share.
+"""The posterior that a sampler draws from: a model's PyMC definition, in coordinates that suit a sampler.
 
-Each has one free vector, `position`, in which the posterior is close to a standard normal. The
-evidence solution or a quadrature sets that change of variables, which leaves the posterior as it is.
-All numbers enter a PyMC model as `pm.Data`, so one compilation serves every fold and every size of basis.
+A position holds a coordinate for each unknown that is free. The solver's `Coordinates` take those to the
+unknowns, a line takes these to PyMC's transformed variables, and PyMC gives the log density there.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
 
 from ...arrays import Array
+from ...fits.fit import Fit
+from ...fits.fitted import Part, holds_kernel
 from ...fits.posterior import Posterior
-from ...models.prior import Hyperprior
-from ...models.spectrum import Spectrum
-
-Data = dict[str, Any]
-# The log density and its gradient, at a position.
-Density = Callable[[Array], tuple[Any, Array]]
-# The tuning that is enough for a position that is all but a standard normal.
-NEAR_NORMAL = (100, 0.75)
-# Rows × weights. A shorter gradient takes less time than it does to pass Python's lock between chains.
-WORTH_THREADS = 2000
-
-
-class Compiled(partial):
-    """A density in machine code, with its data. Once compiled it never raises, so needs no guard."""
+from ...models.pymc_model import Definition
+from ...models.pymc_scope import Variable
+from ...models.variables import SLOTS, Unknowns, unknowns_at
+from ..coordinates import Coordinates
+from ..diagnostics import HOLDS_KERNEL, shape_diagnostics
+from ..solvers.base import Collapsed, Optimum
+from ..solvers.confinement import confined, with_confinement_checked
+from ..solvers.quadrature import improper_posterior
+from .ops import LogDensityOp
 
 
-@dataclass(frozen=True, eq=False)
 class Target:
-    """`build(position, data, *layout)` adds the density to a PyMC model; each layout is compiled separately.
-    `read` turns sampled positions into a posterior, and gives the largest α in each draw, if
-    the positions make one posterior.
+    """One target's part of the open PyMC model. `add_likelihood` completes it, if the target stands alone.
 
-    precisions_only: all else is then drawn exactly, so the position itself shows how the chains mix.
-    tuning: the tuning steps and the acceptance rate that suit it, if not the usual ones.
-    depth: the same for the most doublings of a trajectory.
-    exact: the posterior by quadrature, where there is one, to check the draws against.
-    density: the log density and its gradient, written out. NUTS then needs no PyMC model.
-    shares_cores: that function is long and frees Python's lock, so chains can run side by side.
+    optimum: sets the coordinates. held: its model, with any limits that keep the posterior proper.
+    collapsed: the marginal likelihood that takes the place of some weights, if any does.
+    standardise: whether to use the solver's coordinates, or the model's own variables.
     """
 
-    build: Callable[..., None] | None
-    size: int
-    data: Data
-    read: Callable[[Array, np.random.Generator], tuple[Posterior, Array]] | None
-    layout: tuple[Any, ...] = ()
-    first: Callable[[np.random.Generator], Array] | None = None
-    precisions_only: bool = False
-    exact: Posterior | None = None
-    density: Density | None = None
-    shares_cores: bool = False
-    tuning: tuple[int, float] | None = None
-    depth: int | None = None
-
-    @classmethod
-    def written_out(cls, density: Density, size: int) -> "Target":
-        """For a posterior that is close to a standard normal."""
-
-        def first(rng: np.random.Generator) -> Array:
-            return rng.uniform(-1.5, 1.5, size)
-
-        return cls(None, size, {}, None, (), first, True, density=density, tuning=NEAR_NORMAL)
+    def __init__(
+        self, optimum: Optimum, collapsed: Collapsed | None, standardise: bool = True
+    ) -> None:
+        self.optimum, self.collapsed, self.held = optimum, collapsed, confined(optimum)
+        self.skipped = collapsed.outer if collapsed else 0
+        sds = (
+            np.ones(0)
+            if len(optimum.model.mean.hyperparameters)
+            else optimum.gaussian.posterior.weight_sds
+        )
+        self.definition = Definition(
+            self.held, optimum.data, optimum.point, sds, optimum.known_variance(), pytensor.shared
+        )
+        self.coordinates: list[Coordinates] = []
+        if standardise:
+            self.coordinates = [
+                *optimum.noise_coordinates(),
+                *optimum.weight_coordinates(self.skipped),
+            ]
 
     @property
-    def values(self) -> Data:
-        # One memory order and type, because the compiled code is specific to them.
-        arrays = {name: np.ascontiguousarray(each, float) for name, each in self.data.items()}
-        return arrays | {"size": np.array(self.size)}
+    def variables(self) -> list[Variable]:
+        """Slot by slot, in the order of the position."""
+        return sorted(self.definition.scope.variables, key=lambda each: SLOTS.index(each.slot))
 
-    def posterior(self, positions: Array, rng: np.random.Generator) -> tuple[Posterior, Array]:
-        assert self.read is not None
-        return self.read(positions, rng)
+    def add_likelihood(self) -> None:
+        """The plain one, or the priors of the weights that are left and the marginal likelihood."""
+        definition, collapsed, model = self.definition, self.collapsed, self.held
+        if collapsed is None:
+            definition.observe()
+            return
+        scope, omitted = definition.scope, None
+        if self.skipped < model.mean.size:
+            model.mean.add_weights(scope, model.weight_prior, self.skipped)
+        if definition.dependence.size:
+            omitted = model.mean.symbolic_omitted_variance(scope)
+        definition.add_dependence_prior(omitted)
+        vector = pt.concatenate([scope.values(slot) for slot in collapsed.inputs])
+        pm.Potential("marginal_likelihood", LogDensityOp(self._marginal).value(vector))
 
-    def start(self, rng: np.random.Generator) -> Array:
-        """Spread wider than the posterior, so that R-hat can show chains that fail to meet."""
-        return self.first(rng) if self.first else rng.uniform(-2, 2, self.size)
+    def _marginal(self, vector: Array) -> tuple[float, Array]:
+        assert self.collapsed is not None
+        try:
+            value, gradient = self.collapsed.log_likelihood(
+                {slot: vector[at] for slot, at in self._inputs}
+            )
+        except np.linalg.LinAlgError:
+            return -np.inf, np.zeros(len(vector))
+        return value, np.concatenate([gradient[slot] for slot, _ in self._inputs])
+
+    @cached_property
+    def _inputs(self) -> list[tuple[str, slice]]:
+        assert self.collapsed is not None
+        return _places({slot: len(self._at_optimum[slot]) for slot in self.collapsed.inputs})
+
+    @cached_property
+    def places(self) -> list[tuple[str, slice]]:
+        """Where each slot that is free lies in the position."""
+        sizes = dict.fromkeys((each.slot for each in self.variables), 0)
+        for each in self.variables:
+            sizes[each.slot] += each.size
+        return _places(sizes)
+
+    @cached_property
+    def _at_optimum(self) -> Unknowns:
+        return self._unknowns_at(self.optimum)
+
+    @cached_property
+    def _line(self) -> tuple[Array, Array]:
+        """The offset and the slope of each transformed variable."""
+        ones = [np.ones(each.size) for each in self.variables]
+        pairs = list(zip(self.variables, ones, strict=True))
+        offset = np.concatenate([each.offset * one for each, one in pairs])
+        return offset, np.concatenate([each.slope * one for each, one in pairs])
+
+    def _unknowns_at(self, optimum: Optimum) -> Unknowns:
+        """With zero for the rows' shared errors."""
+        at = {slot: np.zeros(0) for slot in SLOTS}
+        at |= {slot: np.zeros(place.stop - place.start) for slot, place in self.places}
+        at |= unknowns_at(optimum.point, optimum.model)
+        return at | {"weights": at["weights"][self.skipped :]}
+
+    def start(self, optimum: Optimum) -> Array:
+        """The position of an optimum of this model."""
+        at = self._unknowns_at(optimum)
+        for each in reversed(self.coordinates):
+            each.start(at)
+        return np.concatenate([at[slot] for slot, _ in self.places])
+
+    @property
+    def standard(self) -> Array:
+        """Whether each coordinate is about standard normal, whatever the others are."""
+        slots = {slot for each in self.coordinates for slot in each.standardises} - {
+            "noise_weights"
+        }
+        return np.concatenate(
+            [np.full(at.stop - at.start, slot in slots) for slot, at in self.places]
+        )
+
+    def transformed(self, position: Array) -> tuple[Array, float, Callable[[Array], Array]]:
+        """PyMC's transformed variables, the log Jacobian, and a function that takes the gradient of a
+        log density by the first to that of the sum by the position."""
+        at = self._at_optimum | {slot: position[place] for slot, place in self.places}
+        steps = [each.apply(at) for each in self.coordinates]
+        offset, slope = self._line
+
+        def pull_back(by_variables: Array) -> Array:
+            by_unknowns = by_variables * slope
+            if not steps:
+                return by_unknowns
+            gradient = {slot: np.zeros(len(each)) for slot, each in at.items()}
+            gradient |= {slot: by_unknowns[place] for slot, place in self.places}
+            for _, step in reversed(steps):
+                step(gradient)
+            return np.concatenate([gradient[slot] for slot, _ in self.places])
+
+        unknowns = np.concatenate([at[slot] for slot, _ in self.places])
+        return offset + slope * unknowns, sum(log_jacobian for log_jacobian, _ in steps), pull_back
+
+    def unknowns(self, positions: Array) -> Unknowns:
+        """With a row for each position."""
+        transformed = np.array([self.transformed(each)[0] for each in positions])
+        values = (transformed - self._line[0]) / self._line[1]
+        ends = np.cumsum([each.size for each in self.variables])
+        for each, end in zip(self.variables, ends, strict=True):
+            if each.bounded:
+                values[:, end - 1] = each.bounded.weights(transformed[:, end - 1])
+        held = {slot: np.tile(each, (len(values), 1)) for slot, each in self._at_optimum.items()}
+        return held | {slot: values[:, place] for slot, place in self.places}
+
+    def fit(self, draws: Unknowns, chains: int, rng: np.random.Generator, **fields: Any) -> Fit:
+        """With a component for each draw. `fields` are those of a Fit."""
+        optimum, model, alphas = self.optimum, self.optimum.model, np.exp(draws["alphas"])
+        parameter = model.likelihood.shape_parameter
+        shape = parameter.value(np, draws["shape"][:, 0]) if parameter else None
+        if self.collapsed:
+            parts = self.collapsed.parts(draws, chains, rng)
+        else:
+            posterior = Posterior(
+                draws["weights"],
+                draws["noise_weights"],
+                shape=shape,
+                weight_precisions=alphas if alphas.size else None,
+                dependence=draws["dependence"] if draws["dependence"].size else None,
+            )
+            parts = (Part(1.0, model, posterior),)
+        largest = np.exp(np.hstack([draws["alphas"], draws["noise_alphas"]]).max(axis=1, initial=0))
+        findings = improper_posterior(largest, np.full(len(largest), 1 / len(largest)))
+        diagnostics = optimum.diagnostics() | shape_diagnostics(model, shape)
+        return Fit(optimum.data, parts, tuple(findings), diagnostics, **fields)
+
+    def finished(self, fit: Fit) -> Fit:
+        """The fit, with what is to be said of anything that was held."""
+        fit = with_confinement_checked(fit, self.held)
+        return fit.with_findings([HOLDS_KERNEL]) if holds_kernel(fit) else fit
 
 
-def precision_data(hyperpriors: Sequence[Hyperprior], peaks: Any, counts: Any) -> Data:
-    """`counts` says how many values measure each precision."""
-    free = np.array([each.fixed is None for each in hyperpriors])
-    return {
-        "centre": np.log(peaks),
-        "scale": free * np.sqrt(2 / np.maximum(counts, 1.0)),
-        "shape": np.array([each.shape for each in hyperpriors]),
-        "rate": np.array([each.rate for each in hyperpriors]),
-    }
-
-
-def log_precisions(position: Any, data: Data) -> Any:
-    return data["centre"] + data["scale"] * position
-
-
-def spectrum_data(spectrum: Spectrum) -> Data:
-    return {name: getattr(spectrum, name) for name in ("singular", "projection", "penalised")}
-
-
-def along_spectrum(
-    xp: Any, position: Any, log_alpha: Any, beta: Any, data: Data
-) -> tuple[Any, Any]:
-    """Weights along a spectrum's axes, and their log prior with the Jacobian of this map.
-
-    Their centre and scale follow α and β, which removes the funnel between a precision and the
-    weights that it governs.
-    """
-    alpha = xp.exp(log_alpha)
-    curvature = beta * data["singular"] ** 2 + alpha * data["penalised"]
-    along = beta * data["singular"] * data["projection"] / curvature + position / xp.sqrt(curvature)
-    prior = data["penalised"] * (log_alpha - alpha * along**2)
-    return along, xp.sum(prior - xp.log(curvature)) / 2
+def _places(sizes: Mapping[str, int]) -> list[tuple[str, slice]]:
+    ends = np.cumsum(list(sizes.values()), dtype=int).tolist()
+    return [
+        (slot, slice(end - size, end))
+        for (slot, size), end in zip(sizes.items(), ends, strict=True)
+    ]

@@ -6,13 +6,18 @@ A model has one curve for the mean and one for the log precision of the noise.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, generator
+from ...data.dataset import Dataset
 from ..prior import Hyperprior
-from ..weight_prior import Block, Intercept, Shared
+from ..rank import NullSpace
+from ..weight_prior import Block, Intercept, Shared, WeightPrior
+
+if TYPE_CHECKING:
+    from ..pymc_scope import Scope
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,20 @@ class Family:
     own_size: Callable[[int], int] | None = None
 
 
+class Outputs(NamedTuple):
+    """A curve at the rows in a PyMC model, in scaled units.
+
+    function: its value. outputs: what the likelihood takes, which is mostly the same.
+    omitted: the variance that its basis leaves out of each row.
+    covariance: if it was integrated out, its prior covariance about `function`.
+    """
+
+    function: Any
+    outputs: Any
+    omitted: Any = None
+    covariance: Any = None
+
+
 class Curve:
     """The contract, with the defaults of a basis: y(x; w) = wᵀφ(x) (3.1).
 
@@ -52,6 +71,12 @@ class Curve:
     kind: ClassVar[str]
     # Whether the user wrote it out, and so vouches for its shape and has named its parameters.
     stated: ClassVar[bool] = False
+    # For a nonparametric curve: the scale of what its basis leaves out, where no α is at hand, and how
+    # much of that a fit takes for noise.
+    signal_variance: float = 1.0
+    absorbed: float = 0.0
+    # About the share of the scatter around its `first_guess` that is noise.
+    unexplained: ClassVar[float] = 1.0
 
     @classmethod
     def families(cls) -> list[Family]:
@@ -131,9 +156,30 @@ class Curve:
         ]
         return np.array(columns) / 2e-5
 
+    def vector_jacobian_product(self, weights: Array, features: Array, cotangent: Array) -> Array:
+        """Σ cotangent_i ∇y_i."""
+        return cotangent @ self.jacobian_at(weights, features)
+
+    def hessian_product(
+        self, weights: Array, features: Array, cotangent: Array, beta: Array, vector: Array
+    ) -> Array:
+        """`vector_jacobian_product` differentiated along a vector, where cotangent = β (y − t)."""
+        jacobian = self.jacobian_at(weights, features)
+        second_order = self.second_order_term(weights, features, cotangent)
+        return (beta * (jacobian @ vector)) @ jacobian + second_order @ vector
+
     def initial(self, rng: np.random.Generator) -> Array:
         """Weights from which to search for a mode."""
         return np.zeros(self.size)
+
+    def first_guess(self, x: Array, target: Array, flat: Any) -> Array:
+        """Weights that come near a target on the curve's scale. Those at `flat` are not shrunk."""
+        weights = self.initial(generator(0))
+        if not self.linear:
+            return weights
+        ridge = np.diag(0.1 * ~np.isin(np.arange(self.size), flat))
+        design = np.vstack([self.jacobian(weights, x), ridge])
+        return np.linalg.lstsq(design, np.append(target, np.zeros(self.size)))[0]
 
     @cached_property
     def size(self) -> int:
@@ -157,14 +203,14 @@ class Curve:
         """(rows, outer): what the outer weights multiply, given the remaining `inner` weights."""
         return features
 
+    def basis_gradient(self, inner: Array, features: Array, basis: Array, by_basis: Array) -> Array:
+        """The gradient of anything by the `inner` weights, given its gradient by that basis."""
+        return np.zeros(len(inner))
+
     @property
     def log_symmetries(self) -> float:
         """ln of the number of modes that give the same function."""
         return 0.0
-
-    def shape_only(self) -> "Curve":
-        """A hashable curve with the same `forward` and `basis`. Equal ones share compiled code."""
-        return self
 
     def constant(self, value: float) -> Array:
         """Weights that give about this value everywhere."""
@@ -196,6 +242,139 @@ class Curve:
     def unaliased(self) -> "Curve":
         """With a weight for every term, even one that the rows left undetermined."""
         return self
+
+    def without_aliased(self, x: Array) -> "Curve":
+        """Without the terms that others add up to at these inputs, if it has terms that can go."""
+        return self
+
+    def aliased_terms(self, names: list[str]) -> list[str]:
+        """The names of the terms that it leaves out, given those of the inputs."""
+        return []
+
+    def estimable_terms(self, x: Array, matrix: Array) -> Array:
+        """Whether these inputs determine each coefficient, given the matrix of `coefficients`."""
+        return NullSpace.of(self, x).estimable(matrix)
+
+    @property
+    def has_true_inputs(self) -> bool:
+        """Whether its coefficients have a meaning for inputs that were measured without error."""
+        return self.stated
+
+    # Bounds.
+
+    @property
+    def limits(self) -> Array | None:
+        """(2, weights): the least and the greatest value of each weight, if any is bounded."""
+        return None
+
+    def within_bounds(self, coefficients: Array) -> Array:
+        """The nearest values that its coefficients can have, with those along the last axis."""
+        return coefficients
+
+    @property
+    def equation(self) -> Any:
+        """The user's equation, whose parameters can be profiled; or None."""
+        return None
+
+    # Hyperparameters of its own, beyond the precisions of its weights.
+
+    @property
+    def hyperparameters(self) -> Array:
+        """The values of those that are free, on a scale without bounds."""
+        return np.empty(0)
+
+    def hyperparameter_prior(self) -> tuple[Array, Array]:
+        """The means and the sds of their normal prior."""
+        return np.empty(0), np.empty(0)
+
+    def at(self, hyperparameters: Array) -> "Curve":
+        """The curve with these values of them."""
+        return self
+
+    @property
+    def holds_hyperparameters(self) -> bool:
+        """Whether it has some that are not free, because its basis was made for their present values."""
+        return False
+
+    def on_basis(self, x: Array, row_precision: Array, least: float) -> "Curve":
+        """With its hyperparameters held, and only the weights for which these rows' precision is at
+        least `least` times the prior's."""
+        return self
+
+    def freed(self) -> "Curve":
+        """The inverse of `on_basis`."""
+        return self
+
+    def with_signal_variance(self, variance: float) -> "Curve":
+        """With this scale for what its basis leaves out, and none of that taken for noise."""
+        return self
+
+    def diagnostics(self, data: Dataset) -> dict[str, float]:
+        """Its hyperparameters by name, in the user's units."""
+        return {}
+
+    @property
+    def length_scales(self) -> Array:
+        """If it has them: along each scaled input, the distance over which it can change."""
+        return np.empty(0)
+
+    # What the basis of a nonparametric curve leaves out, for weights of unit prior variance.
+
+    def omitted_variance(self, x: Array, features: Array) -> Array:
+        return np.zeros(len(x))
+
+    def omitted_covariance(self, x: Array, other: Array) -> Array:
+        return np.zeros((len(x), len(other)))
+
+    def omitted_scale(self, precisions: Array | None) -> Array | float:
+        """The variance that takes the place of that unit, given any α by (component, group)."""
+        return 0.0
+
+    def scaled_omitted_variance(self, signal_variances: Array, x: Array, features: Array) -> Array:
+        """By (component, row), given each component's 1 / α. One column stands for all rows if it is zero."""
+        return np.zeros((len(signal_variances), 1))
+
+    def omitted_variance_of_sums(self, x: Array, matrix: Array) -> Array:
+        """That of each row of `matrix` times the curve at x."""
+        return np.zeros(len(matrix))
+
+    def draw_omitted(
+        self, x: Array, features: Array, count: int, rng: np.random.Generator
+    ) -> Array | float:
+        """(count, rows): joint draws of it."""
+        return 0.0
+
+    def conditioning_variance(self) -> Array | None:
+        """The noise variance of each training row, if its basis was conditioned on those."""
+        return None
+
+    # Its part of the PyMC model.
+
+    def add_hyperparameters(self, scope: "Scope", prior: WeightPrior) -> None:
+        """Add the priors of its precisions, and of any hyperparameters of its own."""
+        scope.add_precisions(prior, "", self._unit(scope))
+
+    def add_weights(self, scope: "Scope", prior: WeightPrior, skipped: int = 0) -> Any:
+        """Add the priors of its weights but the first `skipped`, and return those in scaled units."""
+        return scope.add_weights(prior, "", self._unit(scope), skipped)
+
+    def add_outputs(self, scope: "Scope", prior: WeightPrior, features: Any) -> "Outputs":
+        """Add the priors of its weights, and return what it gives at the rows."""
+        weights = self.add_weights(scope, prior)
+        function = self.forward(scope.xp, weights, features)
+        outputs = self.outputs(scope.xp, weights, features)
+        return Outputs(function, outputs, self.symbolic_omitted_variance(scope))
+
+    def symbolic_omitted_variance(self, scope: "Scope") -> Any:
+        """What its basis leaves out of each row at the model's α, or None if that is nothing."""
+        if not self.holds_hyperparameters:
+            return None
+        omitted = self.omitted_variance(scope.data.x, self.features(scope.data.x))
+        return scope.numbers(omitted) * scope.xp.exp(-scope.values("alphas")[0])
+
+    def _unit(self, scope: "Scope") -> float:
+        """A basis's weights are in the target's units, and any other's in scaled ones."""
+        return scope.data.scaling.target_scale if self.linear else 1.0
 
 
 def basis_blocks(count: int) -> list[Block]:

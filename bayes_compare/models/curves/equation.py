@@ -2,18 +2,25 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...arrays import Array
+from ..bounds import Bounded
 from ..formulas.evaluation import limited
 from ..formulas.parametric import Parametric
 from ..formulas.syntax import parse
 from ..prior import SMALLEST_RATE, Hyperprior
-from ..weight_prior import Block, Normal
-from .base import Curve
+from ..weight_prior import Block, Normal, WeightPrior
+from .base import Curve, Outputs
 from .raw_inputs import indicators, raw_inputs
+
+if TYPE_CHECKING:
+    from ..pymc_scope import Scope
+
+# Times this, any parameter of use is a whole number in double precision.
+_PAST_FRACTIONS = 2.0**500
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +105,7 @@ class EquationCurve(Curve):
         return ((parameters - self.centre) / self.unit)[self.free]
 
     def forward(self, xp: Any, weights: Any, features: Any) -> Any:
-        """In NumPy alone. A sampler calls `with_limits`, so that the numbers here are only data."""
+        """In NumPy alone. A PyMC model has `add_outputs`."""
         value = self.function.value(xp, self.parameters(weights), features)
         return (value - self.target_shift) / self.target_scale
 
@@ -122,12 +129,39 @@ class EquationCurve(Curve):
     def coefficient_offsets(self, count: int, target_shift: float) -> Array:
         return self.centre
 
+    def estimable_terms(self, x: Array, matrix: Array) -> Array:
+        return self.estimable
 
-def with_limits(pt: Any, function: Parametric, parameters: Any, features: Any) -> Any:
+    @cached_property
+    def limits(self) -> Array | None:
+        limits = np.array([self.weights(self.lower), self.weights(self.upper)])
+        return limits if np.isfinite(limits).any() else None
+
+    def within_bounds(self, coefficients: Array) -> Array:
+        return np.clip(coefficients, self.lower, self.upper)
+
+    @property
+    def equation(self) -> "EquationCurve":
+        return self
+
+    def add_outputs(self, scope: "Scope", prior: WeightPrior, features: Any) -> Outputs:
+        """A variable for each parameter, in the user's units."""
+        parameters = [scope.numbers(each) for each in self.best]
+        for weight, n in enumerate(np.flatnonzero(self.free)):
+            bounded = Bounded(self.lower[n], self.upper[n], self.centre[n], self.unit[n])
+            parameters[n] = scope.add_parameter(self.labels[n], weight, bounded, self.prior_sd[n])
+        values = _with_own_derivatives(
+            scope.xp, self.function, scope.xp.stack(parameters), features
+        )
+        scaled = (values - scope.numbers(self.target_shift)) / scope.numbers(self.target_scale)
+        return Outputs(scaled, scaled)
+
+
+def _with_own_derivatives(pt: Any, function: Parametric, parameters: Any, features: Any) -> Any:
     """The value in PyTensor, with our own derivatives in place of those that it would take. They
     differ where a step is not finite, as at a dose of zero."""
-    from pytensor.gradient import disconnected_grad
-
-    value, columns = function.derivatives(pt, disconnected_grad(parameters), features)
-    steps = parameters - disconnected_grad(parameters)
+    # The same numbers, through which no gradient passes. PyMC removes `disconnected_grad` from a likelihood.
+    held = pt.floor(parameters * _PAST_FRACTIONS) / _PAST_FRACTIONS
+    value, columns = function.derivatives(pt, held, features)
+    steps = parameters - held
     return value + sum(limited(pt, each) * steps[n] for n, each in enumerate(columns))

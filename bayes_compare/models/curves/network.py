@@ -89,14 +89,14 @@ class Network(Curve):
     def basis(self, xp: Any, inner: Any, features: Any) -> Any:
         return xp.concatenate([features[:, :1], self.activations(xp, inner, features)], axis=1)
 
+    def basis_gradient(self, inner: Array, features: Array, basis: Array, by_basis: Array) -> Array:
+        return (features.T @ (by_basis * (1 - basis**2))[:, 1:]).ravel()
+
     def forward(self, xp: Any, weights: Any, features: Any) -> Any:
         outer = 1 + (weights.shape[0] - 1) // (features.shape[1] + 1)
         return weights[0] + xp.dot(
             self.activations(xp, weights[outer:], features), weights[1:outer]
         )
-
-    def shape_only(self) -> "Network":
-        return Network(0, 0)
 
     def jacobian_at(self, weights: Array, features: Array) -> Array:
         return self.tangent(weights, features)[1](np.ones(len(features)))

@@ -71,8 +71,5 @@ class NoiseCurve(Curve):
             for each in self.curve.blocks("single" if self.linear else grouping)
         ]
 
-    def shape_only(self) -> Curve:
-        return self.curve.shape_only()
-
     def constant(self, value: float) -> Array:
         return self.curve.constant(value - (self.offset or 0.0))

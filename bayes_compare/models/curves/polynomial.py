@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
+from ..rank import NullSpace
 from ..weight_prior import Block, Intercept, Shared
 from .base import Curve, Family, basis_blocks
 
@@ -98,6 +99,17 @@ class Polynomial(Curve):
 
     def unaliased(self) -> "Polynomial":
         return replace(self, aliased=())
+
+    def without_aliased(self, x: Array) -> "Polynomial":
+        return replace(self, aliased=NullSpace.of(self.unaliased(), x).aliased())
+
+    def aliased_terms(self, names: list[str]) -> list[str]:
+        terms = self.names(names)
+        return [terms[each] for each in self.aliased]
+
+    @property
+    def has_true_inputs(self) -> bool:
+        return self.degree == 1
 
     def names(self, inputs: list[str]) -> list[str]:
         """Each term's, given the inputs'."""

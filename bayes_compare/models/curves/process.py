@@ -7,21 +7,27 @@ independent of the weights, and is added to the function variance. Far from the 
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from ...arrays import Array, blocks, spaced
-from ..kernel import Kernel
+from ...data.dataset import Dataset
+from ..kernel import Kernel, log_prior
 from ..linalg import low_rank_factor
 from ..prior import Hyperprior
-from ..weight_prior import Block
-from .base import Curve, Family, basis_blocks
+from ..weight_prior import Block, WeightPrior
+from .base import Curve, Family, Outputs, basis_blocks
 
 # Up to this many rows, every row is a centre. The work of more, rows × centres², is held to a bound.
 EXACT_ROWS = 2000
 _MOST_WORK = 4e10
+# Times the mean of a kernel matrix's diagonal, this keeps it definite in a PyMC model.
+_JITTER = 1e-10
+
+if TYPE_CHECKING:
+    from ..pymc_scope import Scope
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +51,7 @@ class GaussianProcess(Curve):
     absorbed: float = 0.0
 
     kind = "gaussian process"
+    unexplained = 0.3
 
     @classmethod
     def families(cls) -> list[Family]:
@@ -131,17 +138,39 @@ class GaussianProcess(Curve):
         second = first if other is x else self.features(other)[:, 1:]
         return self.kernel(x, other) - first @ second.T
 
-    def omitted_factor(self, x: Array, features: Array) -> Array:
-        """F such that FFᵀ is that covariance at these rows, given their features."""
+    def omitted_scale(self, precisions: Array | None) -> Array | float:
+        return (
+            self.signal_variance
+            if precisions is None or not precisions.size
+            else 1 / precisions[:, 0]
+        )
+
+    def scaled_omitted_variance(self, signal_variances: Array, x: Array, features: Array) -> Array:
+        return np.outer(signal_variances, self.omitted_variance(x, features))
+
+    def omitted_variance_of_sums(self, x: Array, matrix: Array) -> Array:
+        return np.maximum(((matrix @ self.omitted_covariance(x, x)) * matrix).sum(axis=1), 0)
+
+    def draw_omitted(
+        self, x: Array, features: Array, count: int, rng: np.random.Generator
+    ) -> Array:
+        """From a factor of low rank, and independent noise for what that misses."""
 
         def covariance(rows: Array, anchors: Array) -> Array:
             own = x[rows]
             kernel = self.kernel(own, own if anchors is rows else x[anchors])
             return kernel - features[rows, 1:] @ features[anchors, 1:].T
 
-        return low_rank_factor(covariance, np.arange(len(x)))
+        factor = low_rank_factor(covariance, np.arange(len(x)))
+        missed = np.maximum(self.omitted_variance(x, features) - (factor**2).sum(axis=1), 0)
+        drawn = rng.standard_normal((count, factor.shape[1])) @ factor.T
+        return drawn + np.sqrt(missed) * rng.standard_normal((count, len(x)))
 
-    def principal(self, x: Array, row_precision: Array, least: float) -> "GaussianProcess":
+    def first_guess(self, x: Array, target: Array, flat: Any) -> Array:
+        """A constant, since weights for one kernel mean nothing for the next."""
+        return self.constant(float(target.mean()))
+
+    def on_basis(self, x: Array, row_precision: Array, least: float) -> "GaussianProcess":
         """With only the combinations of the basis for which these rows' precision is at least `least`
         times the prior's. The rows would leave the others all but as they are in the prior."""
         gram: Any = 0.0
@@ -156,3 +185,81 @@ class GaussianProcess(Curve):
         return replace(
             kept, absorbed=float(kept.omitted_variance(some, kept.features(some)).mean())
         )
+
+    @property
+    def holds_hyperparameters(self) -> bool:
+        return self.projection is not None
+
+    @property
+    def hyperparameters(self) -> Array:
+        return np.empty(0) if self.holds_hyperparameters else self.kernel.logs
+
+    def hyperparameter_prior(self) -> tuple[Array, Array]:
+        if self.holds_hyperparameters:
+            return super().hyperparameter_prior()
+        return log_prior(len(self.kernel.shift))
+
+    def at(self, hyperparameters: Array) -> "GaussianProcess":
+        if not len(hyperparameters):
+            return self
+        return replace(self, kernel=self.kernel.at(hyperparameters))
+
+    def freed(self) -> "GaussianProcess":
+        return replace(self, nugget=None, projection=None, absorbed=0.0)
+
+    def with_signal_variance(self, variance: float) -> "GaussianProcess":
+        return replace(self, signal_variance=variance, absorbed=0.0)
+
+    def diagnostics(self, data: Dataset) -> dict[str, float]:
+        lengths = self.length_scales * data.scaling.input_scale
+        named = zip(data.schema.names, lengths, strict=True)
+        return {f"length_scale[{name}]": float(each) for name, each in named}
+
+    @property
+    def length_scales(self) -> Array:
+        return self.kernel.lengths * self.kernel.scale
+
+    def conditioning_variance(self) -> Array | None:
+        return None if self.nugget is None else self.nugget * self.signal_variance
+
+    def add_hyperparameters(self, scope: "Scope", prior: WeightPrior) -> None:
+        """`length_scale` is in the inputs' own units."""
+        if self.holds_hyperparameters:
+            return super().add_hyperparameters(scope, prior)
+        mean, sd = self.hyperparameter_prior()
+        log_units = np.log(self._input_units(scope.data))
+        scope.add_coordinate("input", scope.data.schema.names)
+        scope.add_log_normal("length_scale", "kernel", mean[:-1], sd[:-1], log_units, dims="input")
+        scope.add_log_normal("trend", "kernel", mean[-1], sd[-1], 0.0)
+        scope.add_precision("signal_precision", "alphas", prior.hyperprior, self._unit(scope))
+
+    def add_outputs(self, scope: "Scope", prior: WeightPrior, features: Any) -> Outputs:
+        """With a free kernel, the function is made of standard normal `weights` on the centres. Where
+        the scope allows it and every row is a centre, the function is integrated out."""
+        if self.holds_hyperparameters:
+            return super().add_outputs(scope, prior, features)
+        pm, pt, x = scope.pm, scope.xp, scope.data.x
+        signal = pt.exp(-scope.values("alphas")[0])
+        logs, inputs = scope.values("kernel"), x.shape[1]
+        kernel = pm.gp.cov.Matern52(inputs, pt.exp(logs[:-1]))
+        kernel += pt.exp(2 * logs[-1]) * pm.gp.cov.Linear(inputs, 0)
+        level = scope.add_level(self._unit(scope))
+
+        z = self.kernel.standardised(x)
+        inducing = len(x) > min(self.most_centres, len(self.centres))
+        centres = self.kernel.standardised(self.centres) if inducing else z
+        matrix = kernel(centres)
+        matrix += _JITTER * pt.diagonal(matrix).mean() * pt.eye(len(centres))
+        if scope.gaussian and not inducing:
+            return Outputs(level * np.ones(len(z)), None, covariance=signal * matrix)
+
+        basis, omitted = pt.linalg.cholesky(matrix), None
+        if inducing:
+            basis = pt.linalg.solve_triangular(basis, kernel(centres, z), lower=True).T
+            omitted = signal * pt.maximum(kernel(z, diag=True) - (basis**2).sum(axis=1), 0)
+        function = level + pt.sqrt(signal) * (basis @ pm.Normal("weights", shape=len(centres)))
+        return Outputs(function, function, omitted)
+
+    def _input_units(self, data: Dataset) -> Array:
+        """A unit of each standardised input, in the user's units."""
+        return self.kernel.scale * data.scaling.input_scale

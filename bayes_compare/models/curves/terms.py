@@ -44,9 +44,8 @@ class TermsCurve(Curve):
 
     def blocks(self, grouping: str) -> list[Block]:
         others = len(self.products) - len(self.aliased) - self._constant
-        return [Block("intercept", 1, Intercept())] * self._constant + [
-            Block("weights", others, FLAT)
-        ]
+        intercept = [Block("intercept", 1, Intercept())] if self._constant else []
+        return [*intercept, Block("weights", others, FLAT)]
 
     def design(self, x: Array) -> Array:
         """In the user's units, with NaN where a factor is not finite."""
@@ -68,6 +67,9 @@ class TermsCurve(Curve):
 
     def unaliased(self) -> "TermsCurve":
         return replace(self, aliased=())
+
+    def aliased_terms(self, names: list[str]) -> list[str]:
+        return [self.labels[each] for each in self.aliased]
 
     def coefficients(self, names: list[str], shift: Array, scale: Array) -> tuple[list[str], Array]:
         expansion = np.diag(1 / self.sd)

@@ -39,6 +39,10 @@ class Formula:
         """Those that it uses, or None if it takes whichever would be chosen for any model."""
         raise NotImplementedError
 
+    def without(self, column: str) -> "Formula | None":
+        """The same with no use of this column, or None if that would take more than leaving out a term."""
+        return None
+
 
 def split(text: str, signs: str) -> tuple[LeftSide, int]:
     """What stands before the first of these signs outside backticks, and where the

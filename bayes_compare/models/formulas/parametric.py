@@ -63,7 +63,8 @@ class Parametric:
         """As many of these as it is linear in together, taken in order."""
         found: list[Name] = []
         for name in candidates:
-            found += [name] * is_linear(self.expression, [*found, name])
+            if is_linear(self.expression, [*found, name]):
+                found.append(name)
         return found
 
     def _bound(self, parameters: Any, features: Any) -> list[Any]:
@@ -86,6 +87,7 @@ def _laid_out(
     for name, width in zip(expression.names, widths, strict=True):
         count = 0 if width and not name.by else max(width, 1)
         layout.append((range(place, place + count), range(column, column + width)))
-        parameters += [name] * bool(count)
+        if count:
+            parameters.append(name)
         place, column = place + count, column + width
     return layout, Program(expression, parameters)

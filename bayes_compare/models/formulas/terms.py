@@ -56,6 +56,21 @@ class Terms(Formula):
         categories = (each.column for each in factors if each.category)
         return Columns(tuple(dict.fromkeys(map(str, names))), tuple(filter(None, categories)))
 
+    def without(self, column: str) -> "Terms | None":
+        start = split(self.text, "~")[1]
+        pieces = [each.strip() for each in self.text[start:].split("+")]
+        kept = [each for each in pieces if each not in (column, f"`{column}`")]
+        if not kept:
+            return None
+        found = self if kept == pieces else Terms(f"{self.text[:start]} {' + '.join(kept)}")
+        used = (
+            str(name)
+            for term in found.expanded(["."])
+            for each in term
+            for name in parse(each.text).names
+        )
+        return None if column in used else found
+
     def __str__(self) -> str:
         return self.text
 

@@ -7,14 +7,19 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import scipy.special
 from scipy.optimize import minimize_scalar
+from scipy.special import log_ndtr, logsumexp
 
 from ...arrays import Array
+from ...data.dataset import Dataset
+from ...errors import InputError
 from ..curves import Curve
 from ..prediction import Prediction, systematic
 from ..prior import Hyperprior
 
 # The most components of a posterior that are each spread into a mixture of scales.
 MAX_SPREAD_COMPONENTS = 250
+# Where a density is not log-concave, a row keeps this share of its weight in reweighted least squares.
+_LEAST_CURVATURE = 0.2
 
 
 @dataclass(frozen=True)
@@ -65,12 +70,32 @@ class Working:
     noise_information: float = 0.5
 
 
-class Expansion(NamedTuple):
-    """Each row's log density, its slope in the curve's value f, and minus its second derivative."""
+class Derivatives(NamedTuple):
+    """Each row's log density, its slope in the curve's value f, and a positive weight that stands for
+    minus its second derivative."""
 
     log_density: Array
     score: Array
-    curvature: Array
+    weight: Array
+
+
+class Link:
+    """How the curve's value gives the target's mean. This one is the identity."""
+
+    def inverse(self, xp: Any, values: Any) -> Any:
+        return values
+
+    def start(self, y: Array) -> Array:
+        """The targets on the curve's scale, from which to search for a mode."""
+        return y
+
+    def spread(self, y: Array) -> float:
+        """How far the curve can be expected to move, which scales the priors of hyperparameters."""
+        return float(y.std())
+
+    def unit(self, variance: Array) -> Array | float:
+        """The variance against which a move of the curve is small or large, given the noise's."""
+        return variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,12 +120,15 @@ class Likelihood:
     `observe`. An argument `shape` is the value of the shape parameter, or None if there is none.
     """
 
-    # The name that it is saved under, and that a user's method lists in `supports`.
+    # The name that it is saved under.
     kind: ClassVar[str]
     description: ClassVar[str]
     # What follows the name in a spec, such as ":M".
     argument: ClassVar[str] = ""
     shape_parameter: ClassVar[ShapeParameter | None] = None
+    link: ClassVar[Link] = Link()
+    # What a table of variance components calls 1 / √β.
+    scale_name: ClassVar[str] = "noise sd"
     # Whether the report names the outliers, and what it then says of the shape parameter.
     heavy_tailed: ClassVar[bool] = False
     shape_sentence: ClassVar[str] = "The shape parameter is about {value} ({method})."
@@ -129,13 +157,6 @@ class Likelihood:
     def __str__(self) -> str:
         return self.name
 
-    def __eq__(self, other: object) -> bool:
-        """Equal likelihoods share compiled code. One also equals its name, for users' methods."""
-        return str(self) == str(other)
-
-    def __hash__(self) -> int:
-        return hash(str(self))
-
     def state(self) -> dict[str, Any]:
         """What to save: numbers, text and arrays."""
         return {}
@@ -148,6 +169,14 @@ class Likelihood:
     def curve(self, mean: Curve) -> Curve:
         """The curve to fit, given the one that the user named."""
         return mean
+
+    def for_rows(self, data: Dataset) -> "Likelihood":
+        """The likelihood to fit, given any errors that the user stated for these rows."""
+        if data.target_sd is not None or data.input_sd is not None:
+            raise InputError(
+                "Known errors of the target or the inputs need the gaussian likelihood."
+            )
+        return self
 
     def level_prior(self, stated: Hyperprior) -> Hyperprior:
         """The prior on β, given the user's."""
@@ -163,10 +192,39 @@ class Likelihood:
         """ln p(y) at each row, in the array namespace `xp` (NumPy or PyTensor)."""
         raise NotImplementedError
 
-    def expansion(self, y: Array, sides: Any, f: Array, variance: Array, shape: Any) -> Expansion:
-        """For a latent Gaussian model, which needs a density that is log-concave in f. `sides` is the
-        rows' censoring or None, and `variance` is 1 / β plus any known variance."""
-        raise NotImplementedError
+    def derivatives(self, y: Array, f: Array, variance: Array, shape: Any) -> Derivatives:
+        """At the curve's values f, where `variance` is 1 / β plus any known variance."""
+        sd = np.sqrt(variance)
+        z, step = (y - f) / sd, 1e-4
+        ahead, behind = (each * self.row_weights(each**2, shape) for each in (z + step, z - step))
+        weights = self.row_weights(z**2, shape)
+        curvature = np.maximum((ahead - behind) / (2 * step), _LEAST_CURVATURE * weights)
+        log_density = self.log_density(np, y, f, -np.log(variance), shape)
+        return Derivatives(log_density, weights * z / sd, curvature / variance)
+
+    def first_guess(self, y: Array, curve: Callable[[], Array]) -> Array:
+        """Values on the curve's scale, from which to search for a mode. `curve` gives a rough fit's.
+        From the targets themselves, an outlier would keep its hold."""
+        return curve() if self.heavy_tailed else self.link.start(y)
+
+    def scatter(self, means: Array, shape: Array, rng: np.random.Generator) -> Array:
+        """New targets about these means, with whatever scatter it has that β does not give."""
+        return means
+
+    def log_cdf(self, z: Array, shape: Any) -> Array:
+        """ln of the probability that the noise is below z, in units of 1 / √β."""
+        mass, factors = self.scale_mixture(None if shape is None else np.array([shape]))
+        return logsumexp(log_ndtr(z / np.sqrt(factors)), b=mass[:, None], axis=0)
+
+    def simulate(self, f: Array, variance: Array, shape: Any, rng: np.random.Generator) -> Array:
+        """A target for each of the curve's values f."""
+        mass, factors = self.scale_mixture(None if shape is None else np.array([shape]))
+        drawn = rng.choice(factors[:, 0], len(f), p=mass / mass.sum())
+        return rng.normal(f, np.sqrt(drawn * variance))
+
+    def own_variance(self, y: Array, shape: Any) -> Any:
+        """About how much a row scatters on the curve's scale, whatever β is."""
+        return 0.0
 
     def observe(
         self, pm: Any, outputs: Any, sd: Any, shape: Any, units: Any, **options: Any
@@ -219,15 +277,16 @@ class Likelihood:
         mass, means, variances = gaussian.mass, gaussian.means, gaussian.function_variances
         scale_mass, factors = self.scale_mixture(members.shape)
         factors = np.tile(factors, len(mass) // factors.shape[1])
-        noise = gaussian.noise_variances
+        shared, between = gaussian.shared_variances, gaussian.group_variances
+        noise = gaussian.noise_variances - (0.0 if shared is None else shared)
+        kept: Array | slice = slice(None)
         whole = (mass * (scale_mass @ factors)) @ noise
         if sampled := len(mass) > MAX_SPREAD_COMPONENTS:
             # A sample of them, moved to keep the mean and the two variances of them all.
             kept = systematic(mass, MAX_SPREAD_COMPONENTS)
-            apart, sd = (
-                means[kept] - means[kept].mean(axis=0),
-                np.sqrt(mass @ (means - gaussian.mean) ** 2),
-            )
+            sd = np.sqrt(mass @ (means - gaussian.mean) ** 2)
+            apart = means[kept] - means[kept[0]]  # Equal means give exact zeros.
+            apart -= apart.mean(axis=0)
             means = gaussian.mean + apart * sd / np.maximum(apart.std(axis=0), 1e-300)
             mass, factors = np.full(len(kept), 1 / len(kept)), factors[:, kept]
             variances, noise = variances[kept], noise[kept]
@@ -236,13 +295,15 @@ class Likelihood:
             # The far tail decides the variance, and all but nothing else.
             rest = np.einsum("s,c,scp->p", scale_mass[1:], mass, noise[1:])
             noise[0] = np.maximum((whole - rest) / scale_mass[0], noise[1])
-        means, variances = (np.tile(each, (len(scale_mass), 1)) for each in (means, variances))
+        copies = (len(scale_mass), 1)
         return replace(
             gaussian,
             mass=np.outer(scale_mass, mass).ravel(),
-            means=means,
-            function_variances=variances,
-            noise_variances=noise.reshape(means.shape),
+            means=np.tile(means, copies),
+            function_variances=np.tile(variances, copies),
+            noise_variances=np.concatenate(noise + (0.0 if shared is None else shared[kept])),
+            group_variances=None if between is None else np.tile(between[kept], copies),
+            shared_variances=None,
         )
 
     def width(self, components: int) -> int:

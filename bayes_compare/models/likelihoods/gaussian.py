@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from ...arrays import Array
+from ...data.dataset import Dataset
 from ..curves import Curve
 from ..prediction import Prediction
 from ..prior import Hyperprior
-from .base import Expansion, Likelihood, Members, Working
+from .base import Derivatives, Likelihood, Members, Working
 
 
 class Gaussian(Likelihood):
@@ -18,23 +19,21 @@ class Gaussian(Likelihood):
     description = "The default"
     normal = conjugate = True
 
+    def for_rows(self, data: Dataset) -> Likelihood:
+        if data.target_sd is None and data.input_sd is None:
+            return self
+        return KnownErrors(data.target_sd is not None, data.input_sd)
+
     def log_density(self, xp: Any, y: Any, outputs: Any, log_precision: Any, shape: Any) -> Any:
         return (log_precision - xp.exp(log_precision) * (y - outputs) ** 2 - np.log(2 * np.pi)) / 2
 
-    def expansion(self, y: Array, sides: Any, f: Array, variance: Array, shape: Any) -> Expansion:
-        """A censored row has the probability of lying beyond its limit (Tobin 1958)."""
-        sd = np.sqrt(variance)
-        z = (y - f) / sd
-        normal = -(z**2 + np.log(2 * np.pi)) / 2
-        found = Expansion(normal - np.log(sd), z / sd, 1 / variance)
-        if sides is not None:
-            at = np.flatnonzero(sides)
-            beyond = -sides[at] * z[at]
-            found.log_density[at] = log_ndtr(beyond)
-            mills = np.exp(normal[at] - found.log_density[at])
-            found.score[at] = sides[at] * mills / sd[at]
-            found.curvature[at] *= np.clip(mills * (mills + beyond), 0.0, 1.0)
-        return found
+    def derivatives(self, y: Array, f: Array, variance: Array, shape: Any) -> Derivatives:
+        score = (y - f) / variance
+        log_density = -(score * (y - f) + np.log(2 * np.pi * variance)) / 2
+        return Derivatives(log_density, score, 1 / variance)
+
+    def log_cdf(self, z: Array, shape: Any) -> Array:
+        return log_ndtr(z)
 
     def observe(
         self, pm: Any, outputs: Any, sd: Any, shape: Any, units: Any, **options: Any

@@ -14,8 +14,6 @@ from scipy.special import logsumexp, softmax
 from ...arrays import Array
 from ...errors import InputError
 from ..curves import Curve, register_curve
-from ..curves.network import Network
-from ..curves.polynomial import Polynomial
 from ..namespace import special
 from ..prediction import Prediction
 from ..prior import Hyperprior
@@ -50,12 +48,6 @@ class MixtureCurve(Curve):
 
     def state(self) -> dict[str, Any]:
         return {"curve": self.curve, "count": self.count}
-
-    def shape_only(self) -> Curve:
-        linear = self.curve.linear
-        return MixtureCurve(
-            Polynomial(1, self.curve.size - 1) if linear else self.curve, self.count
-        )
 
     def features(self, x: Array) -> Array:
         return self.curve.features(x)
@@ -123,7 +115,7 @@ class Mixture(Likelihood):
         return {"count": self.count}
 
     def curve(self, mean: Curve) -> Curve:
-        if not (isinstance(mean, Network) or mean.linear) or mean.intercept != 0:
+        if not mean.outer or mean.intercept != 0:
             raise InputError("A mixture needs a network, or a basis that starts with an intercept.")
         return MixtureCurve(mean, self.count)
 

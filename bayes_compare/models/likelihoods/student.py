@@ -7,7 +7,7 @@ variance, ν / (ν − 2) / β, finite.
 from typing import Any
 
 import numpy as np
-from scipy.special import gammainc, gammaincinv, ndtr
+from scipy.special import gammainc, gammaincinv, ndtr, stdtr
 
 from ...arrays import Array
 from ..namespace import special
@@ -23,6 +23,7 @@ class Student(Likelihood):
     # Heavy tails at first, so that outliers lose their hold before ν is estimated.
     shape_parameter = ShapeParameter("degrees_of_freedom", 2.0, 2.0, 0.1, start=3.0)
     heavy_tailed = True
+    scale_name = "noise scale"
     shape_sentence = (
         "The t has about {value} degrees of freedom ({method}); 30 or more is near Gaussian."
     )
@@ -40,6 +41,9 @@ class Student(Likelihood):
     def row_weights(self, squares: Array, shape: Any) -> Array:
         """Each row's expected weight, which is near zero for an outlier."""
         return (shape + 1) / (shape + squares)
+
+    def log_cdf(self, z: Array, shape: Any) -> Array:
+        return np.log(np.maximum(stdtr(shape, z), 1e-300))
 
     def information(self, shape: Any) -> tuple[float, float]:
         return (shape + 1) / (shape + 3), shape / (2 * shape + 6)

@@ -1,0 +1,105 @@
+"""Notice counts that are fitted as measurements, and counts that their likelihood does not suit."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtr, ndtr
+
+from ..arrays import generator
+from ..data.dataset import Dataset
+from ..data.text import number
+from ..findings import Finding, caution, objection, use
+from ..inference.solvers.choice import solver_for
+from ..models.likelihoods.counts import NegativeBinomial
+from .subject import STRONG, Subject
+
+# Counts that are all above this are close enough to Gaussian.
+_SMALL = 10
+
+
+def unstated_counts(subject: Subject) -> Iterator[Finding]:
+    """If a likelihood for counts, about the fitted means, suits the rows no worse than the fit's own
+    rounded Gaussian. Ratings and rounded measurements scatter too little for that."""
+    model = subject.model
+    if model.likelihood.counts or (model.dependence and model.dependence.serial):
+        return
+    if not _may_be_counts(subject.data):
+        return
+    found, scaling = subject.residuals, subject.data.scaling
+    y, means = found.data.target, scaling.target_shift + scaling.target_scale * found.fitted
+    sds = scaling.target_scale * found.sds
+    logs = np.log(np.maximum(means, 0.1 * min(subject.data.target.mean(), 1.0)))
+    z = np.abs(y - means) / sds
+    gaussian = np.log(np.maximum(ndtr(0.5 / sds - z) - ndtr(-0.5 / sds - z), 1e-12)).sum()
+    sizes = np.append(1e6, np.geomspace(30, 0.3, 9))
+    counts = NegativeBinomial().log_density(np, y, logs, 0.0, sizes[:, None]).sum(axis=1)
+    if counts.max() < gaussian - 1 or np.sum((y - means) ** 2) < 0.5 * np.exp(logs).sum():
+        return
+    changes: dict[str, Any] = {
+        "likelihood": "negative-binomial" if counts.max() > counts[0] + 2 else "poisson"
+    }
+    if found.data.target_sd is not None:
+        changes["target_sd"] = None
+    yield objection(
+        "counts",
+        "Fit these as counts before using the error bars.",
+        f"{found.data.schema.target} looks like counts: whole numbers from {y.min():g}, which "
+        "scatter as counts do. A Gaussian's intervals are then of the wrong shape, too narrow "
+        "above and too wide below.",
+        use("If they are counts, use {}.", **changes),
+    )
+
+
+def _may_be_counts(data: Dataset) -> bool:
+    y = data.target
+    whole = y[0] == round(y[0]) and bool((y == np.round(y)).all())
+    return (
+        whole and 0 <= y.min() <= _SMALL and y.max() > 1 and len(y) >= 10 and data.censoring is None
+    )
+
+
+def dispersion(subject: Subject) -> Iterator[Finding]:
+    """If the counts scatter more than Poisson counts do, or much less, or have too many zeros."""
+    model, optimum, found = subject.model, subject.optimum, subject.conditional
+    if not (optimum and found and model.likelihood.counts):
+        return
+    y, means, size = found.data.y, np.exp(found.fitted), optimum.point.shape
+    if size is None:
+        rival = replace(model, likelihood=NegativeBinomial(), start=None)
+        wider = solver_for(rival, subject.data).optimise(generator(subject.seed))
+        if wider.log_evidence > optimum.log_evidence + STRONG:
+            assert wider.conditional is not None
+            ratio = 1 + np.exp(wider.conditional.fitted).mean() / wider.point.shape
+            yield objection(
+                "overdispersed",
+                "The Poisson error bars are too narrow.",
+                f"The counts are overdispersed: their variance is about {number(ratio, 2)} times "
+                "their mean, and Poisson's equals it. So its error bars are about "
+                f"{number(ratio**0.5, 2)} times too narrow.",
+                use(likelihood="negative-binomial"),
+            )
+            return
+
+    zero = np.exp(model.likelihood.log_density(np, 0 * y, found.fitted, 0.0, size))
+    seen, expected = int(np.sum(y == 0)), zero.sum()
+    if not subject.data.structure and seen > 1.2 * expected + 3.5 * np.sqrt(zero @ (1 - zero)) + 1:
+        yield objection(
+            "excess-zeros",
+            "These counts have too many zeros for the model.",
+            f"{seen:,} counts are zero, where the model expects {expected:.0f}. If some rows could "
+            "only be zero, the intervals are wrong: fit the other rows alone, or add an input that "
+            "tells them apart.",
+        )
+        return
+
+    spare = found.covariance.white @ found.covariance.precisions - found.effective_parameters
+    squares = np.sum((y - means) ** 2 / means)
+    if size is None and spare > 5 and squares < 0.6 * spare and chdtr(spare, squares) < 1e-3:
+        yield caution(
+            "underdispersed",
+            f"The counts have only {squares / spare:.0%} of the variance of Poisson counts, so the "
+            "error bars are too wide.",
+            use(likelihood="gaussian"),
+        )

@@ -1,0 +1,186 @@
+"""Notice, unasked, that the rows are not independent.
+
+The residuals are tested along each order and within each grouping that the table offers. A flexible curve
+can swallow the dependence and leave clean residuals, so there the evidence weighs that explanation too.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..data.dataset import Dataset
+from ..data.structure import ROW_ORDER, SAME_INPUTS
+from ..data.text import number
+from ..findings import Finding, Remedy, objection, use
+from .confounded_smooth import is_clear, taken_into_curve, weighed
+from .lack_of_fit import lack_of_fit
+from .residual_tests import Outcome, ResidualTests
+from .subject import Subject
+from .suspects import Suspect, groupings, orders
+
+# The chance of a false alarm that all the orders share, and all the groupings.
+_SERIAL_ALARMS, _GROUP_ALARMS = 0.015, 0.01
+# Error bars that are too narrow by a lesser factor still cover 91%.
+_MATTERS = 1.15
+
+
+@dataclass(frozen=True, eq=False)
+class Suspicion:
+    """in_curve: the residuals do not show it, because the curve has taken it in.
+    beats_curve: it explains a lack of fit better than a curve of another shape does.
+    """
+
+    suspect: Suspect
+    serial: bool
+    outcome: Outcome
+    in_curve: bool = False
+    beats_curve: bool = False
+
+    @property
+    def like_wrong_curve(self) -> bool:
+        """Whether a curve of the wrong shape would leave the same pattern."""
+        return self.suspect.column is not None or self.suspect.name == SAME_INPUTS
+
+
+def patterns(subject: Subject) -> list[Finding]:
+    """Lack of fit and dependence. Where either could cause what the residuals show, one finding says both."""
+    misfit = lack_of_fit(subject)
+    # Slopes that differ by group would look like a series too, and so would a curve that some rows pin.
+    explained = any(each.code in ("group-slopes", "zero-known-errors") for each in subject.found)
+    found = None if explained else _suspicion(subject, misfit is not None)
+    if found is None:
+        return [misfit] if misfit else []
+    if misfit and found.like_wrong_curve and not found.beats_curve:
+        message = (
+            f"{misfit.message} The pattern would look the same if the curve were right and {_rows(found)} "
+            f"shared their noise. The error bars would then be {_too_narrow(found)}."
+        )
+        remedies = [
+            replace(each, wording=f"If so, {each.wording[0].lower()}{each.wording[1:]}")
+            for each in _remedies(found, subject)
+        ]
+        return [replace(misfit, message=message, remedies=(*remedies, *misfit.remedies))]
+    return [_dependent(found, subject), *([misfit] if misfit and not found.beats_curve else [])]
+
+
+def _suspicion(subject: Subject, misfit: bool) -> Suspicion | None:
+    """`misfit` is whether the curve was found not to fit."""
+    model, whitened = subject.model, subject.residuals
+    data, values, sds = whitened.data, whitened.whitened, whitened.sds
+    if len(data) < 10 or not np.abs(values * sds).max() > 1e-9 * data.y.std():
+        return None
+    if _copies(data):
+        return None
+    residuals, structure = ResidualTests(values, whitened.design), data.structure
+    if residuals.spare < 6 or not residuals.total > 1e-18 * (values @ values):
+        return None
+    series, groups = [] if structure and structure.time else orders(data), groupings(data)
+    found = [
+        Suspicion(each, True, outcome)
+        for each in series
+        if (outcome := _along(residuals, each, data)).p_value < _SERIAL_ALARMS / len(series)
+    ]
+    found += [
+        Suspicion(each, False, outcome)
+        for each in groups
+        if (outcome := residuals.clustered(each.values)).p_value < _GROUP_ALARMS / len(groups)
+    ]
+    best = max((each for each in found if each.outcome.factor > _MATTERS), key=_merit, default=None)
+    if structure is not None:
+        return best
+    # The effective parameters of a curve that the data shaped, or zero for a named one.
+    shaped = subject.searched or not model.mean.has_tangent
+    flexibility = subject.optimum.effective_parameters if subject.optimum and shaped else 0.0
+    unnamed = best is None or best.suspect.name == ROW_ORDER
+    if unnamed and (taken := taken_into_curve(model, data, sds, flexibility, series, groups)):
+        return Suspicion(*taken, in_curve=True)
+    if best is None or not misfit:
+        return best
+    if best.serial and not (best.suspect.timed or unnamed):
+        return best
+    weight = weighed(model, data, sds, best.suspect, best.serial)
+    return replace(best, beats_curve=is_clear(best.suspect, weight))
+
+
+def _copies(data: Dataset) -> bool:
+    """Whether many rows repeat their inputs, and always the target too. That has its own warning."""
+    if len(np.unique(data.y)) >= 0.9 * len(data):
+        return False
+    return len(np.unique(data.x, axis=0)) == len(data.distinct_rows()) < 0.9 * len(data)
+
+
+def _merit(found: Suspicion) -> float:
+    """Groups that lie together show in the rows' order too, and a column is the more useful to name."""
+    return found.outcome.gain / (3 if found.suspect.name == ROW_ORDER else 1)
+
+
+def _along(residuals: ResidualTests, suspect: Suspect, data: Dataset) -> Outcome:
+    """Within each group, if the rows have them."""
+    groups = np.zeros(len(data)) if data.groups is None else data.groups
+    order = np.lexsort([suspect.values, groups])
+    return residuals.serial(order, np.diff(groups[order]) == 0)
+
+
+def _dependent(found: Suspicion, subject: Subject) -> Finding:
+    model = subject.model
+    correlation = found.outcome.correlation
+    remedies = _remedies(found, subject)
+    if found.in_curve:
+        message = (
+            f"The curve follows what is more likely noise that {_rows(found)} share, with a "
+            f"correlation of about {correlation:.2f}. An error bar for the trend beneath it is then "
+            f"{_too_narrow(found)}, and held-out rows flatter the fit. If those bends are real and "
+            "would recur, the curve is right as it is."
+        )
+    else:
+        message = (
+            f"The rows are not independent: {_rows(found)} have residuals with a correlation of "
+            f"about {correlation:.2f}. So the curve's error bars can be {_too_narrow(found)}, and "
+            "held-out rows flatter the fit."
+        )
+        if (found.like_wrong_curve or found.beats_curve) and model.mean.nonparametric:
+            message += (
+                " A wrong curve would look the same: for that, try a log scale or another input."
+            )
+        elif found.like_wrong_curve or found.beats_curve:
+            wording = "A curve of the wrong shape would look the same: for that, try {}."
+            remedies.append(use(wording, model="gp"))
+
+    headline = "Allow for rows that are not independent before using these error bars."
+    return objection("serial" if found.serial else "groups", headline, message, *remedies)
+
+
+def _too_narrow(found: Suspicion) -> str:
+    return f"about {number(found.outcome.factor, 2)} times too narrow"
+
+
+def _rows(found: Suspicion) -> str:
+    name = found.suspect.name
+    if found.serial:
+        return "neighbours in the table" if name == ROW_ORDER else f"neighbours in {name}"
+    return "rows with the same inputs" if name == SAME_INPUTS else f"rows with the same {name}"
+
+
+def _remedies(found: Suspicion, subject: Subject) -> list[Remedy]:
+    name, structure = found.suspect.name, subject.data.structure
+    if found.serial and name == ROW_ORDER and subject.data.groups is None:
+        wording = (
+            "If the rows are a series, use {} or name a column of times; if they come in "
+            "batches, name a column for those with --group (group=)."
+        )
+        return [use(wording, time=name)]
+    if found.serial:
+        return [use(time=name)]
+    changes, wording = {"group": name}, "Use {}."
+    if found.suspect.column is not None:
+        wording = "Use {}, which takes it out of the inputs."
+        if formula := subject.formula:
+            if (without := formula.without(name)) is None:
+                return []
+            changes |= {} if without is formula else {"model": str(without)}
+    if structure and structure.group:
+        wording = (
+            "Only one grouping can be fitted, so use {} if its groups contain those of "
+            f"{structure.group}, and otherwise make it an input with --categories."
+        )
+    return [use(wording, **changes)]

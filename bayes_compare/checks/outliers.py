@@ -1,0 +1,88 @@
+"""Whether errors have heavier tails than Gaussian noise would give."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import ndtri
+
+from ..arrays import Array, spaced
+from ..data.dataset import Dataset
+from ..data.text import listed
+from ..findings import Finding, use
+from ..models.likelihoods.student import Student
+from .subject import Subject
+
+OUTLIERS = "outliers"
+
+# A likelihood ratio that Gaussian noise gives in about 1 data set of 500.
+_HEAVY = 4.0
+_MOST_NAMED = 8
+# Errors are skewed if at least this share of those that are far out lie above the curve.
+_MOSTLY = 0.8
+
+
+def outliers(subject: Subject) -> list[Finding]:
+    """A wrong curve, scale or likelihood leaves rows far out too, so its objection speaks for them."""
+    objected = any(each.severity == "objection" for each in subject.found)
+    if objected or not subject.model.likelihood.normal:
+        return []
+    found = subject.residuals
+    if np.abs(found.whitened * found.sds).max() < 1e-9 * subject.data.y.std():
+        return []
+    measured = np.flatnonzero(found.data.measured)
+    return heavy_tails(
+        found.studentised[measured], found.data.subset(measured), subject.log_scale_odds > 0
+    )
+
+
+def heavy_tails(errors: Array, data: Dataset, log_may_help: bool) -> list[Finding]:
+    """Given each row's error in sds, about a fit that did not see it."""
+    # Only errors with a high kurtosis are worth the fit of a t.
+    if len(errors) < 10 or np.mean(errors**4) < 3.2 * np.mean(errors**2) ** 2:
+        return []
+    if heavy_tail_gain(errors) <= _HEAVY:
+        return []
+    far = _far_out(errors)
+    cure = "If such rows are outliers, they pull the curve and widen every interval: try {}."
+    remedies = [use(cure, likelihood="student")]
+    if log_may_help and np.mean(errors[far] > 0) >= _MOSTLY:
+        remedies.insert(
+            0, use("They lie mostly above the curve, so first try {}.", transform="log")
+        )
+    headline = "The errors have heavier tails than Gaussian noise would give."
+    message = f"{headline} The worst is {np.abs(errors).max():.1f} error bars out. {named_rows(data, far)}"
+    return [Finding(OUTLIERS, "caution", message, tuple(remedies), headline)]
+
+
+def named_rows(data: Dataset, rows: Array, column: int = 0) -> str:
+    """A sentence on which rows these are, with their targets and their values of one input."""
+    values, target = data.schema.values(data.inputs, column), data.schema.target
+    named = [
+        f"row {data.rows[n]} ({data.where(column, values[n])}, {target} is {data.target[n]:.12g})".replace(
+            " -", " −"
+        )
+        for n in rows[:_MOST_NAMED]
+    ]
+    if len(rows) > _MOST_NAMED:
+        named.append(f"{len(rows) - _MOST_NAMED:,} more")
+    return f"Counting from 0: {listed(named)}."
+
+
+def _far_out(errors: Array) -> Array:
+    """Positions, worst first, of the errors that a Gaussian as wide as their middle half would give in
+    under 1 data set of 100. There is at least one."""
+    low, middle, high = np.quantile(errors, [0.25, 0.5, 0.75])
+    distances = np.abs(errors - middle)
+    bound = -ndtri(0.005 / len(errors)) * (high - low) / 2 / ndtri(0.75)
+    return np.argsort(-distances)[: max(int(np.sum(distances > bound)), 1)]
+
+
+def heavy_tail_gain(errors: Array) -> float:
+    """How many nats the best t gains over the best Gaussian on errors in units of their sd."""
+    errors = errors[spaced(len(errors), 5000)]
+    errors = errors / max(np.sqrt(np.mean(errors**2)), 1e-150)
+
+    def cost(log_variance: float, dof: float) -> float:
+        return -float(Student().log_density(np, errors, 0.0, -log_variance, dof).sum())
+
+    best = min(minimize_scalar(cost, bounds=(-12, 1), args=(dof,)).fun for dof in (2, 3, 5))
+    return float(len(errors) * (np.log(2 * np.pi) + 1) / 2 - best)

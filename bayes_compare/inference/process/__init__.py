@@ -1,1 +1,0 @@
-"""Inference for a Gaussian process, whose function is integrated out."""

@@ -1,0 +1,94 @@
+"""The user's choices, before they meet any rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..data.transform import TRANSFORMS
+from ..errors import InputError, require_count, unknown
+from ..models.curves import FAMILIES
+from ..models.formulas import Formula, formula_of
+from ..models.likelihoods import parse_likelihood
+from ..models.prior import Prior
+
+_MULTI_OUTPUT_MODEL = "mlp:8"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """model: a spec, or anything that `formula_of` takes. It is kept as text, beside its `formula`.
+    may_log: whether the transform `auto` may take the target's logarithm.
+    joint: whether there are several targets, whose correlation is fitted on their own scales.
+    correlated: whether the user asked for that correlation.
+    """
+
+    model: Any
+    noise: str
+    prior: Prior
+    seed: int
+    likelihood: str = "gaussian"
+    transform: str = "auto"
+    formula: Formula | None = None
+    may_log: bool = True
+    joint: bool = False
+    correlated: bool = False
+
+    def __post_init__(self) -> None:
+        require_count("seed", self.seed, 0)
+        if not isinstance(self.prior, Prior):
+            raise InputError(f"prior must be a bayes_compare.Prior, not {self.prior!r}.")
+        formula = self.formula or formula_of(self.model)
+        for name in ("model", "noise", "likelihood", "transform"):
+            object.__setattr__(self, name, str(getattr(self, name)).strip().lower())
+        if self.transform not in TRANSFORMS:
+            raise unknown("transform", self.transform, TRANSFORMS)
+        if formula:
+            self._adopt(formula)
+        if not (likelihood := parse_likelihood(self.likelihood)).single_output:
+            if self.noise != "auto" or self.prior != Prior():
+                raise InputError(
+                    f"A {likelihood} has its own noise and prior, so leave both as they are."
+                )
+            if formula:
+                raise InputError(
+                    f"A {likelihood} has a curve for each branch, so it cannot take an equation or "
+                    'terms. For outliers, use --likelihood student (likelihood="student").'
+                )
+            if self.model in ("auto", "mlp"):
+                object.__setattr__(self, "model", _MULTI_OUTPUT_MODEL)
+
+    def _adopt(self, formula: Formula) -> None:
+        if (
+            self.prior.weight_precision
+            or self.prior.shared_intercept
+            or self.prior.groups != "auto"
+        ):
+            raise InputError(
+                "The parameters of an equation or of terms are not shrunk, so leave out "
+                "weight_precision, shared_intercept and groups. An equation takes a prior for each "
+                "parameter, as in --priors k=0.5+-0.1 (bc.Equation(..., priors={'k': (0.5, 0.1)}))."
+            )
+        if formula.left.log and self.transform == "none":
+            raise InputError("The left side takes a logarithm, so the transform cannot be none.")
+        object.__setattr__(self, "formula", formula)
+        object.__setattr__(self, "model", str(formula))
+        if formula.left.log:
+            object.__setattr__(self, "transform", "log")
+
+    @property
+    def curve(self) -> str:
+        """The model's spec, with `auto` resolved."""
+        if self.model != "auto":
+            return self.model
+        return "basis" if self.prior.is_about_weights else "gp"
+
+    @property
+    def multimodal(self) -> bool:
+        """Whether either curve is of a family with many modes, such as a network."""
+        families = (FAMILIES.get(each.partition(":")[0]) for each in (self.model, self.noise))
+        return self.model == "stack" or any(each and each.multimodal for each in families)
+
+    @property
+    def basis_reason(self) -> str:
+        """Why `auto` is a basis and not a Gaussian process, if it is."""
+        basis = self.model == "auto" and self.prior.is_about_weights
+        return "the prior is about the weights of a basis" if basis else ""

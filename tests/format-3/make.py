@@ -1,0 +1,49 @@
+"""Write the files of this folder that are missing: `python tests/format-3/make.py`.
+
+Each NAME.nc is a saved comparison. NAME.csv holds what it predicted before it was saved, and NAME.json
+its findings. A file that exists is never rewritten, because it stands for the files that users have.
+"""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import bayes_compare as bc
+
+FOLDER = Path(__file__).parent
+rng = np.random.default_rng(0)
+X = pd.DataFrame({"dose": rng.uniform(1, 7, 30)})
+Y = pd.Series(10 + 3 * np.sin(X.dose) + 0.4 * rng.standard_normal(30), name="response")
+NEW = pd.DataFrame({"dose": [0.5, 3.0, 6.5], "site": ["north", "south", "north"]})
+
+CASES = {
+    "remedies": {"model": "linear", "methods": "evidence,ml", "folds": 2},
+    "student-groups": {
+        "x": X.assign(site=["north", "south", "east", "west", "hill", "shore"] * 5),
+        "group": "site",
+        "likelihood": "student",
+        "methods": "map",
+    },
+    "censored-series": {"y": Y.astype(str).where(Y > 8, "<8"), "time": "row", "methods": "ml"},
+}
+DEFAULTS = {"x": X, "y": Y, "model": "poly:3", "noise": "constant", "folds": 0}
+
+for name, options in CASES.items():
+    if not (FOLDER / f"{name}.nc").exists():
+        result = bc.compare(**DEFAULTS | options)
+        pd.concat(
+            fit.predict(NEW, 0.8).to_dataframe().assign(method=method)
+            for method, fit in result.fits.items()
+        ).drop(columns=["extrapolated", "note"], errors="ignore").to_csv(FOLDER / f"{name}.csv")
+        checks = {
+            method: [[each.code, each.severity, [*map(dict, each.remedies)]] for each in fit.checks]
+            for method, fit in result.fits.items()
+        }
+        (FOLDER / f"{name}.json").write_text(json.dumps(checks) + "\n")
+        with tempfile.TemporaryDirectory() as scratch:
+            result.save(scratch)
+            shutil.copy(Path(scratch, "results.nc"), FOLDER / f"{name}.nc")
