@@ -246,8 +246,9 @@ def _recommendation(analysis: Analysis, choice: str, findings: list[Statement]) 
         doubts.append(f"Only a gross error would show in {rows:.0f}{independent} held-out rows.")
     remedies: tuple[Remedy, ...] = ()
     if checks := fit.checks:
-        doubts.append(checks[0].text)
-        remedies = told_already(checks[0])
+        # One with a headline has a statement of its own, with its remedies.
+        doubts.append(checks[0].headline or checks[0].text)
+        remedies = () if checks[0].headline else told_already(checks[0])
     if len(checks) > 1:
         doubts.append(f"It has {counted(len(checks) - 1, 'more warning')}.")
     against = (each.headline for each in findings if each.contradicts(choice))

@@ -172,3 +172,15 @@ def test_under_students_t_a_small_groups_band_holds_its_posterior():
     held = (mass * inside).sum(axis=1)
     assert held.mean() == pytest.approx(0.95, abs=0.015)
     assert held.min() > 0.9
+
+
+def test_ml_keeps_the_variance_of_students_t_finite():
+    x, y = sites()
+    y[[7, 31, 55]] += [12, -15, 12]
+    found, expected = (
+        bc.fit(x, y, each, "~ x", "constant", group="site", likelihood="student")
+        .predict([1.0])
+        .noise_sd
+        for each in ("ml", "evidence")
+    )
+    np.testing.assert_allclose(found, expected, rtol=0.4)

@@ -226,6 +226,14 @@ class Likelihood:
         """About how much a row scatters on the curve's scale, whatever β is."""
         return 0.0
 
+    def shape_penalty(self, shape: Any) -> float:
+        """What maximum likelihood keeps of the shape's prior. It needs that where the shape has a lower
+        limit above zero, since the noise variance is infinite there."""
+        parameter = self.shape_parameter
+        if parameter is None or not parameter.lower:
+            return 0.0
+        return float(parameter.log_prior(np, np.log(shape - parameter.lower)))
+
     def observe(
         self, pm: Any, outputs: Any, sd: Any, shape: Any, units: Any, **options: Any
     ) -> Any:

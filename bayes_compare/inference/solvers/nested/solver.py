@@ -182,10 +182,10 @@ class NestedSolver(Solver):
         def log_likelihood(theta: Array) -> float:
             if (found := nested.attempt(theta)) is None:
                 return -np.inf
-            inputs = nested.errors.log_density(found.setting.at.input_errors)
-            return float(
-                found.log_likelihood + inputs - flat * np.log(found.factor.diagonal()).sum()
-            )
+            at = found.setting.at
+            total = found.log_likelihood + nested.errors.log_density(at.input_errors)
+            total += model.likelihood.shape_penalty(at.shape)
+            return float(total - flat * np.log(found.factor.diagonal()).sum())
 
         likeliest = Modes(nested, data, [maximise(log_likelihood, modes.theta, tolerance=1e-6)])
         return fit_of(likeliest, [plugged_in(likeliest)], as_if_known(modes))
