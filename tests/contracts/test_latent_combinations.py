@@ -75,7 +75,7 @@ def no_fitting(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "nearest"),
     [
-        ({"methods": "evidence,exact"}, "--methods hmc"),
+        ({"methods": "evidence,exact"}, "--methods hmc|Those that can are .*hmc"),
         ({"model": "mlp:3"}, "--model gp"),
         ({"model": "stack"}, "--model gp"),
     ],

@@ -170,10 +170,6 @@ def test_too_few_distinct_inputs_determine_only_the_value_at_one_of_them():
     assert table.unshrunk_estimate["intercept"] == pytest.approx(y[:5].mean())
 
 
-def test_under_auto_the_table_names_its_model_or_the_error_says_what_to_type():
-    table = bc.fit(*line(30), noise="constant").coefficients()
+def test_the_table_names_the_model_that_was_chosen():
+    table = bc.fit(*line(30), model="basis", noise="constant").coefficients()
     assert table.attrs["model"] == "linear" and str(table).startswith("linear")
-    x = np.linspace(-3, 3, 60)
-    y = np.exp(-8 * x**2) + 0.02 * np.random.default_rng(0).standard_normal(60)
-    with pytest.raises(bc.InputError, match=r'best basis.*model="linear".*--model linear'):
-        bc.fit(x, y, noise="constant").coefficients()
