@@ -106,13 +106,13 @@ def test_each_command_on_the_page_runs(case, cli, browser, tmp_path, monkeypatch
     shown = opened(browser, tmp_path / "first").locator("pre").all_text_contents()
     advised = set(filter(lambda each: each.startswith("bayes-compare run"), shown[:-1]))
     assert any(wanted in each for each in advised)
-    assert all(each in done.stdout for each in advised)
+    # The page has no paths, and the terminal keeps the folder.
+    assert all(f"{each} --out first" in done.stdout for each in advised)
     monkeypatch.setattr(bc.Comparison, "_page", lambda *_: False)
     # The sampler has tests of its own.
     for command in (each for each in advised if "hmc" not in each):
         assert cli(*shlex.split(command)[1:]).exit_code == 0, command
-        assert command.endswith("--out first")
-        assert command.removesuffix(" --out first") not in bc.load("first").advice()
+        assert command not in bc.load("bayes-compare-results").advice()
 
 
 def test_in_python_the_advice_is_the_keywords():
