@@ -93,14 +93,14 @@ def assert_same_alpha(fit, exact):
 @pytest.mark.parametrize("form", ["collapsed", "joint"])
 def test_chains_that_mix_but_miss_a_region_are_not_trusted(form, monkeypatch):
     """The draws of α and β keep to one corner of their posterior."""
-    from bayes_compare.inference.sampling import samplers
+    from bayes_compare.inference.sampling import chains
 
-    def cornered(*arguments, nuts=samplers.nuts, **options):
+    def cornered(*arguments, nuts=chains.nuts, **options):
         trace = nuts(*arguments, **options)
         trace.positions[..., :2] = -1 - abs(trace.positions[..., :2])
         return trace
 
-    monkeypatch.setattr(samplers, "nuts", cornered)
+    monkeypatch.setattr(chains, "nuts", cornered)
     fit = bc.fit(*wave(18), bc.HMC(form=form, draws=1000), "rbf:8", "constant")
     assert fit.checks[0].code == "chains-miss-region"
     assert fit.checks[0].remedies == ({"method": "exact"},)
