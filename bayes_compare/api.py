@@ -1,7 +1,6 @@
 """The functions that users call."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +28,7 @@ from .result import as_result
 from .selection.combinations import require_workable
 from .selection.datasets import datasets_for
 from .selection.multi_target import correlation_for, solve_together
-from .selection.recipe import Recipe
+from .selection.recipe import Recipe, with_correlation
 from .selection.setup import set_up
 from .storage import results as storage
 
@@ -109,7 +108,7 @@ def fit(
         require_workable(data, recipe)
         chosen.require_data(data)
     warn_of(datasets[0].notes)
-    recipe = replace(recipe, correlated=correlation not in ("auto", "none"))
+    recipe = with_correlation(recipe, correlation)
     with one_thread(len(datasets[0]) < 20_000):
         problems = [set_up(data, recipe) for data in datasets]
         found = solve_together(problems, chosen, correlation_for(correlation, problems, [chosen]))

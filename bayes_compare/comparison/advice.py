@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from ..findings import Remedy, flag_of, typed
 from ..methods import resolve
 from ..models.formulas import formula_of
 from ..options import DEFAULT_METHODS
-from ..selection.recipe import Recipe
+from ..selection.recipe import Recipe, with_correlation
 from ..selection.remedies import Options
 from .record import Record
 
@@ -43,8 +43,12 @@ class Advice:
     def commands(self, remedies: Iterable[Remedy]) -> tuple[str, ...]:
         """One for each offered remedy that the run does not have already. For a run in Python, the
         keywords to change."""
+        return self.rendered(self.offered(remedies))
+
+    def rendered(self, offered: Iterable[Remedy]) -> tuple[str, ...]:
+        """The same, for remedies that `offered` gave."""
         render = self._command if self.record.settings.source else _keywords
-        changes = filter(None, map(self._changes, self.offered(remedies)))
+        changes = filter(None, map(self._changes, offered))
         return tuple(dict.fromkeys(map(render, changes)))
 
     @cached_property
@@ -56,7 +60,7 @@ class Advice:
         recipe = Recipe(
             used.model, used.noise, used.prior, used.seed, used.likelihood, used.transform
         )
-        recipe = replace(recipe, correlated=used.correlation not in ("auto", "none"))
+        recipe = with_correlation(recipe, used.correlation)
         return Options(recipe, self.record.data, next(iter(fits)).parts[0].model, used.level)
 
     def _changes(self, remedy: Remedy) -> Changes:

@@ -65,7 +65,7 @@ def statements(analysis: Analysis) -> list[Statement]:
         remedies = advice.offered(each.remedies)
         detail = " ".join(filter(None, [each.detail, *(remedy.text for remedy in remedies)]))
         given = {line for earlier in advised for line in earlier.commands}
-        lines = tuple(line for line in advice.commands(remedies) if line not in given)
+        lines = tuple(line for line in advice.rendered(remedies) if line not in given)
         advised.append(replace(each, detail=detail, remedies=remedies, commands=lines))
     return advised
 

@@ -25,7 +25,7 @@ from ..models.specs import SEARCHES
 from ..selection.combinations import require_workable
 from ..selection.multi_target import correlation_for
 from ..selection.problem import Problem
-from ..selection.recipe import Recipe
+from ..selection.recipe import Recipe, with_correlation
 from ..selection.scales import require_positive
 from ..selection.setup import set_up
 from ..workers import DIED, in_workers
@@ -70,7 +70,7 @@ def run(
         require_workable(data, recipe)
         for method in methods:
             method.require_data(data)
-    recipe = replace(recipe, correlated=others["correlation"] not in ("auto", "none"))
+    recipe = with_correlation(recipe, others["correlation"])
     for data in tests or ():
         if parse_likelihood(recipe.likelihood).counts:
             require_workable(data, recipe)

@@ -113,7 +113,7 @@ def is_stated(fit: Fitted) -> bool:
 
 def has_equation(fit: Fitted) -> bool:
     """Whether its curve is the user's equation."""
-    return is_stated(fit) and not fit.parts[0].model.mean.linear
+    return fit.parts[0].model.mean.equation is not None
 
 
 def integrates_kernel(fit: Fitted) -> bool:

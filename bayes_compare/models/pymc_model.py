@@ -70,9 +70,9 @@ class Definition:
         )
         if self.errors:
             self._add_input_errors(self.errors)
+
+        if model.latent:
             known = 0.0 if data.y_sd is None else data.y_sd**2
-        elif model.latent and data.y_sd is not None:
-            known = data.y_sd**2
         if likelihood.known_errors:
             self._add_white(scope.numbers(known + np.zeros(len(data))))
 

@@ -1,6 +1,6 @@
 """The user's choices, before they meet any rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..data.transform import TRANSFORMS
@@ -92,3 +92,8 @@ class Recipe:
         """Why `auto` is a basis and not a Gaussian process, if it is."""
         basis = self.model == "auto" and self.prior.is_about_weights
         return "the prior is about the weights of a basis" if basis else ""
+
+
+def with_correlation(recipe: Recipe, correlation: str) -> Recipe:
+    """The recipe, knowing whether the user stated a correlation between the targets' noise."""
+    return replace(recipe, correlated=correlation not in ("auto", "none"))

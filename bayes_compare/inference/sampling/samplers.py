@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 import nutpie
 import pymc as pm
-import pytensor
 
 from ...arrays import Array
-from ...models.isolation import isolated_model
+from ...models.isolation import interpreted, isolated_model
 from .ops import LogDensity, LogDensityOp
 
 _STATISTICS = ("diverging", "energy")
@@ -101,9 +100,7 @@ def _compiled(size: int) -> tuple[LogDensityOp, Any]:
     op = LogDensityOp(_standard_normal)
     with isolated_model() as model:
         _add_position(size, op)
-        with pytensor.config.change_flags(
-            mode="FAST_COMPILE", cxx=""
-        ):  # For its starting points alone.
+        with interpreted():  # For its starting points alone.
             return op, nutpie.compile_pymc_model(model)
 
 

@@ -21,7 +21,7 @@ from ..resample import Resampling
 from .regression import Conditional
 
 # A row counts as this much left to the noise, however closely the curve passes through it.
-_LEAST_SPARE = 0.05
+LEAST_SPARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ class Optimum:
         if model.mean.has_tangent:
             design = model.mean.jacobian(posterior.weights[0], data.x)
         whitened = (data.y - fitted) / sds
-        studentised = whitened / np.sqrt(np.maximum(1 - function_variance / variance, _LEAST_SPARE))
+        studentised = whitened / np.sqrt(np.maximum(1 - function_variance / variance, LEAST_SPARE))
         return Residuals(data, whitened, design / sds[:, None], studentised, fitted, sds)
 
     def findings(self) -> list[Finding]:

@@ -35,9 +35,10 @@ _ABOUT_AS_NEAR = 4.0
 
 def confined(optimum: Optimum) -> Model:
     """The model with those limits among its bounds. Any other than an equation is left as it is."""
-    model, (data, beta) = optimum.model, optimum.as_independent()
+    model = optimum.model
     if not (curve := model.mean.equation):
         return model
+    data, beta = optimum.as_independent()
     best, spare = curve.parameters(optimum.point.weights), max(len(data) - curve.size, 1)
     squares = Squares.scaled(curve, curve.features(data.x), data.y, beta)
     profile = Profile(squares, best, float(stdtrit(spare, 0.975)))

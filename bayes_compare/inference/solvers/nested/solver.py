@@ -14,7 +14,7 @@ from ....models.model import Model, Point
 from ...coordinates import Coordinates, noise_curve_coordinates
 from ...optimise import maximise
 from ...resample import Resampling
-from ..base import Collapsed, LaplaceOptions, Optimum, Residuals, Solver
+from ..base import LEAST_SPARE, Collapsed, LaplaceOptions, Optimum, Residuals, Solver
 from ..regression import Conditional
 from .integration import hyperparameter_draws, integrated_parts, marginal_mode
 from .modes import Modes, find_modes
@@ -79,7 +79,8 @@ class NestedOptimum(Optimum):
         whitened = covariance.innovations(np.column_stack([best.residuals, design]))[at]
         taken = covariance.solve(best.jacobian)[at] @ best.factor
         precisions = np.maximum(
-            covariance.precisions[at] - np.vecdot(taken, taken), 0.05 * covariance.precisions[at]
+            covariance.precisions[at] - np.vecdot(taken, taken),
+            LEAST_SPARE * covariance.precisions[at],
         )
         sds = np.sqrt(self.modes.nested.observed.unit(setting.variance) + setting.serial)[at]
         studentised = best.solved[at] / np.sqrt(precisions)
