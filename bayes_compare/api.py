@@ -1,6 +1,7 @@
 """The functions that users call."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,9 @@ from .data.bundled import BUNDLED
 from .data.dataset import MIN_ROWS
 from .data.new_rows import scored_rows
 from .data.prepare import in_order, paired, prepare, without_summaries
+from .data.reading.cells import Cells
 from .data.structure import Stated
-from .data.table import as_table
+from .data.table import Table, as_table
 from .errors import InputError, require_count, unknown, warn_about_fit, warn_of
 from .external import External
 from .inference.threads import one_thread
@@ -37,7 +39,7 @@ ModelChoice = str | Equation | Callable[..., Any]
 
 def fit(
     x: Any,
-    y: Any,
+    y: Any = None,
     method: Any = "evidence",
     model: ModelChoice = "auto",
     noise: str = "auto",
@@ -47,7 +49,9 @@ def fit(
     scale: bool = True,
     likelihood: str = "gaussian",
     target_sd: Any = None,
-    input_sd: Mapping[str, float] | float | None = None,
+    input_sd: Mapping[str, Any] | float | None = None,
+    trials: Any = None,
+    weights: Any = None,
     correlation: str = "auto",
     transform: str = "auto",
     group: Any = None,
@@ -58,22 +62,28 @@ def fit(
 ) -> Any:
     """Fit one method, and return a Fit; or a JointFit if `y` has several columns.
 
-    `x` is a vector, an array with a column per input, or a DataFrame. A value of `y` such as "<2.0" or
-    ">90" is censored, and is fitted as a bound.
+    `x` is a vector, an array with a column per input, or a DataFrame. `y` has a value for each row, or names
+    a column of `x`. It can be left out if the model names that column. A value such as "<2.0" or ">90" is
+    censored, and is fitted as a bound. An option that has a value for each row can also name a column.
 
     model: a spec such as `gp` or `poly:2`; an equation, as text, a function or an `Equation`; or terms
-        such as `~ dose*site`.
+        such as `y ~ dose*site + s(age) + (1|batch)`.
+    noise: `auto`, `constant`, a curve's spec, `power` of the mean, or terms such as `~ site`.
     scale: standardise the inputs and the target. Results are in the user's units either way.
-    likelihood: `gaussian`, `student` or `mixture:M`; or for counts, `poisson` or `negative-binomial`.
+    likelihood: `gaussian`, `student` or `mixture:M`; `poisson` or `negative-binomial` for counts;
+        `binomial` for successes; or `gamma`.
+    trials: how many each row's successes are out of. By default one.
+    weights: each row's relative precision, such as the number of readings that it is the mean of.
     target_sd: each row's known measurement error. Any extra scatter is inferred.
-    input_sd: the known error of each input, by name, or one number for all. A line, terms and an
-        equation are corrected for it.
+    input_sd: the known error of each input, by name, as one number or one for each row; or one number
+        for all. A line, terms and an equation are corrected for it.
     correlation: of several targets' noise: `none`, `constant` or `varying`. `auto` is constant if the
         method can fit it.
     transform: `log` models the target's logarithm, and `none` never does. Under the model `auto`, `auto`
         takes it if the evidence is strong, and likewise that of an input that spans decades.
     group: the column of `x` that says which rows belong together, such as a site or a subject; or a label
-        for each row. Each group gets an offset of its own. `inputs` groups the rows whose inputs are equal.
+        for each row. Each group gets an offset of its own, or under an equation its own value of the
+        parameters that the evidence favours. `inputs` groups the rows whose inputs are equal.
     group_slopes: the inputs whose slopes differ by group too.
     time: the column that orders a series, or a time for each row, or `row` for the rows' own order. The
         noise is then correlated, less so as the gap in time grows, and within each group if there are any.
@@ -98,10 +108,12 @@ def fit(
     structure = Stated(group, group_slopes, time, time_model)
     recipe, datasets = datasets_for(
         recipe,
-        *without_summaries(*paired(x, y), summary_rows),
+        *without_summaries(*_with_targets(x, y, recipe), summary_rows),
         scaled=scale,
         target_sd=target_sd,
         input_sd=input_sd,
+        trials=trials,
+        weights=weights,
         structure=structure,
     )
     for data in datasets:
@@ -119,13 +131,13 @@ def fit(
 
 def compare(
     x: Any,
-    y: Any,
+    y: Any = None,
     *,
     model: ModelChoice = "auto",
     noise: str = "auto",
     methods: Any = DEFAULT_METHODS,
     folds: Any = None,
-    test: tuple[Any, ...] | None = None,
+    test: Any = None,
     level: float = 0.95,
     seed: int = 0,
     jobs: int = 1,
@@ -134,7 +146,9 @@ def compare(
     progress: bool | None = None,
     likelihood: str = "gaussian",
     target_sd: Any = None,
-    input_sd: Mapping[str, float] | float | None = None,
+    input_sd: Mapping[str, Any] | float | None = None,
+    trials: Any = None,
+    weights: Any = None,
     correlation: str = "auto",
     sensitivity: bool = False,
     transform: str = "auto",
@@ -151,7 +165,7 @@ def compare(
     folds: their number, with 0 to hold nothing out, or a fold label for each row. By default 5,
         or a single held-out fifth when hmc runs on a network. Groups are held out whole, and a series
         in blocks.
-    test: (x, y), or (x, y, target_sd), to score on instead of folds.
+    test: (x, y), (x, y, target_sd), or a DataFrame that has the target too, to score on instead of folds.
     progress: show a bar. By default, only in a terminal or a notebook.
     sensitivity: also refit under a narrower and a wider hyperprior.
     """
@@ -164,10 +178,10 @@ def compare(
         time_model=time_model,
         summary_rows=summary_rows,
     )
-    table, targets = without_summaries(*paired(x, y), summary_rows)
+    stated = Recipe(model, noise, prior or Prior(), seed, likelihood, transform)
+    table, targets = without_summaries(*_with_targets(x, y, stated), summary_rows)
     if isinstance(folds, pd.Series):
         table.require_same_index(as_table(folds), "folds")
-    stated = Recipe(model, noise, prior or Prior(), seed, likelihood, transform)
     structure = Stated(group, group_slopes, time, time_model)
     recipe, datasets = datasets_for(
         stated,
@@ -176,10 +190,14 @@ def compare(
         scaled=scale,
         target_sd=target_sd,
         input_sd=input_sd,
+        trials=trials,
+        weights=weights,
         structure=structure,
     )
     chosen, tests = resolve_all(methods), None
-    if test is not None:
+    if isinstance(test, pd.DataFrame) and (y is None or isinstance(y, str)):
+        tests = [scored_rows(as_table(test), None, data) for data in datasets]
+    elif test is not None:
         if not isinstance(test, tuple | list) or len(test) not in (2, 3):
             raise InputError("test must be a pair: (inputs, target).")
         table, targets = paired(test[0], test[1], len(datasets))
@@ -201,7 +219,7 @@ def compare(
     changed: dict[str, tuple[Any, Any]] = {
         "likelihood": (likelihood, "gaussian"),
         "transform": (transform, "auto"),
-        "input_sd": (input_sd, None),
+        "input_sd": (_shown_errors(input_sd), None),
         "correlation": (correlation, "auto"),
         "sensitivity": (sensitivity, False),
         "scale": (scale, True),
@@ -213,12 +231,18 @@ def compare(
     arguments = [f"{name}={value!r}" for name, value in shown.items()] + (
         [f"prior=bc.{prior!r}"] if prior else []
     )
-    for name, value in (("folds", folds), ("test", test), ("target_sd", target_sd)):
-        arguments += [] if value is None else [f"{name}={value if np.isscalar(value) else name!s}"]
-    for name, value in (("group", group), ("time", time)):
-        arguments += (
-            [] if value is None else [f"{name}={repr(value) if isinstance(value, str) else name}"]
-        )
+    by_row = {
+        "folds": folds,
+        "test": test,
+        "target_sd": target_sd,
+        "trials": trials,
+        "weights": weights,
+        "group": group,
+        "time": time,
+    }
+    for name, value in by_row.items():
+        arguments += [] if value is None else [f"{name}={_typed(name, value)}"]
+    data = "table" if y is None else f"table, {y!r}" if isinstance(y, str) else "x, y"
     record = run(
         datasets,
         tests,
@@ -228,11 +252,38 @@ def compare(
         level=level,
         jobs=jobs,
         progress=progress,
-        command=f"bc.compare(x, y, {', '.join(arguments)})",
+        command=f"bc.compare({data}, {', '.join(arguments)})",
         correlation=correlation,
         sensitivity=sensitivity,
     )
     return as_result(record)
+
+
+def _with_targets(x: Any, y: Any, recipe: Recipe) -> tuple[Table, list[Cells]]:
+    """The inputs and the targets, which are a column of the table if `y` or the model names one."""
+    name = recipe.formula.left.target if y is None and recipe.formula else y
+    if y is None and not name:
+        raise InputError(
+            'Give the target as y, or name its column: in y, or in a model such as "y ~ x".'
+        )
+    if not isinstance(name, str):
+        return paired(x, y)
+    table = as_table(x)
+    name = table.find(name)
+    return replace(table, frame=table.frame.drop(columns=name)), [
+        Cells(replace(table, frame=table.frame[[name]]), name)
+    ]
+
+
+def _typed(name: str, value: Any) -> str:
+    """An option's value in the command that is saved. Values for each row have its name in their place."""
+    return repr(value) if isinstance(value, str) else str(value) if np.isscalar(value) else name
+
+
+def _shown_errors(input_sd: Any) -> Any:
+    if not isinstance(input_sd, Mapping):
+        return input_sd
+    return {name: sd if np.isscalar(sd) else f"{name}_sd" for name, sd in input_sd.items()}
 
 
 def load(path: str | Path) -> Any:

@@ -19,7 +19,7 @@ from .models.prior import Prior
 
 class Regressor(RegressorMixin, BaseEstimator):
     """The arguments are those of `bayes_compare.fit`, and `fit_` is its result, with a DataFrame's
-    column names. `group` and `time` can name columns.
+    column names. `group`, `time`, `trials` and `weights` can name columns.
 
     A search or cross-validation splits only what `fit` is given, so values for each row go there.
     """
@@ -35,7 +35,9 @@ class Regressor(RegressorMixin, BaseEstimator):
         scale: bool = True,
         seed: int = 0,
         target_sd: Any = None,
-        input_sd: Mapping[str, float] | float | None = None,
+        input_sd: Mapping[str, Any] | float | None = None,
+        trials: Any = None,
+        weights: Any = None,
         correlation: str = "auto",
         transform: str = "auto",
         group: Any = None,
@@ -52,6 +54,8 @@ class Regressor(RegressorMixin, BaseEstimator):
         self.seed = seed
         self.target_sd = target_sd
         self.input_sd = input_sd
+        self.trials = trials
+        self.weights = weights
         self.correlation = correlation
         # scikit-learn takes anything with an attribute `transform` for a transformer.
         self._transform = transform
@@ -71,7 +75,14 @@ class Regressor(RegressorMixin, BaseEstimator):
         return super().set_params(**params)
 
     def fit(
-        self, X: Any, y: Any, target_sd: Any = None, group: Any = None, time: Any = None
+        self,
+        X: Any,
+        y: Any,
+        target_sd: Any = None,
+        group: Any = None,
+        time: Any = None,
+        trials: Any = None,
+        weights: Any = None,
     ) -> "Regressor":
         """`y` may have several columns if a `correlation` is stated."""
         X, y = validate_data(
@@ -86,7 +97,13 @@ class Regressor(RegressorMixin, BaseEstimator):
         )
         if hasattr(self, "feature_names_in_") and not self._names_columns:
             X = replace(as_table(pd.DataFrame(X, columns=self.feature_names_in_)), all_inputs=True)
-        by_row = {"target_sd": target_sd, "group": group, "time": time}
+        by_row = {
+            "target_sd": target_sd,
+            "group": group,
+            "time": time,
+            "trials": trials,
+            "weights": weights,
+        }
         given = {name: np.asarray(each) for name, each in by_row.items() if each is not None}
         options: dict[str, Any] = self.get_params() | given
         self.fit_ = fit(X, np.asarray(y, float), **options)
@@ -104,4 +121,5 @@ class Regressor(RegressorMixin, BaseEstimator):
     @property
     def _names_columns(self) -> bool:
         """Such a column may hold text or dates, which scikit-learn's checks would refuse."""
-        return isinstance(self.group, str) or isinstance(self.time, str)
+        formula = "~" in f"{self.model}{self.noise}"
+        return formula or isinstance(self.group, str) or isinstance(self.time, str)

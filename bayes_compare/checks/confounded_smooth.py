@@ -10,16 +10,17 @@ import numpy as np
 
 from ..arrays import Array
 from ..data.dataset import Dataset
+from ..data.grouping import Grouping
 from ..data.structure import Structure
 from ..errors import InputError
 from ..inference.solvers.base import Optimum
 from ..inference.solvers.choice import solver_for
 from ..models.curves.process import GaussianProcess
-from ..models.dependence import Dependence
 from ..models.likelihoods.gaussian import Gaussian
 from ..models.model import Model
 from ..models.noise import CONSTANT, place_noise
 from ..models.prior import Prior
+from ..models.shared.dependence import Dependence
 from ..models.specs import inducing_rows
 from .residual_tests import Outcome, group_factor, serial_factor
 from .suspects import Suspect
@@ -78,11 +79,18 @@ def weighed(model: Model, data: Dataset, sds: Array, suspect: Suspect, serial: b
     columns = tuple(replace(each, sd=0.0) for each in data.schema.columns)
     known = np.sqrt((variances := sds[rows] ** 2) - variances.min()) * data.scaling.target_scale
     some = replace(data.subset(rows), schema=replace(data.schema, columns=columns), scaled=True)
-    some = replace(some, target_sd=known if known.any() and not model.likelihood.counts else None)
+    some = replace(
+        some, target_sd=known if known.any() and not model.likelihood.own_scatter else None
+    )
     values = suspect.values[rows]
     if np.ptp(some.target) == 0 or len(np.unique(values)) < 5:
         return Outcome()
-    rival = replace(some, structure=Structure(times=values) if serial else Structure(groups=values))
+    rival = replace(
+        some,
+        structure=Structure(times=values)
+        if serial
+        else Structure((Grouping((), ("",) * (values.max() + 1), values),)),
+    )
     if not serial and suspect.column is not None:
         schema = replace(
             some.schema, columns=columns[: suspect.column] + columns[suspect.column + 1 :]
@@ -105,8 +113,8 @@ def weighed(model: Model, data: Dataset, sds: Array, suspect: Suspect, serial: b
 
 
 def _process(like: Model, data: Dataset) -> Optimum:
-    likelihood = like.likelihood if like.likelihood.counts else Gaussian()
-    if likelihood.counts:
+    likelihood = like.likelihood if like.likelihood.own_scatter else Gaussian()
+    if likelihood.own_scatter:
         data = data.with_scaling(replace(data.scaling, target_shift=0.0, target_scale=1.0))
     rng = np.random.default_rng(0)
     model = Model(

@@ -23,7 +23,7 @@ def unstated_counts(subject: Subject) -> Iterator[Finding]:
     """If a likelihood for counts, about the fitted means, suits the rows no worse than the fit's own
     rounded Gaussian. Ratings and rounded measurements scatter too little for that."""
     model = subject.model
-    if model.likelihood.counts or (model.dependence and model.dependence.serial):
+    if model.likelihood.own_scatter or (model.dependence and model.dependence.serial):
         return
     if not _may_be_counts(subject.data):
         return
@@ -63,7 +63,7 @@ def _may_be_counts(data: Dataset) -> bool:
 def dispersion(subject: Subject) -> Iterator[Finding]:
     """If the counts scatter more than Poisson counts do, or much less, or have too many zeros."""
     model, optimum, found = subject.model, subject.optimum, subject.conditional
-    if not (optimum and found and model.likelihood.counts):
+    if not (optimum and found and model.likelihood.discrete) or model.likelihood.coarse:
         return
     y, means, size = found.data.y, np.exp(found.fitted), optimum.point.shape
     if size is None:

@@ -12,6 +12,7 @@ from ..data.dataset import Dataset
 from ..data.structure import ROW_ORDER, SAME_INPUTS
 from ..data.text import number
 from ..findings import Finding, Remedy, objection, use
+from ..models.formulas.addends import RandomTerm
 from .confounded_smooth import is_clear, taken_into_curve, weighed
 from .lack_of_fit import lack_of_fit
 from .residual_tests import Outcome, ResidualTests
@@ -116,7 +117,8 @@ def _merit(found: Suspicion) -> float:
 
 def _along(residuals: ResidualTests, suspect: Suspect, data: Dataset) -> Outcome:
     """Within each group, if the rows have them."""
-    groups = np.zeros(len(data)) if data.groups is None else data.groups
+    series = data.structure.series if data.structure else None
+    groups = np.zeros(len(data)) if series is None else series.codes
     order = np.lexsort([suspect.values, groups])
     return residuals.serial(order, np.diff(groups[order]) == 0)
 
@@ -171,6 +173,12 @@ def _remedies(found: Suspicion, subject: Subject) -> list[Remedy]:
         return [use(wording, time=name)]
     if found.serial:
         return [use(time=name)]
+    if structure and structure.group and subject.formula and found.suspect.column is None:
+        terms = [*subject.formula.random_terms, RandomTerm("1", (name,))]
+        if name != SAME_INPUTS and (richer := subject.formula.with_random_terms(terms)):
+            return [use(model=str(richer))]
+    if subject.formula and subject.formula.random_terms:
+        return []
     changes, wording = {"group": name}, "Use {}."
     if found.suspect.column is not None:
         wording = "Use {}, which takes it out of the inputs."
@@ -180,7 +188,7 @@ def _remedies(found: Suspicion, subject: Subject) -> list[Remedy]:
             changes |= {} if without is formula else {"model": str(without)}
     if structure and structure.group:
         wording = (
-            "Only one grouping can be fitted, so use {} if its groups contain those of "
-            f"{structure.group}, and otherwise make it an input with --categories."
+            f"Use {{}} if its groups contain those of {structure.group}. For both, write the model as terms, "
+            f"with (1|{name}) among them."
         )
     return [use(wording, **changes)]

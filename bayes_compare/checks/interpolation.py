@@ -13,7 +13,7 @@ from .subject import Subject
 
 def interpolation(subject: Subject) -> Iterator[Finding]:
     model, data, curve = subject.model, subject.data, subject.model.mean
-    if model.likelihood.counts:
+    if model.likelihood.own_scatter:
         return
     rank = model.spectrum(data).rank if curve.linear and not curve.nonparametric else curve.size
     exact = _on_a_plane(data) if curve.nonparametric else _fits_exactly(model, data)

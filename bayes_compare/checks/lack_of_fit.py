@@ -42,7 +42,7 @@ _LABEL = "lack of fit"
 
 def lack_of_fit(subject: Subject) -> Finding | None:
     model = subject.model
-    if not model.mean.has_tangent:
+    if not model.mean.has_tangent or not subject.data.schema.columns:
         return None
     if found := subject.conditional:
         seen = _under_covariance(found)
@@ -55,8 +55,21 @@ def lack_of_fit(subject: Subject) -> Finding | None:
         "lack-of-fit",
         "Change the model before using these error bars.",
         f"The model {model.name} does not fit: {seen}",
-        use(wording, model="gp"),
+        use(wording, model=_more_flexible(subject)),
     )
+
+
+def _more_flexible(subject: Subject) -> str:
+    """A Gaussian process. It would lose a formula's random terms and offsets, so that gets smooths."""
+    formula, data = subject.formula, subject.data
+    if not (formula and (formula.random_terms or formula.has_offsets)):
+        return "gp"
+    curved = [
+        each.name
+        for n, each in enumerate(data.schema.columns)
+        if not each.levels and len(np.unique(data.schema.values(data.inputs[:1000], n))) > 3
+    ]
+    return str(formula.with_smooths(curved) or "gp")
 
 
 def _under_covariance(found: Conditional) -> str:

@@ -24,8 +24,10 @@ def worse_than_constant(subject: FitSubject) -> list[Finding]:
         return []  # The curve is that of all groups, which a constant beats if one has most of the rows.
     data = fit.data.subset(spaced(len(fit.data), 2000))
     # A fit rightly ignores a row with a large known error, and so does this constant.
-    weights = None if data.target_sd is None else 1 / (data.target_sd**2 + data.target.var())
-    mean = predictor_of(fit).moments(data.inputs, data.target_sd)["mean"]
+    weights = (
+        data.weights if data.target_sd is None else 1 / (data.target_sd**2 + data.target.var())
+    )
+    mean = predictor_of(fit).moments_like(data)["mean"]
     error, spread = (
         np.sqrt(np.average((data.target - each) ** 2, weights=weights))
         for each in (mean, np.average(data.target, weights=weights))
@@ -45,7 +47,7 @@ def wild_between_rows(subject: FitSubject) -> list[Finding]:
     fit = subject.fit
     inputs, process = fit.data.inputs, fit.parts[0].model.mean.nonparametric
     if (
-        inputs.shape[1] > 1
+        inputs.shape[1] != 1
         or fit.data.schema.columns[0].levels
         or integrates_kernel(fit)
         or is_stated(fit)
@@ -53,7 +55,7 @@ def wild_between_rows(subject: FitSubject) -> list[Finding]:
         return []
     grid = np.linspace(inputs.min(), inputs.max(), 25)[:, None]
     widest = predictor_of(fit).moments(grid)["function_sd"].max()
-    if widest < 2 * fit.data.target.std():
+    if widest < 2 * fit.data.per_trial.std():
         return []
     message = (
         f"Between the rows the curve is all but undetermined: its sd reaches {widest:.2g}. Use "

@@ -12,7 +12,7 @@ from .subject import Subject
 
 def collinear_inputs(subject: Subject) -> Iterator[Finding]:
     x = subject.data.x
-    if _collinear(x[: 3 * x.shape[1]]) and _collinear(x):
+    if x.shape[1] and _collinear(x[: 3 * x.shape[1]]) and _collinear(x):
         yield caution(
             "collinear-inputs",
             "Some inputs are constant or exact combinations of others. Predictions at rows like these are "
@@ -26,14 +26,17 @@ def copied_rows(subject: Subject) -> Iterator[Finding]:
     data = subject.data
     if len(np.unique(data.y)) == len(data):
         return
-    own = (data.structure.groups, data.structure.times) if data.structure else ()
+    known = data.particulars
+    own = (known.groups, known.times, known.trials)
     columns = [
         np.einsum("ij,j->i", data.x, np.cos(np.arange(1, data.x.shape[1] + 1))),
         *(each for each in own if each is not None),
     ]
     rows = pd.DataFrame(np.column_stack([data.y, *columns])[data.measured])
     repeats = int(rows.duplicated().sum())
-    by_chance = subject.model.likelihood.counts and rows.iloc[:, 1:].duplicated().sum() > repeats
+    by_chance = (
+        subject.model.likelihood.own_scatter and rows.iloc[:, 1:].duplicated().sum() > repeats
+    )
     if repeats > len(data) / 10 and not by_chance:
         yield caution(
             "copied-rows",
@@ -44,7 +47,7 @@ def copied_rows(subject: Subject) -> Iterator[Finding]:
 
 def piled_rows(subject: Subject) -> Iterator[Finding]:
     data = subject.data
-    if subject.model.likelihood.counts or (bound := _pile(data.target[data.measured])) is None:
+    if subject.model.likelihood.own_scatter or (bound := _pile(data.target[data.measured])) is None:
         return
     sign = "<" if bound == data.target[data.measured].min() else ">"
     yield caution(

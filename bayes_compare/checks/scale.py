@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import spaced
 from ..data.text import number
 from ..findings import Finding, caution, objection, use
-from ..fits.predictor import on_log_scale
+from ..fits.predictor import fitted_scale
 from ..fits.transformed import predictor_of
 from .subject import STRONG, FitSubject, Subject
 
@@ -38,12 +38,14 @@ def below_zero(subject: FitSubject) -> Iterator[Finding]:
     takes a fit that expects several of them not to. `predict` marks each such interval in any case.
     """
     fit, data, against = subject.fit, subject.fit.data, subject.log_scale_odds < 0
-    if data.target.min() <= 0 or on_log_scale(replace(fit, data=subject.data)):
+    if data.target.min() <= 0 or fitted_scale(replace(fit, data=subject.data)):
         return
     if data.censoring is not None and data.censoring.min() < 0:
         return  # Nothing says that those values are above zero.
     some = data.subset(np.append(spaced(len(data), 100), np.argmin(data.target)))
-    found = predictor_of(replace(fit, conformity=None)).prediction(some.inputs, some.target_sd)
+    found = predictor_of(replace(fit, conformity=None)).prediction(
+        some.inputs, some.target_sd, some.particulars.unrelated
+    )
     below = found.cdf(0 * some.target)
     if not below.max() > 0.025 or (against and len(data) * below[:-1].mean() < 3):
         return

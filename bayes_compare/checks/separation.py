@@ -1,4 +1,4 @@
-"""Counts of zero and censored values bound the curve on one side only. Where a weight rests on such rows
+"""Counts of zero, trials that all end alike and censored values bound the curve on one side only. Where a weight rests on such rows
 alone, its likelihood has no maximum."""
 
 from collections.abc import Iterator
@@ -16,16 +16,20 @@ def separation(subject: Subject) -> Iterator[Finding]:
     model, found = subject.model, subject.conditional
     if found is None or not len(flat := model.weight_prior.flat):
         return
-    data, counts = found.data, model.likelihood.counts
-    sides = -1 * (data.target == 0) if counts else data.censoring
-    if sides is not None and len(rows := _separated(found.jacobian[:, flat], sides)):
-        yield fault(
-            "separation",
-            f"Part of the curve rests only on rows that are all {'zero' if counts else 'censored'}, "
-            f"such as {data.describe(rows[:1])}. They bound it on one side, and no error bar holds "
-            "for it. Merge their level with another, or leave them out.",
-            use("Or use {}, whose prior limits it.", model="linear"),
-        )
+    data, edges = found.data, model.likelihood.at(found.data).edges(found.data.target)
+    sides = data.censoring if edges is None else edges
+    if sides is None or not len(rows := _separated(found.jacobian[:, flat], sides)):
+        return
+    if len(np.unique(sides[rows])) > 1 and edges is not None:
+        problem = "The successes and the failures are perfectly separated, so any steeper curve fits better"
+        cure = "and no error bar holds for its slope. Measure more rows where the outcome changes."
+    else:
+        kind = "censored" if edges is None else "zero" if sides[rows[0]] < 0 else "successes"
+        problem = f"Part of the curve rests only on rows that are all {kind}, such as {data.describe(rows[:1])}. They bound it on one side"
+        cure = "and no error bar holds for it. Merge their level with another, or leave them out."
+    yield fault(
+        "separation", f"{problem}, {cure}", use("Or use {}, whose prior limits it.", model="linear")
+    )
 
 
 def _separated(design: Array, sides: Array) -> Array:

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..data.dataset import Dataset
-from ..data.structure import MIN_GROUPS, ROW_ORDER, SAME_INPUTS
+from ..data.grouping import MIN_GROUPS
+from ..data.structure import ROW_ORDER, SAME_INPUTS
 
 _TIME = re.compile(
     r"(?i)t|.*(time|date)s?|(time|date).*"
@@ -76,8 +77,13 @@ def groupings(data: Dataset) -> list[Suspect]:
         keys = data.x @ np.cos(np.arange(1, data.x.shape[1] + 1))
         found = [*found[:_MOST], Suspect(SAME_INPUTS, _numbered(keys))]
     found = [each for each in found if MIN_GROUPS <= each.values.max() + 1 <= len(data) - 4]
-    own = [] if data.groups is None else [Suspect("", _numbered(data.groups))]
-    return _distinct(own + found, [each.values for each in own + found])[len(own) :]
+    own = [
+        Suspect("", _numbered(each.codes))
+        for each in (data.structure.groupings if data.structure else ())
+    ]
+    return [
+        each for each in _distinct(own + found, [each.values for each in own + found]) if each.name
+    ]
 
 
 def _columns(data: Dataset) -> Iterator[tuple[Suspect, str]]:

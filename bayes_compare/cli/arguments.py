@@ -114,7 +114,7 @@ def run(
         Option(
             metavar="SPEC",
             help='The curve: a name from `list`, an equation such as "y = a*exp(-k*x)", or terms such '
-            'as "y ~ dose*site".',
+            'as "y ~ dose + (1|site)".',
         ),
     ] = "auto",
     start: Annotated[
@@ -133,7 +133,10 @@ def run(
     noise: Annotated[str, Option(metavar="SPEC", help="The noise; see `list`.")] = "auto",
     likelihood: Annotated[
         str,
-        Option(metavar="SPEC", help="gaussian, student, mixture:M, poisson or negative-binomial."),
+        Option(
+            metavar="SPEC",
+            help="gaussian, student, mixture:M, poisson, negative-binomial, binomial or gamma.",
+        ),
     ] = "gaussian",
     group: Annotated[
         str | None,
@@ -163,7 +166,15 @@ def run(
         str | None, Option(metavar="COL", help="A column of each row's known error.")
     ] = None,
     input_sd: Annotated[
-        str | None, Option(metavar="A=0.1,B=2", help="The known errors of inputs, to correct for.")
+        str | None,
+        Option(metavar="A=0.1,B=COL", help="The known errors of inputs, to correct for."),
+    ] = None,
+    trials: Annotated[
+        str | None,
+        Option(metavar="COL", help="How many the successes are out of: a column, or one number."),
+    ] = None,
+    weights: Annotated[
+        str | None, Option(metavar="COL", help="A column of each row's relative precision.")
     ] = None,
     methods: Annotated[
         str, Option(metavar="A,B", help="Methods, with options as in hmc:draws=1000; see `list`.")

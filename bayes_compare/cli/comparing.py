@@ -60,7 +60,7 @@ def run(data: str, out: Path | None, jobs: int, quiet: bool, figures: str, **opt
     require_writable(out, MARKS)
     if not quiet:
         first, predicted = datasets[0], listed(each.schema.target for each in datasets)
-        used = listed(column.description for column in first.schema.columns)
+        used = listed([column.description for column in first.schema.columns] or ["no input"])
         tell(
             f"Using {len(first):,} of {first.table_rows:,} rows to predict {predicted} from {used}."
         )
@@ -87,7 +87,7 @@ def run(data: str, out: Path | None, jobs: int, quiet: bool, figures: str, **opt
         for each in part.outcomes
     ]
     for part in record.records:
-        for note in part.data.all_notes[len(part.data.notes) :]:
+        for note in part.data.all_notes[len(datasets[0].notes) :]:
             tell(f"Note: {note}")
     tell_warnings({label: each.warnings for label, each in outcomes})
     for label, each in outcomes:
@@ -125,6 +125,8 @@ def _read(
         **chosen_columns(table, targets, inputs, ignore, categories, options["target_sd"]),
         scaled=options["scale"],
         input_sd=_input_sd(options["input_sd"]),
+        trials=options["trials"] and _number_or_name(options["trials"]),
+        weights=options["weights"],
         structure=Stated(
             options["group"],
             names(options["group_slopes"], table.names),
@@ -148,12 +150,19 @@ def _read(
 def _input_sd(text: str | None) -> Any:
     try:
         if text and "=" in text:
-            return {name: float(sd) for name, sd in assignments(text, "dose=0.1").items()}
+            return {name: _number_or_name(sd) for name, sd in assignments(text, "dose=0.1").items()}
         return float(text) if text else None
     except ValueError as error:
         raise InputError(
-            f"--input-sd takes a number, or pairs such as dose=0.1,age=2, not {text!r}."
+            f"--input-sd takes a number, or pairs such as dose=0.1,age=COL, not {text!r}."
         ) from error
+
+
+def _number_or_name(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 def _show(table: Any, record: JointRecord) -> None:

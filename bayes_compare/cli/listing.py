@@ -9,7 +9,7 @@ from ..methods import METHODS
 from ..models.curves import FAMILIES
 from ..models.formulas import NAMED
 from ..models.likelihoods import likelihood_specs
-from ..models.noise import NOISE_CHOICES
+from ..models.noise import NOISE_CHOICES, STATED_NOISES
 from ..models.specs import COMPOSITES, SEARCHES
 from ..study.shipped import STUDIES
 from ..study.simulations import SIMULATIONS
@@ -27,7 +27,7 @@ def catalogue() -> int:
         'Equations (--model) in one input x; or write your own, or terms as in "y ~ dose*site"': {
             name: each.text for name, each in NAMED.items()
         },
-        "Noise (--noise)": NOISE_CHOICES,
+        "Noise (--noise)": NOISE_CHOICES | STATED_NOISES,
         "Likelihoods (--likelihood)": likelihood_specs(),
         "Methods (--methods), with options as in bootstrap:resampling=wild": {
             name: f"{kind.explanation} {_options(kind)}" for name, kind in METHODS.items()

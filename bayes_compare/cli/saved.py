@@ -66,9 +66,17 @@ def predict(
     for remark in (NOT_FINITE, BELOW_ZERO):
         if count := table.row[table.note == remark].nunique():
             tell(f"Note: In {counted(count, 'row')}, {remark.removesuffix(' here')}.")
-    if between_groups(first) and new.groups is None and (structure := first.data.structure):
+    if (
+        between_groups(first)
+        and new.particulars.groups is None
+        and (structure := first.data.structure)
+    ):
         tell(
             f"Note: There is no column {structure.group}, so each row is taken to be of a new group."
+        )
+    if first.data.trials is not None and new.particulars.trials is None:
+        tell(
+            f"Note: There is no column {first.data.schema.trials}, so each row is one trial, and its mean a probability."
         )
     if first.data.target_sd is not None and new.target_sd is None:
         tell(f"Note: There is no column {first.data.schema.target_sd}, so a typical value is used.")

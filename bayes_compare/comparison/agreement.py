@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array, spaced
+from ..arrays import Array
 from ..fits.fit import Fit
 from ..fits.fitted import is_stated
 from ..fits.slices import least_inputs
@@ -63,7 +63,7 @@ def probes(fit: Fit, count: int = _PROBES) -> dict[str, Array]:
     range, since methods can agree at the rows and not between them. `beyond` has them with one input
     in turn moved past an end."""
     data, floors = fit.data, least_inputs(fit)
-    rows = data.inputs[np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), count)]]
+    rows = data.inputs[data.along_first_input(count)]
     low, high = data.inputs.min(axis=0), data.inputs.max(axis=0)
     movable = [j for j, values in enumerate(data.inputs.T) if len(np.unique(values)) > 2]
     if not movable:

@@ -113,7 +113,9 @@ class Analysis:
     @property
     def noise_input(self) -> int | None:
         """The input that the noise depends on most, if it varies."""
-        return int(self.noise_relevance.argmax()) if self.noise_relevance.max() > 0 else None
+        return (
+            int(self.noise_relevance.argmax()) if self.noise_relevance.max(initial=0) > 0 else None
+        )
 
     @cached_property
     def main_inputs(self) -> list[int]:

@@ -72,7 +72,7 @@ def run(
             method.require_data(data)
     recipe = with_correlation(recipe, others["correlation"])
     for data in tests or ():
-        if parse_likelihood(recipe.likelihood).counts:
+        if parse_likelihood(recipe.likelihood).own_scatter:
             require_workable(data, recipe)
     for data in (*datasets, *(tests or ())):
         if recipe.transform == "log":

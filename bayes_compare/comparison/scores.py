@@ -8,6 +8,7 @@ import xarray as xr
 
 from ..arrays import Array
 from ..data.dataset import Dataset
+from ..data.particulars import Particulars
 from ..errors import InputError
 from ..external.outputs import Output
 from ..fits.fit import Fit
@@ -37,9 +38,19 @@ def score(fit: Fit, rows: Dataset, level: float) -> xr.Dataset:
         }
         return _with_scores(columns, rows, at, level)
 
-    columns = predictor_of(fit).evaluate(rows.inputs, measure, rows.target_sd, rows.groups)
+    columns = predictor_of(fit).evaluate(
+        rows.inputs, measure, rows.target_sd, _scored_as(fit, rows)
+    )
     require_defined(fit.parts[0].model.mean, columns["mean"], rows)
     return _by_row(columns, rows)
+
+
+def _scored_as(fit: Fit, rows: Dataset) -> Particulars:
+    """Where groups cross, every held-out row is of some known group, and conformal intervals are for new ones."""
+    crossed = fit.data.structure is not None and fit.data.structure.crossed
+    return (
+        rows.particulars.unrelated if crossed and fit.conformity is not None else rows.particulars
+    )
 
 
 def score_output(output: Output, rows: Dataset, level: float, counts: bool) -> xr.Dataset:

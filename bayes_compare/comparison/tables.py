@@ -65,7 +65,10 @@ def _predicted(record: Record, method: str) -> xr.Dataset:
     data, level = record.data, record.settings.level
     if record.scored is None:
         columns = predictor_of(record.fits[method]).evaluate(
-            data.inputs, lambda prediction, _: describe(prediction, level), data.target_sd
+            data.inputs,
+            lambda prediction, _: describe(prediction, level),
+            data.target_sd,
+            data.particulars.unrelated,
         )
         return xr.Dataset(
             {name: ("row", each) for name, each in columns.items()}, {"row": data.rows}

@@ -1,5 +1,7 @@
 """Rows that lie far from the curve."""
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 from scipy.special import ndtri
@@ -37,7 +39,9 @@ def outlying(fit: Fit, held_out: xr.Dataset | None) -> Array:
         low, high = prediction.interval(0.5)
         return {"": np.abs(data.target[at] - prediction.mean) / (high - low) * 2 * ndtri(0.75)}
 
-    distances = predictor_of(modelled(fit)).evaluate(data.inputs, measure, groups=data.groups)[""]
+    distances = predictor_of(modelled(fit)).evaluate(
+        data.inputs, measure, None, replace(data.particulars, times=None)
+    )[""]
     if held_out is not None and fit.noise != "constant":
         errors = abs(standard_errors(held_out, fit.data.log_target))
         unseen = errors.reindex(row=data.rows).values

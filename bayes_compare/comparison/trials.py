@@ -71,7 +71,7 @@ def _external_trial(
     """Its model is not kept, so it is fitted only where there are rows to score."""
     if unseen is None:
         return Trial([Attempt()] * len(problems))
-    counts = problems[0].model.likelihood.counts
+    counts = problems[0].model.likelihood.discrete
     return Trial(
         [
             external_attempt(method, each.data, rows, level, counts, each.generator(method.name))

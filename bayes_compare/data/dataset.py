@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..arrays import Array, generator
+from ..arrays import Array, generator, spaced
 from ..errors import InputError
 from .labels import Label
+from .particulars import Particulars
 from .schema import Schema
 from .structure import Structure
 from .text import counted, listed
@@ -17,6 +18,17 @@ from .transform import Transform
 
 # With fewer rows the posterior mean of the noise variance does not exist.
 MIN_ROWS = 4
+
+_BY_ROW = (
+    "inputs",
+    "target",
+    "rows",
+    "target_sd",
+    "censoring",
+    "trials",
+    "weights",
+    "input_ratios",
+)
 
 T = TypeVar("T")
 
@@ -60,6 +72,10 @@ class Dataset:
     censoring: Array | None = None
     # The table's other columns. They are not saved.
     labels: tuple[Label, ...] = ()
+    # As in `Particulars`.
+    trials: Array | None = None
+    weights: Array | None = None
+    input_ratios: Array | None = None
 
     def __post_init__(self) -> None:
         # One memory order, so that sums round alike for a subset, a copy or a saved file.
@@ -105,7 +121,7 @@ class Dataset:
         if not self.scaled:
             columns = self.inputs.shape[1]
             return Scaling(np.zeros(columns), np.ones(columns), 0.0, 1.0)
-        means, sds = np.array([_mean_and_sd(each) for each in self.inputs.T]).T
+        means, sds = np.array([_mean_and_sd(each) for each in self.inputs.T]).reshape(-1, 2).T
         return Scaling(means, sds, float(self.target.mean()), float(self.target.std()))
 
     def with_scaling(self, scaling: Scaling) -> "Dataset":
@@ -135,16 +151,27 @@ class Dataset:
         return {}
 
     def subset(self, chosen: Array) -> "Dataset":
-        known = None if self.target_sd is None else self.target_sd[chosen]
-        return replace(
-            self,
-            inputs=self.inputs[chosen],
-            target=self.target[chosen],
-            rows=self.rows[chosen],
-            target_sd=known,
-            structure=self.structure and self.structure.subset(chosen),
-            censoring=None if self.censoring is None else self.censoring[chosen],
+        by_row = {
+            name: each[chosen] for name in _BY_ROW if (each := getattr(self, name)) is not None
+        }
+        return replace(self, **by_row, structure=self.structure and self.structure.subset(chosen))
+
+    @property
+    def particulars(self) -> Particulars:
+        groups, times = (
+            (self.structure.codes, self.structure.times) if self.structure else (None, None)
         )
+        return Particulars(groups, times, self.trials, self.weights, self.input_ratios)
+
+    @property
+    def per_trial(self) -> Array:
+        """The target, as a proportion if it has trials. A curve is drawn on this scale."""
+        return self.target if self.trials is None else self.target / self.trials
+
+    def along_first_input(self, count: int) -> Array:
+        """The positions of at most so many rows that are spread evenly by their first input."""
+        order = np.argsort(self.inputs[:, :1].sum(axis=1), kind="stable")
+        return order[spaced(len(self), count)]
 
     def scaled_subset(self, chosen: Array) -> "Dataset":
         """A subset that keeps the scaling of all these rows, as a curve placed on them needs."""
@@ -161,7 +188,7 @@ class Dataset:
 
     @property
     def groups(self) -> Array | None:
-        """Each row's group, if the rows have them."""
+        """Each row's group in the grouping that is kept whole, if the rows have one."""
         return self.structure.groups if self.structure else None
 
     @property
@@ -196,9 +223,9 @@ class Dataset:
         """Some of these rows, in words that let the user find the first."""
         first, schema = self.inputs[positions[:1]], self.schema
         values = [schema.values(first, n)[0] for n in range(min(len(schema.columns), 4))]
-        where = listed(self.where(n, at) for n, at in enumerate(values))
+        where = f"; {listed(self.where(n, at) for n, at in enumerate(values))}" if values else ""
         more = f", and in {counted(len(positions) - 1, 'more row')}" * (len(positions) > 1)
-        return f"row {self.rows[positions[0]]} (counting from 0; {where}){more}"
+        return f"row {self.rows[positions[0]]} (counting from 0{where}){more}"
 
     def require_fittable(self) -> None:
         if len(self) < MIN_ROWS:

@@ -10,12 +10,14 @@ from ..arrays import Array
 from ..errors import InputError, unknown
 from .censoring import without_signs
 from .dataset import Dataset
-from .known import sd_cells, sd_values
+from .known import of_new_rows, row_cells, sd_values
 from .notes import Note, shareable
+from .particulars import TYPICAL, Particulars
 from .percentages import as_trained, numbers_like
 from .reading.cells import Cells
 from .schema import Column, Schema
 from .spellings import positions
+from .structure import Structure
 from .table import Table, as_table, matching
 from .text import counted, listed
 
@@ -37,11 +39,14 @@ class NewRows:
     target_sd: Array | None = None
     # The index that the rows came with.
     index: pd.Index | None = None
-    # Of the usable rows, if the table names them: as in `Structure.groups_in`.
-    groups: Array | None = None
+    # Of the usable rows.
+    particulars: Particulars = TYPICAL
 
     @classmethod
-    def read(cls, table: Table, training: Dataset, target_sd: Any = None) -> "NewRows":
+    def read(
+        cls, table: Table, training: Dataset, target_sd: Any = None, **by_row: Any
+    ) -> "NewRows":
+        """`by_row` can give their `trials` and `weights`."""
         schema, table = training.schema, aligned(table, training.schema)
         if target_sd is not None and not schema.target_sd:
             raise InputError("target_sd applies only to a fit that was given one.")
@@ -51,7 +56,7 @@ class NewRows:
             and (name := matching(schema.target_sd, table.names))
         ):
             target_sd = Cells(table, name)
-        known = sd_cells(target_sd, table)
+        known = row_cells(target_sd, table, "target_sd")
         remarks, notes, values = np.full(len(table), "", object), list(table.notes), []
         for n, column in enumerate(schema.columns):
             cells = Cells(table, _found(table, column.name))
@@ -60,8 +65,16 @@ class NewRows:
             for remark, rows in _faults(cells, column, values[-1]).items():
                 remarks[rows] = remark
                 notes.append(table.note(f"No prediction for {{rows}}: {remark}.", rows))
+        particulars = of_new_rows(table, schema, **by_row)
+        if particulars.trials is not None and len(
+            rows := np.flatnonzero(np.isnan(particulars.trials))
+        ):
+            remarks[rows] = f"{schema.trials} is missing"
+            notes.append(
+                table.note(f"No prediction for {{rows}}: {schema.trials} is missing.", rows)
+            )
         usable = remarks == ""
-        inputs, beyond, names = schema.encode(values), np.zeros(len(table), bool), []
+        inputs, beyond, names = schema.encode(values, len(table)), np.zeros(len(table), bool), []
         for n, (column, each) in enumerate(zip(schema.columns, values, strict=True)):
             seen = schema.values(training.inputs, n)
             outside = usable & ((each < seen.min()) | (each > seen.max()))
@@ -78,9 +91,12 @@ class NewRows:
                     lacking,
                 )
             )
-        groups = training.structure.groups_in(table) if training.structure else None
-        if groups is not None:
-            remarks[(remarks == "") & (groups < 0)] = NEW_GROUP
+        if structure := training.structure:
+            particulars = replace(
+                particulars, groups=structure.codes_in(table), times=structure.times_in(table)
+            )
+        if particulars.groups is not None:
+            remarks[(remarks == "") & (particulars.groups < 0).any(axis=1)] = NEW_GROUP
         reach: list[str] = []
         if names:
             text = f"Extrapolating in {listed(names)} for {{rows}}. "
@@ -95,7 +111,7 @@ class NewRows:
             reach,
             None if sds is None else sds[usable],
             table.frame.index if table.indexed else None,
-            None if groups is None else groups[usable],
+            particulars.subset(usable),
         )
 
     def spread(self, values: Array) -> Array:
@@ -119,7 +135,7 @@ def complete_inputs(x: Any, training: Dataset) -> Array:
 
 
 def scored_rows(
-    table: Table, target: Cells | None, training: Dataset, target_sd: Any = None
+    table: Table, target: Cells | None, training: Dataset, target_sd: Any = None, **by_row: Any
 ) -> Dataset:
     """The rows that can be scored. Without `target`, the table has that column too."""
     schema = training.schema
@@ -127,7 +143,7 @@ def scored_rows(
         table = aligned(table, schema)
         target = Cells(table, _found(table, schema.target))
     target, sides = without_signs(target)
-    new = NewRows.read(table, training, target_sd)
+    new = NewRows.read(table, training, target_sd, **by_row)
     y = numbers_like(target, schema.target_convention, schema.target_unit, training.target)
     y = np.where(target.copied(), np.nan, y)
     rows = np.flatnonzero(new.usable & np.isfinite(y))
@@ -141,11 +157,37 @@ def scored_rows(
     usable = np.flatnonzero(new.usable)
     told = tuple(Note(f"Test set: {each}", f"Test set: {shareable(each)}") for each in notes)
     found = Dataset(schema, new.inputs, y[usable], usable, len(table), True, told, new.target_sd)
-    if training.structure and new.groups is not None:
-        found = replace(found, structure=replace(training.structure, groups=new.groups, times=None))
+    own = new.particulars
+    found = replace(
+        found,
+        structure=_structure(training.structure, own),
+        trials=_usual_trials(training, len(usable)) if own.trials is None else own.trials,
+        weights=own.weights,
+        input_ratios=own.input_ratios,
+    )
     if sides is not None:
         found = replace(found, censoring=sides[usable])
     return found.subset(np.isfinite(y[usable]))
+
+
+def _structure(training: Structure | None, new: Particulars) -> Structure | None:
+    """That of rows to be scored, as far as they name their groups and all have their times."""
+    timed = new.times is not None and not np.isnan(new.times).any()
+    if training is None or (new.groups is None and (training.groupings or not timed)):
+        return None
+    found = replace(training, times=new.times if timed else None)
+    return found if new.groups is None else found.with_codes(new.groups)
+
+
+def _usual_trials(training: Dataset, rows: int) -> Array | None:
+    """For successes that come without their trials."""
+    if training.trials is None:
+        return None
+    if np.ptp(training.trials):
+        raise InputError(
+            f"To be scored, these rows need their trials, in a column {training.schema.trials}."
+        )
+    return np.full(rows, training.trials[0])
 
 
 def aligned(table: Table, schema: Schema) -> Table:
@@ -154,6 +196,8 @@ def aligned(table: Table, schema: Schema) -> Table:
     codes = (*table.reading.missing, *schema.missing)
     table = replace(table, reading=replace(table.reading, missing=codes))
     used, width = [column.name for column in schema.columns], len(table.names)
+    if not used:
+        return table
     if table.named and (schema.named or all(matching(name, table.names) for name in used)):
         return as_trained(table, schema)
     if table.source and schema.named and max(width, len(used)) > 1:

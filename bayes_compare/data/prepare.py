@@ -11,7 +11,7 @@ from ..errors import InputError
 from .censoring import without_signs
 from .choice import Choice
 from .dataset import MIN_ROWS, Dataset
-from .known import sd_cells, sd_values, with_input_sd
+from .known import RowValues, row_cells, sd_values
 from .labels import labels_of
 from .limits import MAX_TARGETS, require_table_size
 from .notes import Note
@@ -143,6 +143,8 @@ def prepare_each(
     scaled: bool = True,
     target_sd: Any = None,
     input_sd: Mapping[str, Any] | float | None = None,
+    trials: Any = None,
+    weights: Any = None,
     stated: bool = False,
     structure: Stated | None = None,
 ) -> list[Dataset]:
@@ -151,13 +153,20 @@ def prepare_each(
     stated: the model names the columns that are `asked` for, so none of them can be left out, and the
         first level of a category is the one that the user would expect.
     """
-    names, known = table.names if names is None else names, sd_cells(target_sd, table)
+    known, by_row = (
+        row_cells(target_sd, table, "target_sd"),
+        RowValues(table, trials, weights, input_sd),
+    )
+    names = table.names if names is None else names
+    if not asked:
+        beside = [*by_row.columns, *([known.name] if known and known.table is table else [])]
+        names = [each for each in names if each not in beside]
     if not isinstance(scaled, bool | np.bool_):
         raise InputError(f"scale must be True or False, not {scaled!r}.")
     if len(targets) > MAX_TARGETS:
         raise InputError(f"There are {len(targets)} targets, and the limit is {MAX_TARGETS}.")
     if layout := structure and structure.read(table):
-        names = _beside(layout, targets, names, asked)
+        names = _beside(layout, targets, names, asked, stated)
     for each in targets:
         _require_apart(each, table, names)
     targets, sides = zip(*map(without_signs, targets), strict=True)
@@ -171,7 +180,7 @@ def prepare_each(
     missing = {name: np.isnan(each) for name, each in needed.items()}
     if known is not None and sds is not None:
         missing[known.name] = np.isnan(sds)
-    missing |= layout.missing if layout else {}
+    missing |= by_row.missing | (layout.missing if layout else {})
     usable = ~np.any(list(missing.values()), axis=0)
     if usable.sum() < MIN_ROWS:
         raise InputError(
@@ -187,12 +196,14 @@ def prepare_each(
             f"The model uses {listed(left_out)}, which cannot be an input. Take it out of the model, "
             "or write its value in its place."
         )
-    if not choice.values:
+    if not choice.values and not (stated and asked):
         raise InputError(
             " ".join([f"There is no input to predict {targets[0].name!r} from.", *remarks])
         )
-    columns, values = zip(*choice.columns(stated), strict=True)
-    shared = with_input_sd(
+    chosen, rows = choice.columns(stated), np.flatnonzero(choice.rows)
+    columns = tuple(column for column, _ in chosen)
+    shared, particulars = by_row.at(
+        rows,
         Schema(
             columns,
             "",
@@ -201,18 +212,17 @@ def prepare_each(
             target_sd=known.name if known else "",
             missing=tuple(table.reading.missing),
         ),
-        input_sd,
     )
     require_table_size(len(table), len(shared.names), "With its categories encoded, the table")
-    rows, inputs, found = np.flatnonzero(choice.rows), shared.encode(values), []
-    read = [*targets, *(choice.cells[each.name] for each in columns)]
+    inputs, found = shared.encode([values for _, values in chosen], len(rows)), []
+    read = [*targets, *(choice.cells[each.name] for each in columns), *by_row.cells]
     if layout and layout.time and layout.time.name not in choice.values:
         read.append(layout.time)
     own = layout.structure(rows, shared, inputs) if layout else None
-    read += [layout.group] if layout and layout.group else []
+    read += layout.group_columns if layout else []
     notes = (
         *table.notes,
-        *(note for each in read for note in each.notes),
+        *dict.fromkeys(note for each in read for note in each.notes),
         *remarks,
         *dropped(table, choice.missing | missing),
     )
@@ -234,6 +244,7 @@ def prepare_each(
                 structure=own,
                 censoring=side[rows] if side is not None and side[rows].any() else None,
                 labels=labels,
+                **particulars,
             )
         )
         found[-1].require_fittable()
@@ -245,18 +256,26 @@ def _about_left_out(named: Sequence[str], reasons: Iterable[str]) -> Note:
     return Note(f"Left out {listed(named)}.", unnamed)
 
 
-def _beside(layout: Read, targets: Sequence[Cells], names: Sequence[str], asked: bool) -> list[str]:
-    """The columns that may be inputs, of which the group is none."""
-    for each in filter(None, (layout.group, layout.time)):
+def _beside(
+    layout: Read, targets: Sequence[Cells], names: Sequence[str], asked: bool, stated: bool
+) -> list[str]:
+    """The columns that may be inputs. A group is none, unless the formula that was `stated` uses it."""
+    for each in filter(None, (*layout.group_columns, layout.time)):
         if any(target.table is each.table and target.name == each.name for target in targets):
             raise InputError(f"The target {each.name!r} cannot also be the group or the time.")
-    group = layout.group.name if layout.group else None
-    if asked and group in names:
-        raise InputError(
-            f"{group!r} is the group, so each of its levels has an offset already. Leave it out of the "
-            "inputs and of the model, or leave out --group (group=)."
-        )
-    return [each for each in names if each != group]
+    if stated and asked:
+        return list(names)
+    groups = [each.name for each in layout.group_columns]
+    if asked and (both := [each for each in groups if each in names]):
+        raise group_as_input(both[0])
+    return [each for each in names if each not in groups]
+
+
+def group_as_input(name: str) -> InputError:
+    return InputError(
+        f"{name!r} is the group, so each of its levels has an offset already. Leave it out of the "
+        "inputs and of the model's other terms, or out of the groups."
+    )
 
 
 def _require_apart(target: Cells, table: Table, inputs: Sequence[str]) -> None:

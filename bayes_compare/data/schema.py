@@ -16,7 +16,8 @@ class Column:
     """Each cell has one value: a `number`, a `date` in days since 1970, or the position of a
     `category` among `levels`. The model sees a category as an indicator for each level but the
     first. `convention` is the decimal mark or the order of dates that the training rows had.
-    `sd` is the error with which the user says that it was measured, and `unit` what its cells had."""
+    `sd` is the error with which the user says that it was measured: the root mean square, if `sd_column`
+    gave one for each row. `unit` is what its cells had."""
 
     name: str
     kind: str = "number"
@@ -24,6 +25,7 @@ class Column:
     convention: str = ""
     sd: float = 0.0
     unit: str = ""
+    sd_column: str = ""
 
     @property
     def names(self) -> list[str]:
@@ -72,7 +74,8 @@ class Schema:
     """`given` lists all the columns of the training table, for matching new rows by position, and
     `named` says whether the user had named them. `target_sd` names a column of each row's known error.
     `missing` holds the user's own codes for a missing value. `percentages` says whether a workbook's
-    cell was read as it is `shown`, 12, or as it is `stored`, 0.12."""
+    cell was read as it is `shown`, 12, or as it is `stored`, 0.12. `trials` and `weights` name those columns, and
+    `typical_weight` is the harmonic mean of the second."""
 
     columns: tuple[Column, ...]
     target: str
@@ -83,6 +86,9 @@ class Schema:
     target_unit: str = ""
     missing: tuple[str, ...] = ()
     percentages: str = "shown"
+    trials: str = ""
+    weights: str = ""
+    typical_weight: float = 1.0
 
     @cached_property
     def names(self) -> list[str]:
@@ -95,9 +101,9 @@ class Schema:
         ends = np.cumsum([len(column.names) for column in self.columns])
         return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
 
-    def encode(self, values: Sequence[Array]) -> Array:
-        """(rows, encoded inputs), from the values of each column."""
-        inputs = np.empty((len(values[0]), len(self.names)), order="F")
+    def encode(self, values: Sequence[Array], rows: int | None = None) -> Array:
+        """(rows, encoded inputs), from the values of each column. With no columns, give the `rows`."""
+        inputs = np.empty((len(values[0]) if rows is None else rows, len(self.names)), order="F")
         for column, place, each in zip(self.columns, self.places, values, strict=True):
             inputs[:, place] = column.encode(each)
         return inputs

@@ -9,57 +9,95 @@ import pandas as pd
 
 from ..arrays import Array
 from ..errors import InputError, unknown
+from .grouping import UNLABELLED, Grouping, nested_first, training_labels
 from .reading.cells import Cells
 from .schema import Schema
-from .spellings import positions, unified
-from .table import Table, as_table, matching
-from .text import counted
+from .table import Table, as_table, folded, matching
+from .text import listed
 
-# As a `time`, this stands for the order of the rows, unless a column has that name.
+# As a `time`, this stands for the order of the rows, and as a group for each row alone, unless a column has
+# that name.
 ROW_ORDER = "row"
 # As a `group`, this stands for rows whose inputs are all equal, unless a column has that name.
 SAME_INPUTS = "inputs"
 TIME_MODELS = ("auto", "ar1")
-MIN_GROUPS, MAX_SLOPES = 3, 4
+MAX_SLOPES = 4
+# The effects of crossed groups make one dense matrix.
+MAX_CROSSED_GROUPS = 5000
 
 
 @dataclass(frozen=True, eq=False)
 class Structure:
-    """group, time: the columns' names, or empty.
-    levels, groups: the groups' labels, and each row's position among them, as in `groups_in`.
-    slopes: the encoded inputs whose slopes differ by group.
-    times: in the column's own units, or in days if it is `dated`.
+    """groupings: the first `nested` of them lie one within another, outermost first. The rest cross those.
+    short_form: the position of the one that was given as `group`, which has an offset and these `slopes`.
+        The slopes are positions among the encoded inputs.
+    time, times: the column's name or empty, and its values in its own units, or in days if it is `dated`.
     time_model: `ar1` if the series has no white noise and the groups have no offsets.
     """
 
-    group: str = ""
-    levels: tuple[str, ...] = ()
-    groups: Array | None = None
+    groupings: tuple[Grouping, ...] = ()
+    nested: int = 1
+    short_form: int | None = 0
     slopes: tuple[int, ...] = ()
     time: str = ""
     times: Array | None = None
     dated: bool = False
     time_model: str = "auto"
+    # The order of the parts of its dates.
+    convention: str = ""
+
+    @property
+    def group(self) -> str:
+        """The name of the grouping that folds and the bootstrap keep whole, or empty."""
+        return self.groupings[0].name if self.groupings else ""
+
+    @property
+    def groups(self) -> Array | None:
+        """Each row's code in that grouping."""
+        return self.groupings[0].codes if self.groupings else None
+
+    @property
+    def crossed(self) -> bool:
+        return len(self.groupings) > self.nested
+
+    @property
+    def series(self) -> Grouping | None:
+        """The grouping within which a series runs."""
+        return self.groupings[self.nested - 1] if self.groupings else None
+
+    def place_of(self, columns: Sequence[str]) -> int:
+        """The position of the grouping by these columns, as the user typed them."""
+        wanted = {folded(each) for each in columns}
+        return [{folded(each) for each in own.columns} for own in self.groupings].index(wanted)
 
     def subset(self, chosen: Array) -> "Structure":
-        groups, times = (
-            None if each is None else each[chosen] for each in (self.groups, self.times)
+        times = None if self.times is None else self.times[chosen]
+        return replace(
+            self, groupings=tuple(each.subset(chosen) for each in self.groupings), times=times
         )
-        return replace(self, groups=groups, times=times)
+
+    def with_codes(self, codes: Array) -> "Structure":
+        """For other rows, given their codes by (row, grouping)."""
+        pairs = zip(self.groupings, codes.T, strict=True)
+        return replace(self, groupings=tuple(replace(each, codes=own) for each, own in pairs))
+
+    @property
+    def codes(self) -> Array | None:
+        """By (row, grouping)."""
+        return np.column_stack([each.codes for each in self.groupings]) if self.groupings else None
 
     @property
     def order(self) -> Array:
-        """The rows by group, and then by time."""
-        return np.lexsort([each for each in (self.times, self.groups) if each is not None])
+        """The rows by the nested groups, and then by time."""
+        keys = [each.codes for each in self.groupings[: self.nested]]
+        return np.lexsort([each for each in (self.times, *keys[::-1]) if each is not None])
 
     def clusters(self) -> Array:
         """A label from zero for each row, such that rows with different labels are about independent:
         its group, or else one of √N stretches of time."""
-        if self.groups is not None:
-            alone = len(self.levels) + np.arange(len(self.groups))
-            return np.unique(np.where(self.groups == -1, alone, self.groups), return_inverse=True)[
-                1
-            ]
+        if (groups := self.groups) is not None:
+            alone = len(self.groupings[0].levels) + np.arange(len(groups))
+            return np.unique(np.where(groups == UNLABELLED, alone, groups), return_inverse=True)[1]
         assert self.times is not None
         return self.stretches(int(np.sqrt(len(self.times))))
 
@@ -69,24 +107,37 @@ class Structure:
         earlier = np.sort(self.times).searchsorted(self.times)
         return np.unique(earlier * count // len(earlier), return_inverse=True)[1]
 
-    def groups_in(self, table: Table) -> Array | None:
-        """Each new row's position among `levels`, if the table names the groups: −1 for a row with
-        no label, and from −2 down for each label that is new."""
-        if not self.group or (name := matching(self.group, table.names)) is None:
+    def codes_in(self, table: Table) -> Array | None:
+        """By (new row, grouping), if the table has the columns of any. A code below zero is no known group."""
+        found = [each.codes_in(table) for each in self.groupings]
+        if all(each is None for each in found):
             return None
-        codes, words = pd.factorize(_labels(Cells(table, name)))
-        known = np.array(positions(words, self.levels), int)
-        return np.append(np.where(known < 0, -2 - np.arange(len(words)), known), -1)[codes]
+        return np.column_stack(
+            [np.full(len(table), UNLABELLED) if each is None else each for each in found]
+        )
+
+    def times_in(self, table: Table) -> Array | None:
+        """Each new row's time or NaN, if the table has that column."""
+        if not self.time or (name := matching(self.time, table.names)) is None:
+            return None
+        cells = Cells(table, name)
+        return cells.days(self.convention) if self.dated else cells.numbers()
 
 
 @dataclass(frozen=True, eq=False)
 class Stated:
-    """The structure as the user gave it: columns by name, or in Python a value for each row."""
+    """The structure as the user gave it: columns by name, or in Python a value for each row.
+
+    groupings: the columns of each that the model's formula names.
+    single_rows: whether each row may be a group, because the likelihood has no noise of its own to fit.
+    """
 
     group: Any = None
     group_slopes: str | Sequence[str] | None = None
     time: Any = None
     time_model: str = "auto"
+    groupings: tuple[tuple[str, ...], ...] = ()
+    single_rows: bool = False
 
     def __post_init__(self) -> None:
         if self.time_model not in TIME_MODELS:
@@ -95,10 +146,10 @@ class Stated:
             raise InputError("Slopes can differ by group only with --group COL (group=).")
         if self.time_model != "auto" and self.time is None:
             raise InputError("A time model needs --time COL (time=).")
-        if self.time_model == "ar1" and self.slope_names:
+        if self.time_model == "ar1" and (self.slope_names or self.groupings):
             raise InputError(
                 "Under the time model ar1 the groups have no effects of their own. Leave out "
-                "--time-model (time_model=), or --group-slopes (group_slopes=)."
+                "--time-model (time_model=), or --group-slopes (group_slopes=) and any terms such as (1|site)."
             )
 
     @property
@@ -107,12 +158,15 @@ class Stated:
         return [] if given is None else [given] if isinstance(given, str) else list(map(str, given))
 
     def read(self, table: Table) -> "Read | None":
-        if self.group is None and self.time is None:
+        if self.group is None and self.time is None and not self.groupings:
             return None
-        in_order = isinstance(self.time, str) and self.time == ROW_ORDER not in table.names
         alike = isinstance(self.group, str) and self.group == SAME_INPUTS not in table.names
-        group = None if alike else _cells(self.group, table, "group")
-        time = _cells(np.arange(len(table)) if in_order else self.time, table, "time", in_order)
+        group, time = (
+            None if alike else _cells(self.group, table, "group"),
+            _cells(self.time, table, "time"),
+        )
+        named = dict.fromkeys(name for each in self.groupings for name in each)
+        columns = {name: own for name in named if (own := _cells(name, table, "group"))}
         if group and time and group.name == time.name:
             raise InputError(f"{group.name!r} cannot be both the group and the time.")
         if time and time.kind == "category":
@@ -122,80 +176,89 @@ class Stated:
                 f'(time="{ROW_ORDER}").'
             )
         times = None if time is None else time.days() if time.kind == "date" else time.numbers()
-        return Read(self, group, time, times)
+        return Read(self, group, columns, time, times)
 
 
 @dataclass(frozen=True, eq=False)
 class Read:
-    """The structure's columns, for all of a table's rows."""
+    """The structure's columns, for all of a table's rows. `named` are the formula's, as it spells them."""
 
     stated: Stated
     group: Cells | None
+    named: dict[str, Cells]
     time: Cells | None
     times: Array | None
 
     @property
+    def group_columns(self) -> list[Cells]:
+        return [*filter(None, [self.group]), *self.named.values()]
+
+    @property
     def missing(self) -> dict[str, Array]:
-        found = {self.group.name: self.group.words().isna().to_numpy()} if self.group else {}
+        found = {each.name: each.words().isna().to_numpy() for each in self.group_columns}
         if self.time and self.times is not None:
             found[self.time.name] = np.isnan(self.times)
         return found
 
     def structure(self, rows: Array, schema: Schema, inputs: Array) -> Structure:
-        found = Structure(time_model=self.stated.time_model)
-        if self.stated.group is not None:
-            if self.group:
-                name, typed = self.group.name, self.group.raw.dtype == "category"
-                labels, notes = unified(_labels(self.group).iloc[rows], name, as_written=typed)
-                self.group.notes += notes
-            else:
-                name = SAME_INPUTS
-                labels = pd.Series(np.unique(inputs, axis=0, return_inverse=True)[1].ravel())
-            groups, levels = pd.factorize(labels, sort=True)
-            _require_groups(name, groups)
-            slopes = _slopes(self.stated.slope_names, schema)
-            found = replace(
-                found, group=name, levels=tuple(map(str, levels)), groups=groups, slopes=slopes
-            )
+        found = Structure(
+            time_model=self.stated.time_model, slopes=_slopes(self.stated.slope_names, schema)
+        )
         if self.time and self.times is not None:
             dated = self.time.kind == "date"
-            found = replace(found, time=self.time.name, times=self.times[rows], dated=dated)
-        return found
+            found = replace(
+                found,
+                time=self.time.name,
+                times=self.times[rows],
+                dated=dated,
+                convention=self.time.convention * dated,
+            )
+        short = self._short_form(rows, inputs)
+        distinct = {frozenset(short.columns): short} if short else {}
+        labels = {name: training_labels(each, rows) for name, each in self.named.items()}
+        for names in self.stated.groupings:
+            own = Grouping.of({self.named[name].name: labels[name] for name in names})
+            distinct.setdefault(frozenset(own.columns), own)
+        if not distinct:
+            return found
+        for each in distinct.values():
+            each.require_groups(self.stated.single_rows)
+        nested, crossed = nested_first(list(distinct.values()), short if self.time else None)
+        if (count := sum(len(each.levels) for each in crossed)) > MAX_CROSSED_GROUPS:
+            raise InputError(
+                f"{count:,} groups of {listed(each.name for each in crossed)} cross those of "
+                f"{nested[-1].name}, and the limit is {MAX_CROSSED_GROUPS:,}."
+            )
+        groupings = (*nested, *crossed)
+        return replace(
+            found,
+            groupings=groupings,
+            nested=len(nested),
+            short_form=groupings.index(short) if short else None,
+        )
+
+    def _short_form(self, rows: Array, inputs: Array) -> Grouping | None:
+        if self.group:
+            return Grouping.of({self.group.name: training_labels(self.group, rows)})
+        if self.stated.group is None:
+            return None
+        return Grouping.of(
+            {SAME_INPUTS: pd.Series(np.unique(inputs, axis=0, return_inverse=True)[1].ravel())}
+        )
 
 
-def _cells(given: Any, table: Table, noun: str, in_order: bool = False) -> Cells | None:
+def _cells(given: Any, table: Table, noun: str) -> Cells | None:
+    if isinstance(given, str) and given == ROW_ORDER not in table.names:
+        return Cells(as_table(np.arange(len(table)), ROW_ORDER), ROW_ORDER)
     if given is None or isinstance(given, str):
         return None if given is None else Cells(table, table.find(given))
-    own = as_table(given, ROW_ORDER if in_order else noun)
+    own = as_table(given, noun)
     if own.frame.shape != (len(table), 1):
         raise InputError(
             f"{noun} must name one column, or have a value for each of the {len(table):,} rows."
         )
     table.require_same_index(own, noun)
     return Cells(own, own.names[0])
-
-
-def _labels(cells: Cells) -> pd.Series:
-    """A gap in a column of whole numbers makes pandas write 7 as 7.0."""
-    words = cells.words()
-    distinct = pd.Series(words.dropna().unique(), dtype=object)
-    plain = distinct.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
-    return words if plain.equals(distinct) else words.map(plain.set_axis(distinct))
-
-
-def _require_groups(name: str, groups: Array) -> None:
-    sizes = np.bincount(groups)
-    if len(sizes) < MIN_GROUPS:
-        raise InputError(
-            f"{name!r} has {counted(len(sizes), 'group')}, and the spread between groups needs at "
-            f"least {MIN_GROUPS}. Leave out --group (group=), and make it an input with --categories "
-            f"{name} (pandas's category dtype)."
-        )
-    if sizes.max() == 1:
-        raise InputError(
-            f"No two rows share a value of {name!r}, so there are no groups. Leave out --group "
-            "(group=), or name another column."
-        )
 
 
 def _slopes(names: Sequence[str], schema: Schema) -> tuple[int, ...]:

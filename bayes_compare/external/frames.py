@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
+from ..data.grouping import UNLABELLED
 from ..data.reading.dates import moment
 
 
@@ -16,13 +17,18 @@ def columns(train: Dataset, new: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
     """As in the user's table, with any column of groups or times. The groups of both sets of rows are the
     levels of one category, so that a model can have an effect for a group that it has no rows of."""
     x, at = _columns(train), _columns(new)
-    if (own := train.structure) and own.groups is not None and own.group not in x:
+    for n, own in enumerate(train.structure.groupings if train.structure else ()):
+        if own.name in x:
+            continue
         # New rows that name no group are of one that is new.
-        named = np.full(len(new), -1) if new.groups is None else new.groups
+        named = new.structure.groupings[n].codes if new.structure else np.full(len(new), UNLABELLED)
         labels = pd.Categorical(
-            [own.levels[n] if n >= 0 else f"new group {-n}" for n in (*own.groups, *named)]
+            [
+                own.levels[each] if each >= 0 else f"new group {-each}"
+                for each in (*own.codes, *named)
+            ]
         )
-        x[own.group], at[own.group] = labels[: len(x)], labels[len(x) :]
+        x[own.name], at[own.name] = labels[: len(x)], labels[len(x) :]
     return x, at
 
 

@@ -17,6 +17,8 @@ def require_scorable(method: External, data: Dataset, level: float, training_row
     try:
         if data.censoring is not None:
             raise InputError("It would take each censored value for a measurement. Leave it out.")
+        if data.trials is not None and np.ptp(data.trials):
+            raise InputError("It would not know how many trials each row has. Leave it out.")
         if estimators.is_estimator(method.estimator):
             estimators.require_level(method.estimator, level)
             estimators.calibration_rows(method.estimator, training_rows)

@@ -5,21 +5,20 @@ import numpy as np
 from ..arrays import Array, generator, spaced
 from ..data.dataset import Dataset
 from ..models.distribution import Distribution
-from ..models.log_prediction import LogPrediction
 from .predictor import Predictor
 
 _DRAWS, _PROBES = 4000, 150
 
 
 def band(prediction: Distribution, level: float, stretch: float = 1.0) -> dict[str, Array]:
-    """The pointwise band, with each side `stretch` times as far from the median; on the log scale if
-    the target was modelled on it."""
+    """The pointwise band, with each side `stretch` times as far from the median, on the scale that the
+    curve was fitted on."""
     curve = prediction.without_noise()
-    log = isinstance(curve, LogPrediction)
+
     ends = np.array(curve.interval(level))
     if stretch != 1:
-        middle = curve.quantile(0.5)
-        ends = middle * (ends / middle) ** stretch if log else middle + stretch * (ends - middle)
+        middle = curve.unbounded(curve.quantile(0.5))
+        ends = curve.bounded(middle + stretch * (curve.unbounded(ends) - middle))
     return {"function_lower": ends[0], "function_upper": ends[1]}
 
 
@@ -30,9 +29,7 @@ def simultaneous_stretch(predictor: Predictor, inputs: Array, level: float) -> f
     curve = predictor.prediction(probes).without_noise()
     values = [curve.quantile(0.5), *curve.interval(level)]
     values.append(predictor.draw(probes, _DRAWS, generator(0, "band")).function)
-    middle, lower, upper, draws = (
-        map(np.log, values) if isinstance(curve, LogPrediction) else values
-    )
+    middle, lower, upper, draws = map(curve.unbounded, values)
     # Where the curve is pinned, as at the origin of a power law, no draw can leave the band.
     widths = np.where(draws > middle, upper - middle, middle - lower)
     kept = np.minimum(upper - middle, middle - lower) > 1e-9 * np.nanmax(upper - lower)
@@ -44,7 +41,7 @@ def simultaneous_stretch(predictor: Predictor, inputs: Array, level: float) -> f
 
 def _over_range(data: Dataset) -> Array:
     """Training rows, and the same with each numeric input spread evenly over its range."""
-    rows = data.inputs[np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), _PROBES)]]
+    rows = data.inputs[data.along_first_input(_PROBES)]
     spread, rng = np.resize(rows, (_PROBES, rows.shape[1])), generator(0, "band")
     for column, place in zip(data.schema.columns, data.schema.places, strict=True):
         if not column.levels:

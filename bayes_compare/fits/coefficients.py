@@ -40,7 +40,12 @@ def with_terms(fit: Fitted) -> Fitted:
 def is_shrunk(fit: Fitted) -> bool:
     """Whether a prior or a penalty that the weights share pulls them noticeably towards zero."""
     model, diagnostics = fit.parts[0].model, fit.diagnostics
-    if model.prior.flat_weights or not model.weight_prior.groups or diagnostics.get("penalty") == 0:
+    if (
+        model.prior.flat_weights
+        or model.mean.stated
+        or not model.weight_prior.groups
+        or diagnostics.get("penalty") == 0
+    ):
         return False
     by_evidence = fit.ranked[0].effective_parameters if fit.ranked else 0.0
     return model.mean.size - diagnostics.get("effective_parameters", by_evidence) > _UNDETERMINED
@@ -101,8 +106,14 @@ def _summary_of_terms(fit: Fitted, level: float) -> Array:
     curve = fit.parts[0].model.mean
     terms = _projected(fit, matrix).rescaled(shift, fit.data.scaling.target_scale)
     estimate, sd, *ends = summary(terms, level, median=not curve.linear)
-    estimate, lower, upper = curve.within_bounds(np.array([estimate, *ends]))
-    return np.array([estimate, sd, lower, upper])
+    return _shown(fit, sd, curve.within_bounds(np.array([estimate, *ends])))
+
+
+def _shown(fit: Fitted, sd: Array, values: Array) -> Array:
+    """(4, terms) as the user sees them, given the estimates and the intervals' ends as they were fitted."""
+    curve = fit.parts[0].model.mean
+    estimate, lower, upper = curve.shown(values)[0]
+    return np.array([estimate, sd * curve.shown(values[0])[1], lower, upper])
 
 
 def _least_squares(fit: Fitted) -> LeastSquares:
@@ -119,7 +130,7 @@ def _by_least_squares(fit: Fitted, level: float) -> Array:
     estimate, error, reach = _least_squares(fit).project(
         matrix * fit.data.scaling.target_scale, level
     )
-    return np.array([estimate + shift, error, estimate + shift - reach, estimate + shift + reach])
+    return _shown(fit, error, estimate + shift + np.outer([0, -1, 1], reach))
 
 
 def summary(found: Prediction, level: float, median: bool = False) -> tuple[Array, ...]:

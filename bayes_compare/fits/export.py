@@ -1,15 +1,16 @@
 """Draws laid out as the DataTree that ArviZ reads."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from ..arrays import Array, generator, spaced
+from ..data.particulars import TYPICAL
 from ..models.log_prediction import bounded_exp
 from .coefficients import estimable_terms
 from .fitted import Fitted
-from .predictor import on_log_scale
 from .transformed import predictor_of
 
 MAX_EXPORTED_ROWS = 2000
@@ -47,13 +48,21 @@ def datatree(
     x, target_sd = predictor_of(fit).modelled_rows(inputs, target_sd)
     target_sd = target_sd if observed is None else observed.modelled.target_sd
     drawn = predictor.draw(x, total, rng, bool(sample_stats), target_sd)
-    if model.likelihood.normal or model.likelihood.counts:
+    own = TYPICAL if observed is None else observed.particulars.unrelated
+    if own.weights is not None:
+        drawn = replace(drawn, noise_sd=drawn.noise_sd / np.sqrt(own.weights), constant_noise=False)
+    if model.likelihood.normal or model.likelihood.own_scatter:
         noise = np.hypot(drawn.noise_sd, drawn.group_sd) * rng.standard_normal(drawn.noise_sd.shape)
     else:
-        noise = predictor.evaluate(x, lambda p, _: {"": p.noise_draws(total, rng).T})[""].T  # type: ignore[union-attr]
+        noise = predictor.evaluate(x, lambda p, _: {"": p.noise_draws(total, rng).T}, None, own)[
+            ""
+        ].T  # type: ignore[union-attr]
     draws, new_targets = predictor_of(fit).in_own_units(drawn), drawn.function + noise
-    new_targets = bounded_exp(new_targets) if on_log_scale(fit) else new_targets
-    new_targets = model.likelihood.scatter(new_targets, drawn.shape, rng)
+    likelihood = model.likelihood if observed is None else model.likelihood.at(observed)
+    means = (
+        bounded_exp(new_targets) if fit.data.log_target else likelihood.link.inverse(new_targets)
+    )
+    new_targets = likelihood.scatter(means, drawn.shape, rng)
     labels = {
         "chain": np.arange(shape[0]),
         "draw": np.arange(shape[1]),

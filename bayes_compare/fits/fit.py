@@ -23,6 +23,7 @@ from . import quantities
 from .coefficients import coefficient_table
 from .export import datatree
 from .fitted import Fitted, Part, Ranked
+from .group_values import group_table
 from .inversion import invert
 from .observed import log_likelihood
 from .posterior import Posterior
@@ -92,7 +93,14 @@ class Fit(Fitted):
         return replace(self, diagnostics={**self.diagnostics, **diagnostics})
 
     def predict(
-        self, x: Any, level: float = 0.95, *, target_sd: Any = None, simultaneous: bool = False
+        self,
+        x: Any,
+        level: float = 0.95,
+        *,
+        target_sd: Any = None,
+        trials: Any = None,
+        weights: Any = None,
+        simultaneous: bool = False,
     ) -> xr.Dataset:
         """By `row`: mean, function_sd, noise_sd and total_sd; the interval for a new target, from
         lower to upper; and the band for the curve, from function_lower to function_upper.
@@ -103,25 +111,39 @@ class Fit(Fitted):
 
         A fit with groups also gives group_sd, the spread between groups, as a third part of total_sd.
         If `x` has the group's column, a row of a known group gets that group's curve, and no such spread.
+        If it has the time's column, a row after the end of its series is forecast from the last residuals.
 
         target_sd: for a fit that was given them, the new rows' own errors. By default, the root mean
             square of the training rows'.
+        trials, weights: likewise, unless `x` has their column. By default a row is one trial, so that the
+            mean is a probability, and has a typical weight.
         simultaneous: widen the band to hold the whole curve at once, over the training range and `x`.
         """
-        new = NewRows.read(as_table(x), self.data, target_sd)
+        new = NewRows.read(as_table(x), self.data, target_sd, trials=trials, weights=weights)
         warn_of(new.notes)
         found = predicted_rows(self, new, level, simultaneous)
         if count := int(np.sum(found.note.values == BELOW_ZERO)):
             warn_of([f"In {counted(count, 'row')}, {BELOW_ZERO}."])
         return found
 
-    def log_density(self, x: Any, y: Any, *, target_sd: Any = None) -> Array:
+    def log_density(
+        self,
+        x: Any,
+        y: Any = None,
+        *,
+        target_sd: Any = None,
+        trials: Any = None,
+        weights: Any = None,
+    ) -> Array:
         """ln p(y | x) for each row, or NaN for a row that cannot be scored. For a count or a censored
-        value it is the logarithm of a probability."""
-        table, (target,) = paired(x, y, 1)
-        new = scored_rows(table, target, self.data, target_sd)
+        value it is the logarithm of a probability. Without `y`, the table `x` has the target too."""
+        table, (target,) = (as_table(x), [None]) if y is None else paired(x, y, 1)
+        new = scored_rows(table, target, self.data, target_sd, trials=trials, weights=weights)
         found = predictor_of(self).evaluate(
-            new.inputs, lambda p, at: {"": log_likelihood(p, new, at)}, new.target_sd, new.groups
+            new.inputs,
+            lambda p, at: {"": log_likelihood(p, new, at)},
+            new.target_sd,
+            new.particulars,
         )
         densities = np.full(new.table_rows, np.nan)
         densities[new.rows] = found[""]
@@ -143,7 +165,7 @@ class Fit(Fitted):
         """
         predictor, inputs = predictor_of(self), self.data.inputs
         covariance = predictor.covariance(complete_inputs(x, self.data), inputs)
-        return covariance / predictor.moments(inputs, self.data.target_sd)["noise_sd"] ** 2
+        return covariance / predictor.moments_like(self.data)["noise_sd"] ** 2
 
     def suggest(
         self,
@@ -187,10 +209,17 @@ class Fit(Fitted):
 
     def variance_components(self, level: float = 0.95) -> pd.DataFrame:
         """estimate (the median), lower and upper of the noise sd, of the sds and correlations of the
-        groups' effects, of a series' correlation over its median gap, and of a negative binomial's
-        size. On a log scale, and for counts, the sds are those of the logarithm."""
+        groups' effects, of a series' correlation over its median gap, of stated noise terms, and of a
+        likelihood's size or shape. On a log scale or under a link, the sds are on that scale."""
         require_fraction("level", level)
         return component_table(self, level)
+
+    def by_group(self, level: float = 0.95) -> pd.DataFrame:
+        """estimate, sd, lower and upper of each group's own intercept, slope or parameter, by grouping, term
+        and group. Where the model has no such coefficient for the population, the row is the group's
+        difference from it, and `own` is false."""
+        require_fraction("level", level)
+        return group_table(self, level)
 
     def derive(self, expression: str | Sequence[str], level: float = 0.95) -> pd.DataFrame:
         """estimate, sd, lower, upper and a note, for an expression such as `log(2)/k` in the names

@@ -87,7 +87,7 @@ class Fitted:
 
     @property
     def likelihood(self) -> str:
-        """`gaussian`, `student`, `mixture`, `poisson` or `negative-binomial`."""
+        """Its name, such as `gaussian` or `binomial`."""
         return self.parts[0].model.likelihood.name
 
     @property

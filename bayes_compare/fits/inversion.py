@@ -15,7 +15,7 @@ import pandas as pd
 
 from ..arrays import Array, spaced
 from ..errors import InputError, require_count
-from ..models.distribution import Distribution
+from ..models.distribution import CurveDistribution, Distribution
 from ..models.log_prediction import LogPrediction
 from .fitted import Fitted
 from .quantities import COLUMNS
@@ -49,11 +49,14 @@ def invert(
         )
     if fit.data.log_target and (values <= 0).any():
         raise InputError(f"On a log scale a response must be above zero, not {values.min():g}.")
-    if fit.parts[0].model.likelihood.counts and 1 < replicates < np.inf:
+    likelihood = fit.parts[0].model.likelihood
+    if likelihood.own_scatter and 1 < replicates < np.inf:
         raise InputError(
-            "The mean of several counts is no count. Read each back alone, or give inf as the replicates "
-            "for the input at which the curve itself has this value."
+            f"The mean of several {'counts is no count' if likelihood.discrete else 'values has another shape'}. Read each "
+            "back alone, or give inf as the replicates for the input at which the curve itself has this value."
         )
+    # A single trial has no interval to invert, so a proportion is one of the curve.
+    replicates = np.inf if likelihood.coarse else replicates
     known = fit.data.modelled.target_sd
     if target_sd is not None and known is None:
         raise InputError("target_sd applies only to a fit that was given one.")
@@ -91,9 +94,9 @@ class _Search:
     target_sd: float | None
     level: float
 
-    def at(self, values: Array) -> Distribution:
+    def at(self, values: Array) -> Distribution | CurveDistribution:
         """The distribution of the mean of the replicates."""
-        if self.fit.parts[0].model.likelihood.counts:
+        if self.fit.parts[0].model.likelihood.own_scatter:
             counts = predictor_of(self.fit).prediction(self.along.rows(values))
             return counts if self.replicates == 1 else counts.without_noise()
         known = None if self.target_sd is None else np.full(len(values), self.target_sd)
@@ -132,7 +135,7 @@ class _Search:
         return grid[start : stop + 1]
 
     @cached_property
-    def on_grid(self) -> Distribution:
+    def on_grid(self) -> Distribution | CurveDistribution:
         return self.at(self.grid)
 
     def solutions(self, y: float) -> Iterator[tuple[float, float, float, float, str]]:
@@ -212,7 +215,7 @@ class _Search:
         return ends[0]
 
     def _refined(
-        self, holds: Callable[[Distribution], Array], start: float, end: float
+        self, holds: Callable[[Distribution | CurveDistribution], Array], start: float, end: float
     ) -> tuple[float, float]:
         """A narrow bracket of the first place between the two at which `holds` stops being true."""
         for _ in range(_ROUNDS):

@@ -68,8 +68,8 @@ def _noise_variances(fit: Fitted) -> tuple[Array, float]:
     data, model, predictor = fit.data, fit.parts[0].model, predictor_of(fit)
     if model.likelihood.conjugate and fit.noise == "constant":
         return np.full(len(data), 1 / (model.level_prior.fixed or 1.0)), 0.0
-    variances = predictor.moments(data.inputs, data.target_sd)["noise_sd"] ** 2
-    known = predictor.known_variance(data.inputs, data.target_sd)
+    variances = predictor.moments_like(data)["noise_sd"] ** 2
+    known = predictor.known_variance(data.inputs, data.target_sd, data.input_ratios)
     return variances / data.scaling.target_scale**2, float(np.mean(known / variances))
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..data.dataset import Dataset
-from ..models.count_prediction import CountPrediction
 from ..models.distribution import Distribution
+from ..models.whole_numbers import WholeNumbers
 
 
 def probability_span(
@@ -15,7 +15,7 @@ def probability_span(
     They differ for a count and for a censored value."""
     y = rows.target[at]
     upper = prediction.cdf(y)
-    if isinstance(prediction, CountPrediction):
+    if isinstance(prediction, WholeNumbers):
         return prediction.cdf(y - 1), upper
     if rows.censoring is None:
         return upper, upper

@@ -153,12 +153,12 @@ def draw_rows(axes: Axes, along: Slice) -> None:
     sides = np.zeros(len(shown)) if data.censoring is None else data.censoring[shown]
     for side in np.unique(sides):
         at, marker = sides == side, "v.^"[int(side) + 1]
-        axes.plot(values[at], data.target[shown][at], marker, color=INK, ms=5, alpha=0.7, mew=0)
+        axes.plot(values[at], data.per_trial[shown][at], marker, color=INK, ms=5, alpha=0.7, mew=0)
 
 
 def limits(along: Slice) -> tuple[float, float]:
     """Shared by all methods. A band that explodes beyond the data runs off the panel."""
-    target = along.data.target
+    target = along.data.per_trial
     low, high, span = target.min(), target.max(), np.ptp(target)
     lowest = min(curve["lower"].min() for curve in along.curves.values())
     highest = max(curve["upper"].max() for curve in along.curves.values())

@@ -177,7 +177,7 @@ class Posterior:
         """By (component, row): the variance of a new group's curve about the population's."""
         if model.dependence is None or self.dependence is None:
             return np.zeros((len(self.weights), 1))
-        return model.dependence.group_variances(self.dependence, x)
+        return model.dependence.group_variances(self.dependence, model.mean, self.weights, x)
 
     def moments(self, curve: Curve, x: Array) -> tuple[Array, Array]:
         """The function's mean and variance at scaled inputs."""

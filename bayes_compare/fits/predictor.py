@@ -7,14 +7,19 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..arrays import Array, blocks
+from ..data.dataset import Dataset
+from ..data.particulars import TYPICAL, Particulars
 from ..models.distribution import Distribution
 from ..models.linalg import low_rank_factor
 from ..models.prediction import Prediction, systematic
 from .fitted import Fitted
-from .groups import in_known_groups
+from .related_rows import after_last_row, in_known_groups, related_prediction
 
 # Some of the rows that were asked for.
 Rows = Array | slice
+
+# Such rows are predicted by few components, and each block costs a pass over the fit's own rows.
+_RELATED_WIDTH = 256
 
 _Fit = TypeVar("_Fit", bound=Fitted)
 
@@ -55,21 +60,27 @@ class Predictor:
         inputs: Array,
         measure: Callable[[Distribution, Rows], Mapping[str, Array]],
         target_sd: Array | None = None,
-        groups: Array | None = None,
+        particulars: Particulars = TYPICAL,
     ) -> dict[str, Array]:
-        """Measure the prediction a block of rows at a time, and join the results. A row in one of the
-        `groups` that the fit has seen gets that group's own curve."""
+        """Measure the prediction a block of rows at a time, and join the results. A row of a group that the
+        fit has seen gets that group's own curve, and one after the end of a series gets a forecast."""
         width = sum(part.posterior.width(part.model) for part in self.parts)
-        pieces: list[tuple[Rows, Array | None]] = [(at, None) for at in blocks(len(inputs), width)]
+        unrelated = particulars.unrelated
+        pieces: list[tuple[Rows, Particulars]] = [
+            (at, unrelated) for at in blocks(len(inputs), width)
+        ]
         order: Rows = slice(None)
-        if groups is not None and (known := self.known_groups(groups)).any():
-            own, others = np.flatnonzero(known), np.flatnonzero(~known)
-            pieces = [(own[at], groups[own[at]]) for at in blocks(len(own), width)]
-            pieces += [(others[at], None) for at in blocks(len(others), width) if len(others)]
+        if np.any(related := self.in_known_groups(particulars) | self.forecasts(particulars)):
+            own, others = np.flatnonzero(related), np.flatnonzero(np.logical_not(related))
+            pieces = [(own[at], particulars) for at in blocks(len(own), min(width, _RELATED_WIDTH))]
+            pieces += [(others[at], unrelated) for at in blocks(len(others), width) if len(others)]
             order = np.argsort(np.append(own, others))
         results = [
             measure(
-                self.prediction(inputs[at], None if target_sd is None else target_sd[at], of), at
+                self.prediction(
+                    inputs[at], None if target_sd is None else target_sd[at], of.subset(at)
+                ),
+                at,
             )
             for at, of in pieces
         ]
@@ -77,37 +88,48 @@ class Predictor:
             name: np.concatenate([each[name] for each in results])[order] for name in results[0]
         }
 
-    def known_groups(self, groups: Array | None) -> Array:
-        """Whether each of these groups has effects that the fit has learned."""
-        if groups is None or self.data.groups is None or not self.parts[0].model.grouped:
-            return np.zeros(0, bool)
-        return np.isin(groups, self.data.groups)
+    def in_known_groups(self, particulars: Particulars) -> Array | bool:
+        """Whether each row is of a group whose effects the fit has learned."""
+        return in_known_groups(self.parts[0].model, self.data, particulars)
+
+    def forecasts(self, particulars: Particulars) -> Array | bool:
+        """Whether each row's prediction uses the last residuals of its series. Conformal intervals were not
+        calibrated for that."""
+        return self.fit.conformity is None and after_last_row(
+            self.parts[0].model, self.data, particulars
+        )
 
     def prediction(
-        self, inputs: Array, target_sd: Array | None = None, groups: Array | None = None
+        self, inputs: Array, target_sd: Array | None = None, particulars: Particulars = TYPICAL
     ) -> Distribution:
-        """At all the rows at once, in new groups or in known `groups`. For many rows, use `evaluate`."""
-        return self.modelled_prediction(inputs, target_sd, groups)
+        """At all the rows at once. Give groups or times only if they relate every row to the fit's own. For
+        many rows, or any others, use `evaluate`."""
+        return self.modelled_prediction(inputs, target_sd, particulars)
 
     def modelled_prediction(
-        self, inputs: Array, target_sd: Array | None = None, groups: Array | None = None
+        self, inputs: Array, target_sd: Array | None = None, particulars: Particulars = TYPICAL
     ) -> Prediction:
         """The same, on the scale that the target was modelled on."""
         scaling = self.data.scaling
-        x = scaling.inputs(inputs)
+        x, related = (
+            scaling.inputs(inputs),
+            particulars.groups is not None or particulars.times is not None,
+        )
         found = Prediction.mixed(
             [part.share for part in self.parts],
             [
-                part.posterior.predict(part.model, x)
-                if groups is None
-                else in_known_groups(part, self.data, x, groups)
+                related_prediction(part, self.data, x, particulars)
+                if related
+                else part.posterior.predict(part.model, x)
                 for part in self.parts
             ],
         ).rescaled(scaling.target_shift, scaling.target_scale)
-        if np.any(known := self.known_variance(inputs, target_sd)):
+        if particulars.weights is not None:
+            found = found.with_noise_scaled(1 / particulars.weights)
+        if np.any(known := self.known_variance(inputs, target_sd, particulars.input_ratios)):
             found = replace(found, noise_variances=found.noise_variances + known)
         # Conformal errors are those of groups that were left out, and say nothing of a known one.
-        return replace(found, conformity=self.fit.conformity if groups is None else None)
+        return replace(found, conformity=None if related else self.fit.conformity)
 
     def modelled_rows(self, inputs: Array, target_sd: Array | None) -> tuple[Array, Array | None]:
         """New rows and their known errors, on the scales that were modelled."""
@@ -117,9 +139,17 @@ class Predictor:
         """From draws on the scale that the target was modelled on."""
         return draws
 
-    def moments(self, inputs: Array, target_sd: Array | None = None) -> dict[str, Array]:
+    def moments(
+        self, inputs: Array, target_sd: Array | None = None, particulars: Particulars = TYPICAL
+    ) -> dict[str, Array]:
         """The mean and the three standard deviations at each row."""
-        return self.evaluate(inputs, lambda prediction, _: describe(prediction), target_sd)
+        return self.evaluate(
+            inputs, lambda prediction, _: describe(prediction), target_sd, particulars
+        )
+
+    def moments_like(self, rows: Dataset) -> dict[str, Array]:
+        """The same at new rows that are like these, but of new groups and series."""
+        return self.moments(rows.inputs, rows.target_sd, rows.particulars.unrelated)
 
     def draw(
         self,
@@ -158,7 +188,14 @@ class Predictor:
         noise_sd, function = np.sqrt(noise_sd**2 + known), function + scaling.target_shift
         parts = np.repeat(np.arange(len(counts)), counts)[order]
         group_sd = np.sqrt(np.concatenate(between)[order]) * scaling.target_scale
-        own = (terms + shift, weights, alphas, parts, group_sd, np.concatenate(shapes)[order, None])
+        own = (
+            first.model.mean.shown(terms + shift)[0],
+            weights,
+            alphas,
+            parts,
+            group_sd,
+            np.concatenate(shapes)[order, None],
+        )
         return Draws(function, noise_sd, constant, names, *own)
 
     def covariance(self, inputs: Array, other: Array) -> Array:
@@ -209,7 +246,9 @@ class Predictor:
             self.parts[0].model.mean.coefficient_offsets(len(names), scaling.target_shift),
         )
 
-    def known_variance(self, inputs: Array, target_sd: Array | None) -> Array | float:
+    def known_variance(
+        self, inputs: Array, target_sd: Array | None, input_ratios: Array | None = None
+    ) -> Array | float:
         """What known errors add to the noise variance: one number, unless it differs by row."""
         data, scale = self.data, self.data.scaling.target_scale
         if not self.parts[0].model.likelihood.known_errors:
@@ -223,14 +262,22 @@ class Predictor:
             model = part.model
             members = part.posterior.weights[systematic(part.posterior.shares, 20)]
             total += part.share * model.likelihood.known_variance(
-                model.mean, members, x, own / scale**2
+                model.mean, members, x, own / scale**2, input_ratios
             )
         return total * scale**2
 
 
 def on_log_scale(fit: Fitted) -> bool:
     """Whether the curve that was fitted is the logarithm of the one that users see."""
-    return fit.data.log_target or fit.parts[0].model.likelihood.counts
+    return fit.data.log_target or fit.parts[0].model.likelihood.link.name == "log"
+
+
+def fitted_scale(fit: Fitted) -> str:
+    """What the curve that was fitted is of, in words; or nothing if that is the target itself."""
+    link, target = fit.parts[0].model.likelihood.link, fit.data.schema.target
+    if fit.data.log_target:
+        return f"the natural logarithm of {target}"
+    return link.scale.format(target) if link.name else ""
 
 
 def modelled(fit: _Fit) -> _Fit:

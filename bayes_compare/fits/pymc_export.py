@@ -26,7 +26,7 @@ def pymc_model(fit: Fitted) -> pm.Model:
     # A network's members may lie in different modes, so their mean is no network that fits.
     weights = posterior.weights[0] if model.multimodal else posterior.shares @ posterior.weights
     near = Point(weights, posterior.shares @ posterior.noise_weights, np.empty(0), np.empty(0))
-    known = predictor_of(fit).known_variance(data.inputs, data.target_sd)
+    known = predictor_of(fit).known_variance(data.inputs, data.target_sd, data.input_ratios)
     known = known / data.scaling.target_scale**2
     with isolated_model() as built:
         free = replace(model, mean=model.mean.freed())

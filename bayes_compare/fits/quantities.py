@@ -19,7 +19,7 @@ from ..models.formulas.syntax import Name, parse, quoted
 from ..models.prediction import Prediction
 from .coefficients import estimable_terms, summary, with_terms, without_shrinkage
 from .fitted import Fitted, Part
-from .predictor import on_log_scale
+from .predictor import fitted_scale
 from .quadrature import quadrature_rule
 from .rows import NOT_FINITE
 from .transect import Transect, numeric_input
@@ -55,12 +55,15 @@ def _derived(fit: Fitted, text: str, level: float) -> tuple[float, float, float,
 
     program, rows = Program(expression, expression.names), list(places.values())
 
+    shown = fit.parts[0].model.mean.shown
+
     def value(weights: Array) -> Array:
-        return program.value(np, list((offsets[rows] + weights @ matrix[rows].T).T))
+        return program.value(np, list(shown(offsets + weights @ matrix.T)[0][:, rows].T))
 
     def gradient(weights: Array) -> Array:
-        partials = program.derivatives(np, list(offsets[rows] + matrix[rows] @ weights))[1]
-        return limited(np, np.array([partials])) @ matrix[rows]
+        values, slopes = shown(offsets + matrix @ weights)
+        partials = program.derivatives(np, list(values[rows]))[1]
+        return limited(np, np.array([partials])) @ (matrix.T * slopes).T[rows]
 
     found, notes = [], []
     for part in fit.parts:
@@ -172,7 +175,7 @@ def _combination(fit: Fitted, inputs: Array, matrix: Array, level: float) -> tup
                 fit, inputs[used], matrix[~undefined][:, used], level
             )
         return tuple(found)
-    if on_log_scale(fit):
+    if fitted_scale(fit):
         count = int(np.clip(10 * BLOCK_CELLS // len(inputs), _DRAWS // 10, _DRAWS))
         draws = (
             predictor_of(fit).draw(inputs, count, generator(0, "combination")).function @ matrix.T

@@ -31,4 +31,5 @@ def _shuffled(fit: Fitted, quantity: str) -> Array:
         for column in range(len(schema.columns))
     )
     after = [predictor.moments(each)[quantity] for each in tables]
-    return np.array(np.broadcast_arrays(predictor.moments(inputs)[quantity], after))
+    before = predictor.moments(inputs)[quantity]
+    return np.array(np.broadcast_arrays(before, np.reshape(after, (-1, len(inputs)))))

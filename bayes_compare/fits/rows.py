@@ -1,5 +1,7 @@
 """The table of predictions that users get for new rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 
@@ -15,6 +17,7 @@ from .transformed import predictor_of
 # Notes on a row.
 NOT_FINITE = "the equation is not finite here"
 
+FORECAST = "a forecast from the last residuals, which the band for the curve does not use"
 BELOW_ZERO = "the interval goes below zero, and no training target does"
 
 
@@ -24,7 +27,7 @@ def predicted_rows(
     """What `Fit.predict` returns."""
     require_fraction("level", level)
     predictor = predictor_of(fit)
-    if simultaneous and predictor.known_groups(new.groups).any():
+    if simultaneous and np.any(predictor.in_known_groups(new.particulars)):
         raise InputError(
             "A simultaneous band is for the curve of all groups together. Leave the column "
             f"{fit.data.structure and fit.data.structure.group} out of the new rows."
@@ -34,9 +37,16 @@ def predicted_rows(
     def measure(prediction: Distribution, _: Rows) -> dict[str, Array]:
         return describe(prediction, level) | band(prediction, level, stretch)
 
-    found = predictor.evaluate(new.inputs, measure, new.target_sd, new.groups)
-    columns = {name: new.spread(each) for name, each in found.items()}
+    found = predictor.evaluate(new.inputs, measure, new.target_sd, new.particulars)
     remarks = new.remarks.copy()
+    if np.any(ahead := predictor.forecasts(new.particulars)):
+        untimed = replace(new.particulars, times=None)
+        found |= predictor.evaluate(
+            new.inputs, lambda each, _: band(each, level, stretch), new.target_sd, untimed
+        )
+        rows = np.flatnonzero(new.usable)[ahead]
+        remarks[rows] = [f"{each}; {FORECAST}".removeprefix("; ") for each in remarks[rows]]
+    columns = {name: new.spread(each) for name, each in found.items()}
     remarks[new.usable & np.isnan(columns["mean"])] = NOT_FINITE
     if fit.data.target.min() > 0:
         remarks[(remarks == "") & (columns["lower"] < 0)] = BELOW_ZERO

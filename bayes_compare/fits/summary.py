@@ -36,7 +36,7 @@ def summary(fit: Fitted, level: float) -> Summary:
     schema, sds = fit.data.schema, typical_sds(fit)
     total, inputs = sds.pop("total_sd"), [each.description for each in schema.columns]
     lines = [
-        f"{schema.target} from {listed(inputs) if len(inputs) < 9 else f'{len(inputs)} inputs'}, by "
+        f"{schema.target} from {listed(inputs) if 0 < len(inputs) < 9 else f'{len(inputs)} inputs'}, by "
         f"{fit.method} on {len(fit.data):,} rows.",
         f"Model: {fit.model}. Likelihood: {fit.likelihood}. Noise: {fit.noise}."
         + " The target is on a log scale." * fit.data.log_target,

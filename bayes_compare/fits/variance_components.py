@@ -8,7 +8,10 @@ import pandas as pd
 from ..arrays import Array
 from ..data.dataset import Dataset
 from ..errors import InputError
-from ..models.dependence import Dependence
+from ..models.curves.base import Curve
+from ..models.noise import POWER
+from ..models.shared.dependence import Dependence
+from ..models.shared.group_effects import GroupEffects
 from .fitted import Fitted, Part
 
 SERIAL_CORRELATION = "serial correlation"
@@ -16,16 +19,19 @@ SERIAL_CORRELATION = "serial correlation"
 
 def has_components(fit: Fitted) -> bool:
     model = fit.parts[0].model
-    overdispersed = model.likelihood.counts and model.likelihood.shape_parameter
-    return bool(overdispersed or (model.dependence and model.dependence.size))
+    dispersed = model.likelihood.own_scatter and model.likelihood.shape_parameter
+    extra = fit.data.target_sd is not None and model.constant_noise and not fit.data.schema.columns
+    return bool(
+        dispersed or extra or model.noise.stated or (model.dependence and model.dependence.size)
+    )
 
 
 def component_table(fit: Fitted, level: float) -> pd.DataFrame:
     """What `Fit.variance_components` returns."""
     if not has_components(fit):
         raise InputError(
-            "Only a fit with group=, time= or the negative-binomial likelihood has variance components. "
-            "For the noise sd, see `predict`."
+            "Only a fit with groups, a series, stated noise terms, or the negative-binomial or gamma "
+            "likelihood has variance components. For the noise sd, see `predict`."
         )
     draws = pd.concat([pd.DataFrame(_components(part, fit.data.modelled)) for part in fit.parts])
     mass = np.concatenate([part.share * part.posterior.shares for part in fit.parts])
@@ -38,32 +44,70 @@ def component_table(fit: Fitted, level: float) -> pd.DataFrame:
 
 def _components(part: Part, data: Dataset) -> dict[str, Array]:
     model, posterior, scale = part.model, part.posterior, data.scaling.target_scale
-    dependence, values, found = model.dependence, posterior.dependence, {}
-    assert dependence is not None
+    dependence, values, found = model.dependence or Dependence(), posterior.dependence, {}
     if model.constant_noise and model.has_noise:
         log_precision = model.noise.values(posterior.noise_weights, data.x[:1])[:, 0]
-        found[model.likelihood.scale_name] = scale * np.exp(-log_precision / 2)
+        name = (
+            "extra sd"
+            if data.target_sd is not None and not dependence.size
+            else model.likelihood.scale_name
+        )
+        found[name] = scale * np.exp(-log_precision / 2)
+    if model.noise.stated:
+        found |= _of_noise_terms(model.noise, posterior.noise_weights, data)
     if posterior.shape is not None and (parameter := model.likelihood.shape_parameter):
         found[parameter.name.replace("_", " ")] = posterior.shape
-    if values is not None and dependence.grouped:
-        found |= _between_groups(dependence, values, data)
-    if values is not None and dependence.serial:
+    if values is None:
+        return found
+    several = len({each.grouping for each in dependence.terms}) > 1
+    for term, root in zip(dependence.terms, dependence.roots(values), strict=True):
+        assert data.structure is not None
+        names, change = effects_in_units(term, model.mean, data)
+        found |= _between_groups(
+            data.structure.groupings[term.grouping].name if several else "group",
+            names,
+            change @ root,
+        )
+    if dependence.serial:
         found[SERIAL_CORRELATION] = np.exp(dependence.log_correlation(values))
-        if dependence.nugget:
+        if dependence.serial.nugget:
             found["white share"] = np.asarray(dependence.white_share(values))
     return found
 
 
-def _between_groups(dependence: Dependence, values: Array, data: Dataset) -> dict[str, Array]:
-    """The intercept is where the inputs are zero, and each slope is for one of its input's units."""
-    scaling, slopes = data.scaling, list(dependence.slopes)
-    change = np.diag(np.append(1.0, 1 / scaling.input_scale[slopes]))
-    change[0, 1:] = -(scaling.input_shift / scaling.input_scale)[slopes]
-    roots = scaling.target_scale * change @ dependence.group_root(values)
+def effects_in_units(term: GroupEffects, curve: Curve, data: Dataset) -> tuple[list[str], Array]:
+    """The names of a term's effects, and the matrix that takes them to the user's units. An intercept is then
+    where the inputs are zero, and each slope is for one of its input's units."""
+    found = term.design.coefficients(
+        data.schema.names, data.scaling.input_shift, data.scaling.input_scale
+    )
+    assert found is not None
+    if not term.parameter:
+        return found[0], data.scaling.target_scale * found[1]
+    names = [
+        term.parameter if each == "intercept" else f"{term.parameter}:{each}" for each in found[0]
+    ]
+    return names, curve.equation.shift_unit(term.parameter) * found[1]
+
+
+def _between_groups(grouping: str, names: list[str], roots: Array) -> dict[str, Array]:
     sds = np.linalg.norm(roots, axis=2)
-    names = ["intercept", *(data.schema.names[n] for n in slopes)]
-    found = {f"group sd[{name}]": sd for name, sd in zip(names, sds.T, strict=True)}
+    found = {f"{grouping} sd[{name}]": sd for name, sd in zip(names, sds.T, strict=True)}
     for i, j in combinations(range(len(names)), 2):
         product = (roots[:, i] * roots[:, j]).sum(axis=1)
-        found[f"group correlation[{names[i]}, {names[j]}]"] = product / sds[:, i] / sds[:, j]
+        found[f"{grouping} correlation[{names[i]}, {names[j]}]"] = product / sds[:, i] / sds[:, j]
     return found
+
+
+def _of_noise_terms(curve: Curve, weights: Array, data: Dataset) -> dict[str, Array]:
+    """The power of the mean, or the factor by which one unit of each term multiplies the noise sd."""
+    found = curve.coefficients(
+        data.schema.names, data.scaling.input_shift, data.scaling.input_scale
+    )
+    assert found is not None
+    (_, *names), logs = found[0], -(weights @ found[1].T)[:, 1:] / 2
+    if names == [POWER]:
+        return {"noise power": logs[:, 0]}
+    return {
+        f"noise sd ratio[{name}]": np.exp(each) for name, each in zip(names, logs.T, strict=True)
+    }

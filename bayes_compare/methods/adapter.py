@@ -24,6 +24,7 @@ _OPTIONAL = (
     "explanation",
     "constant_noise_only",
     "fits_censoring",
+    "fits_weights",
     "accepts",
     "require",
     "require_rows",
@@ -57,7 +58,11 @@ class Adapter(Method):
             self._has["require"](model)
 
     def require_data(self, data: Dataset) -> None:
-        """Nothing in a fit shows whether it took limits for values."""
+        """Nothing in a fit shows whether it took limits for values, or ignored the weights."""
+        if data.weights is not None and not self._has.get("fits_weights"):
+            raise InputError(
+                f"The method {self.name} cannot use weights. If it does read data.weights, give it fits_weights = True."
+            )
         if data.censoring is not None and not self._has.get("fits_censoring"):
             raise InputError(
                 f"The method {self.name} cannot fit censored values. If it does read data.censoring, give "

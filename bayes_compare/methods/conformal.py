@@ -103,7 +103,7 @@ class Conformal(Builtin):
             # The models live in the scaled units of all rows, so the folds must keep those.
             fit = self._base.fit_average(models, shares, data.scaled_subset(labels != label), rng)
             unseen = data.subset(labels == label)
-            found = predictor_of(fit).moments(unseen.inputs, unseen.target_sd)
+            found = predictor_of(fit).moments_like(unseen)
             errors.append(np.abs(unseen.target - found["mean"]) / found["total_sd"])
         whole = self._base.fit_average(models, shares, data, rng)
         fit = replace(whole, conformity=np.sort(np.concatenate(errors)), fidelity="approximate")

@@ -40,7 +40,7 @@ class MAP(Laplace):
         found = dict.fromkeys(model.hyperparameters, "integrated")
         if "shape" not in solver_for(model, data).integrates:
             found["shape"] = "optimised"
-        if model.latent and model.mean.nonparametric:
+        if model.latent and model.mean.has_process:
             found["weight precision"] = "held"
         if model.latent and self.plug_in:
             found = dict.fromkeys(found, "optimised")

@@ -3,7 +3,8 @@
 The cure is regression calibration (Carroll et al. 2006, chapter 4): the curve is taken at each row's
 expected true input, given its measured ones. That pulls an input towards what the others predict of it,
 keeping a share λ, its reliability. The rows only estimate λ and the input's mean, so θ holds logit λ and
-the error of that mean, in standard errors, for each such input.
+the error of that mean, in standard errors, for each such input. That λ is a typical row's. A row whose
+error has r times the variance keeps λ / (λ + r (1 − λ)).
 """
 
 from typing import TYPE_CHECKING, Any
@@ -49,6 +50,10 @@ class InputErrors:
         self._noisy, self._shares, self._expected_errors = error_shares(data)
         self._sds, self._spare = data.input_sd[self._noisy], max(len(data) - data.x.shape[1], 1)
         self._variances = np.zeros((len(data), len(self._noisy)))
+        # Each row's r, or one row for all.
+        self._ratios = np.ones((1, len(self._noisy)))
+        if data.input_ratios is not None:
+            self._ratios = data.input_ratios[:, self._noisy] ** 2
         if corrects(model, data):
             self.size = 2 * len(self._noisy)
             self.start = np.append(logit(np.maximum(1 - self._shares, 0.05)), 0 * self._shares)
@@ -59,19 +64,26 @@ class InputErrors:
             return self.x
         lost, x = expit(-values[: len(self._noisy)]), self.x.copy()
         shifts = values[len(lost) :] * self._sds * np.sqrt(lost / len(x))
-        x[:, self._noisy] += shifts - self._expected_errors * (lost / self._shares)
+        own = 1 - _kept(1 - lost, self._ratios)
+        x[:, self._noisy] += shifts - self._expected_errors * (own / self._shares)
         return x
 
     def variance(self, values: Array) -> Array | float:
-        """The slope goes as 1 / λ, and the variance of the true input about its expectation as λ."""
-        return self._variances @ (1 / self._reliabilities(values)) if self.present else 0.0
+        """The slope goes as 1 / λ, and the variance of the true input about its expectation as the row's own λ."""
+        if not self.present:
+            return 0.0
+        kept = self._reliabilities(values)
+        return (self._variances * _kept(kept, self._ratios) / kept**2).sum(axis=1)
 
     def settle(self, curve: Curve, weights: Array, values: Array) -> None:
         """By the curve's values one sd of the true input to either side."""
         x, kept = self.inputs(values), self._reliabilities(values)
         middle, self.offset = curve.values(weights[None], x)[0], 0.0
         for n, column in enumerate(self._noisy):
-            step = self._sds[n] * np.sqrt(kept[n]) * (np.arange(x.shape[1]) == column)
+            own = _kept(kept[n], self._ratios[:, n])
+            step = np.outer(
+                self._sds[n] * np.sqrt(self._ratios[:, n] * own), np.arange(x.shape[1]) == column
+            )
             ahead, behind = (
                 curve.values(weights[None], x + each)[0] - middle for each in (step, -step)
             )
@@ -79,7 +91,7 @@ class InputErrors:
             ahead, behind = np.nan_to_num(
                 np.where(np.isnan([ahead, behind]), [-behind, -ahead], [ahead, behind])
             )
-            self._variances[:, n] = kept[n] * ((ahead - behind) / 2) ** 2
+            self._variances[:, n] = kept[n] ** 2 / own * ((ahead - behind) / 2) ** 2
             self.offset = self.offset + bool(self.size) * (ahead + behind) / 2
 
     def log_density(self, values: Array) -> float:
@@ -107,8 +119,9 @@ class InputErrors:
         """`variance` in a PyMC model."""
         if not self.size:
             return scope.numbers(self._variances.sum(axis=1))
-        logits = scope.values("input_errors")[: len(self._noisy)]
-        return scope.numbers(self._variances) @ (1 / scope.xp.sigmoid(logits))
+        kept = scope.xp.sigmoid(scope.values("input_errors")[: len(self._noisy)])
+        factors = _kept(kept, scope.numbers(self._ratios + 0 * self._variances)) / kept**2
+        return (scope.numbers(self._variances) * factors).sum(axis=1)
 
     def symbolic_features(self, scope: "Scope", curve: Curve, near: Array) -> Any:
         """The curve's features at the expected true inputs in a PyMC model, to first order about the
@@ -119,7 +132,8 @@ class InputErrors:
             lost, error = pt.sigmoid(-values[n]), scope.numbers(self._sds[n] / np.sqrt(len(x)))
             moved = scope.numbers(self.x[:, column] - x[:, column])
             moved += values[count + n] * error * pt.sqrt(lost)
-            moved -= scope.numbers(self._expected_errors[:, n] / self._shares[n]) * lost
+            own = 1 - _kept(1 - lost, scope.numbers(self._ratios[:, n] + np.zeros(len(x))))
+            moved -= scope.numbers(self._expected_errors[:, n] / self._shares[n]) * own
             step = 1e-4 * (np.arange(x.shape[1]) == column)
             jacobian = (curve.features(x + step) - curve.features(x - step)) / 2e-4
             features += moved[:, None] * scope.numbers(np.nan_to_num(jacobian))
@@ -133,3 +147,8 @@ def _log_factor(xp: Any, kept: Any, lost: Any, shares: Any, spare: Any) -> Any:
     """What the density of the reliabilities has beyond a uniform one."""
     ratios = lost / shares
     return xp.sum(spare * (xp.log(ratios) - ratios + 1) / 2 + xp.log(kept / lost))
+
+
+def _kept(typical: Any, ratios: Any) -> Any:
+    """The reliability of rows whose errors have these ratios of a typical one's variance."""
+    return typical / (typical + ratios * (1 - typical))

@@ -6,6 +6,7 @@ log-normal distribution with the typical noise variance s², about the curve exp
 the mean of the target. If the noise itself is not Gaussian there is no mean, and the curve is exp(f).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -91,17 +92,32 @@ class LogPrediction:
         return bounded_exp(lower), bounded_exp(upper)
 
     def crps(self, y: Array) -> Array:
-        """∫ (F(t) − [t > y])² dt, by Gauss-Legendre quadrature in ln t on each side of y."""
         if self.logs.conformity is not None:
             return np.full_like(self.mean, np.nan)
-        low, high = (np.minimum(self.logs.quantile(each), _LARGEST) for each in (_TAIL, 1 - _TAIL))
-        middle = np.clip(_log(y), low, high)
-        total = np.abs(y - np.exp(middle))
-        for start, end, step in ((low, middle, 0.0), (middle, high, 1.0)):
-            for node, weight in zip(*leggauss(_NODES), strict=True):
-                at = start + (end - start) * (node + 1) / 2
-                total += weight * (end - start) / 2 * (self.logs.cdf(at) - step) ** 2 * np.exp(at)
-        return total
+        return positive_crps(self.logs.cdf, self.logs.quantile, y)
+
+    def unbounded(self, values: Array) -> Array:
+        """Values of the target, on a scale without bounds."""
+        return _log(values)
+
+    def bounded(self, values: Array) -> Array:
+        """The inverse of `unbounded`."""
+        return bounded_exp(values)
+
+
+def positive_crps(
+    cdf: Callable[[Array], Array], quantile: Callable[[float], Array], y: Array
+) -> Array:
+    """∫ (F(t) − [t > y])² dt, by Gauss-Legendre quadrature in ln t on each side of y. The two functions are
+    those of the logarithm."""
+    low, high = (np.minimum(quantile(each), _LARGEST) for each in (_TAIL, 1 - _TAIL))
+    middle = np.clip(_log(y), low, high)
+    total = np.abs(y - np.exp(middle))
+    for start, end, step in ((low, middle, 0.0), (middle, high, 1.0)):
+        for node, weight in zip(*leggauss(_NODES), strict=True):
+            at = start + (end - start) * (node + 1) / 2
+            total += weight * (end - start) / 2 * (cdf(at) - step) ** 2 * np.exp(at)
+    return total
 
 
 def relative_sd(log_variance: Array) -> Array:

@@ -10,11 +10,11 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from .curves import Curve
 from .curves.polynomial import Polynomial
-from .dependence import Dependence
 from .likelihoods import Likelihood
 from .likelihoods.gaussian import Gaussian
 from .precisions import Precisions
 from .prior import Hyperprior, Prior
+from .shared.dependence import Dependence
 from .spectrum import Spectrum
 from .weight_prior import FLAT, WeightPrior
 
@@ -64,7 +64,8 @@ class Model:
     @property
     def latent(self) -> bool:
         """Whether the rows are tied to the curve through values that were not seen: groups' effects,
-        a series' noise, a count's mean, a censored target or a true input. See solvers/nested."""
+        a series' noise, a count's mean, a censored target or a true input. The solver for those, in
+        solvers/nested, also takes smooths, weights and stated noise terms."""
         return self.dependence is not None
 
     @property
@@ -143,15 +144,18 @@ class Model:
     def known_variance(self, weights: Array, data: Dataset) -> Array | float:
         """What the user's own errors add to each row's noise variance, at one vector of weights."""
         sd = 0.0 if data.y_sd is None else data.y_sd
-        return self.likelihood.known_variance(self.mean, weights[None], data.x, sd**2)
+        return self.likelihood.known_variance(
+            self.mean, weights[None], data.x, sd**2, data.input_ratios
+        )
 
     def with_constant_noise(self) -> "Model":
         prior = replace(self.prior, noise_level=None)
         return replace(self, noise_name="constant", noise=Polynomial(0, 0), prior=prior, start=None)
 
     def without_shrinkage(self, data: Dataset) -> "Model":
-        """With a flat prior on the weights, and none for the terms that others add up to."""
-        if not self.weight_prior.groups:
+        """With a flat prior on the weights, and none for the terms that others add up to. The user's own
+        terms have one already, and their smooths would mean nothing with one."""
+        if not self.weight_prior.groups or self.mean.stated:
             return self
         prior = replace(
             self.prior,
@@ -195,8 +199,8 @@ class Model:
     @property
     def has_noise(self) -> bool:
         """Whether β plays any part. For counts it is the precision of a series, if there is one."""
-        serial = self.dependence is not None and self.dependence.serial
-        return self.likelihood.single_output and (serial or not self.likelihood.counts)
+        serial = self.dependence is not None and self.dependence.serial is not None
+        return self.likelihood.single_output and (serial or not self.likelihood.own_scatter)
 
     def spectrum(self, data: Dataset) -> Spectrum:
         """The decomposition of a mean curve that is linear in its weights."""

@@ -15,6 +15,11 @@ NOISE_CHOICES = {
     "constant": "The same at every input",
     "varying": "A smooth curve, its size chosen by evidence; or give any model spec, such as rbf:6",
 }
+POWER = "power"
+STATED_NOISES = {
+    POWER: "An sd that is a power of the mean",
+    "~ terms": "Terms for the logarithm of the sd, as in ~ site",
+}
 # With fewer rows than this, `auto` does not look for a pattern in the noise.
 MIN_ROWS_TO_VARY = 20
 # A search gives each weight of a noise curve at least this many rows.
@@ -26,9 +31,13 @@ _TAIL, _BULK_SDS = 0.005, 3.0
 def noise_candidates(text: str, rows: int, inputs: int) -> list[Spec]:
     name = text.partition(":")[0]
     if text not in NOISE_CHOICES and name not in {*FAMILIES, "linear"}:
-        raise unknown("noise", text, [*NOISE_CHOICES, "linear", *FAMILIES])
-    if text == "constant" or (text == "auto" and rows < MIN_ROWS_TO_VARY):
+        raise unknown("noise", text, [*NOISE_CHOICES, POWER, "linear", *FAMILIES])
+    if text == "constant" or (text == "auto" and (rows < MIN_ROWS_TO_VARY or not inputs)):
         return [CONSTANT]
+    if not inputs:
+        raise InputError(
+            'The model has no input along which the noise could vary. Use noise terms, as in --noise "~ site".'
+        )
     if text in NOISE_CHOICES:
         counts = (3, 5, 8, 12) if inputs == 1 else (5, 15)
         specs = [LINEAR, *(Spec("rbf", size) for size in counts)]
@@ -56,6 +65,8 @@ def place_noise(spec: Spec, x: Array, level: float | None, rng: np.random.Genera
         raise InputError(
             f"{spec} cannot be a noise curve, because it does not start with an intercept."
         )
+    if curve.stated:  # The user vouches for it at any input.
+        return NoiseCurve(curve, *np.outer([-np.inf, np.inf], np.ones(x.shape[1])), offset)
     return NoiseCurve(curve, box.min(axis=0), box.max(axis=0), offset)
 
 

@@ -70,6 +70,19 @@ class Prediction:
             self, noise_variances=none, offsets=None, conformity=None, group_variances=None
         )
 
+    def unbounded(self, values: Array) -> Array:
+        """Values of the target, on a scale without bounds."""
+        return values
+
+    def bounded(self, values: Array) -> Array:
+        """The inverse of `unbounded`."""
+        return values
+
+    def with_noise_scaled(self, factors: Array) -> "Prediction":
+        """With each point's noise variance times a factor, but for the spread between groups."""
+        between = 0.0 if self.group_variances is None else self.group_variances
+        return replace(self, noise_variances=between + factors * (self.noise_variances - between))
+
     def averaged(self, replicates: float) -> "Prediction":
         """The distribution of the mean of so many new targets, all of one group. Infinitely many
         stand for the function itself."""

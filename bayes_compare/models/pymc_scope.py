@@ -198,10 +198,12 @@ class Scope:
         values = pm.Normal(name, shape=size)
         self._free(values, values, slot, size=size)
 
-    def add_effects(self, root: Mapping[tuple[int, int], Any], groups: list[str]) -> Any:
+    def add_effects(
+        self, root: Mapping[tuple[int, int], Any], groups: list[str], suffix: str
+    ) -> Any:
         """(groups, effects), given the entries of the lower Cholesky factor of their covariance. The
-        effects are added one by one, each given those before it."""
-        self.add_coordinate("group", groups)
+        effects are added one by one, each given those before it. Their names end in the `suffix`."""
+        self.add_coordinate(f"group{suffix}", groups)
         unit, count = self.data.scaling.target_scale, 1 + max(row for row, _ in root)
         effects: list[Any] = []
         standard: list[Any] = []
@@ -209,7 +211,9 @@ class Scope:
             mean = sum(root[row, column] * each for column, each in enumerate(standard))
             name = f"group_slope_{row}" if row else "group_effects"
             scale = self.numbers(unit)
-            own = pm.Normal(name, scale * mean, scale * root[row, row], dims="group")
+            own = pm.Normal(
+                name + suffix, scale * mean, scale * root[row, row], dims=f"group{suffix}"
+            )
             effects.append(self._free(own, own, "group_effects", 0.0, unit, len(groups)))
             standard.append((effects[-1] - mean) / root[row, row])
         return pt.stack(effects, axis=1)

@@ -29,6 +29,9 @@ _TIME_STEPS = np.array([1 / 86_400, 1 / 1440, 1 / 144, 1 / 24, 1 / 4, 1])
 
 
 def calculator(view: View) -> Iterator[Block]:
+    if not view.record.data.schema.columns:
+        return
+
     data, level, grids = view.record.data, percent(view.level), _grids(view)
     names = ["mean", "lower", "upper", "noise_sd", *between_groups(view.record), "function_sd"]
     header = [f"{level} {each}" if each in ("lower", "upper") else each for each in names]

@@ -6,6 +6,7 @@ import pandas as pd
 from ..comparison.record import Record
 from ..data.text import listed, percent, rounded_by, with_error
 from ..fits.fitted import has_equation
+from ..fits.predictor import fitted_scale
 from ..fits.transformed import predictor_of
 from .blocks import Table
 
@@ -31,10 +32,8 @@ def coefficient_block(record: Record) -> Table | None:
     for row in np.flatnonzero(~first.estimable):
         columns[1][row] = _NO_NUMBER
     caption = f"Estimate ± one sd for each term of {fits[source].model}, in the table's own units."
-    if fits[source].parts[0].model.likelihood.counts:
-        caption += f" They are effects on the natural logarithm of the mean of {record.data.schema.target}."
-    if record.data.log_target:
-        caption += f" They are effects on the natural logarithm of {record.data.schema.target}."
+    if scale := fitted_scale(fits[source]):
+        caption += f" They are effects on {scale}."
     if references := _references(record, first.index):
         caption += f" A level's coefficient is measured against {listed(references)}."
     if any(each.shrunk.any() for each in tables.values()):
@@ -57,9 +56,11 @@ def _references(record: Record, terms: pd.Index) -> list[str]:
     """The level of each category that has no term of its own, where the other levels have."""
     factors = {factor for term in terms for factor in (term, *term.split(":"))}
     return [
-        f"{each.name}={each.levels[0]}"
+        f"{each.name}={level}"
         for each in record.data.schema.columns
-        if each.levels and f"{each.name}={each.levels[0]}" not in factors
+        for level in each.levels
+        if f"{each.name}={level}" not in factors
+        and any(name in factors for name in (f"{each.name}={other}" for other in each.levels))
     ]
 
 

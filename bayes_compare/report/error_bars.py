@@ -20,7 +20,12 @@ _IMPORTANCES = {
 
 
 def overview(view: View) -> Iterator[Block]:
-    if lead := view.analysis.lead:
+    if (lead := view.analysis.lead) and not view.slices:
+        yield Figure(
+            [slices.about_the_mean(view, lead)],
+            f"The rows, and the bands of {lead.method} for their mean and for a new row.",
+        )
+    elif lead:
         others = " Thin lines are the other methods' intervals." * (len(view.record.fits) > 1)
         grey = " Grey is beyond the data." * (not view.slices[0].column.levels)
         caption = f"The bands are those of {lead.method}.{others}{grey}"

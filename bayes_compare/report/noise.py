@@ -22,8 +22,8 @@ def noise(view: View) -> Iterator[Block]:
     if view.varying:
         held = "its share of the mean" if view.record.data.log_target else "the curve"
         beyond = f"Beyond the data {held} is held at its last value, which no row can confirm."
-        if view.analysis.lead and view.analysis.lead.parts[0].model.likelihood.counts:
-            beyond = "The scatter of counts follows from their mean."
+        if view.analysis.lead and view.analysis.lead.parts[0].model.likelihood.own_scatter:
+            beyond = "The scatter follows from the mean."
         yield Figure(
             [slices.noise_curves(view, each) for each in view.slices],
             f"Each method's noise curve, with a {level} band for how well it is known. {beyond}"

@@ -23,7 +23,7 @@ def scatter_rows(record: Record) -> dict[str, dict[str, Array]]:
         }
     rows = record.data.subset(shown_rows(record.data))
     return {
-        method: predictor_of(fit).moments(rows.inputs, rows.target_sd) | {"observed": rows.target}
+        method: predictor_of(fit).moments_like(rows) | {"observed": rows.target}
         for method, fit in record.fits.items()
     }
 

@@ -5,8 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from scipy.special import ndtri
 
+from ..arrays import spaced
 from ..fits import plotting
+from ..fits.fit import Fit
 from ..fits.slices import Slice
 from ..fits.transformed import predictor_of
 from .blocks import Image
@@ -27,6 +30,19 @@ def overview(view: View) -> Image:
     plotting.overview(axes, along, view.analysis.best_first, view.colours, view.level)
     plotting.add_key(axes, beneath=True)
     return image(axes, f"Each method's curve and interval for {view.target}, against {along.name}")
+
+def about_the_mean(view: View, fit: Fit) -> Image:
+    """For a model with no input: the rows in the table's order, with any known errors, over the two bands."""
+    data = fit.data.subset(spaced(len(fit.data), plotting.MAX_POINTS))
+    axes, colour = new_axes("row", view.target), view.colours[fit.method]
+    found = predictor_of(fit).prediction(data.inputs[:1])
+    for each, alpha in ((found, 0.18), (found.without_noise(), 0.42)):
+        lower, upper = each.interval(view.level)
+        axes.axhspan(lower.item(), upper.item(), color=colour, alpha=alpha, lw=0)
+    axes.axhline(found.mean.item(), color=colour, lw=1.8)
+    errors = None if data.target_sd is None else ndtri((1 + view.level) / 2) * data.target_sd
+    axes.errorbar(data.rows, data.per_trial, errors, fmt=".", color=plotting.INK, lw=0.8)
+    return image(axes, f"{view.target} at each row, with the bands for its mean and for a new row")
 
 
 def panel(view: View, along: Slice, method: str) -> Image:

@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..comparison.agreement import REACH
 from ..comparison.analysis import Analysis
 from ..comparison.record import Record
-from ..fits.predictor import on_log_scale
+from ..fits.predictor import fitted_scale
 from ..fits.slices import Slice, finite_rows, held_values, through_typical_row
 from .arviz_figures import Trees, draws_at
 from .drawing import colours
@@ -77,20 +77,24 @@ class View:
     def varying(self) -> bool:
         """Whether the noise sd differs from one input to another, as it always does on a log scale."""
         return any(
-            on_log_scale(fit) or fit.noise != "constant" for fit in self.record.fits.values()
+            fitted_scale(fit) or fit.noise != "constant" for fit in self.record.fits.values()
         )
 
     @cached_property
     def landmarks(self) -> Landmarks:
         """Along the main numeric input, if there is one."""
+        if not self.record.data.schema.columns:
+            row = self.record.data.inputs[:1]
+            return Landmarks(row, ["Any row"], "", draws_at(self.record.fits, row))
         return Landmarks.along(self.record, self._landmark_column)
 
     @cached_property
     def noise_landmarks(self) -> Landmarks:
         """Along the input that the noise depends on most."""
         column = self.analysis.noise_input
-        same = column in (None, self._landmark_column)
-        return self.landmarks if same or column is None else Landmarks.along(self.record, column)
+        if column is None or column == self._landmark_column:
+            return self.landmarks
+        return Landmarks.along(self.record, column)
 
     @property
     def _landmark_column(self) -> int:

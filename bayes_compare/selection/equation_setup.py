@@ -23,7 +23,10 @@ def written_out(equation: Equation, schema: Schema) -> Equation:
     """As plain text in these columns."""
     names = [column.name for column in schema.columns]
     written = equation.written_for(names)
-    if written.equation in NAMED or (written is not equation and schema.columns[0].levels):
+    categories = {column.name for column in schema.columns if column.levels}
+    if written.head in NAMED or (
+        written is not equation and categories & {each.text for each in written.expression.names}
+    ):
         raise InputError(
             f"The model {equation} takes one numeric input, and the inputs are "
             f"{listed(column.description for column in schema.columns)}. Choose one with --inputs (in "
@@ -34,8 +37,9 @@ def written_out(equation: Equation, schema: Schema) -> Equation:
     return written
 
 
-def unsolved_curve(equation: Equation, data: Dataset, logged: bool) -> tuple[EquationCurve, Array]:
-    """The curve with its parameters still to be found, and their starts, with NaN for none."""
+def unsolved_curve(equation: Equation, data: Dataset, link: str) -> tuple[EquationCurve, Array]:
+    """The curve with its parameters still to be found and with no terms for them, and their starts, with NaN
+    for none. `link` is as for an `EquationCurve`."""
     schema, scaling = data.schema, data.scaling
     columns = {
         each.name: (each, at) for each, at in zip(schema.columns, schema.places, strict=True)
@@ -50,12 +54,12 @@ def unsolved_curve(equation: Equation, data: Dataset, logged: bool) -> tuple[Equ
         if column is None or name.by:
             own = [f"{name.text}[{each}]" for each in column.levels] if column else [name.text]
             labels, owners = labels + own, owners + [name.text] * len(own)
-    _require_countable(labels, len(data), equation)
+    require_countable(labels, len(data), equation)
 
     def by_parameter(given: Mapping[str, Any] | None, default: Any) -> Array:
         known = dict.fromkeys([*labels, *owners])
         for name in given or {}:
-            if name not in known:
+            if name not in known and not (":" in name and equation.parameter_terms):
                 what = f"{name} is a column, so it is an input. " * (name in columns)
                 raise InputError(f"{what}{unknown('parameter', name, known)}")
         pairs = zip(labels, owners, strict=True)
@@ -73,7 +77,9 @@ def unsolved_curve(equation: Equation, data: Dataset, logged: bool) -> tuple[Equ
     ones = np.ones(len(labels))
     curve = EquationCurve(
         equation.text,
-        logged,
+        link,
+        [],
+        np.zeros(len(labels), bool),
         sources,
         labels,
         lower,
@@ -130,7 +136,7 @@ def _require_usable(name: Name, schema: Schema) -> None:
         raise InputError(f"In {name}, {name.by} must be listed among the categories.")
 
 
-def _require_countable(labels: list[str], rows: int, equation: Equation) -> None:
+def require_countable(labels: list[str], rows: int, equation: Equation) -> None:
     if not labels:
         raise InputError(f"The equation {equation} has no parameter: every name in it is a column.")
     if len(labels) > MAX_PARAMETERS:

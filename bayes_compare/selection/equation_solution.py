@@ -20,13 +20,18 @@ from ..models.rank import NullSpace
 _AS_GOOD = 4.0
 # With columns of unit length, a Jacobian's singular value below this is rounding error.
 _SINGULAR = 1e-9
+# The codes of two findings.
+STARTS_REPLACED, RIVAL = "starts-replaced", "rival-solution"
 _STARTS = "--start k=0.5 (bc.Equation(..., start={'k': 0.5}))"
 
 
 @dataclass(frozen=True, eq=False)
 class Solved:
+    """`rivals` are the curve at other solutions that fit as well."""
+
     curve: EquationCurve
     findings: list[Finding] = field(default_factory=list)
+    rivals: list[EquationCurve] = field(default_factory=list)
 
 
 def solve_equation(
@@ -56,7 +61,7 @@ def solve_equation(
             "The starting values led to a poor fit, so it is replaced by a better one that a search "
             f"found: {_values(curve, own.parameters)}. To keep parameters in a range, give --bounds."
         )
-        findings.append(caution("starts-replaced", message))
+        findings.append(caution(STARTS_REPLACED, message))
     else:
         found = []  # The user's starts have chosen among any equals.
     extreme, origin = _out_of_range(squares, own.parameters), _origin_advice(data)
@@ -69,8 +74,16 @@ def solve_equation(
     faults = _no_fit(squares, own, origin)
     if not faults and extreme.any():
         faults = [undetermined([curve.labels[n] for n in np.flatnonzero(extreme)])]
-    findings += faults or _indistinct(squares, null, rng) or _rival(squares, own, found)
-    return Solved(_about(squares, own.parameters, null.directions), findings)
+    rivals = _rivals(squares, own, found)
+    findings += faults or _indistinct(squares, null, rng) or _about_rivals(squares, own, rivals)
+    others = [_about(squares, each.parameters, np.zeros((len(starts), 0))) for each in rivals]
+    return Solved(_about(squares, own.parameters, null.directions), findings, others)
+
+
+def centred(curve: EquationCurve, parameters: Array, data: Dataset) -> EquationCurve:
+    """The curve, solved by these parameters, which are known to fit the rows."""
+    squares = Squares(curve, curve.features(data.x), data.target, _first_row_scale(data))
+    return _about(squares, parameters, _null_space(squares, parameters).directions)
 
 
 def _first_row_scale(data: Dataset) -> Array:
@@ -106,7 +119,7 @@ def _require_finite(squares: Squares, parameters: Array, data: Dataset, when: st
     curve = squares.curve
     bad = np.flatnonzero(~np.isfinite(curve.function.value(np, parameters, squares.features)))
     if len(bad):
-        logarithm = " On a log scale it must also be above zero." * curve.logged
+        logarithm = " On a log scale it must also be above zero." * (curve.link == "log")
         raise InputError(
             f"The equation is not finite {when}, in {data.describe(bad)}. Look for a division by zero, "
             f"an overflow, or a logarithm or root of a number that is not above zero.{logarithm} "
@@ -228,15 +241,28 @@ def _indistinct(squares: Squares, null: NullSpace, rng: np.random.Generator) -> 
     return [fault("parameters-confounded", message)]
 
 
-def _rival(squares: Squares, best: LeastSquaresFit, found: list[LeastSquaresFit]) -> list[Finding]:
+def _rivals(
+    squares: Squares, best: LeastSquaresFit, found: list[LeastSquaresFit]
+) -> list[LeastSquaresFit]:
+    """The solutions that are as good as the best, and are parted from it by worse fits."""
+    least = squares.cost(best.parameters)
+    return [
+        each
+        for each in found
+        if each.converged
+        and squares.cost(each.parameters)
+        < least + _AS_GOOD
+        < squares.cost((each.parameters + best.parameters) / 2)
+        and not _null_space(squares, each.parameters).nullity
+    ]
+
+
+def _about_rivals(
+    squares: Squares, best: LeastSquaresFit, rivals: list[LeastSquaresFit]
+) -> list[Finding]:
     """A caution for another solution with the same curve, or a fault for one with another curve."""
-    least, alike = squares.cost(best.parameters), []
-    for each in found:
-        between = squares.cost((each.parameters + best.parameters) / 2)
-        if not each.converged or not squares.cost(each.parameters) < least + _AS_GOOD < between:
-            continue
-        if _null_space(squares, each.parameters).nullity:
-            continue
+    alike = []
+    for each in rivals:
         differ = ~np.isclose(each.parameters, best.parameters, rtol=1e-3, atol=0)
         first, second = (_values(squares.curve, one.parameters, differ) for one in (best, each))
         text = (
@@ -245,15 +271,9 @@ def _rival(squares: Squares, best: LeastSquaresFit, found: list[LeastSquaresFit]
         )
         moved = squares.residuals(each.parameters) - squares.residuals(best.parameters)
         if moved @ moved > 0.01:
-            return [
-                fault(
-                    "rival-solution", text.replace("{}", ", and leave out the doubt between them")
-                )
-            ]
+            return [fault(RIVAL, text.replace("{}", ", and leave out the doubt between them"))]
         alike.append(
-            caution(
-                "rival-solution", text.replace("{}", ", and both give the same curve at the rows")
-            )
+            caution(RIVAL, text.replace("{}", ", and both give the same curve at the rows"))
         )
     return alike[:1]
 

@@ -6,8 +6,9 @@ from typing import Any
 from ..data.transform import TRANSFORMS
 from ..errors import InputError, require_count, unknown
 from ..models.curves import FAMILIES
-from ..models.formulas import Formula, formula_of
+from ..models.formulas import Formula, Terms, formula_of
 from ..models.likelihoods import parse_likelihood
+from ..models.noise import POWER
 from ..models.prior import Prior
 
 _MULTI_OUTPUT_MODEL = "mlp:8"
@@ -38,7 +39,11 @@ class Recipe:
             raise InputError(f"prior must be a bayes_compare.Prior, not {self.prior!r}.")
         formula = self.formula or formula_of(self.model)
         for name in ("model", "noise", "likelihood", "transform"):
-            object.__setattr__(self, name, str(getattr(self, name)).strip().lower())
+            text = str(getattr(self, name)).strip()
+            object.__setattr__(
+                self, name, text if name == "noise" and "~" in text else text.lower()
+            )
+        self.noise_terms  # noqa: B018  Raises for a syntax error.
         if self.transform not in TRANSFORMS:
             raise unknown("transform", self.transform, TRANSFORMS)
         if formula:
@@ -73,6 +78,22 @@ class Recipe:
         object.__setattr__(self, "model", str(formula))
         if formula.left.log:
             object.__setattr__(self, "transform", "log")
+
+    @property
+    def noise_terms(self) -> Terms | None:
+        """The terms for the logarithm of the noise sd, if the user wrote any."""
+        if "~" not in self.noise:
+            return None
+        terms = Terms(self.noise)
+        terms.require_plain("Among the terms of the noise")
+        if () not in terms.expanded(["."]):
+            raise InputError("The terms of the noise must keep their intercept, as in ~ site.")
+        return terms
+
+    @property
+    def states_noise(self) -> bool:
+        """Whether the user said what the noise depends on."""
+        return self.noise == POWER or "~" in self.noise
 
     @property
     def curve(self) -> str:

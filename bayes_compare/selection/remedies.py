@@ -5,20 +5,23 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
 
+import numpy as np
+
 from ..arrays import generator, spaced
 from ..data.dataset import Dataset
+from ..data.grouping import Grouping
 from ..data.structure import Structure
 from ..errors import InputError
 from ..findings import Finding, Remedy
 from ..methods import resolve
 from ..methods.contract import Method, require_support
 from ..methods.evidence import Evidence
-from ..models.dependence import Dependence
 from ..models.formulas import formula_of
 from ..models.likelihoods import parse_likelihood
 from ..models.model import Model
 from ..models.noise import noise_candidates, place_noise
 from ..models.prior import Prior, parse_prior
+from ..models.shared.dependence import Dependence
 from .combinations import latent_reason, require_workable
 from .recipe import Recipe
 from .scales import require_positive
@@ -60,13 +63,11 @@ class Options:
             name in _OF_RECIPE and vars(recipe)[name] == value for name, value in remedy.items()
         ):
             return None
-        if (
-            recipe.formula
-            and recipe.formula.left.log
-            and "model" in remedy
-            and not formula_of(remedy["model"])
-        ):
-            remedy = replace(remedy, changes={**remedy, "transform": "log"})
+        if (formula := recipe.formula) and "model" in remedy and not formula_of(remedy["model"]):
+            if formula.random_terms or formula.has_offsets:
+                return None  # A curve by name would lose them.
+            if formula.left.log:
+                remedy = replace(remedy, changes={**remedy, "transform": "log"})
         resets = [
             each for each in self._resets() if each[0] not in remedy and "method" not in remedy
         ]
@@ -110,16 +111,16 @@ class Options:
             or recipe.model == "average"
         ):
             raise InputError("The correlation of the targets' noise could not be fitted.")
-        if not data.schema.columns[1:] and remedy.get("group") == data.schema.columns[0].name:
+        if [remedy.get("group")] == [each.name for each in data.schema.columns]:
             raise InputError("No input would be left.")
 
-        if "model" in remedy or likelihood.counts:
+        if "model" in remedy or likelihood.own_scatter:
             rows = data.modelled.subset(spaced(len(data), 500))
             mean = shortlist_for(rows, recipe, "all").means[0]
             model = replace(
                 model, mean=likelihood.curve(mean.place(rows.x, generator(0))), prior=recipe.prior
             )
-        if "noise" in remedy:
+        if "noise" in remedy and not recipe.states_noise:
             noise = noise_candidates(recipe.noise, *data.x.shape)[0]
             model = replace(model, noise=place_noise(noise, data.x[:500], None, generator(0)))
         dependence = model.dependence or (Dependence() if latent else None)
@@ -151,6 +152,12 @@ class Options:
     def _data(self, remedy: Remedy) -> Dataset:
         """A new group or time has only its name, since the check that found it has tested its values."""
         data = replace(self.data, target_sd=None) if "target_sd" in remedy else self.data
-        if named := {name: remedy[name] for name in ("group", "time") if name in remedy}:
-            data = replace(data, structure=replace(data.structure or Structure(), **named))
+        if remedy.keys() & {"group", "time"}:
+            structure = data.structure or Structure()
+            if "group" in remedy:
+                alternate = Grouping((remedy["group"],), ("0", "1"), np.arange(len(data)) % 2)
+                structure = replace(structure, groupings=(alternate,), nested=1, short_form=0)
+            data = replace(
+                data, structure=replace(structure, time=remedy.get("time", structure.time))
+            )
         return data

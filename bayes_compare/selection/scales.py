@@ -75,7 +75,9 @@ class Scales:
             and recipe.may_log
             and not recipe.joint
             and 0 < _TARGET_RATIO * data.target.min() < data.target.max()
-            and not stated
+            and not (
+                stated or recipe.states_noise or (recipe.formula and recipe.formula.has_offsets)
+            )
             and data.input_sd is None
             and parse_likelihood(recipe.likelihood).conjugate
             and len(np.unique(data.target[:1000])) >= _FEWEST_VALUES

@@ -1,5 +1,6 @@
 """Rank models by their evidence (1.49), over the mean curve, any nugget and the noise curve."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -19,7 +20,6 @@ from ..fits.fitted import Ranked
 from ..inference.solvers.base import Optimum
 from ..inference.solvers.choice import solver_for
 from ..models.curves.process import EXACT_ROWS
-from ..models.dependence import Dependence
 from ..models.likelihoods.base import Likelihood
 from ..models.likelihoods.student import Student
 from ..models.model import Model
@@ -27,6 +27,8 @@ from ..models.noise import CONSTANT, noise_candidates
 from ..models.placing import place_model
 from ..models.precisions import Precisions
 from ..models.prior import Prior
+from ..models.shared.dependence import Dependence
+from ..models.shared.group_effects import GroupEffects
 from ..models.specs import LINEAR, Spec
 from ..models.spectrum import Spectrum
 
@@ -91,7 +93,8 @@ class Candidate:
 class Search:
     """Tries pairs of curves on one set of rows, each pair once.
 
-    latent: whether its models are latent Gaussian ones. Each of those costs far more, so few are tried.
+    terms: the group effects, if its models are latent Gaussian ones. Each of those costs far more, so few are
+        tried.
     findings: what every fit of the chosen model should say about that choice.
     starts: for a mean curve, an optimum from which the solver may start.
     """
@@ -103,14 +106,14 @@ class Search:
         seed: int,
         label: str,
         likelihood: Likelihood,
-        latent: bool = False,
+        terms: Sequence[GroupEffects] | None = None,
     ) -> None:
         self.data = data
         self.seed = seed
         self.label = label
         self.likelihood = likelihood.for_rows(data)
         self.stated, self.prior = prior, prior.scaled(data.scaling.target_scale)
-        self.dependence = Dependence.of(data, likelihood) if latent else None
+        self.dependence = None if terms is None else Dependence.of(data, likelihood, terms)
         self.tried: dict[tuple[Spec, Spec], Candidate] = {}
         self.starts: dict[Spec, Optimum] = {}
         self.findings: list[Finding] = []
@@ -122,7 +125,11 @@ class Search:
             raise InputError(
                 "noise_precision fixes one noise level, so the noise cannot also vary."
             )
-        given = self.prior.noise_precision or self.likelihood.known_errors or self.likelihood.counts
+        given = (
+            self.prior.noise_precision
+            or self.likelihood.known_errors
+            or self.likelihood.own_scatter
+        )
         if given and CONSTANT in found:
             return [CONSTANT]
         few = self.dependence is not None and len(found) > 3
@@ -203,18 +210,26 @@ class Search:
 
     def _like(self, data: Dataset, likelihood: Likelihood) -> "Search":
         return Search(
-            data, self.stated, self.seed, self.label, likelihood, self.dependence is not None
+            data,
+            self.stated,
+            self.seed,
+            self.label,
+            likelihood,
+            self.dependence and self.dependence.terms,
         )
 
     def _choose_nugget(self, means: list[Spec]) -> None:
         """A series gets white noise too if the evidence favours that."""
         simple, structure = self.dependence, self.data.structure
-        if not (simple and structure and simple.serial) or simple.nugget:
+        if not (simple and structure and simple.serial) or simple.serial.nugget:
             return
-        if structure.time_model != "auto" or self.likelihood.counts:
+        if structure.time_model != "auto" or self.likelihood.own_scatter:
             return
-        mean, self.dependence = self._steady(means), replace(simple, nugget=True)
-        rival = self._assess(mean, CONSTANT, 0.0)
+        mean, self.dependence = (
+            self._steady(means),
+            replace(simple, serial=replace(simple.serial, nugget=True)),
+        )
+        rival = self.assess(mean, CONSTANT)
         if rival.score > self.tried[mean, CONSTANT].score:
             self.tried[mean, CONSTANT] = rival
         else:
@@ -239,7 +254,7 @@ class Search:
         add the variance of rounding to each row's squared error."""
         data, prior, sd = self.data, self.prior, rounding_sd(self.data.y)
         given = prior.noise_precision or prior.noise_level or self.likelihood.known_errors
-        if not sd or given or self.likelihood.counts:
+        if not sd or given or self.likelihood.own_scatter:
             return False
         found = self.tried[self._steady(means), CONSTANT]
         if not found.placed.mean.nonparametric:
@@ -316,10 +331,11 @@ class Search:
         curves share one half between them."""
         for pair in pairs:
             if pair not in self.tried:
-                self.tried[pair] = self._assess(*pair, -float(np.log(rivals)))
+                self.tried[pair] = self.assess(*pair, -float(np.log(rivals)))
         return max(pairs, key=lambda pair: self.tried[pair].score)
 
-    def _assess(self, mean: Spec, noise: Spec, log_prior: float) -> Candidate:
+    def assess(self, mean: Spec, noise: Spec, log_prior: float = 0.0) -> Candidate:
+        """One pair of curves, which is not recorded as tried."""
         model, rng = self.place(mean, noise), generator(self.seed, self.label, str(mean))
         optimum = solver_for(model, self.data).rank(rng, self.starts.get(mean))
         if noise == CONSTANT or mean not in self.starts:

@@ -23,18 +23,20 @@ from ..fits.fitted import Part
 from ..inference.solvers.base import LaplaceOptions, Optimum
 from ..inference.solvers.choice import solver_for
 from ..models.curves import FAMILIES
-from ..models.dependence import Dependence
 from ..models.input_errors import corrects
 from ..models.likelihoods import parse_likelihood
 from ..models.model import Model
 from ..models.noise import CONSTANT
+from ..models.shared.dependence import Dependence
 from .combinations import latent_reason, require_workable
+from .group_terms import group_terms
 from .problem import NOISE_HELD, Choice, Problem
 from .recipe import Recipe
 from .scales import Scales, about_known_errors_on_logs, require_positive
 from .search import Candidate, Search
 from .shortlist import Shortlist, aliased_findings, on_link_scale, shortlist_for
 from .stack import SetUp, stacked
+from .stated_noise import stated_noise
 
 # An average keeps the likeliest models up to this much probability, or this many.
 _AVERAGED_MASS = 0.99
@@ -165,10 +167,17 @@ def _scaled_evidence(problem: Problem) -> float:
 def _select(given: Dataset, recipe: Recipe, label: str, test_noise: bool) -> _Selection:
     """Search for the model on the scales that these rows have."""
     likelihood, latent = parse_likelihood(recipe.likelihood), bool(latent_reason(given, recipe))
-    shortlist = shortlist_for(given.modelled, recipe, label)
+    grouped = group_terms(shortlist_for(given.modelled, recipe, label), recipe, label)
+    shortlist = grouped.shortlist
     data, means = shortlist.data, shortlist.means
-    search = Search(data, shortlist.prior, recipe.seed, label, likelihood, latent)
-    noises = search.noise_curves(recipe.noise)
+    search = Search(
+        data, shortlist.prior, recipe.seed, label, likelihood, grouped.terms if latent else None
+    )
+    noises = (
+        [stated_noise(recipe, search, means)]
+        if recipe.states_noise
+        else search.noise_curves(recipe.noise)
+    )
     forced = test_noise and noises == [CONSTANT]
     if likelihood.single_output:
         ranking, log_odds = search.choose(means, noises, forced, shortlist.noise_screen)
@@ -193,8 +202,9 @@ def _select(given: Dataset, recipe: Recipe, label: str, test_noise: bool) -> _Se
             "some inputs and too wide at others."
         )
         findings.append(caution(NOISE_HELD, message))
+    rows = replace(given, notes=(*given.notes, grouped.note)) if grouped.note else given
     problem = Problem(
-        given if data is given.modelled else given.with_scaling(data.scaling),
+        rows if data is rows.modelled else rows.with_scaling(data.scaling),
         recipe,
         label,
         choice,
@@ -225,8 +235,10 @@ def _choice(ranking: list[Candidate], recipe: Recipe, shortlist: Shortlist) -> C
 def _unshrunk(model: Model, data: Dataset, seed: int) -> Part | None:
     """For a latent Gaussian model whose coefficients are shrunk: its posterior under a flat prior, if the
     rows are enough for that."""
-    if not (model.latent and model.weight_prior.groups) or model.mean.size > min(
-        data.measured.sum() - 3, 100
+    if (
+        not (model.latent and model.weight_prior.groups)
+        or model.mean.stated
+        or model.mean.size > min(data.measured.sum() - 3, 100)
     ):
         return None
     if not model.mean.coefficients(

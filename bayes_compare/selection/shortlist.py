@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array, generator
 from ..data.dataset import Dataset
+from ..data.limits import MAX_CELLS, MAX_WEIGHTS
 from ..data.text import first_five
 from ..errors import InputError
 from ..findings import Finding, caution, has_fault
@@ -19,10 +20,9 @@ from ..models.prior import Prior
 from ..models.rank import NullSpace
 from ..models.specs import Spec, candidates, inducing_rows
 from .combinations import latent_reason
-from .equation_setup import about_lookalikes, unsolved_curve, written_out
-from .equation_solution import solve_equation
+from .equation_shortlist import Solutions
 from .recipe import Recipe
-from .terms_setup import terms_curve
+from .terms_setup import stated_curve, terms_curve
 
 # For an equation, noise curves are ranked only if a score test of the residuals' sizes gives a p-value
 # below this.
@@ -40,6 +40,9 @@ class Placed(Spec):
         assert self.curve is not None
         return self.curve
 
+    # Two that hold different curves are different specs.
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
 
 @dataclass(frozen=True, eq=False)
 class Shortlist:
@@ -48,6 +51,7 @@ class Shortlist:
     flat: whether the chosen curve then gets a flat prior in its place. A flat prior has no normalising
         constant, so the evidence cannot compare bases under it.
     noise_screen: noise curves are ranked only if the residuals' sizes give a p-value below this.
+    solutions: of the equation, if the curve is one.
     """
 
     data: Dataset
@@ -56,6 +60,7 @@ class Shortlist:
     findings: list[Finding] = field(default_factory=list)
     flat: bool = False
     noise_screen: float = np.inf
+    solutions: Solutions | None = None
 
 
 def shortlist_for(data: Dataset, recipe: Recipe, label: str) -> Shortlist:
@@ -64,7 +69,7 @@ def shortlist_for(data: Dataset, recipe: Recipe, label: str) -> Shortlist:
     if isinstance(recipe.formula, Terms):
         found = _of_terms(recipe.formula, placing, recipe)
     elif isinstance(recipe.formula, Equation):
-        found = _of_equation(recipe.formula, placing, recipe, label, logged=placing is not data)
+        found = _of_equation(Solutions.of(recipe.formula, data, placing, recipe, label), recipe)
     else:
         found = _of_specs(placing, recipe, label)
     same = found.data.scaling is data.scaling
@@ -72,12 +77,12 @@ def shortlist_for(data: Dataset, recipe: Recipe, label: str) -> Shortlist:
 
 
 def on_link_scale(data: Dataset, recipe: Recipe) -> Dataset:
-    """Rows on which to place a curve by least squares. For counts they have the logarithms, unscaled."""
+    """Rows on which to place a curve by least squares. Under a link they are on its scale, unscaled."""
     likelihood = parse_likelihood(recipe.likelihood)
-    if not likelihood.counts:
+    if not likelihood.own_scatter:
         return data
     scaling = replace(data.scaling, target_shift=0.0, target_scale=1.0)
-    return replace(data, target=likelihood.link.start(data.target)).with_scaling(scaling)
+    return replace(data, target=likelihood.at(data).linked(data.target)).with_scaling(scaling)
 
 
 def _of_terms(terms: Terms, data: Dataset, recipe: Recipe) -> Shortlist:
@@ -98,28 +103,25 @@ def _of_terms(terms: Terms, data: Dataset, recipe: Recipe) -> Shortlist:
             "repeats others, or an interaction whose levels never meet."
         )
         findings.append(caution("aliased-terms", message))
-    prior = replace(recipe.prior, flat_weights=True)
-    return Shortlist(data, [Placed(recipe.model, curve.size, True, curve)], prior, findings)
+    whole = stated_curve(terms, curve, data)
+    if whole.size > MAX_WEIGHTS or whole.size * len(data) > MAX_CELLS:
+        raise InputError(
+            f"With its smooths the model has {whole.size:,} weights for {len(data):,} rows. The limits are "
+            f"{MAX_WEIGHTS:,} weights and a product of {MAX_CELLS:,}. Use fewer smooths, or fewer levels."
+        )
+    prior = replace(recipe.prior, flat_weights=not terms.has_smooths)
+    return Shortlist(data, [Placed(recipe.model, whole.size, True, whole)], prior, findings)
 
 
-def _of_equation(
-    equation: Equation, data: Dataset, recipe: Recipe, label: str, logged: bool
-) -> Shortlist:
-    """`logged` says that the target is the logarithm of what the equation gives, whatever the transform."""
-    equation = written_out(equation, data.schema)
-    both_sides = (logged or recipe.transform == "log") and not equation.left.log
-    curve, starts = unsolved_curve(equation, data, both_sides)
-    solved = solve_equation(curve, starts, data, generator(recipe.seed, label, "starts"))
-    lookalikes, failed = about_lookalikes(curve, data.schema), has_fault(solved.findings)
-    if failed:
-        # A mistyped column is then the likeliest cause, and is said first.
-        lookalikes = [replace(each, severity="fault") for each in lookalikes]
+def _of_equation(solutions: Solutions, recipe: Recipe) -> Shortlist:
+    solved = solutions.with_terms(solutions.equation)
     return Shortlist(
-        data,
+        solutions.linked,
         [Placed(recipe.model, solved.curve.size, True, solved.curve)],
         replace(recipe.prior, flat_weights=False),
-        lookalikes + solved.findings,
-        noise_screen=0.0 if failed else _HINT_OF_VARYING,
+        solved.findings,
+        noise_screen=0.0 if has_fault(solved.findings) else _HINT_OF_VARYING,
+        solutions=solutions,
     )
 
 

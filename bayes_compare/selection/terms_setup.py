@@ -1,5 +1,7 @@
 """Code a formula's terms as the columns of a design, for a table's columns and levels."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, product
 from math import prod
@@ -13,7 +15,11 @@ from ..data.limits import MAX_CELLS, MAX_WEIGHTS
 from ..data.schema import Column
 from ..data.table import matching
 from ..errors import InputError, unknown
+from ..models.curves.base import Curve
+from ..models.curves.offset import WithOffset
+from ..models.curves.smooth import Smooth, WithSmooths
 from ..models.curves.terms import TermsCurve
+from ..models.formulas.addends import SmoothTerm
 from ..models.formulas.factors import Factor
 from ..models.formulas.syntax import parse
 from ..models.formulas.terms import Term, Terms
@@ -21,6 +27,9 @@ from ..models.rank import NullSpace
 
 # One factor of a column of the design, as `TermsCurve` has it, and its label.
 Coded = tuple[list[Any], str]
+_FEWEST_VALUES = 3
+# The smooths of more levels than this share one precision.
+_MOST_PRECISIONS = 6
 
 
 def terms_curve(terms: Terms, data: Dataset) -> TermsCurve:
@@ -41,6 +50,82 @@ def terms_curve(terms: Terms, data: Dataset) -> TermsCurve:
     )
     curve = _standardised(curve, data)
     return replace(curve, aliased=NullSpace.of(curve, data.x).aliased())
+
+
+def stated_curve(terms: Terms, design: TermsCurve, data: Dataset) -> Curve:
+    """The design's curve, with the formula's smooths and offsets."""
+    curve: Curve = design
+    if terms.has_smooths:
+        curve = WithSmooths(
+            design, [each for own in terms.addends.smooths for each in _smooths(own, design, data)]
+        )
+    if not terms.has_offsets:
+        return curve
+    offsets = _reader(
+        design,
+        [[[each.text]] for each in terms.addends.offsets],
+        [each.label for each in terms.addends.offsets],
+        data,
+    )
+    values = offsets.design(data.x)
+    for row, column in np.argwhere(np.isnan(values))[:1]:
+        raise InputError(
+            f"The offset {offsets.labels[column]} is not finite in {data.describe(np.array([row]))}. An exposure "
+            "must be above zero: leave out rows that have none."
+        )
+    scale = data.scaling.target_scale
+    flat = np.arange(design.size)
+    best = curve.first_guess(data.x, data.y - values.sum(axis=1) / scale, flat)
+    return WithOffset(curve, replace(offsets, sd=offsets.sd * scale), best)
+
+
+def _reader(
+    design: TermsCurve, products: list[list[list[Any]]], labels: list[str], data: Dataset
+) -> TermsCurve:
+    """One whose columns are these, in the user's units."""
+    columns = {each.name: each for each in data.schema.columns}
+    for factors, label in zip(products, labels, strict=True):
+        for name in (name for text, *level in factors if not level for name in parse(text).names):
+            if columns[name.text].levels:
+                raise InputError(f"{name} holds categories, so it cannot be used in {label}.")
+    ones = np.ones(len(labels))
+    return replace(design, products=products, labels=labels, mean=0 * ones, sd=ones, aliased=())
+
+
+def _smooths(term: SmoothTerm, design: TermsCurve, data: Dataset) -> Iterator[Smooth]:
+    """One, or one for each level of its `by`. It has a slope of its own unless the design has that."""
+    label, by = (
+        f"s({term.factor.label})",
+        next((each for each in data.schema.columns if each.name == term.by), None),
+    )
+    if design.intercept is None and not by:
+        raise InputError(
+            f"{label} is measured from its own mean, so the terms must keep their intercept."
+        )
+    straight = [each for each in design.products if [term.factor.text] in each]
+    sloped = not any(
+        len(each) == 1 + bool(by) and (not by or by.name in [own[0] for own in each])
+        for each in straight
+    )
+    levels = list(enumerate(by.levels)) if by else [(0, "")]
+    for n, level in levels:
+        reader = _reader(
+            design, [[[term.factor.text]], [[by.name, n]] if by else []], [label, level], data
+        )
+        values = reader.design(data.x)[:, 0]
+        if len(bad := np.flatnonzero(np.isnan(values))):
+            raise InputError(
+                f"The input of {label} is not finite in {data.describe(bad)}. Leave out such rows."
+            )
+        if not term.period and len(np.unique(values)) < _FEWEST_VALUES:
+            raise InputError(
+                f"{label} needs at least {_FEWEST_VALUES} different values. Write {term.factor.label} in its place."
+            )
+        name = f"{term.factor.label}{' cycle' * bool(term.period)}{f' {level}' * (1 < len(levels) <= _MOST_PRECISIONS)}"
+        name = re.sub(r"\W+", "_", f"smooth {name}") + (
+            f"_{term.period:g}".replace(".", "_") if term.period else ""
+        )
+        yield Smooth.place(reader, name, term.period, sloped, data.x)
 
 
 def _coded(

@@ -1,13 +1,16 @@
 """What format 3 changed, and the step to it from the state of an earlier file.
 
 It is laid out as format 2 is. Where that held warnings as text, with their advice inside, this holds
-findings; and beside a run's command it holds that command's flags. This module uses none of the package's
+findings; and beside a run's command it holds that command's flags. Where that had one grouping, this has any
+number, each with its terms. This module uses none of the package's
 classes: what an earlier file means must not change with them.
 """
 
 import re
 import shlex
 from typing import Any
+
+import numpy as np
 
 from .state import State, is_state
 
@@ -74,7 +77,50 @@ def _settings(state: State) -> None:
         state["flags"] = {word[2:]: "" if word in _SWITCHES else next(words) for word in words}
 
 
-_STEPS = {"fit": _fit, "outcome": _outcome, "record": _record, "settings": _settings}
+def _structure(state: State) -> None:
+    name, levels, codes = (state.pop(each) for each in ("group", "levels", "groups"))
+    grouping = {"kind": "grouping", "columns": [name], "levels": levels, "codes": codes}
+    state |= {
+        "groupings": [] if codes is None else [grouping],
+        "nested": 1,
+        "short_form": 0,
+        "convention": "",
+    }
+
+
+def _dependence(state: State) -> None:
+    design = {"kind": "slopes", "inputs": state.pop("slopes")}
+    term = {
+        "kind": "group effects",
+        "grouping": 0,
+        "design": design,
+        "parameter": "",
+        "modes": None,
+    }
+    serial = {"kind": "serial noise"} | {
+        name: state.pop(name) for name in ("gap", "span", "nugget")
+    }
+    state |= {
+        "terms": [term] if state.pop("grouped") else [],
+        "serial": serial if serial["gap"] else None,
+        "weights": None,
+    }
+
+
+def _equation(state: State) -> None:
+    link = "log" if state["logged"] else ""
+    state |= {"link": link, "definitions": [], "logged": np.zeros(len(state["labels"]), bool)}
+
+
+_STEPS = {
+    "fit": _fit,
+    "outcome": _outcome,
+    "record": _record,
+    "settings": _settings,
+    "structure": _structure,
+    "dependence": _dependence,
+    "equation": _equation,
+}
 
 
 def _findings(texts: list[str], trusted: bool) -> list[State]:

@@ -5,10 +5,12 @@ from typing import Any
 
 from ..errors import InputError
 from ..models.curves import CURVES, Curve
-from ..models.dependence import Dependence
 from ..models.likelihoods import LIKELIHOODS, Likelihood
 from ..models.model import Model
 from ..models.prior import Prior
+from ..models.shared.dependence import Dependence
+from ..models.shared.group_effects import GroupEffects
+from ..models.shared.serial_noise import SerialNoise
 from .state import State, is_state, unknown_kind
 
 _PRIOR_FIELDS = (
@@ -24,7 +26,9 @@ _PRIOR_FIELDS = (
     "noise_rate",
     "flat_weights",
 )
-_DEPENDENCE_FIELDS = ("grouped", "slopes", "gap", "span", "nugget")
+
+
+_SERIAL_FIELDS = ("gap", "span", "nugget")
 
 
 def to_state(value: Model | Prior | Curve) -> State:
@@ -64,35 +68,60 @@ def from_state(state: State) -> Any:
 
 
 def _dependence_state(dependence: Dependence) -> State:
-    return {"kind": "dependence"} | {name: getattr(dependence, name) for name in _DEPENDENCE_FIELDS}
+    terms = [
+        {
+            "kind": "group effects",
+            "grouping": each.grouping,
+            "design": _piece_state(each.design),
+            "parameter": each.parameter,
+            "modes": each.modes,
+        }
+        for each in dependence.terms
+    ]
+    serial = dependence.serial and {"kind": "serial noise"} | {
+        name: getattr(dependence.serial, name) for name in _SERIAL_FIELDS
+    }
+    return {"kind": "dependence", "terms": terms, "serial": serial, "weights": dependence.weights}
 
 
 def _dependence(state: State | None) -> Dependence | None:
     if state is None:
         return None
-    own: State = {name: state[name] for name in _DEPENDENCE_FIELDS} | {
-        "slopes": tuple(state["slopes"])
-    }
-    return Dependence(**own)
+    terms = tuple(
+        GroupEffects(
+            each["grouping"],
+            _piece(each["design"], CURVES, "a curve"),
+            each["parameter"],
+            each["modes"],
+        )
+        for each in state["terms"]
+    )
+    serial = state["serial"] and SerialNoise(*(state["serial"][name] for name in _SERIAL_FIELDS))
+    return Dependence(terms, serial, state["weights"])
 
 
 def _piece_state(piece: Curve | Likelihood) -> State:
     kind = getattr(piece, "kind", "")
     if type(piece) not in (CURVES.get(kind), LIKELIHOODS.get(kind)):
         raise InputError(f"A {type(piece).__name__} cannot be saved in a results file.")
-    return {"kind": kind} | {
-        name: _piece_state(value) if isinstance(value, Curve) else value
-        for name, value in piece.state().items()
-    }
+
+    def saved(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(saved, value))
+        return _piece_state(value) if isinstance(value, Curve) else value
+
+    return {"kind": kind} | {name: saved(value) for name, value in piece.state().items()}
 
 
 def _piece(state: State, registry: Mapping[str, Any], noun: str) -> Any:
     """The curve or likelihood that has this state."""
     if state["kind"] not in registry:
         raise unknown_kind(state, noun)
-    own = {
-        name: _piece(value, CURVES, "a curve") if is_state(value) else value
-        for name, value in state.items()
-        if name != "kind"
-    }
+
+    def built(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(built, value))
+        return _piece(value, CURVES, "a curve") if is_state(value) else value
+
+    own = {name: built(value) for name, value in state.items() if name != "kind"}
     return registry[state["kind"]].from_state(own)

@@ -12,6 +12,7 @@ import xarray as xr
 
 from ..comparison.record import JointRecord, Outcome, Record, Settings, Shift
 from ..data.dataset import Dataset, Scaling
+from ..data.grouping import Grouping
 from ..data.schema import Column, Schema
 from ..data.structure import Structure
 from ..data.transform import Transform
@@ -74,18 +75,29 @@ KINDS = {
     "data": Kind(
         Dataset,
         "schema inputs target rows table_rows scaled notes target_sd scaling transform structure "
-        "censoring",
-        defaults={"transform": None, "structure": None, "censoring": None},
+        "censoring trials weights input_ratios",
+        defaults=dict.fromkeys(
+            ("transform", "structure", "censoring", "trials", "weights", "input_ratios")
+        ),
     ),
-    "structure": Kind(Structure, "group levels groups slopes time times dated time_model"),
+    "structure": Kind(
+        Structure, "groupings nested short_form slopes time times dated time_model convention"
+    ),
+    "grouping": Kind(Grouping, "columns levels codes"),
     "transform": Kind(Transform, "log_target thresholds chosen"),
     "scaling": Kind(Scaling, "input_shift input_scale target_shift target_scale"),
     "schema": Kind(
         Schema,
-        "columns target given named target_convention target_sd target_unit missing percentages",
-        defaults={"percentages": "stored"},
+        "columns target given named target_convention target_sd target_unit missing percentages "
+        "trials weights typical_weight",
+        defaults={"percentages": "stored", "trials": "", "weights": "", "typical_weight": 1.0},
     ),
-    "column": Kind(Column, "name type levels convention sd unit", attributes={"type": "kind"}),
+    "column": Kind(
+        Column,
+        "name type levels convention sd unit sd_column",
+        attributes={"type": "kind"},
+        defaults={"sd_column": ""},
+    ),
     "fit": Kind(
         Fit,
         "data parts checks diagnostics fidelity sample_stats method ranked "

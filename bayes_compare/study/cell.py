@@ -99,7 +99,9 @@ def _split(source: Dataset, size: int, rng: np.random.Generator) -> Sample:
     if structure and source.groups is None:
         order = np.roll(structure.order, -order[0])
     elif structure:
-        order = np.argsort(rng.permutation(len(structure.levels))[source.groups], kind="stable")
+        order = np.argsort(
+            rng.permutation(len(structure.groupings[0].levels))[source.groups], kind="stable"
+        )
     train, test = source.subset(order[:size]), source.subset(order[size:][:1000])
     if train.groups is not None and test.groups is not None:
         if (seen := np.isin(test.groups, train.groups)).all():
@@ -170,7 +172,7 @@ def _applies(method: Method, problem: Problem) -> bool:
 
 
 def _external(method: External, cell: Cell, sample: Sample, label: str) -> Attempt:
-    counts = parse_likelihood(cell.recipe.likelihood).counts
+    counts = parse_likelihood(cell.recipe.likelihood).discrete
     rng = generator(cell.recipe.seed, label, method.name)
     made = external_attempt(method, sample.data, sample.test, cell.level, counts, rng)
     return made if made.error else replace(made, scores=_means(made.scores))

@@ -25,9 +25,11 @@ from ..methods import own_methods
 from ..methods.contract import require_support
 from ..models.formulas import Equation, formula_of
 from ..models.likelihoods import parse_likelihood
+from ..models.noise import CONSTANT
 from ..models.prior import Prior, parse_prior
 from ..selection.combinations import latent_reason, require_workable
 from ..selection.datasets import datasets_for
+from ..selection.group_terms import stated_terms
 from ..selection.recipe import Recipe
 from ..selection.search import Search
 from ..selection.shortlist import shortlist_for
@@ -68,6 +70,8 @@ class Entry(Strict):
     group_slopes: Annotated[list[str], BeforeValidator(as_list)] = []
     time: str | None = None
     time_model: str = "auto"
+    trials: str | None = None
+    weights: str | None = None
     sheet: str | None = None
     header: int | None = None
     separator: str | None = None
@@ -160,9 +164,11 @@ def _naming(problem: str) -> Iterator[None]:
 
 
 def _source(entry: Entry, folder: Path, scale: bool) -> tuple[str | Custom | Dataset, str]:
-    if (entry.group or entry.time) and (entry.source in SIMULATIONS or ".py:" in entry.source):
+    if (entry.group or entry.time or entry.trials or entry.weights) and (
+        entry.source in SIMULATIONS or ".py:" in entry.source
+    ):
         raise InputError(
-            "`group` and `time` name columns, so they need a table and not a simulation."
+            "`group`, `time`, `trials` and `weights` name columns, so they need a table and not a simulation."
         )
     if entry.source in SIMULATIONS:
         return entry.source, SIMULATIONS[entry.source].description
@@ -192,7 +198,8 @@ def _table(entry: Entry, folder: Path, scale: bool, recipe: Recipe) -> Dataset:
     table = read_table(bundled.path if bundled else folder / entry.source, [target], reading)
     columns = chosen_columns(table, [target], entry.inputs, entry.ignore, entry.categories)
     structure = Stated(entry.group, entry.group_slopes, entry.time, entry.time_model)
-    return datasets_for(recipe, table, **columns, scaled=scale, structure=structure)[1][0]
+    by_row = {"trials": entry.trials, "weights": entry.weights}
+    return datasets_for(recipe, table, **columns, scaled=scale, structure=structure, **by_row)[1][0]
 
 
 def _model(entry: Entry, text: str) -> str | Equation:
@@ -228,9 +235,12 @@ def _rehearse(cell: Cell) -> None:
     recipe = replace(cell.recipe, transform="auto")
     require_workable(data, recipe)
     shortlist = shortlist_for(data, recipe, "")
-    likelihood, latent = parse_likelihood(recipe.likelihood), bool(latent_reason(data, recipe))
-    search = Search(shortlist.data, shortlist.prior, 0, "", likelihood, latent)
-    model = search.place(shortlist.means[0], search.noise_curves(recipe.noise)[0])
+    terms = stated_terms(recipe.formula, shortlist.data) if latent_reason(data, recipe) else None
+    search = Search(
+        shortlist.data, shortlist.prior, 0, "", parse_likelihood(recipe.likelihood), terms
+    )
+    noise = CONSTANT if recipe.states_noise else search.noise_curves(recipe.noise)[0]
+    model = search.place(shortlist.means[0], noise)
     model.weight_prior  # noqa: B018  Raises if the prior's groups do not suit this curve.
     for method in methods:
         require_support(method, model, data)

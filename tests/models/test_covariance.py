@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import bayes_compare as bc
-from bayes_compare.models.covariance import Covariance, Layout
-from bayes_compare.models.dependence import Dependence
 from bayes_compare.models.likelihoods.gaussian import Gaussian
+from bayes_compare.models.shared.covariance import Covariance, Layout
+from bayes_compare.models.shared.dependence import Dependence
 from helpers import sites
 
 STRUCTURES = {

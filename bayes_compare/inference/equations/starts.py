@@ -66,11 +66,11 @@ class _Search:
         self.sample = self.plain = Squares(
             curve, squares.features[rows], squares.target[rows], squares.row_scale[rows]
         )
-        if curve.logged:
+        if curve.link == "log":
             # The logarithm would hide what is linear. To first order it only weights the rows.
             target = np.exp(self.sample.target)
             scale = self.sample.row_scale / target
-            self.plain = Squares(replace(curve, logged=False), self.sample.features, target, scale)
+            self.plain = Squares(replace(curve, link=""), self.sample.features, target, scale)
         places = curve.function.places
         unknown = [name for name, at in places.items() if np.isnan(given[at]).any()]
         flat = [name for name in unknown if np.isinf(curve.prior_sd[places[name]]).all()]

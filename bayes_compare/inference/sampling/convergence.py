@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Array, spaced
+from ...arrays import Array
 from ...findings import Finding, fault, use
 from ...fits.fit import Fit
 from ...fits.transformed import predictor_of
@@ -36,7 +36,7 @@ def monitored_values(fit: Fit, rng: np.random.Generator) -> Array:
     """(draws, quantities): the function and the noise at inputs spread over the rows, and the
     parameters of a curve that the user wrote."""
     data, count = fit.data, fit.sample_stats["diverging"].size
-    probes = np.argsort(data.inputs[:, 0], kind="stable")[spaced(len(data), 25)]
+    probes = data.along_first_input(25)
     draws = predictor_of(fit).draw(data.inputs[probes], count, rng, ordered=True)
     watched = [draws.function, draws.noise_sd[:, : 1 if draws.constant_noise else None]]
     if fit.parts[0].model.mean.stated:
@@ -88,7 +88,7 @@ def _against_quadrature(fit: Fit) -> list[Finding]:
     """
     (part,), x = fit.parts, fit.data.x
     exact = exact_fit(part.model, fit.data).parts[0].posterior
-    rows = x[np.argsort(x[:, 0], kind="stable")[spaced(len(x), 12)]]
+    rows = x[fit.data.along_first_input(12)]
     probes = np.vstack([rows, np.linspace(rows[0], rows[-1], 24)])
     predictions = (each.predict(part.model, probes) for each in (part.posterior, exact))
     found, truth = (np.append(each.function_sd, each.noise_sd) for each in predictions)

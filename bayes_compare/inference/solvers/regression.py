@@ -1,11 +1,12 @@
 """The working regression of a model whose rows share errors, at one value of its hyperparameters."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from ...arrays import Array
 from ...data.dataset import Dataset
-from ...models.covariance import Covariance
 from ...models.curves.base import Curve
+from ...models.shared.covariance import Covariance
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,8 @@ class Conditional:
     solved: V⁻¹ times its residuals. shared: the groups' and the series' part of those residuals.
     gain: twice what the last step was to add to the log posterior.
     data: the rows, in order of group and time.
+    by_quadrature: whether the weights, their factor and the likelihood have the groups' effects integrated out
+        by quadrature. The working regression is still that of the joint mode.
     """
 
     data: Dataset
@@ -54,6 +57,7 @@ class Conditional:
     solved: Array
     shared: Array
     gain: float
+    by_quadrature: bool = False
 
     @property
     def log_density(self) -> float:
@@ -69,6 +73,12 @@ class Conditional:
     def residuals(self) -> Array:
         """The working target less the curve."""
         return self.shared + self.covariance.white * self.solved
+
+    @cached_property
+    def effects(self) -> tuple[Array, Array]:
+        """The groups' effects b, and Σ⁻¹b."""
+        effects, scores = self.covariance.effects(self.solved[:, None])
+        return effects[:, 0], scores[:, 0]
 
     @property
     def effective_parameters(self) -> float:

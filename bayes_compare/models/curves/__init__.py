@@ -5,8 +5,12 @@ from .bases import GaussianBasis, SigmoidBasis
 from .equation import EquationCurve
 from .network import Network
 from .noise import NoiseCurve
+from .offset import WithOffset
 from .polynomial import Polynomial
+from .power import PowerOfMean
 from .process import GaussianProcess
+from .slopes import Slopes
+from .smooth import Smooth, WithSmooths
 from .sum import Sum
 from .terms import TermsCurve
 
@@ -30,3 +34,8 @@ register_curve(NoiseCurve)
 register_curve(Sum)
 register_curve(EquationCurve)
 register_curve(TermsCurve)
+register_curve(Smooth)
+register_curve(WithSmooths)
+register_curve(WithOffset)
+register_curve(PowerOfMean)
+register_curve(Slopes)

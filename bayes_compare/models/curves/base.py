@@ -60,6 +60,17 @@ class Outputs(NamedTuple):
     covariance: Any = None
 
 
+class Tangent(NamedTuple):
+    """A curve near some weights and some shifts of its parameters, to first order.
+
+    values: at those weights, and with no shifts. slopes: by parameter, the derivative by its shift.
+    """
+
+    values: Array
+    jacobian: Array
+    slopes: dict[str, Array]
+
+
 class Curve:
     """The contract, with the defaults of a basis: y(x; w) = wᵀφ(x) (3.1).
 
@@ -97,6 +108,11 @@ class Curve:
     def nonparametric(self) -> bool:
         """Whether its weights stand for part of a Gaussian process, which has no end of them."""
         return False
+
+    @property
+    def has_process(self) -> bool:
+        """Whether it is a Gaussian process, or has one among its terms."""
+        return self.nonparametric
 
     @property
     def has_tangent(self) -> bool:
@@ -238,6 +254,11 @@ class Curve:
     def coefficient_offsets(self, count: int, target_shift: float) -> Array:
         """The value of each of its `count` terms when all the weights are zero."""
         return target_shift * (np.arange(count) == self.intercept)
+
+    def shown(self, coefficients: Array) -> tuple[Array, Array | float]:
+        """Its coefficients as the user sees them, along the last axis, and the slope of each. They differ only
+        for one that is fitted by its logarithm."""
+        return coefficients, 1.0
 
     def unaliased(self) -> "Curve":
         """With a weight for every term, even one that the rows left undetermined."""

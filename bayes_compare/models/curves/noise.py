@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array, spaced
-from ..weight_prior import Block, Shared
+from ..weight_prior import FLAT, Block, Normal, Shared
 from .base import Curve
+
+# The prior sd of the weight of a stated term. Over one sd of that term, the noise sd may well change fivefold.
+_STATED_SD = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,16 @@ class NoiseCurve(Curve):
     def multimodal(self) -> bool:
         return self.curve.multimodal
 
+    @property
+    def stated(self) -> bool:  # type: ignore[override]
+        return self.curve.stated
+
+    def coefficients(
+        self, names: list[str], shift: Array, scale: Array
+    ) -> tuple[list[str], Array] | None:
+        """Only those after the intercept have a meaning, and only for stated terms."""
+        return self.curve.coefficients(names, shift, scale)
+
     def state(self) -> dict[str, Any]:
         fields = ("curve", "low", "high", "offset", "centre")
         return {name: getattr(self, name) for name in fields}
@@ -63,7 +76,14 @@ class NoiseCurve(Curve):
         return self.curve.jacobian_at(weights, features)
 
     def blocks(self, grouping: str) -> list[Block]:
-        """Rows say too little about the noise for an input to be left free to switch off."""
+        """Rows say too little about the noise for an input to be left free to switch off, or for a term that
+        the user stated to have a flat prior."""
+        if self.curve.stated:
+            own = self.curve.blocks("single")
+            return [
+                replace(each, prior=Normal(_STATED_SD)) if each.prior == FLAT else each
+                for each in own
+            ]
         return [
             replace(each, prior=replace(each.prior, rate_factor=1.0))
             if isinstance(each.prior, Shared)

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from .addends import pieces
 from .base import Formula
 from .equation import NAMED, Equation
 from .terms import Terms
@@ -17,7 +18,10 @@ def formula_of(model: Any) -> Formula | None:
     if callable(model):
         return Equation(model)
     text = str(model).strip()
-    if "~" in re.sub("`[^`]*`", "", text):
+    bare = re.sub("`[^`]*`", "", text)
+    if ";" in bare and any(each[1:].strip() for each in pieces(text, ";")[1:]):
+        return Equation(text)
+    if "~" in bare:
         return Terms(text)
     is_spec = re.fullmatch(r"[\w-]*\s*(:.*)?", text) and text.lower() not in NAMED
     return None if is_spec else Equation(text)

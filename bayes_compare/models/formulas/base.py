@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...errors import InputError
+from .addends import RandomTerm
 from .syntax import Call, Name, parse, require_length
 
 
@@ -23,6 +24,11 @@ class Columns:
     inputs: tuple[str, ...]
     categories: tuple[str, ...] = ()
 
+    def __or__(self, other: "Columns") -> "Columns":
+        return Columns(
+            tuple(dict.fromkeys(self.inputs + other.inputs)), self.categories + other.categories
+        )
+
 
 class Formula:
     """The contract. `str` gives the name that `Fit.model` reports."""
@@ -30,6 +36,26 @@ class Formula:
     @property
     def left(self) -> LeftSide:
         raise NotImplementedError
+
+    @property
+    def random_terms(self) -> tuple[RandomTerm, ...]:
+        return ()
+
+    @property
+    def has_smooths(self) -> bool:
+        return False
+
+    @property
+    def has_offsets(self) -> bool:
+        return False
+
+    def with_random_terms(self, terms: Sequence[RandomTerm]) -> "Formula | None":
+        """The same with these in place of its own, or None if it has no place for one of them."""
+        return None
+
+    def with_smooths(self, columns: Sequence[str]) -> "Formula | None":
+        """The same with a smooth of each of these columns too, or None if it can have none."""
+        return None
 
     def written_for(self, columns: Sequence[str]) -> "Formula":
         """The same as plain text, if it depends on what columns there are."""

@@ -2,17 +2,22 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import reduce
 from numbers import Real
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...data.text import listed
 from ...errors import InputError, unknown
+from .addends import RandomTerm, pieces
 from .base import Columns, Formula, LeftSide, split
 from .dates import with_dates_as_days
-from .syntax import Expression, parse, quoted
+from .parameter_terms import ParameterTerms, parameter_terms
+from .syntax import Expression, parse, quoted, require_length
+from .terms import Terms
 from .tracing import traced
 
 _POSITIVE = (0.0, np.inf)
@@ -42,6 +47,7 @@ class Equation(Formula):
 
     equation: text such as `rate = Vm*conc/(K + conc)`, in which a name that is no column is a
         parameter; the name of a usual curve; or a function written as for SciPy's `curve_fit`.
+        Text can go on to give parameters terms, as in `; Vm ~ state; log(K) ~ (1|plate)`.
     start: starting values, by name or in order. Those that are left out are searched for.
     bounds: (lower, upper) by name, with None for no limit.
     priors: (mean, sd) of a normal prior, by name. Without one a parameter's prior is flat.
@@ -55,10 +61,15 @@ class Equation(Formula):
 
     def __post_init__(self) -> None:
         if isinstance(self.equation, str):
-            text = self.equation.strip()
-            object.__setattr__(self, "equation", text.lower() if text.lower() in NAMED else text)
-            if self.equation not in NAMED:
+            require_length(self.equation)
+            head, *rest = pieces(self.equation.strip(), ";")
+            named = head.strip().lower()
+            object.__setattr__(
+                self, "equation", "".join([named if named in NAMED else head, *rest])
+            )
+            if self.head not in NAMED:
                 self.expression  # noqa: B018  Raises for a syntax error.
+            self.parameter_terms  # noqa: B018
         elif not callable(self.equation):
             raise InputError(f"An equation must be text or a function, not {self.equation!r}.")
         object.__setattr__(self, "start", _starts(self.start))
@@ -66,8 +77,41 @@ class Equation(Formula):
         object.__setattr__(self, "priors", _pairs(self.priors, "priors", _prior))
 
     @property
+    def head(self) -> str:
+        """The text before any terms of its parameters. A function has none."""
+        return pieces(self.equation, ";")[0] if isinstance(self.equation, str) else ""
+
+    @property
+    def parameter_terms(self) -> tuple[ParameterTerms, ...]:
+        rest = pieces(self.equation, ";")[1:] if isinstance(self.equation, str) else []
+        return parameter_terms(each[1:] for each in rest)
+
+    @property
+    def random_terms(self) -> tuple[RandomTerm, ...]:
+        return tuple(term for each in self.parameter_terms for term in each.random_terms)
+
+    def with_random_terms(self, terms: Sequence[RandomTerm]) -> "Equation | None":
+        """Each term names its parameter, or the logarithm of that."""
+        if not self.head or not all(each.parameter for each in terms):
+            return None
+        found = {each.scaled_name: each for each in self.parameter_terms}
+        for each in terms:
+            name = each.parameter.removeprefix("log(").removesuffix(")")
+            found.setdefault(
+                each.parameter, ParameterTerms(name, name != each.parameter, Terms("~ 1"))
+            )
+        statements = [
+            replace(
+                each,
+                terms=each.terms.with_random_terms([own for own in terms if own.parameter == name]),
+            )
+            for name, each in found.items()
+        ]
+        return replace(self, equation="; ".join([self.head, *map(str, statements)]))
+
+    @property
     def left(self) -> LeftSide:
-        return split(self.equation, "=~")[0] if isinstance(self.equation, str) else LeftSide()
+        return split(self.head, "=~")[0]
 
     @property
     def order(self) -> tuple[str, ...]:
@@ -77,14 +121,11 @@ class Equation(Formula):
     @property
     def text(self) -> str:
         """The right side, with any dates as numbers."""
-        assert isinstance(self.equation, str)
-        return with_dates_as_days(self.equation[split(self.equation, "=~")[1] :]).strip()
+        return with_dates_as_days(self.head[split(self.head, "=~")[1] :]).strip()
 
     @property
     def expression(self) -> Expression:
-        assert isinstance(self.equation, str)
-        start = split(self.equation, "=~")[1]
-        return parse(with_dates_as_days(self.equation), start)
+        return parse(with_dates_as_days(self.head), split(self.head, "=~")[1])
 
     def written_for(self, columns: Sequence[str]) -> "Equation":
         if callable(self.equation):
@@ -96,14 +137,20 @@ class Equation(Formula):
                 priors=self.priors,
                 arguments=tuple(order),
             )
-        if self.equation not in NAMED or len(columns) != 1:
+        if self.head not in NAMED:
             return self
-        curve, (column,) = NAMED[self.equation], columns
+        taken = {
+            *self._columns_of_terms(columns).inputs,
+            *(name for each in self.random_terms for name in each.columns),
+        }
+        if len(left := [each for each in columns if each not in taken]) != 1:
+            return self
+        curve, (column,) = NAMED[self.head], left
         names = {
             each.text: each.text + "_" * (each.text == column) for each in parse(curve.text).names
         }
         return _Written(
-            _renamed(curve.text, names | {"x": quoted(column)}),
+            _renamed(curve.text, names | {"x": quoted(column)}) + self.equation[len(self.head) :],
             start=self.start,
             bounds={names[each]: _POSITIVE for each in curve.positive} | dict(self.bounds or {}),
             priors=self.priors,
@@ -111,7 +158,7 @@ class Equation(Formula):
         )
 
     def columns(self, offered: Sequence[str]) -> Columns | None:
-        if self.equation in NAMED:
+        if self.head in NAMED:
             return None
         names = self.expression.names
         for each in names:
@@ -129,7 +176,17 @@ class Equation(Formula):
             )
         if both := [each for each in inputs if each in categories]:
             raise InputError(f"The equation uses {both[0]} both as a number and as a category.")
-        return Columns(inputs + categories, categories)
+        parameters = [each.text for each in names if each.text not in offered]
+        for own in self.parameter_terms:
+            if own.name not in parameters:
+                what = f"{own.name} is a column, so it can have no terms. " * (own.name in offered)
+                raise InputError(f"{what}{unknown('parameter', own.name, parameters)}")
+        return Columns(inputs + categories, categories) | self._columns_of_terms(offered)
+
+    def _columns_of_terms(self, offered: Sequence[str]) -> Columns:
+        return reduce(
+            or_, (each.terms.columns(offered) for each in self.parameter_terms), Columns(())
+        )
 
     def __str__(self) -> str:
         if callable(self.equation):

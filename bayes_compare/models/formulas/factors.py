@@ -37,7 +37,7 @@ class Factor:
         if found := _CATEGORY.fullmatch(re.sub(r"(?<=relevel\()factor\(([^()]*)\)", r"\1", text)):
             column, level = found["column"].strip("`"), found["level"]
             return cls(quoted(column), column, True, level and level.strip("'\""))
-        if text.startswith(("poly(", "C(", "factor(", "relevel(", "scale(", "offset(")):
+        if text.startswith(("poly(", "C(", "factor(", "relevel(", "scale(")):
             raise InputError(
                 f"{text} is not a term. Write powers as x + I(x^2), a rescaled input as I((x - 5)/2), and "
                 'a reference level as C(site, ref="B").'

@@ -51,7 +51,7 @@ class Parametric:
             columns += [limited(xp, partial) * features[:, n] for n in levels] or [partial]
         return value, columns
 
-    def jacobian(self, parameters: Array, features: Array) -> tuple[Array, Array]:
+    def jacobian(self, parameters: Any, features: Array) -> tuple[Array, Array]:
         """The value, and the derivatives with the parameters along a last axis."""
         value, columns = self.derivatives(np, parameters, features)
         jacobian = np.empty((*np.shape(value), len(columns)))

@@ -1,6 +1,7 @@
 """Parse arithmetic such as `Vm*conc/(K + conc)` into a list of steps. No text is ever run as code."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -59,6 +60,24 @@ class Expression:
         """The function of this expression."""
         return Expression((*self.steps, Call(function, (len(self.steps) - 1,))))
 
+    def substituted(self, definitions: Mapping[str, "Expression"]) -> "Expression":
+        """With each of these expressions in place of the name that it defines."""
+        steps: dict[Step, int] = {}
+
+        def copy(expression: Expression, defined: Mapping[str, Expression]) -> int:
+            places: list[int] = []
+            for step in expression.steps:
+                if isinstance(step, Name) and step.text in defined:
+                    places.append(copy(defined[step.text], {}))
+                    continue
+                if isinstance(step, Call):
+                    step = Call(step.function, tuple(places[each] for each in step.arguments))
+                places.append(steps.setdefault(step, len(steps)))
+            return places[-1]
+
+        copy(self, definitions)
+        return Expression(tuple(steps))
+
 
 def quoted(name: str) -> str:
     """The name as it is written in an expression."""
@@ -87,9 +106,10 @@ def syntax_error(text: str, place: int, problem: str) -> InputError:
 
 
 @lru_cache(maxsize=256)
-def parse(text: str, start: int = 0) -> Expression:
-    """The expression that runs from `start` to the end of the text."""
-    require_length(text)
+def parse(text: str, start: int = 0, limited: bool = True) -> Expression:
+    """The expression that runs from `start` to the end of the text. What a user typed is `limited` in length."""
+    if limited:
+        require_length(text)
     parser = _Parser(text, start)
     parser.sum(0)
     parser.close("")

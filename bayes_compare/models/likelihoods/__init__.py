@@ -2,7 +2,9 @@
 
 from ...errors import unknown
 from .base import Likelihood
+from .binomial import Binomial
 from .counts import NegativeBinomial, Poisson
+from .gamma import Gamma
 from .gaussian import Gaussian, KnownErrors
 from .mixture import Mixture
 from .student import Student
@@ -27,6 +29,8 @@ register_likelihood(Student)
 register_likelihood(Mixture)
 register_likelihood(Poisson)
 register_likelihood(NegativeBinomial)
+register_likelihood(Binomial)
+register_likelihood(Gamma)
 register_likelihood(KnownErrors)
 
 

@@ -13,8 +13,10 @@ from ...arrays import Array
 from ...data.dataset import Dataset
 from ...errors import InputError
 from ..curves import Curve
+from ..distribution import Distribution
 from ..prediction import Prediction, systematic
 from ..prior import Hyperprior
+from .links import Link
 
 # The most components of a posterior that are each spread into a mixture of scales.
 MAX_SPREAD_COMPONENTS = 250
@@ -79,25 +81,6 @@ class Derivatives(NamedTuple):
     weight: Array
 
 
-class Link:
-    """How the curve's value gives the target's mean. This one is the identity."""
-
-    def inverse(self, xp: Any, values: Any) -> Any:
-        return values
-
-    def start(self, y: Array) -> Array:
-        """The targets on the curve's scale, from which to search for a mode."""
-        return y
-
-    def spread(self, y: Array) -> float:
-        """How far the curve can be expected to move, which scales the priors of hyperparameters."""
-        return float(y.std())
-
-    def unit(self, variance: Array) -> Array | float:
-        """The variance against which a move of the curve is small or large, given the noise's."""
-        return variance
-
-
 @dataclass(frozen=True, eq=False)
 class Members:
     """A posterior's components at some scaled inputs `x`.
@@ -141,8 +124,12 @@ class Likelihood:
     # It takes one curve and β, and has a `working` regression. If not, the curve has several
     # outputs that give the whole distribution, and is fitted by its `scores`.
     single_output: ClassVar[bool] = True
-    # The target is a count, and the curve is the logarithm of its mean.
-    counts: ClassVar[bool] = False
+    # Its scatter follows from its mean, and the curve is on the scale of its link. See `Scattered`.
+    own_scatter: ClassVar[bool] = False
+    # The target is a whole number, and is scored by its probability.
+    discrete: ClassVar[bool] = False
+    # A row can say so little that a small group's effect is far from Gaussian.
+    coarse: ClassVar[bool] = False
 
     @classmethod
     def parse(cls, argument: str) -> "Likelihood":
@@ -178,12 +165,34 @@ class Likelihood:
             )
         return self
 
+    def at(self, data: Dataset, whole_numbers: Callable[[Array], Any] = np.asarray) -> "Likelihood":
+        """With whatever it must know of these very rows, such as their trials, as `whole_numbers` gives it."""
+        return self
+
+    def require_targets(self, data: Dataset) -> None:
+        """Raise InputError for a target that it cannot have given."""
+        if data.trials is not None:
+            raise InputError('Trials need --likelihood binomial (likelihood="binomial").')
+
+    def linked(self, y: Array) -> Array:
+        """The targets on the curve's scale, moved in from any value that has no place there."""
+        return y
+
+    def edges(self, y: Array) -> Array | None:
+        """−1 for a target that is likelier the lower the curve is, without end, and 1 for the reverse."""
+        return None
+
     def level_prior(self, stated: Hyperprior) -> Hyperprior:
         """The prior on β, given the user's."""
         return stated
 
     def known_variance(
-        self, curve: Curve, weights: Array, x: Array, target_variance: Array | float
+        self,
+        curve: Curve,
+        weights: Array,
+        x: Array,
+        target_variance: Array | float,
+        input_ratios: Array | None = None,
     ) -> Array | float:
         """What known errors add to 1 / β at each row, averaged over the rows of `weights`."""
         return 0.0
@@ -205,7 +214,7 @@ class Likelihood:
     def first_guess(self, y: Array, curve: Callable[[], Array]) -> Array:
         """Values on the curve's scale, from which to search for a mode. `curve` gives a rough fit's.
         From the targets themselves, an outlier would keep its hold."""
-        return curve() if self.heavy_tailed else self.link.start(y)
+        return curve() if self.heavy_tailed else self.linked(y)
 
     def scatter(self, means: Array, shape: Array, rng: np.random.Generator) -> Array:
         """New targets about these means, with whatever scatter it has that β does not give."""
@@ -222,9 +231,25 @@ class Likelihood:
         drawn = rng.choice(factors[:, 0], len(f), p=mass / mass.sum())
         return rng.normal(f, np.sqrt(drawn * variance))
 
-    def own_variance(self, y: Array, shape: Any) -> Any:
-        """About how much a row scatters on the curve's scale, whatever β is."""
+    def own_variance(self, y: Array, shape: Any, constant: Callable[[float], Any] = float) -> Any:
+        """About how much a row scatters on the curve's scale, whatever β is. What comes from the rows is
+        passed through `constant`."""
         return 0.0
+
+    def scatter_variance(self, mean: Array, square: Array, shape: Array) -> Array | float:
+        """What `scatter` adds to the variance of a target whose mean has this mean and this mean square."""
+        return 0.0
+
+    def in_words(self, shape: Any, trials: str) -> str:
+        """What it takes the target for, given its shape parameter and the name of any column of trials."""
+        return self.description
+
+    def distribution(
+        self, linked: Prediction, shapes: Array | None, trials: Array | None
+    ) -> Distribution:
+        """That of a new target, given that on the curve's scale. `shapes` are the posterior's quantiles of
+        the shape parameter at `SHAPE_LEVELS`."""
+        return linked
 
     def shape_penalty(self, shape: Any) -> float:
         """What maximum likelihood keeps of the shape's prior. It needs that where the shape has a lower

@@ -1,47 +1,53 @@
 """Counts. The curve is the logarithm of their mean μ, as in a generalised linear model."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.special import gammaln
 
 from ...arrays import Array
+from ...data.dataset import Dataset
+from ...data.text import number
+from ..count_prediction import CountPrediction
+from ..distribution import Distribution
 from ..namespace import special
 from ..prediction import Prediction
-from ..prior import Hyperprior
-from .base import Derivatives, Likelihood, Link, Members, ShapeParameter
+from .base import Derivatives, ShapeParameter
+from .links import LogLink
+from .scattered import Scattered, refuse_targets
 
 # The logarithm of a mean stays within this of zero, where a row's weight is still of use.
 _BOUND = 40.0
 
 
-class LogLink(Link):
-    def inverse(self, xp: Any, values: Any) -> Any:
-        return xp.exp(values)
-
-    def start(self, y: Array) -> Array:
-        return np.log(y + 0.5)
-
-    def spread(self, y: Array) -> float:
-        return 1.0
-
-    def unit(self, variance: Array) -> float:
-        return 1.0
-
-
-class Poisson(Likelihood):
-    """1 / β is the variance of a series' noise in the logarithm of the mean. Without a series it plays
-    no part."""
-
+class Poisson(Scattered):
     kind = "poisson"
     description = "Counts whose variance equals their mean"
     link = LogLink()
-    counts = True
-    scale_name = "serial sd"
+    discrete = True
 
-    def level_prior(self, stated: Hyperprior) -> Hyperprior:
-        """The counts' own scatter can be all that there is, so the prior is flat in the sd."""
-        return stated.flat_in_sd()
+    def require_targets(self, data: Dataset) -> None:
+        super().require_targets(data)
+        y = data.target
+        refuse_targets(
+            data,
+            (y < 0) | (y != np.round(y)) | (y > 1e12),
+            "A count is a whole number from 0 to 10^12",
+            "For a rate, fit the count and give its exposure t as the term offset(log(t)). Otherwise use "
+            '--likelihood gaussian (likelihood="gaussian").',
+        )
+
+    def linked(self, y: Array) -> Array:
+        return np.log(y + 0.5)
+
+    def edges(self, y: Array) -> Array:
+        return -1 * (y == 0)
+
+    def in_words(self, shape: Any, trials: str) -> str:
+        variance = f"of mean + mean² / {number(shape, 2)}" if shape else "equal to their mean"
+        return f"counts, with a variance {variance}"
 
     def log_density(self, xp: Any, y: Any, outputs: Any, log_precision: Any, shape: Any) -> Any:
         return y * outputs - xp.exp(outputs) - special(xp).gammaln(y + 1)
@@ -55,7 +61,7 @@ class Poisson(Likelihood):
     def observe(
         self, pm: Any, outputs: Any, sd: Any, shape: Any, units: Any, **options: Any
     ) -> Any:
-        return pm.Poisson(mu=self.link.inverse(pm.math, outputs), **options)
+        return pm.Poisson(mu=pm.math.exp(outputs), **options)
 
     def simulate(self, f: Array, variance: Array, shape: Any, rng: np.random.Generator) -> Array:
         return rng.poisson(np.exp(f)).astype(float)
@@ -65,15 +71,16 @@ class Poisson(Likelihood):
         size = np.nan_to_num(shape, nan=1e12)
         return rng.poisson(np.minimum(rng.gamma(size, means / size), 1e15)).astype(float)
 
-    def own_variance(self, y: Array, shape: Any) -> Any:
-        return 1 / y.mean()
+    def own_variance(self, y: Array, shape: Any, constant: Callable[[float], Any] = float) -> Any:
+        return constant(1 / y.mean())
 
-    def scale_mixture(self, shape: Any) -> tuple[Array, Array]:
-        return np.ones(1), np.ones((1, 1))
+    def scatter_variance(self, mean: Array, square: Array, shape: Array) -> Array:
+        return mean + square * np.nan_to_num(1 / shape)
 
-    def predictive(self, members: Members, gaussian: Prediction) -> Prediction:
-        """That of the logarithm of the mean. `CountPrediction` makes counts of it."""
-        return gaussian
+    def distribution(
+        self, linked: Prediction, shapes: Array | None, trials: Array | None
+    ) -> Distribution:
+        return CountPrediction(replace(linked, conformity=None), shapes, linked.conformity)
 
 
 class NegativeBinomial(Poisson):
@@ -99,10 +106,10 @@ class NegativeBinomial(Poisson):
     def observe(
         self, pm: Any, outputs: Any, sd: Any, shape: Any, units: Any, **options: Any
     ) -> Any:
-        return pm.NegativeBinomial(mu=self.link.inverse(pm.math, outputs), alpha=shape, **options)
+        return pm.NegativeBinomial(mu=pm.math.exp(outputs), alpha=shape, **options)
 
     def simulate(self, f: Array, variance: Array, shape: Any, rng: np.random.Generator) -> Array:
         return rng.poisson(rng.gamma(shape, np.exp(f) / shape)).astype(float)
 
-    def own_variance(self, y: Array, shape: Any) -> Any:
-        return 1 / y.mean() + 1 / shape
+    def own_variance(self, y: Array, shape: Any, constant: Callable[[float], Any] = float) -> Any:
+        return constant(1 / y.mean()) + 1 / shape

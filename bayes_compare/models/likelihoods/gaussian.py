@@ -81,11 +81,17 @@ class KnownErrors(Gaussian):
         return stated.flat_in_sd()
 
     def known_variance(
-        self, curve: Curve, weights: Array, x: Array, target_variance: Array | float
+        self,
+        curve: Curve,
+        weights: Array,
+        x: Array,
+        target_variance: Array | float,
+        input_ratios: Array | None = None,
     ) -> Array | float:
         """The inputs add Σ (∂y/∂x_j)² sd_j² (4.62)."""
         steps = [] if self.input_sd is None else 1e-3 * np.diag(self.input_sd)[self.input_sd > 0]
-        moves = (_move(curve, weights, x, step) for step in steps)
+        ratios = 1.0 if input_ratios is None else input_ratios
+        moves = (_move(curve, weights, x, step * ratios) for step in steps)
         return target_variance + sum(np.mean((each / 1e-3) ** 2, axis=0) for each in moves)
 
 

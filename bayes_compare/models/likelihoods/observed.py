@@ -26,7 +26,7 @@ class Observed:
 
     @classmethod
     def of(cls, likelihood: Likelihood, data: Dataset) -> "Observed":
-        return cls(likelihood, data.y, data.censoring)
+        return cls(likelihood.at(data), data.y, data.censoring)
 
     @property
     def gaussian(self) -> bool:
@@ -36,7 +36,7 @@ class Observed:
     @property
     def start(self) -> Array:
         """The targets on the curve's scale."""
-        return self.likelihood.link.start(self.y)
+        return self.likelihood.linked(self.y)
 
     def unit(self, variance: Array) -> Array | float:
         """The variance against which a move of the curve is small or large."""

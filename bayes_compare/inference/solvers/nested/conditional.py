@@ -2,24 +2,29 @@
 
 Each Newton step is a generalised least squares fit to a working target. For a linear curve and Gaussian
 rows the first step is exact. Otherwise the steps end at the mode of the weights and the shared errors
-together, and the evidence is the Laplace approximation there.
+together, and the evidence is the Laplace approximation there. Where groups vary an equation's parameters, the
+curve is linearised in their effects too (Lindstrom and Bates 1990).
 """
 
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
 from ....arrays import Array
 from ....data.dataset import Dataset
-from ....models.covariance import Covariance, Layout
 from ....models.curves import Curve
+from ....models.curves.base import Tangent
 from ....models.input_errors import InputErrors
 from ....models.likelihoods.base import Derivatives
 from ....models.likelihoods.observed import Observed
 from ....models.model import Model
+from ....models.shared.covariance import Covariance
+from ....models.shared.layout import Layout
 from ..regression import Conditional, Setting, Values
+from .effect_quadrature import by_quadrature, suits_quadrature
 from .hyperparameters import Hyperparameters
 
 # Flat weights are tied to their start by this many rows' worth of information. Counts that are all zero
@@ -28,6 +33,20 @@ _ANCHOR = {True: 1e-10, False: 1e-2}
 _STEPS, _TOLERANCE = 80, 1e-12
 # No entry of θ is of use in double precision beyond this.
 _BOUND = 60.0
+
+
+class _Iterate(NamedTuple):
+    """Where the search for a mode stands. Each field is linear in the others, so a step can be halved.
+
+    shared: the errors that add to the curve. solved: their prior precision times them.
+    effects, scores: the same for the groups' effects on an equation's parameters, or empty.
+    """
+
+    weights: Array
+    solved: Array
+    shared: Array
+    effects: Array
+    scores: Array
 
 
 class Nested:
@@ -55,6 +74,11 @@ class Nested:
         self.hyperparameters = Hyperparameters(model, data, self.errors, alphas)
         self.gaussian = self.observed.gaussian
         self.exact = self.gaussian and model.mean.linear
+        self._varies = self.dependence.varies_parameters
+        self._effects = np.zeros(self.layout.size * self._varies)
+        if self._varies and not like:
+            self._effects = self.layout.effects_at_modes()
+        self._by_quadrature = suits_quadrature(model.likelihood, self.dependence)
         self._known = 0.0 if data.y_sd is None else data.y_sd**2
         self._noise_features = model.noise.features(data.x)
         self._latest: tuple[bytes | None, Any] = (None, None)
@@ -62,9 +86,10 @@ class Nested:
         self.origin: Array
         self.anchor: Array
         self.origin, self.anchor = (like.origin, like.anchor) if like else self._anchored()
-        self._weights: Array = like._weights if like else self.origin
+        known = self.dependence.weights
+        self._weights: Array = like._weights if like else self.origin if known is None else known
         # The curve and the shared errors at the last mode, from which to seek the next.
-        self._fitted = model.likelihood.first_guess(
+        self._fitted = self.observed.likelihood.first_guess(
             self.y, lambda: model.mean.values(self._weights[None], data.x)[0]
         )
 
@@ -86,18 +111,31 @@ class Nested:
     def conditional(self, theta: Array) -> Conditional:
         setting = self.setting(theta)
         weights = self.origin if len(setting.at.kernel) else self._weights
-        found = self.step(setting, weights, *self.working(setting, self._fitted))
+        found = self.step(setting, weights, self._effects, self._fitted)
         if not self.exact:
             found = self._newton(found, weights)
         if np.isfinite(found.log_likelihood) and found.gain < 1e-3:
-            self._weights, self._fitted = found.weights, found.fitted
-        return found
+            self._weights, self._fitted, self._effects = (
+                found.weights,
+                found.fitted,
+                self.effects(found),
+            )
+        if not self._by_quadrature:
+            return found
+        return by_quadrature(
+            found, self.observed, partial(self.penalty, setting), self.anchor, self.limits
+        )
+
+    def effects(self, found: Conditional) -> Array:
+        """The groups' effects, if they are on an equation's parameters."""
+        return found.effects[0] if self._varies else self._effects
 
     def setting(self, theta: Array) -> Setting:
         at, model = self.hyperparameters.values(theta), self.model
         curve, features, omitted = self._features(at)
         log_beta = model.noise.forward(np, at.noise_weights, self._noise_features)
-        noise, known = np.exp(-log_beta), self._known + self.errors.variance(at.input_errors)
+        noise = np.exp(-log_beta) / (1.0 if self.data.weights is None else self.data.weights)
+        known = self._known + self.errors.variance(at.input_errors)
         white = self.dependence.white_share(at.dependence)
         variance = white * noise + known
         if omitted is not None:
@@ -112,13 +150,24 @@ class Nested:
     def derivatives(self, setting: Setting, fitted: Array) -> Derivatives:
         return self.observed.derivatives(fitted, setting.variance, setting.at.shape)
 
-    def working(self, setting: Setting, fitted: Array) -> tuple[Array, Covariance]:
-        """The target and the covariance of a Gaussian regression that stands in for the likelihood."""
-        target, white = self.observed.working(fitted, setting.variance, setting.at.shape)
-        return target, Covariance(self.layout, setting.at.dependence, white, setting.serial)
-
-    def function(self, setting: Setting, weights: Array) -> Array:
+    def function(self, setting: Setting, weights: Array, effects: Array | None = None) -> Array:
+        """The curve at the rows: with any `effects` on its parameters, and otherwise the population's."""
+        if effects is not None and len(effects):
+            return setting.curve.equation.varied(
+                weights, setting.features, self.layout.shifts(effects)
+            )
         return setting.curve.forward(np, weights, setting.features) + self.errors.offset
+
+    def _tangent(self, setting: Setting, weights: Array, effects: Array) -> Tangent:
+        if self._varies:
+            return setting.curve.equation.varied_tangent(
+                weights, setting.features, self.layout.shifts(effects)
+            )
+        return Tangent(
+            self.function(setting, weights),
+            setting.curve.jacobian_at(weights, setting.features),
+            {},
+        )
 
     def penalty(self, setting: Setting, weights: Array) -> tuple[float, Array]:
         """−2 ln p(weights), and half its gradient."""
@@ -132,15 +181,23 @@ class Nested:
         self,
         setting: Setting,
         weights: Array,
-        target: Array,
-        covariance: Covariance,
+        effects: Array,
+        fitted: Array,
+        covariance: Covariance | None = None,
         bounded: bool = True,
     ) -> Conditional:
-        """The working regression's posterior, with the curve linearised at these weights. If `bounded`,
-        its mode keeps to the curve's limits."""
-        size, jacobian = len(weights), setting.curve.jacobian_at(weights, setting.features)
+        """The posterior of the Gaussian regression that stands in for the model near these weights, effects
+        and fitted values. If `bounded`, its mode keeps to the curve's limits.
+
+        covariance: that regression's, if it is known not to have changed.
+        """
+        (values, jacobian, slopes), size = self._tangent(setting, weights, effects), len(weights)
+        target, white = self.observed.working(fitted, setting.variance, setting.at.shape)
+        covariance = covariance or Covariance(
+            self.layout, setting.at.dependence, white, setting.serial, slopes
+        )
         both = np.empty((len(target), size + 1), order="F")
-        both[:, :-1], both[:, -1] = jacobian, target - self.function(setting, weights)
+        both[:, :-1], both[:, -1] = jacobian, target - values
         solved = covariance.solve(both)
         gram, (cost, by_prior) = both.T @ solved, self.penalty(setting, weights)
         hessian, gradient = gram[:-1, :-1] + self.anchor, gram[:-1, -1] - by_prior
@@ -173,7 +230,7 @@ class Nested:
     def mean_weights(self, found: Conditional) -> Array:
         """Where the shared errors are skewed, their joint mode with the weights is a biased estimate
         of those, however many groups there are. This corrects it by the likelihood's third derivative."""
-        if self.gaussian or not self.dependence.size:
+        if self.gaussian or not self.dependence.size or found.by_quadrature:
             return found.weights
         white, step = found.covariance.white, 1e-3
         doubt = np.maximum(white - white**2 * found.covariance.precisions, 0)
@@ -196,29 +253,29 @@ class Nested:
 
     def _newton(self, found: Conditional, weights: Array) -> Conditional:
         """From a first step that began at these weights. Each is halved until it gains."""
-        setting, none = found.setting, np.zeros(len(self.y))
-        point, fitted = (weights, none, none), self._fitted
-        merit = self._merit(found, *point)[0]
+        setting, none, no_effects = found.setting, np.zeros(len(self.y)), 0 * self._effects
+        point = _Iterate(weights, none, none, no_effects, no_effects)
+        merit, fitted, effects = self._merit(found, point)[0], self._fitted, self._effects
         for count in range(_STEPS):
-            if not self.gaussian:
-                change = np.sum((found.fitted - fitted) ** 2 / found.covariance.white)
-                found = replace(found, gain=found.gain + float(change))
+            found = replace(found, gain=found.gain + self._change(found, fitted, effects))
             if found.gain < _TOLERANCE:
                 break
-            ahead = found.weights, found.solved, found.shared
+            ahead = self._iterate(found)
             for _ in range(30 if count else 4):
-                reached, values = self._merit(found, *ahead)
+                reached, values = self._merit(found, ahead)
                 if gained := reached >= merit - 1e-11 * (1 + abs(merit)):
                     break
-                ahead = tuple((a + b) / 2 for a, b in zip(ahead, point, strict=True))
+                ahead = _Iterate(*((a + b) / 2 for a, b in zip(ahead, point, strict=True)))
             if gained:
                 point, merit, fitted = ahead, reached, values
             elif count:
                 break
             else:
-                fitted = self._merit(found, *point)[1]
-            working = (self.y, found.covariance) if self.gaussian else self.working(setting, fitted)
-            found = self.step(setting, point[0], *working)
+                fitted = self._merit(found, point)[1]
+            effects, same = point.effects, self.gaussian and not self._varies
+            found = self.step(
+                setting, point.weights, effects, fitted, found.covariance if same else None
+            )
         if self.gaussian:
             return found
         # The true density in place of the working one.
@@ -227,17 +284,35 @@ class Nested:
         total = self.derivatives(setting, found.fitted).log_density.sum() + working_cost
         return replace(found, log_likelihood=found.log_likelihood + float(total))
 
-    def _merit(
-        self, found: Conditional, weights: Array, solved: Array, shared: Array
-    ) -> tuple[float, Array]:
-        """The log posterior up to a constant, and the curve plus the shared errors."""
+    def _change(self, found: Conditional, fitted: Array, effects: Array) -> float:
+        """How far a step from these fitted values and effects has moved them, as a sum of squared sds."""
+        covariance = found.covariance
+        total = 0.0 if self.gaussian else np.sum((found.fitted - fitted) ** 2 / covariance.white)
+        if self._varies:
+            moved = covariance.at_rows((found.effects[0] - effects)[:, None])[:, 0]
+            total += np.sum(moved**2 / (covariance.white + found.setting.serial))
+        return float(total)
+
+    def _iterate(self, found: Conditional) -> _Iterate:
+        if not self._varies:
+            return _Iterate(found.weights, found.solved, found.shared, self._effects, self._effects)
+        series = found.shared - found.covariance.at_rows(found.effects[0][:, None])[:, 0]
+        return _Iterate(found.weights, found.solved, series, *found.effects)
+
+    def _merit(self, found: Conditional, at: _Iterate) -> tuple[float, Array]:
+        """The log posterior up to a constant, and the curve plus the shared errors. For Gaussian rows, the
+        errors that add to the curve are integrated out."""
         setting = found.setting
-        function, cost = self.function(setting, weights), self.penalty(setting, weights)[0]
+        function = self.function(setting, at.weights, at.effects)
+        cost = self.penalty(setting, at.weights)[0] + at.effects @ at.scores
         if self.gaussian:
-            left = self.y - function
-            return -float(cost + left @ found.covariance.solve(left[:, None])[:, 0]) / 2, function
-        fit = self.derivatives(setting, function + shared).log_density.sum()
-        return float(fit - (cost + solved @ shared) / 2), function + shared
+            left, errors = (
+                self.y - function,
+                found.covariance.noise if self._varies else found.covariance,
+            )
+            return -float(cost + left @ errors.solve(left[:, None])[:, 0]) / 2, function
+        fit = self.derivatives(setting, function + at.shared).log_density.sum()
+        return float(fit - (cost + at.solved @ at.shared) / 2), function + at.shared
 
     def _features(self, at: Values) -> tuple[Curve, Array, Array | None]:
         """Also, at α = 1, the variance that a process's basis leaves out of each row."""
@@ -245,7 +320,7 @@ class Nested:
         if key != self._latest[0]:
             curve, x = self.model.mean.at(at.kernel), self.errors.inputs(at.input_errors)
             features, omitted = curve.features(x), None
-            if curve.nonparametric and not self.model.likelihood.counts:
+            if curve.nonparametric and not self.model.likelihood.own_scatter:
                 omitted = curve.omitted_variance(x, features)
             self._latest = key, (curve, features, omitted)
         return self._latest[1]

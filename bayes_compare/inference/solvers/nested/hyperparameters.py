@@ -5,7 +5,6 @@ from scipy.special import gammaln
 
 from ....arrays import Array
 from ....data.dataset import Dataset
-from ....models.dependence import mean_group_size
 from ....models.input_errors import InputErrors
 from ....models.model import NO_NOISE, Model
 from ....models.variables import Unknowns
@@ -40,7 +39,10 @@ class Hyperparameters:
         }
         self.size = int(ends[-1])
         self.spread = model.likelihood.link.spread(data.y)
-        self._group_size = mean_group_size(data)
+        self._error_shares, self._likelihood = (
+            self.dependence.error_shares(data),
+            model.likelihood.at(data),
+        )
         self._constant = _normaliser(model.noise_prior)
         self._constant -= np.log(2 * np.pi * self.kernel_prior[1] ** 2).sum() / 2
 
@@ -98,20 +100,22 @@ class Hyperparameters:
             total += sum(prior.log_density(alpha) for prior, alpha in pairs)
         if self.noise_weights is None:
             total += model.level_prior.log_density(np.exp(at.noise_weights[0]))
-            if model.noise_prior.groups:
+            if not model.one_noise_level:
                 total += model.noise_prior.log_marginal(at.noise_weights)
         if (parameter := model.likelihood.shape_parameter) and at.shape:
             total += parameter.log_prior(np, np.log(at.shape - parameter.lower))
         if self.dependence.size:
-            variance = noise_variance + model.likelihood.own_variance(self._y, at.shape)
-            error = np.sqrt(variance / self._group_size)
-            total += self.dependence.log_prior(at.dependence, error, self.spread)
+            variance = noise_variance + self._likelihood.own_variance(self._y, at.shape)
+            total += self.dependence.log_prior(
+                at.dependence, variance, self._error_shares, self.spread
+            )
         return float(total)
 
 
 def _normaliser(prior: WeightPrior) -> float:
     """What `log_marginal` leaves out. Without it, noise curves could not be compared."""
     total = -prior.counts.sum() * np.log(2 * np.pi) / 2
+    total += np.log(prior.known[prior.known > 0] / (2 * np.pi)).sum() / 2
     for each, count in zip(prior.hyperpriors, prior.counts, strict=True):
         if each.fixed:
             total += count * np.log(each.fixed) / 2

@@ -61,7 +61,13 @@ class Modes:
     @cached_property
     def model(self) -> Model:
         """With the maximum's kernel, and the maxima for the next search to start from."""
-        return replace(self.nested.model, mean=self.best.setting.curve, start=self.point)
+        nested, best = self.nested, self.best
+        model = replace(nested.model, mean=best.setting.curve, start=self.point)
+        if not nested.dependence.varies_parameters:
+            return model
+        return replace(
+            model, dependence=nested.layout.with_modes(best.weights, nested.effects(best))
+        )
 
     def holding(self, alphas: bool) -> "Modes":
         """For a method that works on weights: with any kernel held, and with `alphas` the weights'

@@ -1,9 +1,9 @@
 """The bootstrap for a latent Gaussian model. Each replicate estimates θ again.
 
-Groups are resampled whole, and independent rows one by one. A single series has no parts that are
-independent, so its innovations are resampled and passed through the fitted correlation. Each such
-replicate's error is then divided by its own standard error, as in the bootstrap-t (Davison and Hinkley
-1997, sections 2.4 and 8.2).
+The outermost groups are resampled whole, and independent rows one by one. A single series has no parts that
+are independent, and nor have crossed groups. There each replicate is simulated from the fit, with new effects
+and resampled innovations. Its error is then divided by its own standard errors, as in the bootstrap-t (Davison
+and Hinkley 1997, sections 2.4, 3.8 and 8.2).
 """
 
 from collections.abc import Iterator
@@ -29,27 +29,29 @@ _TOLERANCE = 0.02
 
 
 def bootstrap(modes: Modes, replicates: int, rng: np.random.Generator) -> Fit:
-    nested, best = modes.nested, modes.best
-    series = nested.dependence.serial and nested.data.groups is None
-    found = []
-    for rows in (
-        _new_series(nested, best, replicates, rng)
-        if series
+    nested, best, structure = modes.nested, modes.best, modes.data.structure
+    simulated = structure is not None and (structure.crossed or not structure.groupings)
+    samples = (
+        _simulated(nested, best, replicates, rng)
+        if simulated
         else _new_clusters(nested, replicates, rng)
-    ):
-        prior_means = _new_prior_means(nested, rng)
-        own = Nested(nested.model, rows, best.setting.at.alphas, nested, prior_means)
+    )
+    found = []
+    for rows in samples:
+        own = Nested(
+            nested.model, rows, best.setting.at.alphas, nested, _new_prior_means(best, rng)
+        )
         if own.errors.present:
             own.errors.settle(best.setting.curve, best.weights, best.setting.at.input_errors)
         theta = maximise(own.log_density, modes.theta, modes.factors[0], _TOLERANCE).point
         if (refit := own.attempt(theta)) is not None:
-            found.append((theta, own.mean_weights(refit), _typical_sd(refit)))
+            found.append((theta, own.mean_weights(refit), refit.factor))
     if len(found) < replicates / 2:
         raise FloatingPointError("most of the resamples do not determine the model")
-    thetas, weights, sds = map(np.array, zip(*found, strict=True))
+    thetas, weights, factors = map(np.array, zip(*found, strict=True))
     errors, findings = weights - np.median(weights, axis=0), []
-    if series:
-        errors *= -_typical_sd(best) / sds[:, None]
+    if simulated:
+        errors = -_studentised(errors, factors, best.factor)
     else:
         clusters, spare = _clusters(nested, best)
         squares = chdtri(spare, rng.permutation(np.arange(len(errors)) + 0.5) / len(errors))
@@ -68,22 +70,34 @@ def bootstrap(modes: Modes, replicates: int, rng: np.random.Generator) -> Fit:
     return fit_of(modes, [Part(1.0, modes.model, posterior)], findings)
 
 
-def _new_prior_means(nested: Nested, rng: np.random.Generator) -> Array:
+def _new_prior_means(best: Conditional, rng: np.random.Generator) -> Array:
     """A prior that the user stated is a measurement too, so each replicate draws its mean afresh (Oliver,
-    He and Reynolds 1996). Otherwise all would agree on a parameter that rests on its prior."""
-    precisions = nested.model.weight_prior.known
+    He and Reynolds 1996). Otherwise all would agree on a parameter, or on part of a smooth, that rests on its
+    prior."""
+    precisions = best.setting.precisions * best.setting.curve.stated
     means, stated = np.zeros(len(precisions)), precisions > 0
     means[stated] = rng.normal(0, precisions[stated] ** -0.5)
     return means
 
 
-def _typical_sd(found: Conditional) -> float:
-    return float(np.linalg.norm(found.jacobian @ found.factor))
+def _studentised(errors: Array, factors: Array, factor: Array) -> Array:
+    """Each replicate's error, taken from the covariance that its own fit gave to that of the original. The
+    map is the symmetric one where the original's is the identity, so a contrast within groups and one between
+    them each get their own t distribution."""
+    inverse = np.linalg.inv(factor)
+    vectors, sds, _ = np.linalg.svd(inverse @ factors)
+    along = np.einsum("rij,ri->rj", vectors, errors @ inverse.T) / sds
+    return np.einsum("rij,rj->ri", vectors, along) @ factor.T
 
 
 def _starts(nested: Nested) -> Array:
     """The first row of each part that is resampled whole."""
-    return np.arange(len(nested.y)) if nested.data.groups is None else nested.layout.starts
+    groups = nested.data.groups
+    return (
+        np.arange(len(nested.y))
+        if groups is None
+        else np.flatnonzero(np.append(True, np.diff(groups) != 0))
+    )
 
 
 def _clusters(nested: Nested, best: Conditional) -> tuple[int, float]:
@@ -95,7 +109,7 @@ def _clusters(nested: Nested, best: Conditional) -> tuple[int, float]:
 
 
 def _new_clusters(nested: Nested, replicates: int, rng: np.random.Generator) -> Iterator[Dataset]:
-    """A group that is drawn twice counts as two groups."""
+    """A group that is drawn twice counts as two groups, and so does each within it."""
     data, starts = nested.data, _starts(nested)
     for counts in resample_counts(len(starts), replicates, rng):
         drawn = np.arange(len(starts)).repeat(counts)
@@ -104,30 +118,40 @@ def _new_clusters(nested: Nested, replicates: int, rng: np.random.Generator) -> 
             np.repeat(starts[drawn] - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
         )
         if found.structure:
-            groups = np.arange(len(drawn)).repeat(sizes)
-            found = replace(found, structure=replace(found.structure, groups=groups))
+            copies = np.arange(len(drawn)).repeat(sizes)
+            own = (
+                np.unique(copies * data.table_rows + each.codes, return_inverse=True)[1]
+                for each in found.structure.groupings
+            )
+            found = replace(found, structure=found.structure.with_codes(np.column_stack(list(own))))
         yield found.with_scaling(data.scaling)
 
 
-def _new_series(
+def _simulated(
     nested: Nested, best: Conditional, replicates: int, rng: np.random.Generator
 ) -> Iterator[Dataset]:
-    """Rows that are not Gaussian hide their series' innovations, so they are simulated from the model."""
-    data = nested.data
-    covariance = best.covariance
-    scaling = nested.data.scaling
-    setting = best.setting
-    function, sides = nested.function(setting, best.weights), None
+    """The groups' effects are drawn from their fitted distribution. So is a series under rows that are not
+    Gaussian, which hide its innovations."""
+    data, covariance, setting = nested.data, best.covariance, best.setting
     pool = covariance.innovations(best.residuals[:, None])[:, 0]
+    pool = (pool - pool.mean()) / pool.std()
     for _ in range(replicates):
-        if nested.gaussian:
-            first, second = rng.choice((pool - pool.mean()) / pool.std(), (2, len(data)))
-            y = function + covariance.shared_errors(first) + np.sqrt(covariance.white) * second
+        effects = covariance.drawn_effects(rng.standard_normal(nested.layout.size))
+        if nested.dependence.varies_parameters:
+            function = nested.function(setting, best.weights, effects)
         else:
-            shared = covariance.shared_errors(rng.standard_normal(len(data)))
-            new = nested.observed.simulate(
-                function + shared, setting.variance, setting.at.shape, rng
+            function = (
+                nested.function(setting, best.weights) + covariance.at_rows(effects[:, None])[:, 0]
             )
+        if nested.gaussian:
+            first, second = rng.choice(pool, (2, len(data)))
+            y, sides = (
+                function + covariance.noise.series(first) + np.sqrt(covariance.white) * second,
+                None,
+            )
+        else:
+            function = function + covariance.noise.series(rng.standard_normal(len(data)))
+            new = nested.observed.simulate(function, setting.variance, setting.at.shape, rng)
             y, sides = new.y, new.sides
-        target = scaling.target_shift + scaling.target_scale * y
-        yield replace(data, target=target, censoring=sides).with_scaling(scaling)
+        target = data.scaling.target_shift + data.scaling.target_scale * y
+        yield replace(data, target=target, censoring=sides).with_scaling(data.scaling)

@@ -59,7 +59,7 @@ def as_if_known(modes: Modes) -> list[Finding]:
 def diagnostics_of(modes: Modes) -> dict[str, float]:
     model, data = modes.model, modes.data
     diagnostics = point_diagnostics(model, data, replace(modes.point, noise_alphas=np.empty(0)))
-    if model.likelihood.counts:
+    if model.likelihood.own_scatter:
         diagnostics.pop("noise_precision", None)
     diagnostics["effective_parameters"] = modes.best.effective_parameters
     return diagnostics | model.mean.diagnostics(data)

@@ -11,9 +11,9 @@ from scipy.linalg import cholesky_banded, lapack
 
 from ....arrays import Array
 from ....fits.fitted import Part
-from ....models.covariance import Layout
-from ....models.dependence import Dependence
 from ....models.model import Model
+from ....models.shared.dependence import Dependence
+from ....models.shared.layout import Layout
 from ....models.variables import Unknowns
 from ...coordinates import Coordinates, PullBack
 from ...optimise import forward_differences
@@ -94,13 +94,13 @@ class Innovations(Coordinates):
 
 class WorkingGaussian(Coordinates):
     """Standard normals that the working regression at the hyperparameters turns into the weights, then
-    into the groups' effects given those, and then into the series given both (Murray and Adams 2010).
+    into the groups' effects given those, outermost first, and then into the series given both (Murray and Adams 2010).
     The regression is one Newton step from the optimum `best`."""
 
     standardises = ("weights", "group_effects", "series")
 
     def __init__(self, nested: Nested, best: Conditional) -> None:
-        self.nested, self.weights, self.fitted = nested, best.weights, best.fitted
+        self.nested, self.near = nested, (best.weights, nested.effects(best), best.fitted)
         self._free = _free_slots(nested)
 
     def apply(self, at: Unknowns) -> tuple[float, PullBack]:
@@ -125,9 +125,7 @@ class WorkingGaussian(Coordinates):
     def _regression(self, at: Unknowns) -> Conditional:
         nested = self.nested
         setting = nested.setting(nested.hyperparameters.theta_of(at))
-        return nested.step(
-            setting, self.weights, *nested.working(setting, self.fitted), bounded=False
-        )
+        return nested.step(setting, *self.near, bounded=False)
 
     def _mapped(self, found: Conditional, at: Unknowns) -> tuple[Unknowns, float, "_Series | None"]:
         """The unknowns, the log Jacobian, and the series' Gaussian if there is one."""
@@ -136,13 +134,15 @@ class WorkingGaussian(Coordinates):
         mapped = {"weights": found.weights + move}
         log_jacobian = np.log(found.factor.diagonal()).sum()
         left = found.residuals - found.jacobian @ move
-        if len(at["group_effects"]):
-            cholesky = np.linalg.cholesky(covariance.effect_covariances)
-            normals = at["group_effects"].reshape(-1, len(cholesky)).T
-            effects = (covariance.effects(left[:, None]) + cholesky @ normals[:, :, None])[:, :, 0]
-            mapped["group_effects"] = effects.T.ravel()
-            log_jacobian += np.log(cholesky.diagonal(axis1=1, axis2=2)).sum()
-            left = left - np.vecdot(layout.design, effects[layout.members])
+        if covariance.layers:
+            effects = mapped["group_effects"] = np.empty(layout.size)
+            for layer in reversed(covariance.layers):
+                own = (
+                    layer.expected(left[:, None])
+                    + layer.cholesky @ at["group_effects"][layer.places][..., None]
+                )
+                effects[layer.places], left = own[..., 0], left - layer.at_rows(own)[:, 0]
+                log_jacobian += np.log(layer.cholesky.diagonal(axis1=1, axis2=2)).sum()
         if len(at["series"]):
             series = _Series(layout, found)
             mapped["series"] = series.values(left, at["series"])
@@ -155,15 +155,14 @@ class WorkingGaussian(Coordinates):
         by_left = np.zeros(layout.rows)
         if series:
             by_left, gradient["series"] = series.transposed(gradient["series"])
-        if len(gradient["group_effects"]):
-            covariances = covariance.effect_covariances
-            by_effects = gradient["group_effects"].reshape(-1, len(covariances)).T[:, :, None]
-            by_effects = by_effects - layout.by_group(by_left[:, None])
-            gradient["group_effects"] = (np.linalg.cholesky(covariances).mT @ by_effects)[
-                :, :, 0
-            ].T.ravel()
-            spread = np.vecdot(layout.design, (covariances @ by_effects)[layout.members, :, 0])
-            by_left = by_left + covariance.solve_within(spread[:, None])[:, 0]
+        by_normals = np.empty(layout.size)
+        for layer in covariance.layers:
+            by_effects = gradient["group_effects"][layer.places][..., None] - layer.sums(
+                by_left[:, None]
+            )
+            by_normals[layer.places] = (layer.cholesky.mT @ by_effects)[..., 0]
+            by_left = by_left + layer.solved_at_rows(layer.covariances @ by_effects)[:, 0]
+        gradient["group_effects"] = by_normals
         gradient["weights"] = (gradient["weights"] - by_left @ found.jacobian) @ found.factor
 
 

@@ -116,9 +116,9 @@ class NestedOptimum(Optimum):
         return fit.with_diagnostics({"log_evidence": modes.log_evidence})
 
     def marginal_mode(self, options: LaplaceOptions, rng: np.random.Generator) -> Fit:
-        """A process has its α held with its kernel. It has no end of weights, and with α integrated out
-        their only mode is the spike at zero."""
-        modes = self.modes.holding(alphas=self.model.mean.nonparametric)
+        """A process has its α held with its kernel, and so has a smooth. They have no end of weights, and with
+        α integrated out their only mode is the spike at zero."""
+        modes = self.modes.holding(alphas=self.model.mean.has_process)
         if options.plug_in:
             return fit_of(modes, [plugged_in(modes)], as_if_known(modes))
         draws = hyperparameter_draws(modes, rng)
