@@ -36,8 +36,9 @@ def few_groups(subject: Subject) -> Iterator[Finding]:
     if fewest.count < _FEW_GROUPS:
         yield caution(
             "few-groups",
-            f"{fewest.count} groups say little of the spread between groups, so the error bars rest partly on its "
-            f"prior. If only these groups matter, make {fewest.name} a category among the inputs, and no group.",
+            f"{fewest.count} groups say little of the spread between groups, so the error bars rest "
+            f"partly on its prior. If only these groups matter, make {fewest.name} a category among "
+            "the inputs, and no group.",
         )
 
 
@@ -140,7 +141,7 @@ def fixed_parameters(subject: Subject) -> Iterator[Finding]:
         "group-slopes",
         f"Let {name} differ by group before using these error bars.",
         f"{name} differs from group to group, and the model has one value for all. So its error bar is about "
-        f"{number(max(wide / narrow, 1.0), 2)} times too narrow.",
+        f"{number(max(float(wide / narrow), 1.0), 2)} times too narrow.",
         use(model=str(formula.with_random_terms([*formula.random_terms, term]))),
     )
 

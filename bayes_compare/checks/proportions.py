@@ -15,7 +15,8 @@ from .subject import FitSubject, Subject
 
 # Pearson's statistic must have a p-value below this, and be this many times its expectation.
 _ALARMS, _MATTERS = 0.01, 1.3
-# Laplace's approximation fails where an effect rests on fewer trials than this, and has a larger sd than this.
+# Laplace's approximation fails where an effect rests on fewer trials than this, and has a larger sd
+# than this.
 _FEW_TRIALS, _WIDE = 10, 0.7
 
 
@@ -82,7 +83,8 @@ def poor_approximation(subject: FitSubject) -> Iterator[Finding]:
     if few := [trials for trials, sd in effects if trials < _FEW_TRIALS and sd > _WIDE]:
         yield fault(
             "poor-approximation",
-            f"Each shared effect rests on only about {number(min(few), 2)} trials. This method takes it to be "
-            "Gaussian, which then makes the spread between groups too small and pulls the coefficients towards zero.",
+            f"Each shared effect rests on only about {number(min(few), 2)} trials. This method "
+            "takes it to be Gaussian, which then makes the spread between groups too small and "
+            "pulls the coefficients towards zero.",
             use(method="hmc"),
         )

@@ -1,5 +1,5 @@
-"""Counts of zero, trials that all end alike and censored values bound the curve on one side only. Where a weight rests on such rows
-alone, its likelihood has no maximum."""
+"""Counts of zero, trials that all end alike and censored values bound the curve on one side only. Where
+a weight rests on such rows alone, its likelihood has no maximum."""
 
 from collections.abc import Iterator
 
@@ -25,7 +25,10 @@ def separation(subject: Subject) -> Iterator[Finding]:
         cure = "and no error bar holds for its slope. Measure more rows where the outcome changes."
     else:
         kind = "censored" if edges is None else "zero" if sides[rows[0]] < 0 else "successes"
-        problem = f"Part of the curve rests only on rows that are all {kind}, such as {data.describe(rows[:1])}. They bound it on one side"
+        problem = (
+            f"Part of the curve rests only on rows that are all {kind}, such as "
+            f"{data.describe(rows[:1])}. They bound it on one side"
+        )
         cure = "and no error bar holds for it. Merge their level with another, or leave them out."
     yield fault(
         "separation", f"{problem}, {cure}", use("Or use {}, whose prior limits it.", model="linear")

@@ -76,7 +76,8 @@ def predict(
         )
     if first.data.trials is not None and new.particulars.trials is None:
         tell(
-            f"Note: There is no column {first.data.schema.trials}, so each row is one trial, and its mean a probability."
+            f"Note: There is no column {first.data.schema.trials}, so each row is one trial, and "
+            "its mean a probability."
         )
     if first.data.target_sd is not None and new.target_sd is None:
         tell(f"Note: There is no column {first.data.schema.target_sd}, so a typical value is used.")

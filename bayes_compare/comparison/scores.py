@@ -46,7 +46,8 @@ def score(fit: Fit, rows: Dataset, level: float) -> xr.Dataset:
 
 
 def _scored_as(fit: Fit, rows: Dataset) -> Particulars:
-    """Where groups cross, every held-out row is of some known group, and conformal intervals are for new ones."""
+    """Where groups cross, every held-out row is of some known group, and conformal intervals are for
+    new ones."""
     crossed = fit.data.structure is not None and fit.data.structure.crossed
     return (
         rows.particulars.unrelated if crossed and fit.conformity is not None else rows.particulars

@@ -58,9 +58,10 @@ def _groups(lead: Fit, dependence: Dependence, folded: bool) -> Statement:
     ]
     curve = "a typical group" if dependence.varies_parameters else "all groups together"
     sentences.append(
-        f"The curve is that of {curve}, and an interval for a new group includes the spread between them. To "
-        f"predict for a known one, give {listed(dict.fromkeys(name for each in own.groupings for name in each.columns))} "
-        "with the new rows."
+        f"The curve is that of {curve}, and an interval for a new group includes the spread between "
+        "them. To predict for a known one, give "
+        f"{listed(dict.fromkeys(name for each in own.groupings for name in each.columns))} with the "
+        "new rows."
     )
     if own.crossed:
         sentences.append("The groups cross, so the bootstrap simulates new ones of every kind.")
@@ -83,8 +84,9 @@ def _series(lead: Fit, level: float, gap: float) -> Statement:
     part = (
         "" if white is None else f" That is for {1 - white:.0%} of its variance; the rest is white."
     )
+    within = f", within each {own.series.name}" if own.series else ""
     return Statement(
-        f"The noise is correlated along {own.time}{f', within each {own.series.name}' if own.series else ''}.",
+        f"The noise is correlated along {own.time}{within}.",
         f"Over the typical gap of {number(gap)}{' days' * own.dated} the correlation is {row.estimate:.2f}"
         f"{doubt}, by {lead.method}.{part} A new row whose {own.time} is after the last one is forecast from "
         "the last residuals.",

@@ -74,8 +74,8 @@ class Schema:
     """`given` lists all the columns of the training table, for matching new rows by position, and
     `named` says whether the user had named them. `target_sd` names a column of each row's known error.
     `missing` holds the user's own codes for a missing value. `percentages` says whether a workbook's
-    cell was read as it is `shown`, 12, or as it is `stored`, 0.12. `trials` and `weights` name those columns, and
-    `typical_weight` is the harmonic mean of the second."""
+    cell was read as it is `shown`, 12, or as it is `stored`, 0.12. `trials` and `weights` name those
+    columns, and `typical_weight` is the harmonic mean of the second."""
 
     columns: tuple[Column, ...]
     target: str

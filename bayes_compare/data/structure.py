@@ -108,7 +108,8 @@ class Structure:
         return np.unique(earlier * count // len(earlier), return_inverse=True)[1]
 
     def codes_in(self, table: Table) -> Array | None:
-        """By (new row, grouping), if the table has the columns of any. A code below zero is no known group."""
+        """By (new row, grouping), if the table has the columns of any. A code below zero is no known
+        group."""
         found = [each.codes_in(table) for each in self.groupings]
         if all(each is None for each in found):
             return None
@@ -149,7 +150,7 @@ class Stated:
         if self.time_model == "ar1" and (self.slope_names or self.groupings):
             raise InputError(
                 "Under the time model ar1 the groups have no effects of their own. Leave out "
-                "--time-model (time_model=), or --group-slopes (group_slopes=) and any terms such as (1|site)."
+                "--time-model (time_model=), or --group-slopes (group_slopes=) and terms such as (1|site)."
             )
 
     @property

@@ -54,9 +54,11 @@ def datatree(
     if model.likelihood.normal or model.likelihood.own_scatter:
         noise = np.hypot(drawn.noise_sd, drawn.group_sd) * rng.standard_normal(drawn.noise_sd.shape)
     else:
-        noise = predictor.evaluate(x, lambda p, _: {"": p.noise_draws(total, rng).T}, None, own)[
-            ""
-        ].T  # type: ignore[union-attr]
+
+        def measure(prediction: Any, _: Any) -> dict[str, Array]:
+            return {"": prediction.noise_draws(total, rng).T}
+
+        noise = predictor.evaluate(x, measure, None, own)[""].T
     draws, new_targets = predictor_of(fit).in_own_units(drawn), drawn.function + noise
     likelihood = model.likelihood if observed is None else model.likelihood.at(observed)
     means = (

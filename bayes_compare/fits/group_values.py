@@ -46,8 +46,8 @@ def group_table(asked: Fitted, level: float) -> pd.DataFrame:
 def _wanted(
     fit: Fitted, fitted: Conditioned
 ) -> Iterator[tuple[list[tuple[str, str, str]], int | None, Wanted]]:
-    """For each effect of each term: the labels of its groups, the position of the coefficient that it adds to,
-    if there is one, and their sums."""
+    """For each effect of each term: the labels of its groups, the position of the coefficient that it
+    adds to, if there is one, and their sums."""
     data, curve, layout = fit.data, fitted.model.mean, fitted.layout
     assert data.structure is not None
     labels, matrix, offsets = Predictor(fit).terms()

@@ -52,8 +52,10 @@ def invert(
     likelihood = fit.parts[0].model.likelihood
     if likelihood.own_scatter and 1 < replicates < np.inf:
         raise InputError(
-            f"The mean of several {'counts is no count' if likelihood.discrete else 'values has another shape'}. Read each "
-            "back alone, or give inf as the replicates for the input at which the curve itself has this value."
+            "The mean of several "
+            f"{'counts is no count' if likelihood.discrete else 'values has another shape'}. Read "
+            "each back alone, or give inf as the replicates for the input at which the curve "
+            "itself has this value."
         )
     # A single trial has no interval to invert, so a proportion is one of the curve.
     replicates = np.inf if likelihood.coarse else replicates

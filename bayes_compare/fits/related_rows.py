@@ -38,17 +38,7 @@ def related_prediction(part: Part, data: Dataset, x: Array, new: Particulars) ->
     and what it keeps of its series' last value."""
     model, structure = part.model, data.structure
     assert structure is not None
-    rows = data.in_order
-    if new.groups is not None and not structure.crossed:
-        # Those in other outermost groups say nothing more of these, once the weights are given.
-        shared = np.any(
-            [
-                np.isin(each.codes, own)
-                for each, own in zip(rows.structure.groupings, new.groups.T, strict=True)
-            ],
-            axis=0,
-        )  # type: ignore[union-attr]
-        rows = rows.scaled_subset(np.isin(rows.groups, rows.groups[shared]))  # type: ignore[arg-type, index]
+    rows = _rows_that_matter(data, new).in_order
     fitted = Conditioned(part, rows)
     posterior, layout, terms = fitted.posterior, fitted.layout, fitted.dependence.terms
     codes = np.full((len(x), len(structure.groupings)), -1) if new.groups is None else new.groups
@@ -110,6 +100,17 @@ def related_prediction(part: Part, data: Dataset, x: Array, new: Particulars) ->
         shared_variances=serial + between,
     )
     return posterior.under_likelihood(model, x, related)
+
+
+def _rows_that_matter(data: Dataset, new: Particulars) -> Dataset:
+    """Given the weights, other outermost groups say nothing of the new rows, unless groups cross."""
+    structure = data.structure
+    if new.groups is None or structure is None or structure.crossed:
+        return data
+    pairs = zip(structure.groupings, new.groups.T, strict=True)
+    shared = np.any([np.isin(each.codes, codes) for each, codes in pairs], axis=0)
+    outermost = structure.groupings[0].codes
+    return data.scaled_subset(np.isin(outermost, outermost[shared]))
 
 
 def _last_rows(ordered: Dataset, new: Particulars) -> tuple[Array, Array]:

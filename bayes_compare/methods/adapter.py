@@ -61,7 +61,8 @@ class Adapter(Method):
         """Nothing in a fit shows whether it took limits for values, or ignored the weights."""
         if data.weights is not None and not self._has.get("fits_weights"):
             raise InputError(
-                f"The method {self.name} cannot use weights. If it does read data.weights, give it fits_weights = True."
+                f"The method {self.name} cannot use weights. If it does read data.weights, give it "
+                "fits_weights = True."
             )
         if data.censoring is not None and not self._has.get("fits_censoring"):
             raise InputError(

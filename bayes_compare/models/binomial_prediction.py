@@ -75,8 +75,8 @@ class ExpectedSuccesses:
 
 @dataclass(frozen=True, eq=False)
 class BinomialPrediction(WholeNumbers):
-    """Every node of a grid over the log odds is a binomial distribution. So many trials that their own scatter
-    falls between the nodes are taken to be normal on the scale of the log odds."""
+    """Every node of a grid over the log odds is a binomial distribution. So many trials that their own
+    scatter falls between the nodes are taken to be normal on the scale of the log odds."""
 
     log_odds: Prediction
     trials: Array

@@ -69,7 +69,8 @@ class InputErrors:
         return x
 
     def variance(self, values: Array) -> Array | float:
-        """The slope goes as 1 / λ, and the variance of the true input about its expectation as the row's own λ."""
+        """The slope goes as 1 / λ, and the variance of the true input about its expectation as the
+        row's own λ."""
         if not self.present:
             return 0.0
         kept = self._reliabilities(values)

@@ -36,7 +36,7 @@ def noise_candidates(text: str, rows: int, inputs: int) -> list[Spec]:
         return [CONSTANT]
     if not inputs:
         raise InputError(
-            'The model has no input along which the noise could vary. Use noise terms, as in --noise "~ site".'
+            'The model has no input along which the noise could vary. Give it terms: --noise "~ site".'
         )
     if text in NOISE_CHOICES:
         counts = (3, 5, 8, 12) if inputs == 1 else (5, 15)
@@ -66,7 +66,7 @@ def place_noise(spec: Spec, x: Array, level: float | None, rng: np.random.Genera
             f"{spec} cannot be a noise curve, because it does not start with an intercept."
         )
     if curve.stated:  # The user vouches for it at any input.
-        return NoiseCurve(curve, *np.outer([-np.inf, np.inf], np.ones(x.shape[1])), offset)
+        return NoiseCurve(curve, np.full(x.shape[1], -np.inf), np.full(x.shape[1], np.inf), offset)
     return NoiseCurve(curve, box.min(axis=0), box.max(axis=0), offset)
 
 

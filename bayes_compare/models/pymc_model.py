@@ -144,7 +144,8 @@ class Definition:
 
     def _add_group_effects(self) -> dict[str, Any]:
         """By parameter, what the groups add to it at each row. What they add to the curve has no name."""
-        scope, layout, found = self.scope, Layout(self.dependence, self.data), {}
+        scope, layout = self.scope, Layout(self.dependence, self.data)
+        found: dict[str, Any] = {}
         assert self.data.structure is not None
         for n, (term, own) in enumerate(zip(self.dependence.terms, layout.terms, strict=True)):
             levels = self.data.structure.groupings[term.grouping].levels

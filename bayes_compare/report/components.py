@@ -41,12 +41,12 @@ def components(view: View) -> Iterator[Block]:
 def _by_group(fit: Fit, level: float) -> Table:
     table = fit.by_group(level)
     rows = [
-        [*map(str, keys), *(rounded_by(row[name], row.sd) for name in _ENDS)]  # type: ignore[call-overload]
+        [*map(str, keys), *(rounded_by(row[name], row.sd) for name in _ENDS)]
         for keys, row in table.head(_MOST_GROUPS).iterrows()
     ]
     caption = f"Each group's own values by {fit.method}, with {percent(level)} intervals."
     if not table.own.all():
-        caption += " Where the model has no such coefficient for all groups, it is the group's difference from them."
+        caption += " A value that the model has no coefficient for is the group's difference from the rest."
     if len(table) > _MOST_GROUPS:
         caption += f" These are the first {_MOST_GROUPS} of {len(table):,}; Fit.by_group() has all."
     return Table([*map(str, table.index.names), *_ENDS], rows, caption)

@@ -31,6 +31,7 @@ def overview(view: View) -> Image:
     plotting.add_key(axes, beneath=True)
     return image(axes, f"Each method's curve and interval for {view.target}, against {along.name}")
 
+
 def about_the_mean(view: View, fit: Fit) -> Image:
     """For a model with no input: the rows in the table's order, with any known errors, over the two bands."""
     data = fit.data.subset(spaced(len(fit.data), plotting.MAX_POINTS))

@@ -34,6 +34,8 @@ from .terms_setup import terms_curve
 
 # The evidence chooses among at most so many of an equation's parameters, and tries so many of its solutions.
 _MOST_CANDIDATES, _MOST_SOLUTIONS = 8, 3
+# ln of the odds that Kass and Raftery (1995) call more than a bare mention.
+_WORTH_A_MENTION = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,8 @@ def stated_terms(formula: Formula | None, data: Dataset) -> list[GroupEffects]:
         keys = {(place, term.parameter, name) for name in names[0]} if names else set()
         if keys & seen:
             raise InputError(
-                f"{term} repeats an effect of an earlier term. For a slope alone, write (0 + x|{term.columns[-1]})."
+                f"{term} repeats an effect of an earlier term. For a slope alone, write (0 + "
+                f"x|{term.columns[-1]})."
             )
         seen |= keys
         found.append(GroupEffects(place, design, term.parameter))
@@ -121,8 +124,8 @@ class _Trial:
 
 
 class _Trials:
-    """Fits of an equation whose parameters vary by group, under constant noise. A unit of each weight moves the
-    curve alike, so a parameter and its logarithm have the same flat prior to first order."""
+    """Fits of an equation whose parameters vary by group, under constant noise. A unit of each weight moves
+    the curve alike, so a parameter and its logarithm have the same flat prior to first order."""
 
     def __init__(self, shortlist: Shortlist, recipe: Recipe, label: str) -> None:
         assert shortlist.solutions is not None
@@ -174,6 +177,28 @@ class _Trials:
             fewer = [own for own in chosen if own != each]
             if (trial := self._varying(fewer, candidates)).log_evidence > best.log_evidence:
                 best, chosen = trial, fewer
+        return self._on_best_scales(best)
+
+    def _on_best_scales(self, best: _Trial) -> _Trial:
+        """A parameter above zero varies by its logarithm if the evidence favours that, as for a wide
+        spread."""
+        curve, equation = self.solutions.plain.curve, self.solutions.equation
+        free = {
+            name.text for name, at in curve.function.places.items() if (curve.best[at] > 0).all()
+        }
+        free -= {each.name for each in equation.parameter_terms}
+        for name in [
+            each.parameter for each in best.equation.random_terms if each.parameter in free
+        ]:
+            terms = [
+                replace(each, parameter=f"log({name})") if each.parameter == name else each
+                for each in best.equation.random_terms
+            ]
+            with suppress(InputError):  # Its prior may have no logarithm.
+                if (
+                    trial := self._varying(terms, terms)
+                ).log_evidence > best.log_evidence + _WORTH_A_MENTION:
+                    best = trial
         return best
 
     def _candidates(self) -> list[str]:
@@ -223,8 +248,9 @@ class _Trials:
 
     def _note(self, trial: _Trial) -> str:
         terms = trial.equation.random_terms
+        names, grouping = listed(each.parameter for each in terms), ":".join(terms[0].columns)
         statements = "; ".join(map(str, trial.equation.parameter_terms))
         return (
-            f"Let {listed(each.parameter for each in terms)} vary by {':'.join(terms[0].columns)}, as the evidence "
-            f'favours. To choose for yourself, add terms to the equation, as in "; {statements}".'
+            f"Let {names} vary by {grouping}, as the evidence favours. To choose for yourself, add terms to "
+            f'the equation, as in "; {statements}".'
         )

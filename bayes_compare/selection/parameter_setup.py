@@ -1,7 +1,7 @@
 """Give an equation's parameters their terms.
 
-`log(k) ~ drug` puts exp(`log(k)` + b·[drug is B]) in the place of k, and so is one more equation. Its solution
-starts from that of the equation without terms.
+`log(k) ~ drug` puts exp(`log(k)` + b·[drug is B]) in the place of k, and so is one more equation. Its
+solution starts from that of the equation without terms.
 """
 
 from collections.abc import Mapping
@@ -59,7 +59,14 @@ def with_terms(
         for each, at in zip(schema.columns, schema.places, strict=True)
     }
     sources |= {Name(_indicator(n)): [n, n + 1] for n in range(len(schema.names))}
-    numbers = (plain.labels, plain.best, plain.lower, plain.upper, plain.centre, plain.prior_sd)
+    numbers: tuple[Any, ...] = (
+        plain.labels,
+        plain.best,
+        plain.lower,
+        plain.upper,
+        plain.centre,
+        plain.prior_sd,
+    )
     parameters = {
         name: [_Parameter(*(each[n] for each in numbers)) for n in at]
         for name, at in function.places.items()
@@ -123,7 +130,8 @@ def _indicator(encoded: int) -> str:
 
 def _stated(label: str, equation: Equation) -> _Parameter:
     """A coefficient, with any start, bounds and prior that the user gave it."""
-    lower, upper = (equation.bounds or {}).get(label, (-np.inf, np.inf))
+    bounds: Any = equation.bounds or {}
+    lower, upper = bounds.get(label, (-np.inf, np.inf))
     start = equation.start.get(label, 0.0) if isinstance(equation.start, Mapping) else 0.0
     return _Parameter(
         label,

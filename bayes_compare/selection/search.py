@@ -215,7 +215,7 @@ class Search:
             self.seed,
             self.label,
             likelihood,
-            self.dependence and self.dependence.terms,
+            self.dependence.terms if self.dependence else None,
         )
 
     def _choose_nugget(self, means: list[Spec]) -> None:

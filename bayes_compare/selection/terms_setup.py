@@ -70,8 +70,9 @@ def stated_curve(terms: Terms, design: TermsCurve, data: Dataset) -> Curve:
     values = offsets.design(data.x)
     for row, column in np.argwhere(np.isnan(values))[:1]:
         raise InputError(
-            f"The offset {offsets.labels[column]} is not finite in {data.describe(np.array([row]))}. An exposure "
-            "must be above zero: leave out rows that have none."
+            f"The offset {offsets.labels[column]} is not finite in "
+            f"{data.describe(np.array([row]))}. An exposure must be above zero: leave out rows that "
+            "have none."
         )
     scale = data.scaling.target_scale
     flat = np.arange(design.size)
@@ -119,12 +120,11 @@ def _smooths(term: SmoothTerm, design: TermsCurve, data: Dataset) -> Iterator[Sm
             )
         if not term.period and len(np.unique(values)) < _FEWEST_VALUES:
             raise InputError(
-                f"{label} needs at least {_FEWEST_VALUES} different values. Write {term.factor.label} in its place."
+                f"{label} needs at least {_FEWEST_VALUES} different values. Write a plain term in its place."
             )
-        name = f"{term.factor.label}{' cycle' * bool(term.period)}{f' {level}' * (1 < len(levels) <= _MOST_PRECISIONS)}"
-        name = re.sub(r"\W+", "_", f"smooth {name}") + (
-            f"_{term.period:g}".replace(".", "_") if term.period else ""
-        )
+        words = ["smooth", term.factor.label, *([f"cycle {term.period:g}"] if term.period else [])]
+        words += [level] if 1 < len(levels) <= _MOST_PRECISIONS else []
+        name = re.sub(r"\W+", "_", " ".join(words))
         yield Smooth.place(reader, name, term.period, sloped, data.x)
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
@@ -198,7 +198,7 @@ def _table(entry: Entry, folder: Path, scale: bool, recipe: Recipe) -> Dataset:
     table = read_table(bundled.path if bundled else folder / entry.source, [target], reading)
     columns = chosen_columns(table, [target], entry.inputs, entry.ignore, entry.categories)
     structure = Stated(entry.group, entry.group_slopes, entry.time, entry.time_model)
-    by_row = {"trials": entry.trials, "weights": entry.weights}
+    by_row: dict[str, Any] = {"trials": entry.trials, "weights": entry.weights}
     return datasets_for(recipe, table, **columns, scaled=scale, structure=structure, **by_row)[1][0]
 
 

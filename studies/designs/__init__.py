@@ -5,13 +5,15 @@ Each is written as a user would write one. A study file names them, singly or by
 
 from bayes_compare import Design
 
-from . import bases, plain, problems, stated, unstatable, unstated
+from . import bases, mixed, plain, problems, stated, terms, unstated, unstated_terms
 
 DESIGNS: dict[str, Design] = {
     **plain.DESIGNS,
     **unstated.DESIGNS,
-    **unstatable.DESIGNS,
+    **unstated_terms.DESIGNS,
     **problems.DESIGNS,
     **bases.DESIGNS,
     **stated.DESIGNS,
+    **mixed.DESIGNS,
+    **terms.DESIGNS,
 }

@@ -42,7 +42,8 @@ class Conditional:
     solved: V⁻¹ times its residuals. shared: the groups' and the series' part of those residuals.
     gain: twice what the last step was to add to the log posterior.
     data: the rows, in order of group and time.
-    by_quadrature: whether the weights, their factor and the likelihood have the groups' effects integrated out
+    by_quadrature: whether the weights, their factor and the likelihood have the groups' effects
+    integrated out
         by quadrature. The working regression is still that of the joint mode.
     """
 

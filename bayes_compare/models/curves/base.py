@@ -256,8 +256,8 @@ class Curve:
         return target_shift * (np.arange(count) == self.intercept)
 
     def shown(self, coefficients: Array) -> tuple[Array, Array | float]:
-        """Its coefficients as the user sees them, along the last axis, and the slope of each. They differ only
-        for one that is fitted by its logarithm."""
+        """Its coefficients as the user sees them, along the last axis, and the slope of each. They
+        differ only for one that is fitted by its logarithm."""
         return coefficients, 1.0
 
     def unaliased(self) -> "Curve":

@@ -9,7 +9,8 @@ from ...arrays import Array, spaced
 from ..weight_prior import FLAT, Block, Normal, Shared
 from .base import Curve
 
-# The prior sd of the weight of a stated term. Over one sd of that term, the noise sd may well change fivefold.
+# The prior sd of the weight of a stated term. Over one sd of that term, the noise sd may well change
+# fivefold.
 _STATED_SD = 3.0
 
 

@@ -53,7 +53,8 @@ class Smooth(Curve):
     def place(
         cls, reader: TermsCurve, precision: str, period: float, sloped: bool, x: Array
     ) -> "Smooth":
-        """For these scaled inputs. With weights of unit variance, its curved part has a variance of one there."""
+        """For these scaled inputs. With weights of unit variance, its curved part has a variance of one
+        there."""
         values, own = reader.design(x).T
         values = values[own > 0] if np.ptp(values[own > 0] if own.any() else 0) else values
         origin, unit = float(values.min()), period or float(np.ptp(values)) or 1.0
@@ -154,8 +155,8 @@ def _knots(t: Array) -> Array:
 
 
 def _natural_splines(knots: Array) -> Array:
-    """Combinations of the cubics that are straight beyond the knots, scaled so that ∫ f''² is in proportion to
-    the sum of the squared weights (Green and Silverman 1994, section 7.2)."""
+    """Combinations of the cubics that are straight beyond the knots, scaled so that ∫ f''² is in
+    proportion to the sum of the squared weights (Green and Silverman 1994, section 7.2)."""
     natural = null_space(np.array([np.ones(len(knots)), knots]))
     values, vectors = np.linalg.eigh(natural.T @ np.abs(knots[:, None] - knots) ** 3 @ natural)
     return natural @ vectors / np.sqrt(values)

@@ -107,7 +107,8 @@ def syntax_error(text: str, place: int, problem: str) -> InputError:
 
 @lru_cache(maxsize=256)
 def parse(text: str, start: int = 0, limited: bool = True) -> Expression:
-    """The expression that runs from `start` to the end of the text. What a user typed is `limited` in length."""
+    """The expression that runs from `start` to the end of the text. What a user typed is `limited` in
+    length."""
     if limited:
         require_length(text)
     parser = _Parser(text, start)

@@ -166,7 +166,8 @@ class Likelihood:
         return self
 
     def at(self, data: Dataset, whole_numbers: Callable[[Array], Any] = np.asarray) -> "Likelihood":
-        """With whatever it must know of these very rows, such as their trials, as `whole_numbers` gives it."""
+        """With whatever it must know of these very rows, such as their trials, as `whole_numbers` gives
+        it."""
         return self
 
     def require_targets(self, data: Dataset) -> None:

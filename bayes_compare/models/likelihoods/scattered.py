@@ -14,7 +14,7 @@ from .base import Likelihood, Members
 
 
 class Scattered(Likelihood):
-    """1 / β is the variance of a series' noise on the scale of the link. Without a series it plays no part."""
+    """1 / β is the variance of a series' noise on the link's scale. Without a series it plays no part."""
 
     own_scatter = True
     scale_name = "serial sd"

@@ -115,7 +115,7 @@ class NestedLayer(Layer):
         self.covariances = root @ inverse @ root.T
 
     @cached_property
-    def design(self) -> Any:  # type: ignore[override]
+    def design(self) -> Any:
         return self._groups.sparse(self._design, self._groups.members)
 
     @cached_property

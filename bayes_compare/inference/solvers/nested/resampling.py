@@ -2,8 +2,8 @@
 
 The outermost groups are resampled whole, and independent rows one by one. A single series has no parts that
 are independent, and nor have crossed groups. There each replicate is simulated from the fit, with new effects
-and resampled innovations. Its error is then divided by its own standard errors, as in the bootstrap-t (Davison
-and Hinkley 1997, sections 2.4, 3.8 and 8.2).
+and resampled innovations. Its error is then divided by its own standard errors, as in the bootstrap-t
+(Davison and Hinkley 1997, sections 2.4, 3.8 and 8.2).
 """
 
 from collections.abc import Iterator

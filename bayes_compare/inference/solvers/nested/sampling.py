@@ -94,8 +94,8 @@ class Innovations(Coordinates):
 
 class WorkingGaussian(Coordinates):
     """Standard normals that the working regression at the hyperparameters turns into the weights, then
-    into the groups' effects given those, outermost first, and then into the series given both (Murray and Adams 2010).
-    The regression is one Newton step from the optimum `best`."""
+    into the groups' effects given those, outermost first, and then into the series given both (Murray
+    and Adams 2010). The regression is one Newton step from the optimum `best`."""
 
     standardises = ("weights", "group_effects", "series")
 

@@ -116,7 +116,8 @@ class NestedOptimum(Optimum):
         return fit.with_diagnostics({"log_evidence": modes.log_evidence})
 
     def marginal_mode(self, options: LaplaceOptions, rng: np.random.Generator) -> Fit:
-        """A process has its α held with its kernel, and so has a smooth. They have no end of weights, and with
+        """A process has its α held with its kernel, and so has a smooth. They have no end of weights,
+        and with
         α integrated out their only mode is the spike at zero."""
         modes = self.modes.holding(alphas=self.model.mean.has_process)
         if options.plug_in:

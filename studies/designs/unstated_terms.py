@@ -1,4 +1,5 @@
-"""Experiments whose true model no option states. The user writes the curve, and gets the nearest model."""
+"""Experiments whose true model has terms or a likelihood that the user leaves out. They write only the
+curve."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +7,9 @@ from scipy.special import expit
 
 from bayes_compare import Design, Quantity
 
+from .mixed import DOSE_RESPONSE
 from .parts import TEXTBOOK
+from .terms import means_of_repeats
 
 
 def _runs(rng: np.random.Generator) -> pd.DataFrame:
@@ -51,12 +54,6 @@ def _binary(rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame({"x": x, "y": rng.binomial(1, expit(0.3 + 1.5 * x))})
 
 
-def _means_of_repeats(rng: np.random.Generator) -> pd.DataFrame:
-    x = rng.uniform(1, 10, 24)
-    repeats = rng.choice([1, 2, 5, 50], 24)
-    return pd.DataFrame({"x": x, "n": repeats, "y": rng.normal(2 + 0.5 * x, 2 / np.sqrt(repeats))})
-
-
 def _errors_in_both(rng: np.random.Generator) -> pd.DataFrame:
     true_x = np.linspace(0.5, 10, 20)
     x_sd = np.resize([1.5, 0.05], 20)
@@ -65,48 +62,52 @@ def _errors_in_both(rng: np.random.Generator) -> pd.DataFrame:
 
 
 DESIGNS = {
-    "unstatable-ec50-runs": Design(
+    "unstated-ec50-runs": Design(
         description="Six runs of a dose-response curve, between which log₁₀ EC50 has an sd of 0.2",
         simulate=_runs,
-        model="y = top/(1 + 10^(hill*(logec50 - log10(conc))))",
+        model=DOSE_RESPONSE,
         quantities=[Quantity("logec50", 0)],
+        oracle=TEXTBOOK | {"model": f"{DOSE_RESPONSE}; logec50 ~ (1|run)"},
     ),
-    "unstatable-nested": Design(
+    "unstated-nested": Design(
         description="Two arms of six mice, numbered 1 to 6 in each, with eight readings of each mouse",
         simulate=_nested,
         model="y ~ arm",
         quantities=[Quantity("arm=drug", 0.8)],
-        # No column tells the mice apart, so the oracle is given labels that do.
-        oracle=lambda table: TEXTBOOK | {"group": table.arm + table.mouse.astype(str)},
+        oracle=TEXTBOOK | {"model": "y ~ arm + (1|arm:mouse)"},
     ),
-    "unstatable-crossed": Design(
+    "unstated-crossed": Design(
         description="12 subjects each see 12 items of two kinds. Subjects and items both have offsets",
         simulate=_crossed,
         model="y ~ kind",
         quantities=[Quantity("kind=short", -0.8)],
+        oracle=TEXTBOOK | {"model": "y ~ kind + (1|subject) + (1|item)"},
     ),
-    "unstatable-proportion": Design(
+    "unstated-proportion": Design(
         description="The share that die out of 20 to 30, in two dishes at each of seven doses",
         simulate=_proportions,
         model="y = 1/(1 + (lc50/dose)^hill)",
         quantities=[Quantity("lc50", 8)],
     ),
-    "unstatable-binary": Design(
+    "unstated-binary": Design(
         description="120 outcomes of 0 or 1, with a logistic slope of 1.5",
         simulate=_binary,
         model="y = expit(a + b*x)",
         quantities=[Quantity("b", 1.5)],
+        oracle={"likelihood": "binomial"},
     ),
-    "unstatable-weights": Design(
+    "unstated-weights": Design(
         description="24 rows on a line, each the mean of n repeats, with n from 1 to 50",
-        simulate=_means_of_repeats,
+        simulate=means_of_repeats,
         model="y ~ x",
         quantities=[Quantity("x", 0.5)],
+        oracle=TEXTBOOK | {"weights": "n"},
     ),
-    "unstatable-york": Design(
+    "unstated-york": Design(
         description="20 rows on a line, whose x has an error of sd 1.5 and 0.05 in turn",
         simulate=_errors_in_both,
         model="y ~ x",
         quantities=[Quantity("x", 2)],
+        oracle=TEXTBOOK | {"input_sd": {"x": "sx"}, "target_sd": "sy"},
     ),
 }
