@@ -34,10 +34,12 @@ def favoured_logarithm(target: str, lead: float) -> Iterator[Finding]:
 def below_zero(subject: FitSubject) -> Iterator[Finding]:
     """If every target is above zero, and the 95% interval at a training row is not.
 
-    Where the evidence is against a log scale, the rows may just happen to lie above zero. It then
-    takes a fit that expects several of them not to. `predict` marks each such interval in any case.
+    Where the evidence or known errors speak against a log scale, the rows may just happen to lie above
+    zero. It then takes a fit that expects several of them not to. `predict` marks each such interval in
+    any case.
     """
-    fit, data, against = subject.fit, subject.fit.data, subject.log_scale_odds < 0
+    fit, data = subject.fit, subject.fit.data
+    against = subject.log_scale_odds < 0 or data.target_sd is not None
     if data.target.min() <= 0 or fitted_scale(replace(fit, data=subject.data)):
         return
     if data.censoring is not None and data.censoring.min() < 0:

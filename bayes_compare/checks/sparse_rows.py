@@ -21,8 +21,9 @@ def few_rows(subject: FitSubject) -> list[Finding]:
     data = subject.data
     if len(data) >= _FEW_ROWS:
         return []
+    shapes = "the curve or of the noise" if data.schema.columns else "the noise"
     message = (
-        f"{len(data)} rows are too few to test the shape of the curve or of the noise. The error bars "
+        f"{len(data)} rows are too few to test the shape of {shapes}. The error bars "
         "rest on those assumptions and on the prior, whatever the method."
     )
     return [caution("few-rows", message)]

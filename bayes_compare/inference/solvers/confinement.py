@@ -4,7 +4,8 @@ Far from the best fit, an equation's likelihood often levels off and does not fa
 enough curve is the same step. However low that plateau is, a flat prior gives it infinite weight, so a
 chain that finds it never returns, and a resample's fit can run off along it. So each parameter with no
 prior is given limits, several times as far out as its 95% profile-likelihood interval, unless the user's
-bounds are about as near. A fit whose members come close to such a limit says so.
+bounds are about as near. One that varies by group gets none, since it is held by its groups' own
+values. A fit whose members come close to such a limit says so.
 """
 
 from dataclasses import replace
@@ -46,7 +47,12 @@ def confined(optimum: Optimum) -> Model:
         spare = min(spare, max(data.clusters().max(), 1))
     factor = max(_REACH, stdtrit(spare, 1 - _TAIL) / profile.critical)
     limits, departures = np.array([curve.lower, curve.upper]), profile.departures()
-    for side, n in np.argwhere(np.tile(np.isinf(curve.prior_sd) & curve.free, (2, 1))):
+    unheld = np.isinf(curve.prior_sd) & curve.free
+    for term in (
+        model.dependence.terms if model.dependence and model.dependence.varies_parameters else ()
+    ):
+        unheld[curve.places_of(term.parameter)] = False
+    for side, n in np.argwhere(np.tile(unheld, (2, 1))):
         sign, reach = 2 * side - 1, profile.critical * profile.sds[n]
         if departures[n] > NEARLY_LINEAR:
             end = abs(profile.end(n, sign) - best[n])

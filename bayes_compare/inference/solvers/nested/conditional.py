@@ -30,7 +30,9 @@ from .hyperparameters import Hyperparameters
 # Flat weights are tied to their start by this many rows' worth of information. Counts that are all zero
 # at one level, or rows that are all censored, would otherwise draw a weight off without end.
 _ANCHOR = {True: 1e-10, False: 1e-2}
-_STEPS, _TOLERANCE = 80, 1e-12
+_STEPS = 80
+# What a last step may gain: little enough for finite differences, or for a density that is only weighed.
+_TOLERANCE, ROUGH = 1e-12, 1e-5
 # No entry of θ is of use in double precision beyond this.
 _BOUND = 60.0
 
@@ -98,22 +100,22 @@ class Nested:
         found = self.attempt(theta)
         return -np.inf if found is None else found.log_density
 
-    def attempt(self, theta: Array) -> Conditional | None:
+    def attempt(self, theta: Array, tolerance: float = _TOLERANCE) -> Conditional | None:
         if np.abs(theta).max(initial=0) > _BOUND:
             return None
         try:
             with np.errstate(all="ignore"):
-                found = self.conditional(theta)
+                found = self.conditional(theta, tolerance)
         except np.linalg.LinAlgError:
             return None
         return found if np.isfinite(found.log_density) else None
 
-    def conditional(self, theta: Array) -> Conditional:
+    def conditional(self, theta: Array, tolerance: float = _TOLERANCE) -> Conditional:
         setting = self.setting(theta)
         weights = self.origin if len(setting.at.kernel) else self._weights
         found = self.step(setting, weights, self._effects, self._fitted)
         if not self.exact:
-            found = self._newton(found, weights)
+            found = self._newton(found, weights, tolerance)
         if np.isfinite(found.log_likelihood) and found.gain < 1e-3:
             self._weights, self._fitted, self._effects = (
                 found.weights,
@@ -123,7 +125,12 @@ class Nested:
         if not self._by_quadrature:
             return found
         return by_quadrature(
-            found, self.observed, partial(self.penalty, setting), self.anchor, self.limits
+            found,
+            self.observed,
+            partial(self.penalty, setting),
+            self.anchor,
+            self.limits,
+            tolerance,
         )
 
     def effects(self, found: Conditional) -> Array:
@@ -251,14 +258,14 @@ class Nested:
             curve.unexplained * float(np.mean(left**2)), 1e-20 * self.hyperparameters.spread**2
         )
 
-    def _newton(self, found: Conditional, weights: Array) -> Conditional:
+    def _newton(self, found: Conditional, weights: Array, tolerance: float) -> Conditional:
         """From a first step that began at these weights. Each is halved until it gains."""
         setting, none, no_effects = found.setting, np.zeros(len(self.y)), 0 * self._effects
         point = _Iterate(weights, none, none, no_effects, no_effects)
         merit, fitted, effects = self._merit(found, point)[0], self._fitted, self._effects
         for count in range(_STEPS):
             found = replace(found, gain=found.gain + self._change(found, fitted, effects))
-            if found.gain < _TOLERANCE:
+            if found.gain < tolerance:
                 break
             ahead = self._iterate(found)
             for _ in range(30 if count else 4):

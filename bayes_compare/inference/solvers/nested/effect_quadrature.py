@@ -19,7 +19,7 @@ from ....models.shared.dependence import Dependence
 from ..regression import Conditional
 
 _NODES, _MASS = hermegauss(15)
-_STEPS, _TOLERANCE = 12, 1e-10
+_STEPS = 12
 # In sds of the weights.
 _LONGEST_STEP = 2.0
 
@@ -39,6 +39,7 @@ def by_quadrature(
     penalty: Callable[[Array], tuple[float, Array]],
     anchor: Array,
     limits: Array | None,
+    tolerance: float,
 ) -> Conditional:
     """The mode and the curvature of the weights with the effects integrated out, by Newton steps from their
     joint mode. The curvature is that of Louis (1982). The other arguments are those of `Nested`."""
@@ -73,7 +74,7 @@ def by_quadrature(
         step = (expected.sum(axis=0) - by_prior) @ factor
         weights = weights + factor @ step / max(np.linalg.norm(step) / _LONGEST_STEP, 1.0)
         weights = weights if limits is None else np.clip(weights, *limits)
-        if step @ step < _TOLERANCE:
+        if step @ step < tolerance:
             break
     evidence = (
         totals.sum()

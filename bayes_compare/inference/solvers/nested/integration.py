@@ -12,6 +12,7 @@ from ....fits.fitted import Part
 from ....models.linalg import inverse_factor
 from ....models.prediction import systematic
 from ...integrate import Draws, importance_draws
+from .conditional import ROUGH
 from .modes import Modes
 from .results import posterior_of
 
@@ -60,7 +61,7 @@ def hyperparameter_draws(modes: Modes, rng: np.random.Generator) -> Draws:
     gaussians: list[tuple[Array, Array] | None] = []
 
     def log_densities(steps: Array) -> Iterator[float]:
-        for found in map(nested.attempt, thetas_at(modes, steps)):
+        for found in (nested.attempt(each, ROUGH) for each in thetas_at(modes, steps)):
             if keeps:
                 gaussians.append((found.weights, found.factor) if found else None)
             yield found.log_density if found else -np.inf
@@ -84,7 +85,7 @@ def mixture(modes: Modes, draws: Draws) -> Mixture:
     for n, share in zip(chosen, times, strict=True):
         if isinstance(draws, _Solved) and (known := draws.gaussians[n]):
             kept.append((thetas[n], share, *known))
-        elif (found := nested.attempt(thetas[n])) is not None:
+        elif (found := nested.attempt(thetas[n], ROUGH)) is not None:
             kept.append((thetas[n], share, nested.mean_weights(found), found.factor))
     thetas, mass, weights, factors = map(np.array, zip(*kept, strict=True))
     return Mixture(thetas, mass / mass.sum(), weights, factors)
