@@ -76,7 +76,7 @@ def fit(
     weights: each row's relative precision, such as the number of readings that it is the mean of.
     target_sd: each row's known measurement error. Any extra scatter is inferred.
     input_sd: the known error of each input, by name, as one number or one for each row; or one number
-        for all. A line, terms and an equation are corrected for it.
+        for all. On independent rows, a line, terms and an equation are corrected for it.
     correlation: of several targets' noise: `none`, `constant` or `varying`. `auto` is constant if the
         method can fit it.
     transform: `log` models the target's logarithm, and `none` never does. Under the model `auto`, `auto`
@@ -104,7 +104,9 @@ def fit(
         summary_rows=summary_rows,
     )
     chosen = resolve(method)
-    recipe = Recipe(model, noise, prior or Prior(), seed, likelihood, transform)
+    recipe = Recipe(
+        model, noise, prior or Prior(), seed, likelihood, transform, target_in_model=y is None
+    )
     structure = Stated(group, group_slopes, time, time_model)
     recipe, datasets = datasets_for(
         recipe,
@@ -178,7 +180,9 @@ def compare(
         time_model=time_model,
         summary_rows=summary_rows,
     )
-    stated = Recipe(model, noise, prior or Prior(), seed, likelihood, transform)
+    stated = Recipe(
+        model, noise, prior or Prior(), seed, likelihood, transform, target_in_model=y is None
+    )
     table, targets = without_summaries(*_with_targets(x, y, stated), summary_rows)
     if isinstance(folds, pd.Series):
         table.require_same_index(as_table(folds), "folds")

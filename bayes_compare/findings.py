@@ -110,7 +110,7 @@ def with_code(findings: Iterable[Finding], code: str) -> Finding | None:
 
 def flag_of(keyword: str) -> str:
     """The command line's name for a keyword, without its dashes."""
-    return "methods" if keyword == "method" else keyword.replace("_", "-")
+    return {"method": "methods", "y": "target"}.get(keyword, keyword.replace("_", "-"))
 
 
 def typed(value: Any) -> str:

@@ -134,6 +134,7 @@ class Comparison:
         names = [each.name for each in columns]
         if input is not None and input not in names:
             raise unknown("input", input, names)
+        self._record.data.schema.require_inputs("divide the rows by")
         column = self._analysis.ranked_inputs[0] if input is None else names.index(input)
         table = pd.DataFrame(self._analysis.regions(column))
         for end in ("low", "high"):

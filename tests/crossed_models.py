@@ -11,7 +11,7 @@ import bayes_compare as bc
 from helpers import autoregression
 
 CURVES = {"basis": "poly:2", "terms": "~ x", "equation": "a*exp(b*x)", "process": "gp:6"}
-LIKELIHOODS = ("gaussian", "student", "poisson", "negative-binomial")
+LIKELIHOODS = ("gaussian", "student", "poisson", "negative-binomial", "binomial", "gamma")
 ROWS = {
     "independent": {},
     "groups": {"group": "site"},
@@ -20,8 +20,8 @@ ROWS = {
     "censored": {},
     "censored series": {"time": "day"},
 }
-LIMIT = 12.0
-NEW = pd.DataFrame({"x": [1.0, 2.0, 3.0], "day": 35.0})
+LIMIT, TRIALS = 12.0, 100
+NEW = pd.DataFrame({"x": [1.0, 2.0, 3.0], "day": 35.0, "n": TRIALS})
 
 
 def truth(x):
@@ -37,13 +37,13 @@ class Case(NamedTuple):
         return "-".join(self).replace(" ", "_")
 
     @property
-    def counts(self):
+    def own_scatter(self):
         return self.likelihood in LIKELIHOODS[2:]
 
     @property
     def options(self):
         stated = {"model": CURVES[self.curve], "likelihood": self.likelihood, "noise": "constant"}
-        return stated | ROWS[self.rows]
+        return stated | ROWS[self.rows] | ({"trials": "n"} if self.likelihood == "binomial" else {})
 
     def table(self):
         """48 rows in 8 sites, on days that are not evenly spaced."""
@@ -56,8 +56,12 @@ class Case(NamedTuple):
         if "time" in self.options:
             x["day"] = np.cumsum(rng.choice([1.0, 1.0, 2.5], 48))
             shared = autoregression(rng, 48, 0.7)
-        if self.counts:
+        if self.own_scatter:
             mean = truth(x.x) * np.exp(0.25 * shared)
+            if self.likelihood == "binomial":
+                return x.assign(n=TRIALS), rng.binomial(TRIALS, mean / TRIALS)
+            if self.likelihood == "gamma":
+                return x, rng.gamma(30, mean / 30)
             spread = rng.gamma(10, 0.1, 48) if self.likelihood != "poisson" else 1
             return x, rng.poisson(mean * spread)
         noise = rng.standard_t(4, 48) if self.likelihood == "student" else rng.normal(size=48)
@@ -66,7 +70,7 @@ class Case(NamedTuple):
 
 
 _ALL = [Case(*each) for each in product(CURVES, LIKELIHOODS, ROWS)]
-CASES = [each for each in _ALL if not (each.counts and "censored" in each.rows)]
+CASES = [each for each in _ALL if not (each.own_scatter and "censored" in each.rows)]
 # Each pair of a likelihood and rows, with the curves taking turns.
 PAIRS = [
     each

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from bayes_compare.studies.designs import DESIGNS
 from scipy.signal import lfilter
 
 from bayes_compare.inference.solvers.choice import solver_for
@@ -147,6 +148,21 @@ def assert_within_monte_carlo_error(sampled, exact, at=(-2.5, 0.0, 1.0, 3.6)):
 
 def told(fit):
     return " ".join(fit.warnings)
+
+
+def designed(name, seed=0):
+    """A table of a shipped design, and the options that its user would give."""
+    design = DESIGNS[name]
+    return design.table(np.random.default_rng(seed)), dict(design.user_options())
+
+
+def codes(fit):
+    return {each.code for each in fit.checks}
+
+
+def remedy(fit, code):
+    """The first for the finding with this code, as keywords."""
+    return dict(next(each for each in fit.checks if each.code == code).remedies[0])
 
 
 # For each table: whether it overflows, whether it says so, and whether its first heading and its last

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..data.grouping import Grouping
 from ..data.structure import ROW_ORDER, SAME_INPUTS
 from ..data.text import number
 from ..findings import Finding, Remedy, objection, use
@@ -163,6 +164,14 @@ def _rows(found: Suspicion) -> str:
     return "rows with the same inputs" if name == SAME_INPUTS else f"rows with the same {name}"
 
 
+def _contains_groups(found: Suspicion, subject: Subject) -> bool:
+    """Whether each group that was stated lies within one of those that are suspected."""
+    structure = subject.residuals.data.structure
+    return structure is not None and Grouping((), (), found.suspect.values).contains(
+        structure.groupings[0]
+    )
+
+
 def _remedies(found: Suspicion, subject: Subject) -> list[Remedy]:
     name, structure = found.suspect.name, subject.data.structure
     if found.serial and name == ROW_ORDER and subject.data.groups is None:
@@ -177,7 +186,10 @@ def _remedies(found: Suspicion, subject: Subject) -> list[Remedy]:
         terms = [*subject.formula.random_terms, RandomTerm("1", (name,))]
         if name != SAME_INPUTS and (richer := subject.formula.with_random_terms(terms)):
             return [use(model=str(richer))]
-    if subject.formula and subject.formula.random_terms:
+    if subject.formula and (
+        subject.formula.random_terms
+        or (structure and structure.group and not _contains_groups(found, subject))
+    ):
         return []
     changes, wording = {"group": name}, "Use {}."
     if found.suspect.column is not None:
@@ -186,9 +198,9 @@ def _remedies(found: Suspicion, subject: Subject) -> list[Remedy]:
             if (without := formula.without(name)) is None:
                 return []
             changes |= {} if without is formula else {"model": str(without)}
-    if structure and structure.group:
+    if structure and structure.group and not _contains_groups(found, subject):
         wording = (
-            f"Use {{}} if its groups contain those of {structure.group}. For both, write the model as terms, "
-            f"with (1|{name}) among them."
+            f"Use {{}} in place of {structure.group}. For both, write the model as terms, with "
+            f"(1|{name}) among them."
         )
     return [use(wording, **changes)]

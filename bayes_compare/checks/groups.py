@@ -74,7 +74,7 @@ def missing_slopes(subject: Subject) -> Iterator[Finding]:
         if isinstance(term.design, Slopes) and term.count <= MAX_SLOPES
         if [each.grouping for each in dependence.terms].count(term.grouping) == 1
         for column in range(data.x.shape[1])
-        if column not in term.design.inputs
+        if column not in term.design.inputs and _sd_of_rise(optimum, column) > 0
     }
     if not p_values or min(p_values.values()) > 0.05:
         return
@@ -86,9 +86,7 @@ def missing_slopes(subject: Subject) -> Iterator[Finding]:
 
     places = zip(data.schema.columns, data.schema.places, strict=True)
     names = [each.name for each, at in places if any(at.start <= own < at.stop for own in slopes)]
-    ends = found.data.x[[found.data.x[:, worst].argmin()] * 2]
-    ends[1, worst] = data.x[:, worst].max()
-    factor = max(_sd_of_rise(rival, ends) / _sd_of_rise(optimum, ends), 1.0)
+    factor = max(_sd_of_rise(rival, worst) / _sd_of_rise(optimum, worst), 1.0)
     remedy, stated = (
         use(group_slopes=names),
         list(subject.formula.random_terms if subject.formula else ()),
@@ -170,9 +168,11 @@ def _same_slope_p_value(found: Conditional, members: Array, column: int) -> floa
     return float(chdtrc(varies.sum() - 1, np.sum(sums[varies] ** 2 / squares[varies])))
 
 
-def _sd_of_rise(optimum: Optimum, ends: Array) -> float:
-    """Of the curve, from the first of two scaled inputs to the second."""
-    curve, posterior = optimum.gaussian.model.mean, optimum.gaussian.posterior
+def _sd_of_rise(optimum: Optimum, column: int) -> float:
+    """Of the curve, over the range of one input. It is zero for one that only an offset or the noise uses."""
+    curve, posterior, x = optimum.gaussian.model.mean, optimum.gaussian.posterior, optimum.data.x
+    ends = x[[x[:, column].argmin()] * 2]
+    ends[1, column] = x[:, column].max()
     return float(
         np.linalg.norm(np.diff(curve.jacobian(posterior.weights[0], ends), axis=0) @ posterior.axes)
     )

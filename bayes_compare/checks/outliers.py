@@ -55,13 +55,11 @@ def heavy_tails(errors: Array, data: Dataset, log_may_help: bool) -> list[Findin
 
 def named_rows(data: Dataset, rows: Array, column: int = 0) -> str:
     """A sentence on which rows these are, with their targets and their values of one input."""
-    values, target = data.schema.values(data.inputs, column), data.schema.target
-    named = [
-        f"row {data.rows[n]} ({data.where(column, values[n])}, {target} is {data.target[n]:.12g})".replace(
-            " -", " −"
-        )
-        for n in rows[:_MOST_NAMED]
-    ]
+    schema, named = data.schema, []
+    for n in rows[:_MOST_NAMED]:
+        where = [data.where(column, schema.values(data.inputs[[n]], column)[0])] if schema.columns else []
+        told = ", ".join([*where, f"{schema.target} is {data.target[n]:.12g}"])
+        named.append(f"row {data.rows[n]} ({told})".replace(" -", " −"))
     if len(rows) > _MOST_NAMED:
         named.append(f"{len(rows) - _MOST_NAMED:,} more")
     return f"Counting from 0: {listed(named)}."

@@ -85,7 +85,7 @@ def tails(analysis: Analysis) -> Iterator[Statement]:
     if not len(rows):
         yield Statement("No row is a clear outlier.", _tail_weight(lead))
         return
-    named = named_rows(lead.data, rows, analysis.ranked_inputs[0])
+    named = named_rows(lead.data, rows, next(iter(analysis.ranked_inputs), 0))
     yield Statement(
         f"{counted(len(rows), 'row')} {'is an outlier' if len(rows) == 1 else 'are outliers'}.",
         f"{named} Outliers barely move the curve, but the noise sd includes them. {_tail_weight(lead)}",

@@ -81,10 +81,10 @@ class Grouping:
         """With `single_rows`, every row may be a group of its own."""
         name, sizes = self.name, np.bincount(self.codes)
         if len(sizes) < MIN_GROUPS:
+            instead = f", and make it an input with --categories {self.columns[-1]} (pandas's category dtype)"
             raise InputError(
                 f"{name!r} has {counted(len(sizes), 'group')}, and the spread between groups needs at "
-                f"least {MIN_GROUPS}. Leave it out of the groups, and make it an input with "
-                f"--categories {self.columns[-1]} (pandas's category dtype)."
+                f"least {MIN_GROUPS}. Leave it out of the groups{instead if len(sizes) > 1 else ''}."
             )
         if sizes.max() == 1 and not single_rows:
             raise InputError(

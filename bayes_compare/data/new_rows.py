@@ -12,6 +12,7 @@ from .censoring import without_signs
 from .dataset import Dataset
 from .known import of_new_rows, row_cells, sd_values
 from .notes import Note, shareable
+from .outcomes import as_zero_and_one
 from .particulars import TYPICAL, Particulars
 from .percentages import as_trained, numbers_like
 from .reading.cells import Cells
@@ -114,6 +115,12 @@ class NewRows:
             particulars.subset(usable),
         )
 
+    @property
+    def trials(self) -> Array:
+        """Of the usable rows, with one for a row that has none."""
+        own = self.particulars.trials
+        return np.ones(len(self.inputs)) if own is None else own
+
     def spread(self, values: Array) -> Array:
         """From the usable rows to all, with NaN for the rest."""
         spread = np.full(len(self.usable), np.nan)
@@ -142,7 +149,7 @@ def scored_rows(
     if target is None:
         table = aligned(table, schema)
         target = Cells(table, _found(table, schema.target))
-    target, sides = without_signs(target)
+    target, sides = without_signs(as_zero_and_one(target))
     new = NewRows.read(table, training, target_sd, **by_row)
     y = numbers_like(target, schema.target_convention, schema.target_unit, training.target)
     y = np.where(target.copied(), np.nan, y)
@@ -185,7 +192,7 @@ def _usual_trials(training: Dataset, rows: int) -> Array | None:
         return None
     if np.ptp(training.trials):
         raise InputError(
-            f"To be scored, these rows need their trials, in a column {training.schema.trials}."
+            f"To be scored, these rows need their trials. Give them a column {training.schema.trials}."
         )
     return np.full(rows, training.trials[0])
 

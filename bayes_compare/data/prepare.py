@@ -15,6 +15,7 @@ from .known import RowValues, row_cells, sd_values
 from .labels import labels_of
 from .limits import MAX_TARGETS, require_table_size
 from .notes import Note
+from .outcomes import as_zero_and_one
 from .reading.cells import Cells
 from .reading.summaries import about_summaries, summary_rows
 from .schema import Schema
@@ -169,7 +170,7 @@ def prepare_each(
         names = _beside(layout, targets, names, asked, stated)
     for each in targets:
         _require_apart(each, table, names)
-    targets, sides = zip(*map(without_signs, targets), strict=True)
+    targets, sides = zip(*(without_signs(as_zero_and_one(each)) for each in targets), strict=True)
     needed = {each.name: _target_values(each) for each in targets}
     sds = None if known is None else sd_values(known, *(each.unit for each in targets))
     if known is not None and not known.unit and any(each.stored_as_fractions for each in targets):

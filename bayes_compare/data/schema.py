@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
+from ..errors import InputError
 from .reading.dates import moment
 
 
@@ -100,6 +101,13 @@ class Schema:
         """Where each column lies among the encoded inputs."""
         ends = np.cumsum([len(column.names) for column in self.columns])
         return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+
+    def require_inputs(self, work: str) -> None:
+        """Raise InputError if the model has none."""
+        if not self.columns:
+            raise InputError(
+                f"This model has no input, so there is nothing to {work}. Its mean is in coefficients()."
+            )
 
     def encode(self, values: Sequence[Array], rows: int | None = None) -> Array:
         """(rows, encoded inputs), from the values of each column. With no columns, give the `rows`."""

@@ -105,7 +105,9 @@ class Conditioned:
             self.rows,
             self._tangent,
         )
-        noise = np.exp(-model.noise.values(posterior.noise_weights, rows.x))
+        noise = np.exp(
+            -model.noise.values_at(posterior.noise_weights, model.noise.features_of(rows))
+        )
         noise /= 1.0 if rows.weights is None else rows.weights
         shares = posterior.white_shares(model)
         whites, serials = (
@@ -135,7 +137,7 @@ class Conditioned:
             and not slopes
             and self.dependence.terms[0].design.intercept == 0
         )
-        if model.likelihood.heavy_tailed and offsets:
+        if (model.likelihood.heavy_tailed or model.likelihood.coarse) and offsets:
             derivatives = partial(observed.derivatives, variance=variance, shape=shape)
             target, white = _moment_matched(
                 self.layout.terms[0],
@@ -186,7 +188,8 @@ def _moment_matched(
     offset_sd: float,
 ) -> tuple[Array, Array]:
     """A working target and variances that give each group's offset its posterior mean and variance, by
-    quadrature. Under heavy tails a small group's offset can be far less sure than its mode suggests."""
+    quadrature. Under heavy tails, or with rows of 0 and 1, a small group's offset is far from the Gaussian at
+    its mode."""
     starts, members = groups.starts, groups.members
     assert starts is not None
     scores = (target - mode) / white

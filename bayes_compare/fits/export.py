@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ..arrays import Array, generator, spaced
-from ..data.particulars import TYPICAL
+from ..data.particulars import TYPICAL, Particulars
 from ..models.log_prediction import bounded_exp
 from .coefficients import estimable_terms
 from .fitted import Fitted
@@ -37,8 +37,10 @@ def datatree(
     count: int | None = None,
     seed: int = 0,
     target_sd: Array | None = None,
+    particulars: Particulars = TYPICAL,
 ) -> xr.DataTree:
-    """At encoded inputs, or else at the training rows. `count` is the draws in each chain."""
+    """At encoded inputs, or else at the training rows. `count` is the draws in each chain. The function and
+    its sds are those of one trial, and new targets are out of the rows' own."""
     sample_stats = fit.sample_stats if count is None else {}
     shape = next((each.shape for each in sample_stats.values()), (4, count or 500))
     observed = fit.data.subset(spaced(len(fit.data), MAX_EXPORTED_ROWS)) if at is None else None
@@ -48,7 +50,7 @@ def datatree(
     x, target_sd = predictor_of(fit).modelled_rows(inputs, target_sd)
     target_sd = target_sd if observed is None else observed.modelled.target_sd
     drawn = predictor.draw(x, total, rng, bool(sample_stats), target_sd)
-    own = TYPICAL if observed is None else observed.particulars.unrelated
+    own = particulars if observed is None else observed.particulars.unrelated
     if own.weights is not None:
         drawn = replace(drawn, noise_sd=drawn.noise_sd / np.sqrt(own.weights), constant_noise=False)
     if model.likelihood.normal or model.likelihood.own_scatter:
@@ -60,7 +62,7 @@ def datatree(
 
         noise = predictor.evaluate(x, measure, None, own)[""].T
     draws, new_targets = predictor_of(fit).in_own_units(drawn), drawn.function + noise
-    likelihood = model.likelihood if observed is None else model.likelihood.at(observed)
+    likelihood = model.likelihood.at(own)
     means = (
         bounded_exp(new_targets) if fit.data.log_target else likelihood.link.inverse(new_targets)
     )

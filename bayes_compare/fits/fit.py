@@ -153,9 +153,22 @@ class Fit(Fitted):
     def covariance(self, x: Any, other: Any = None) -> Array:
         """The posterior covariance V(x, x') of the function (3.22), between each row of `x` and
         each row of `other`, or of `x` itself. Its diagonal is function_sd²."""
-        first = complete_inputs(x, self.data)
-        second = first if other is None else complete_inputs(other, self.data)
-        return predictor_of(self).covariance(first, second)
+        first = self._unrelated(complete_rows(x, self.data))
+        second = first if other is None else self._unrelated(complete_rows(other, self.data))
+        found = predictor_of(self).covariance(first.inputs, second.inputs)
+        return (
+            found * np.outer(first.trials, second.trials) if self.data.trials is not None else found
+        )
+
+    def _unrelated(self, new: NewRows) -> NewRows:
+        """The same rows, with a warning if `predict` would give them their own groups' curves."""
+        if np.any(predictor_of(self).in_known_groups(new.particulars)):
+            warn_of(
+                [
+                    "This is for the curve of all groups together. A group's own is in predict and by_group."
+                ]
+            )
+        return new
 
     def effective_kernel(self, x: Any) -> Array:
         """(rows of `x`, training rows used): how much each training target moves the mean at x.
@@ -216,8 +229,9 @@ class Fit(Fitted):
 
     def by_group(self, level: float = 0.95) -> pd.DataFrame:
         """estimate, sd, lower and upper of each group's own intercept, slope or parameter, by grouping, term
-        and group. Where the model has no such coefficient for the population, the row is the group's
-        difference from it, and `own` is false."""
+        and group. A nested group's includes the effects of those around it. Where the model has no such
+        coefficient for the population, the row is the group's difference from it, and `own` is
+        false."""
         require_fraction("level", level)
         return group_table(self, level)
 
@@ -234,7 +248,7 @@ class Fit(Fitted):
         `input`. Along a date it is per day."""
         require_fraction("level", level)
         require_valid(input=input)
-        new = NewRows.read(as_table(x), self.data)
+        new = self._unrelated(NewRows.read(as_table(x), self.data))
         warn_of(new.notes)
         return quantities.slope(self, new, input, level)
 
@@ -310,8 +324,8 @@ class Fit(Fitted):
             if target_sd is not None:
                 raise InputError("target_sd goes with x. The training rows have their own.")
             return datatree(self, None, draws, seed)
-        new = complete_rows(x, self.data, target_sd)
-        return datatree(self, new.inputs, draws, seed, new.target_sd)
+        new = self._unrelated(complete_rows(x, self.data, target_sd))
+        return datatree(self, new.inputs, draws, seed, new.target_sd, new.particulars.unrelated)
 
     def to_pymc(self) -> "pm.Model":
         """The model and its training rows as a PyMC model, with named priors and the observed

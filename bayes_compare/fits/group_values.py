@@ -54,17 +54,30 @@ def _wanted(
     fitted_labels = curve.equation.labels if curve.equation else labels
     for n, (term, groups) in enumerate(zip(fitted.dependence.terms, layout.terms, strict=True)):
         grouping, count = data.structure.groupings[term.grouping], len(groups.codes)
-        for name, row in zip(*effects_in_units(term, curve, data), strict=True):
+        for name in effects_in_units(term, curve, data)[0]:
             place = fitted_labels.index(name) if name in fitted_labels else None
             slope = (
                 np.zeros(curve.size) if place is None else matrix[place] * data.scaling.target_scale
             )
             value = 0.0 if place is None else offsets[place] + slope @ fitted.weights
-            designs = [csr_array((count, each.places.size)) for each in layout.terms]
-            designs[n] = groups.sparse(np.tile(row, (count, 1)), np.arange(count))
+            designs = [_design(fit, fitted, n, other, name) for other in range(len(layout.terms))]
             shown = name if place is None else labels[place]
             keys = [(grouping.name, shown, grouping.levels[each]) for each in groups.codes]
             yield keys, place, Wanted(np.full(count, value), np.tile(slope, (count, 1)), designs)
+
+
+def _design(fit: Fitted, fitted: Conditioned, own: int, other: int, name: str) -> csr_array:
+    """What the `other` term adds to the effect of this name, in each group of the term `own`. A group has the
+    effects of those that it lies within."""
+    terms, structure = fitted.dependence.terms, fit.data.structure
+    inner, outer = fitted.layout.terms[own], fitted.layout.terms[other]
+    assert structure is not None
+    names, rows = effects_in_units(terms[other], fitted.model.mean, fit.data)
+    within = own == other or terms[other].grouping <= terms[own].grouping < structure.nested
+    if not within or name not in names:
+        return csr_array((len(inner.codes), outer.places.size))
+    members = outer.members[np.unique(inner.members, return_index=True)[1]]
+    return outer.sparse(np.tile(rows[names.index(name)], (len(members), 1)), members)
 
 
 def _without_weights(wanted: Wanted, part: Conditioned) -> Wanted:

@@ -49,6 +49,7 @@ def plot(
     fit that is drawn on the same axes takes the next colour."""
     require_fraction("level", level)
     lead = next(iter(fits.values()))
+    lead.data.schema.require_inputs("plot it along")
     names = [each.name for each in lead.data.schema.columns]
     if input is not None and matching(str(input), names) is None:
         raise unknown("input", str(input), names)

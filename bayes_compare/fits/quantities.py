@@ -108,7 +108,9 @@ def slope(fit: Fitted, new: NewRows, name: str | None, level: float) -> pd.DataF
     column = fit.data.schema.places[numeric_input(fit.data.schema, name)].start
     pieces = (new.inputs[start : start + 50] for start in range(0, len(new.inputs), 50))
     values = np.vstack([np.empty((0, 5)), *(_slopes(fit, each, column, level) for each in pieces)])
-    table = pd.DataFrame({each: new.spread(values[:, n]) for n, each in enumerate(COLUMNS[:4])})
+    table = pd.DataFrame(
+        {each: new.spread(values[:, n] * new.trials) for n, each in enumerate(COLUMNS[:4])}
+    )
     notes = np.where(new.usable & table.estimate.isna(), NOT_FINITE, new.remarks)
     notes[new.spread(values[:, 4]) == 1] = _NO_SLOPE
     index = pd.RangeIndex(len(table)) if new.index is None else new.index.to_flat_index()

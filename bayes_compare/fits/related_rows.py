@@ -91,6 +91,10 @@ def related_prediction(part: Part, data: Dataset, x: Array, new: Particulars) ->
     variances += curve.scaled_omitted_variance(
         posterior.signal_variances(curve), x, curve.features(x)
     )
+    # Noise that follows the mean follows that of the row's own groups.
+    moved = model.noise.features_near(x, posterior.shares @ means) - model.noise.features(x)
+    factors = np.exp(-posterior.noise_weights @ moved.T)
+    white, serial = white * factors, serial * factors
     related = replace(
         found,
         means=means,
@@ -110,7 +114,8 @@ def _rows_that_matter(data: Dataset, new: Particulars) -> Dataset:
     pairs = zip(structure.groupings, new.groups.T, strict=True)
     shared = np.any([np.isin(each.codes, codes) for each, codes in pairs], axis=0)
     outermost = structure.groupings[0].codes
-    return data.scaled_subset(np.isin(outermost, outermost[shared]))
+    kept = np.isin(outermost, outermost[shared])
+    return data.scaled_subset(kept) if kept.sum() > 1 else data
 
 
 def _last_rows(ordered: Dataset, new: Particulars) -> tuple[Array, Array]:

@@ -28,6 +28,7 @@ def suggest(
     rule: str,
     ranges: Mapping[str, tuple[Any, Any]],
 ) -> pd.DataFrame:
+    fit.data.schema.require_inputs("choose")
     if rule not in RULES:
         raise unknown("rule", rule, RULES)
     if candidates is not None and ranges:

@@ -18,6 +18,7 @@ from ..errors import InputError, unknown
 
 def numeric_input(schema: Schema, name: str | None) -> int:
     """The position of the column with this name, or without one, of the only numeric column."""
+    schema.require_inputs("move along")
     numeric = {each.name: n for n, each in enumerate(schema.columns) if not each.levels}
     if name is None and len(numeric) == 1:
         return next(iter(numeric.values()))

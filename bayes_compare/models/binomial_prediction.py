@@ -37,7 +37,8 @@ def probability_moments(log_odds: Array, variance: Array) -> tuple[Array, Array]
 
 @dataclass(frozen=True, eq=False)
 class ExpectedSuccesses:
-    """The curve alone. `log_odds` is the distribution of the logit of its probability."""
+    """The curve alone. `log_odds` is the distribution of the logit of its probability, and `mean` is
+    the curve at the mean of that."""
 
     log_odds: Prediction
     trials: Array
@@ -98,9 +99,10 @@ class BinomialPrediction(WholeNumbers):
     def greatest(self) -> Array:
         return self.trials
 
-    @property
+    @cached_property
     def mean(self) -> Array:
-        return self._curve.mean
+        curve = self._curve.log_odds
+        return self.trials * probability_moments(curve.mean, curve.function_sd**2)[0]
 
     @property
     def function_sd(self) -> Array:
@@ -113,7 +115,9 @@ class BinomialPrediction(WholeNumbers):
 
     @cached_property
     def noise_sd(self) -> Array:
-        binomial = self.mean * expit(-self._curve.log_odds.mean)
+        binomial = np.maximum(
+            self.mean - (self.mean**2 + self.function_sd**2) / self.trials, 1e-300
+        )
         return np.sqrt(binomial + self.trials * (self.trials - 1) * self._shared_variance)
 
     @cached_property

@@ -14,6 +14,10 @@ _NEWTON_STEPS = 30
 class GammaPrediction(GammaMixture):
     """It has the methods of a `Prediction`."""
 
+    @property
+    def _own_blur(self) -> float:
+        return float(self._dispersions[1].min())
+
     def log_density(self, y: Array) -> Array:
         if self.conformity is not None:
             return np.full_like(self.mean, np.nan)

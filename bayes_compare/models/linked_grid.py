@@ -84,7 +84,7 @@ class GammaMixture:
     def _mixture(self) -> tuple[Array, Array, Array]:
         """Each gamma distribution's mass, shape and mean, by (dispersion, node, point)."""
         mass, centre, sd = node_masses(self.logs)
-        blur = np.minimum(_BLUR * sd**2, 0.1)
+        blur = np.clip(_BLUR * sd**2 - self._own_blur, 0, 0.1)
         logs = np.clip(centre + blur / 2 + NODES * np.sqrt(sd**2 - blur), -_LOG_BOUND, _LOG_BOUND)
         shares, excess = (each[:, None, None] for each in self._dispersions)
         shape = 1 / np.maximum(excess + blur * (1 + excess), 1 / _LARGEST_SHAPE)
@@ -92,4 +92,9 @@ class GammaMixture:
 
     @property
     def _counting_variance(self) -> Array | float:
+        return 0.0
+
+    @property
+    def _own_blur(self) -> float:
+        """How much of the blur that the grid needs is there already."""
         return 0.0

@@ -177,7 +177,7 @@ class Definition:
         if model.one_noise_level:
             logs = weights[0]
         else:
-            logs = model.noise.forward(pt, weights, scope.numbers(model.noise.features(data.x)))
+            logs = model.noise.forward(pt, weights, scope.numbers(model.noise.features_of(data)))
         variance = pt.exp(-pt.clip(logs, -_LOG_PRECISION_BOUND, _LOG_PRECISION_BOUND))
         return variance if data.weights is None else variance / scope.numbers(data.weights)
 

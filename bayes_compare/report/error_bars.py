@@ -130,6 +130,8 @@ def split(view: View) -> Iterator[Block]:
         + " The group sd is the spread between groups, which a row of a new group has too."
         * len(shared[1:]),
     )
+    if not view.slices:
+        return
     yield Figure(
         [
             slices.sd_lines(view.slices[0], each, view.colours)

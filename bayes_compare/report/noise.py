@@ -19,7 +19,7 @@ def noise(view: View) -> Iterator[Block]:
     marks = view.noise_landmarks
     places = list(enumerate(marks.labels[:3])) if view.varying else [(0, "")]
     others = holding(marks.held) * view.varying
-    if view.varying:
+    if view.varying and view.slices:
         held = "its share of the mean" if view.record.data.log_target else "the curve"
         beyond = f"Beyond the data {held} is held at its last value, which no row can confirm."
         if view.analysis.lead and view.analysis.lead.parts[0].model.likelihood.own_scatter:

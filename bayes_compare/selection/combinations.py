@@ -65,8 +65,8 @@ def _require_own_scatter(data: Dataset, recipe: Recipe, likelihood: Likelihood) 
         is not None,
         "known errors: their scatter follows from their mean. Leave out --target-sd and --input-sd "
         "(target_sd=, input_sd=)": data.target_sd is not None or data.input_sd is not None,
-        "weights: their scatter follows from their mean. Give an exposure t as the term offset(log(t)), "
-        "and the size of a sample as --trials": data.weights is not None,
+        "weights: their scatter follows from their mean. Leave those out. An exposure t is the term "
+        "offset(log(t)), and a sample's size is the binomial's trials": data.weights is not None,
         f"a log scale: their curve is {likelihood.link.scale.format('them')} already. Leave out "
         "--transform log and "
         "any log on the left side": recipe.transform == "log",

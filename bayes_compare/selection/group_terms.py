@@ -16,6 +16,7 @@ from ..data.prepare import group_as_input
 from ..data.structure import MAX_SLOPES
 from ..data.text import listed
 from ..errors import InputError
+from ..inference.solvers.base import Optimum
 from ..inference.solvers.choice import solver_for
 from ..models.curves.base import Curve
 from ..models.curves.equation import EquationCurve
@@ -117,10 +118,27 @@ def _require_no_input(name: str, formula: Formula, term: RandomTerm, data: Datas
 
 @dataclass(frozen=True, eq=False)
 class _Trial:
+    """It has no `optimum` if the rows do not determine it."""
+
     equation: Equation
     solved: Solved
     terms: list[GroupEffects]
-    log_evidence: float
+    optimum: Optimum | None
+
+    @property
+    def log_evidence(self) -> float:
+        return self.optimum.log_evidence if self.optimum else -np.inf
+
+    def stays_positive(self, parameter: str) -> bool:
+        """Whether every group's value of it is above zero; or without an optimum, that of all rows."""
+        curve, least = self.solved.curve, 0.0
+        values = curve.best
+        if self.optimum and (dependence := self.optimum.model.dependence):
+            modes = [each.modes for each in dependence.terms if each.parameter == parameter]
+            values, least = curve.parameters(self.optimum.point.weights), np.min(np.array(modes))
+        return bool(
+            values[curve.places_of(parameter)].min() + least * curve.shift_unit(parameter) > 0
+        )
 
 
 class _Trials:
@@ -182,14 +200,10 @@ class _Trials:
     def _on_best_scales(self, best: _Trial) -> _Trial:
         """A parameter above zero varies by its logarithm if the evidence favours that, as for a wide
         spread."""
-        curve, equation = self.solutions.plain.curve, self.solutions.equation
-        free = {
-            name.text for name, at in curve.function.places.items() if (curve.best[at] > 0).all()
-        }
-        free -= {each.name for each in equation.parameter_terms}
-        for name in [
-            each.parameter for each in best.equation.random_terms if each.parameter in free
-        ]:
+        free = {each.text for each in self.solutions.plain.curve.function.places}
+        free -= {each.name for each in self.solutions.equation.parameter_terms}
+        varied = [each.parameter for each in best.equation.random_terms]
+        for name in [each for each in varied if each in free and best.stays_positive(each)]:
             terms = [
                 replace(each, parameter=f"log({name})") if each.parameter == name else each
                 for each in best.equation.random_terms
@@ -219,7 +233,7 @@ class _Trials:
         return self._tried(equation, self.solutions.plain.curve)
 
     def _tried(self, equation: Equation, plain: EquationCurve) -> _Trial:
-        shortlist, recipe, evidence = self.shortlist, self.recipe, -np.inf
+        shortlist, recipe, optimum = self.shortlist, self.recipe, None
         solved, terms = (
             self.solutions.with_terms(equation, plain),
             stated_terms(equation, shortlist.data),
@@ -234,10 +248,8 @@ class _Trials:
         )
         with suppress(InputError):  # The rows may not determine this one.
             model = search.place(self._spec(solved), CONSTANT)
-            evidence = (
-                solver_for(model, shortlist.data).optimise(generator(recipe.seed)).log_evidence
-            )
-        return _Trial(equation, solved, terms, evidence)
+            optimum = solver_for(model, shortlist.data).optimise(generator(recipe.seed))
+        return _Trial(equation, solved, terms, optimum)
 
     def _spec(self, solved: Solved) -> Placed:
         return Placed(self.recipe.model, solved.curve.size, True, solved.curve)

@@ -20,6 +20,7 @@ class Recipe:
     may_log: whether the transform `auto` may take the target's logarithm.
     joint: whether there are several targets, whose correlation is fitted on their own scales.
     correlated: whether the user asked for that correlation.
+    target_in_model: whether only the formula says which column is the target.
     """
 
     model: Any
@@ -32,6 +33,7 @@ class Recipe:
     may_log: bool = True
     joint: bool = False
     correlated: bool = False
+    target_in_model: bool = False
 
     def __post_init__(self) -> None:
         require_count("seed", self.seed, 0)

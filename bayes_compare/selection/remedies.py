@@ -66,6 +66,8 @@ class Options:
         if (formula := recipe.formula) and "model" in remedy and not formula_of(remedy["model"]):
             if formula.random_terms or formula.has_offsets:
                 return None  # A curve by name would lose them.
+            if recipe.target_in_model:
+                remedy = replace(remedy, changes={**remedy, "y": formula.left.target})
             if formula.left.log:
                 remedy = replace(remedy, changes={**remedy, "transform": "log"})
         resets = [

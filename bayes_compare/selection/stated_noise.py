@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array
 from ..data.dataset import Dataset
 from ..inference.solvers.base import Optimum
 from ..models.curves.power import PowerOfMean
@@ -16,7 +15,7 @@ from .shortlist import Placed
 from .terms_setup import terms_curve
 
 # Below some share of a typical mean, the noise stops falling. The evidence chooses among these.
-_FLOORS = (0.003, 0.03, 0.2)
+_FLOORS = (0.0003, 0.01, 0.15)
 _REFITS = 2
 
 
@@ -41,11 +40,20 @@ def stated_noise(recipe: Recipe, search: Search, means: list[Spec]) -> Spec:
 
 
 def _power(optimum: Optimum, floor: float, data: Dataset) -> Placed:
-    scaling, curve = data.scaling, optimum.model.mean
-    weights: Array = optimum.point.weights
-    zero = -scaling.target_shift / scaling.target_scale
-    typical = np.sqrt(np.mean((curve.values(weights[None], data.x) - zero) ** 2))
-    power = PowerOfMean(curve, weights, zero, float(floor * typical))
+    found, zero = optimum.conditional, -data.scaling.target_shift / data.scaling.target_scale
+    assert found is not None
+    fitted = (
+        found.target - found.residuals + found.covariance.at_rows(found.effects[0][:, None])[:, 0]
+    )
+    order, typical = np.argsort(found.data.rows), np.sqrt(np.mean((fitted - zero) ** 2))
+    power = PowerOfMean(
+        optimum.model.mean,
+        found.weights,
+        found.data.rows[order],
+        fitted[order],
+        zero,
+        float(floor * typical),
+    )
     return Placed(
-        POWER, 2, True, replace(power, centre=-float(power.features(data.x)[:, 1].mean()))
+        POWER, 2, True, replace(power, centre=-float(power.features_of(data)[:, 1].mean()))
     )

@@ -37,6 +37,12 @@ def terms_curve(terms: Terms, data: Dataset) -> TermsCurve:
     schema = data.schema
     columns = {each.name: each for each in schema.columns}
     terms.columns(list(columns))
+    for by in (columns[each.by] for each in terms.addends.smooths if each.by):
+        if len(by.levels) * _FEWEST_VALUES > len(data):
+            raise InputError(
+                f"by={by.name} gives a smooth to each of its {len(by.levels):,} values, which have "
+                "too few rows for that. It takes a category."
+            )
     coded = _coded(terms.expanded(list(columns)), columns, len(data))
     curve = TermsCurve(
         list(columns),

@@ -11,10 +11,10 @@ from itertools import product
 
 import numpy as np
 import pytest
-from bayes_compare.studies.designs import stated
 from scipy import stats
 
 import bayes_compare as bc
+import crossed_models
 from bayes_compare.methods import METHODS
 from bayes_compare.models.curves import FAMILIES
 from bayes_compare.models.likelihoods import LIKELIHOODS
@@ -408,5 +408,5 @@ def test_the_tables_and_this_suite_cover_the_same_things():
 
 def test_every_registered_likelihood_is_in_the_suite():
     fits = (with_nothing_fixed("ml", "poly", noise)[0] for noise in NOISES)
-    counts = {each.options["likelihood"] for each in stated.SINGLE.values() if each.counts}
-    assert {each.parts[0].model.likelihood.kind for each in fits} | counts == set(LIKELIHOODS)
+    found = {each.parts[0].model.likelihood.kind for each in fits}
+    assert found | set(crossed_models.LIKELIHOODS) == set(LIKELIHOODS)

@@ -3,15 +3,17 @@
 from contextlib import contextmanager
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
+from scipy.special import expit, logit
 
 import bayes_compare as bc
 from bayes_compare.inference.sampling.density import Density, Whitened, sampled_model
 from bayes_compare.inference.sampling.target import Target
 from bayes_compare.inference.solvers.choice import solver_for
 from bayes_compare.models import pymc_scope
-from crossed_models import CASES, LIMIT, PAIRS, fitted
+from crossed_models import CASES, LIMIT, PAIRS, TRIALS, fitted
 from helpers import differences, fan
 
 pytestmark = [
@@ -41,6 +43,21 @@ OTHERS = {
     "network": {"model": "mlp:2"},
     "noise network": {"noise": "mlp:2"},
 }
+TABLE = pd.DataFrame(
+    {"x": X, "a": np.arange(24) // 6, "b": np.arange(24) % 3, "c": np.arange(24) % 4, "w": ERRORS}
+)
+TABLE["y"] = Y + np.array([5, -6, 1, 9])[TABLE.a] + np.array([-4, 3, 0, 6])[TABLE.c]
+# And the terms of a formula.
+FORMULAS = {
+    "nested": {"model": "y ~ x + (1|a/b)"},
+    "crossed": {"model": "y ~ x + (1 + x|a) + (1|c)"},
+    "smooth": {"model": "y ~ s(x) + (1|a)"},
+    "offset": {"model": "y ~ x + offset(w) + (1|a)"},
+    "weights": {"model": "y ~ x", "weights": "w"},
+    "noise terms": {"model": "y ~ x", "noise": "~ w"},
+    "errors by row": {"model": "y ~ x", "input_sd": {"x": ERRORS / 8}},
+}
+OTHERS |= FORMULAS
 
 
 def tiered(cases):
@@ -57,6 +74,8 @@ def tiered(cases):
 
 
 def fit_of(case):
+    if case in FORMULAS:
+        return bc.fit(TABLE, **{"noise": "constant"} | FORMULAS[case])
     if case in OTHERS:
         return bc.fit(X, Y, **{"model": "rbf:2", "noise": "constant"} | OTHERS[case])
     return fitted(case)
@@ -80,10 +99,32 @@ def series_covariance(fit, correlation):
     return correlation ** (np.abs(np.subtract.outer(days, days)) / np.median(np.diff(days)))
 
 
+def varied_by_scipy(fit, at):
+    """The curve a·exp(b·x) where each group has its own a or b, and ln p of those groups' effects."""
+    data, model, total = fit.data, fit.parts[0].model, 0.0
+    values = {name: at[name] for name in model.mean.labels}
+    for term, suffix in zip(model.dependence.terms, ("", "_2"), strict=False):
+        effects = at[f"group_effects{suffix}"]
+        total += stats.norm(0, at[f"group_sd{suffix}"]).logpdf(effects).sum()
+        unit = model.mean.shift_unit(term.parameter) / data.scaling.target_scale
+        values[term.parameter] = values[term.parameter] + unit * effects[data.groups]
+    a, b = (values[name] if name in values else np.exp(values[f"log({name})"]) for name in "ab")
+    mean = a * np.exp(b * data.inputs[:, 0])
+    links = {
+        "": lambda each: each,
+        "log": np.log,
+        "logit": lambda each: logit(each.clip(1e-12, 1 - 1e-12)),
+    }
+    return links[model.likelihood.link.name](mean), total
+
+
 def by_scipy(case, fit, at):
     """ln p of the targets and of the rows' shared errors, from the PyMC model's named values."""
     data, mean, total = fit.data, at["function"], 0.0
-    if "group_effects" in at:
+    model = fit.parts[0].model
+    if model.dependence and model.dependence.varies_parameters:
+        mean, total = varied_by_scipy(fit, at)
+    elif "group_effects" in at:
         effects = np.column_stack(
             [at[name] for name in ("group_effects", "group_slope_1") if name in at]
         )
@@ -104,7 +145,14 @@ def by_scipy(case, fit, at):
         mean = mean + np.sqrt(variance) * at["series"]
     if case.likelihood == "poisson":
         return total + stats.poisson(np.exp(mean)).logpmf(data.target).sum()
-    if case.counts:
+    if case.likelihood == "binomial":
+        return total + stats.binom(TRIALS, expit(mean)).logpmf(data.target).sum()
+    if case.likelihood == "gamma":
+        return (
+            total
+            + stats.gamma(at["shape"], scale=np.exp(mean) / at["shape"]).logpdf(data.target).sum()
+        )
+    if case.own_scatter:
         size = at["size"]
         return total + stats.nbinom(size, size / (size + np.exp(mean))).logpmf(data.target).sum()
     noise = stats.t(at.get("degrees_of_freedom", np.inf), mean, at["noise_scale"])
@@ -124,7 +172,7 @@ def test_the_pymc_model_has_the_textbook_density(case):
     latent = [
         each
         for each in built.basic_RVs
-        if each.name in ("y", "series", "group_effects", "group_slope_1")
+        if each.name in ("y", "series", "group_effects", "group_effects_2", "group_slope_1")
     ]
     outputs = [built.logp(latent), *built.replace_rvs_by_values(named)]
     found, *values = built.compile_fn(outputs, inputs=built.value_vars, on_unused_input="ignore")(
@@ -188,7 +236,10 @@ GAUSSIAN = [
 
 @pytest.mark.parametrize(
     "case",
-    [*tiered(GAUSSIAN), *(each for each in OTHERS if each not in ("bounded", "a dose of zero"))],
+    [
+        *tiered(GAUSSIAN),
+        *(each for each in OTHERS if each not in ("bounded", "a dose of zero", "offset")),
+    ],
 )
 def test_a_marginal_likelihood_is_the_integral_of_the_pymc_model(case, monkeypatch):
     monkeypatch.setattr(pymc_scope, "_WIDE_WEIGHT", 1e9)

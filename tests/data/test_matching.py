@@ -81,8 +81,8 @@ def test_predict_keeps_the_missing_codes_and_names_a_missing_error(tmp_path, mon
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"target_sd": "sd"}, "target_sd must be one number"),
-        ({"target_sd": {"y": 0.5}}, "target_sd must be one number"),
+        ({"target_sd": "sd"}, "no column 'sd'"),
+        ({"target_sd": {"y": 0.5}}, "target_sd must be a column's name, one number"),
         ({"scale": "no"}, "scale must be True or False"),
     ],
 )

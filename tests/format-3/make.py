@@ -20,15 +20,44 @@ X = pd.DataFrame({"dose": rng.uniform(1, 7, 30)})
 Y = pd.Series(10 + 3 * np.sin(X.dose) + 0.4 * rng.standard_normal(30), name="response")
 NEW = pd.DataFrame({"dose": [0.5, 3.0, 6.5], "site": ["north", "south", "north"]})
 
+GROUPS = X.assign(
+    site=["north", "south", "east", "west", "hill", "shore"] * 5, batch=np.arange(30) // 6
+)
+
 CASES = {
     "remedies": {"model": "linear", "methods": "evidence,ml", "folds": 2},
     "student-groups": {
-        "x": X.assign(site=["north", "south", "east", "west", "hill", "shore"] * 5),
+        "x": GROUPS.drop(columns="batch"),
         "group": "site",
         "likelihood": "student",
         "methods": "map",
     },
     "censored-series": {"y": Y.astype(str).where(Y > 8, "<8"), "time": "row", "methods": "ml"},
+    "crossed-smooth": {
+        "x": GROUPS,
+        "model": "~ s(dose) + offset(dose/2) + (1|site) + (1|batch)",
+        "methods": "ml",
+    },
+    "varying-parameter": {
+        "x": GROUPS,
+        "model": "a + b*sin(dose); log(b) ~ (1|site)",
+        "noise": "power",
+        "weights": np.arange(30) % 3 + 1,
+        "methods": "ml",
+    },
+    "binomial": {
+        "y": Y.round(),
+        "model": "~ sin(dose)",
+        "likelihood": "binomial",
+        "trials": 20,
+        "methods": "evidence",
+    },
+    "gamma": {"model": "~ sin(dose)", "likelihood": "gamma", "methods": "map"},
+    "errors-by-row": {
+        "model": "~ dose",
+        "input_sd": {"dose": np.linspace(0.05, 0.3, 30)},
+        "methods": "ml",
+    },
 }
 DEFAULTS = {"x": X, "y": Y, "model": "poly:3", "noise": "constant", "folds": 0}
 

@@ -109,9 +109,9 @@ def test_a_term_that_others_add_up_to_gets_no_number(table):
         ("~ C(site, ref='west')", "no level of site called 'west'"),
         ("~ poly(dose, 2)", r"I\(x\^2\)"),
         ("~ dose +* age", "character 8"),
-        ("~ dose + (1|site)", "character"),
+        ("~ dose * (1|site)", "term of its own"),
         ("~ batch + C(batch)", "Write it one way"),
-        ("~ 1", "at least one column"),
+        ("~ 0", "an intercept or use a column"),
         ("~ C(age)", "more rows than coefficients"),
     ],
 )

@@ -132,6 +132,15 @@ class Curve:
         """What `forward` needs of the scaled inputs. For a basis, the design matrix (3.4)."""
         raise NotImplementedError
 
+    def features_of(self, rows: Dataset) -> Array:
+        """Its features at some of the rows that it was placed on, of which it may know more than their
+        inputs."""
+        return self.features(rows.x)
+
+    def features_near(self, x: Array, means: Array) -> Array:
+        """For a noise curve, its features at rows whose groups are known to have these means."""
+        return self.features(x)
+
     def state(self) -> dict[str, Any]:
         """What to save: numbers, text, arrays and other curves."""
         raise NotImplementedError

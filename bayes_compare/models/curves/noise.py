@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array, spaced
+from ...data.dataset import Dataset
 from ..weight_prior import FLAT, Block, Normal, Shared
 from .base import Curve
 
@@ -63,7 +64,17 @@ class NoiseCurve(Curve):
         return replace(self, centre=np.append(0.0, means[1:]))
 
     def features(self, x: Array) -> Array:
-        features = self.curve.features(np.clip(x, self.low, self.high))
+        return self._normalised(self.curve.features(np.clip(x, self.low, self.high)))
+
+    def features_of(self, rows: Dataset) -> Array:
+        return (
+            self._normalised(self.curve.features_of(rows)) if self.stated else self.features(rows.x)
+        )
+
+    def features_near(self, x: Array, means: Array) -> Array:
+        return self._normalised(self.curve.features_near(np.clip(x, self.low, self.high), means))
+
+    def _normalised(self, features: Array) -> Array:
         if self.centre is not None:
             return features - self.centre
         if self.offset is None or not self.linear:

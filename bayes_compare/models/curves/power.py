@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
+from ...data.dataset import Dataset
 from ..weight_prior import FLAT, Block, Intercept
 from .base import Curve
 
@@ -15,12 +16,15 @@ class PowerOfMean(Curve):
     """ln β = level − δ ln(μ² + floor²), so that the sd goes as |μ|^δ until the mean μ nears zero.
 
     μ is that of an earlier fit, and is held, as in generalised least squares (Carroll and Ruppert 1988).
-    curve, weights: that fit. zero: the target's zero, in scaled units like the floor.
+    curve, weights: that fit. rows, fitted: its rows' sorted positions in the table, and their groups' own μ.
+    zero: the target's zero, in scaled units like the floor.
     centre: the mean of the logarithm over the rows.
     """
 
     curve: Curve
     weights: Array
+    rows: Array
+    fitted: Array
     zero: float
     floor: float
     centre: float = 0.0
@@ -35,8 +39,15 @@ class PowerOfMean(Curve):
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def features(self, x: Array) -> Array:
-        means = self.curve.values(self.weights[None], x)[0] - self.zero
-        return np.column_stack([np.ones(len(x)), self.centre - np.log(means**2 + self.floor**2)])
+        return self.features_near(x, self.curve.values(self.weights[None], x)[0])
+
+    def features_of(self, rows: Dataset) -> Array:
+        return self.features_near(rows.x, self.fitted[self.rows.searchsorted(rows.rows)])
+
+    def features_near(self, x: Array, means: Array) -> Array:
+        return np.column_stack(
+            [np.ones(len(x)), self.centre - np.log((means - self.zero) ** 2 + self.floor**2)]
+        )
 
     def coefficients(self, names: list[str], shift: Array, scale: Array) -> tuple[list[str], Array]:
         return ["intercept", "power"], np.diag([1.0, -2.0])

@@ -77,6 +77,11 @@ def split(text: str, signs: str) -> tuple[LeftSide, int]:
     found = re.match(rf"((?:`[^`]*`|[^`{signs}])*)[{signs}]", text)
     if found is None or not found[1].strip():
         return LeftSide(), found.end() if found else 0
+    if found[1].strip().startswith("cbind("):
+        raise InputError(
+            "Write the successes alone on the left side, and give their trials with --likelihood binomial "
+            '--trials COL (likelihood="binomial", trials=).'
+        )
     match parse(found[1]).steps:
         case [Name(target, "")]:
             return LeftSide(target), found.end()

@@ -11,6 +11,7 @@ from scipy.special import log_ndtr, logsumexp
 
 from ...arrays import Array
 from ...data.dataset import Dataset
+from ...data.particulars import Particulars
 from ...errors import InputError
 from ..curves import Curve
 from ..distribution import Distribution
@@ -165,7 +166,9 @@ class Likelihood:
             )
         return self
 
-    def at(self, data: Dataset, whole_numbers: Callable[[Array], Any] = np.asarray) -> "Likelihood":
+    def at(
+        self, data: Dataset | Particulars, whole_numbers: Callable[[Array], Any] = np.asarray
+    ) -> "Likelihood":
         """With whatever it must know of these very rows, such as their trials, as `whole_numbers` gives
         it."""
         return self

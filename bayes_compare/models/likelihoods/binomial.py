@@ -9,6 +9,7 @@ from scipy.special import expit, gammaln
 
 from ...arrays import Array
 from ...data.dataset import Dataset
+from ...data.particulars import Particulars
 from ..binomial_prediction import BinomialPrediction
 from ..distribution import Distribution
 from ..prediction import Prediction
@@ -28,7 +29,9 @@ class Binomial(Scattered):
     link = LogitLink()
     discrete = coarse = True
 
-    def at(self, data: Dataset, whole_numbers: Callable[[Array], Any] = np.asarray) -> "Binomial":
+    def at(
+        self, data: Dataset | Particulars, whole_numbers: Callable[[Array], Any] = np.asarray
+    ) -> "Binomial":
         return Binomial(1 if data.trials is None else whole_numbers(data.trials))
 
     def require_targets(self, data: Dataset) -> None:

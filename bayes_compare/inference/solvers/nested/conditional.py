@@ -82,7 +82,7 @@ class Nested:
             self._effects = self.layout.effects_at_modes()
         self._by_quadrature = suits_quadrature(model.likelihood, self.dependence)
         self._known = 0.0 if data.y_sd is None else data.y_sd**2
-        self._noise_features = model.noise.features(data.x)
+        self._noise_features = model.noise.features_of(data)
         self._latest: tuple[bytes | None, Any] = (None, None)
         self.limits = model.mean.limits
         self.origin: Array
