@@ -43,6 +43,7 @@ bench:
 	$(VENV)-bench/bin/python benchmarks/commands.py $(if $(UCI),--uci $(UCI))
 	$(VENV)-bench/bin/python benchmarks/million.py
 	$(VENV)-bench/bin/python benchmarks/scaling.py
+	$(VENV)-bench/bin/python benchmarks/mixed_models.py
 
 # Finished cells stay in build/studies, so this resumes. TABLES=FOLDER gives against-the-field real data.
 reports: $(VENV)/.installed-peers

@@ -1,7 +1,7 @@
 """How often each method's quoted interval contains the truth, as one table. `make calibrate` runs this.
 
 It is the shipped study `calibration`, on every core. Finished fits stay in the output folder, so a second
-run with the same code does only what is missing.
+run with the same code does only what is missing. Where R has lme4 and nlme, they fit the mixed designs too.
 """
 
 import argparse
@@ -10,10 +10,12 @@ import tomllib
 from typing import Any
 
 import pandas as pd
+import r_peers
 from bayes_compare.studies.calibration import PLAN
 
 import bayes_compare as bc
 from bayes_compare.options import DEFAULT_METHODS
+from bayes_compare.study.designs.cell import DesignCell
 from bayes_compare.study.verdicts import WORDS
 from bayes_compare.study.wording import share
 
@@ -53,6 +55,28 @@ def table(summary: pd.DataFrame) -> str:
     return wide.rename_axis(columns=None).to_string(na_rep="not run")
 
 
+def beside_r(summary: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """The coverage of R's Wald intervals, or nlme's t intervals, on the data sets that `evidence` had."""
+    found = []
+    for name, rows in summary[summary.method == "evidence"].groupby("design", sort=False):
+        if not (peer := r_peers.PEERS.get(str(name).rpartition("-")[0])):
+            continue
+        cells = [
+            DesignCell(str(name), str(name), "evidence", n, seed, 0.95)
+            for n in range(rows.sets.max())
+        ]
+        ends = r_peers.intervals(
+            peer[1], (each.design.table(each.stream("rows")) for each in cells)
+        )
+        for quantity in cells[0].design.quantities:
+            own = ends[ends.term == r_peers.r_name(quantity.name)]
+            covered = ((own.lower <= quantity.truth) & (quantity.truth <= own.upper)).sum() / len(
+                cells
+            )
+            found.append((name, quantity.name, peer[0], f"{covered:.1%} ({len(cells)})"))
+    return pd.DataFrame(found, columns=["design", "quantity", "peer", "coverage"])
+
+
 def names(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
@@ -71,7 +95,10 @@ def main() -> None:
         result = bc.run_study(plan, given.out, progress=True)
     except bc.InputError as error:
         parser.error(str(error))
-    print(table(result.summary), KEY, f"Report: {given.out}/report.html", sep="\n\n")
+    print(table(result.summary), KEY, sep="\n\n", end="\n\n")
+    if r_peers.has_r() and len(peers := beside_r(result.summary, plan.get("seed", 0))):
+        print(peers.to_string(index=False), end="\n\n")
+    print(f"Report: {given.out}/report.html")
 
 
 if __name__ == "__main__":

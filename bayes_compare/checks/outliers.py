@@ -57,7 +57,11 @@ def named_rows(data: Dataset, rows: Array, column: int = 0) -> str:
     """A sentence on which rows these are, with their targets and their values of one input."""
     schema, named = data.schema, []
     for n in rows[:_MOST_NAMED]:
-        where = [data.where(column, schema.values(data.inputs[[n]], column)[0])] if schema.columns else []
+        where = (
+            [data.where(column, schema.values(data.inputs[[n]], column)[0])]
+            if schema.columns
+            else []
+        )
         told = ", ".join([*where, f"{schema.target} is {data.target[n]:.12g}"])
         named.append(f"row {data.rows[n]} ({told})".replace(" -", " −"))
     if len(rows) > _MOST_NAMED:

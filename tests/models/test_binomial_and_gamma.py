@@ -187,7 +187,9 @@ def test_overdispersion_is_found_and_cured():
     parts = cured.variance_components().loc["group sd[intercept]"]
     assert parts.lower < 0.7 < parts.upper  # The sd of the 35 effects that were drawn.
     quasi = smf.glm("dead + I(n - dead) ~ np.log(dose)", table, family=sm.families.Binomial()).fit()
-    np.testing.assert_allclose(cured.coefficients().sd, quasi.bse * np.sqrt(quasi.pearson_chi2 / 33), rtol=0.2)
+    np.testing.assert_allclose(
+        cured.coefficients().sd, quasi.bse * np.sqrt(quasi.pearson_chi2 / 33), rtol=0.2
+    )
 
 
 @pytest.mark.parametrize("words", [(False, True), ("FALSE", "TRUE"), ("No", "yes")])

@@ -110,5 +110,11 @@ def test_with_groups_the_noise_follows_each_groups_own_mean():
     means = 10 * np.exp(-0.3 * np.exp(rng.normal(0, 0.4, 20))[group] * t)
     table = pd.DataFrame({"t": t, "group": group, "y": rng.normal(means, 0.1 * means)})
     fit = bc.fit(table, method="ml", model="y = A*exp(-k*t); log(k) ~ (1|group)", noise="power")
-    assert fit.variance_components().estimate["noise power"] == pytest.approx(1, abs=0.1)
-    np.testing.assert_allclose(fit.predict(table).noise_sd, 0.1 * means, rtol=0.5)
+
+    def cost(at):
+        return -stats.norm.logpdf(table.y, means, np.exp(at[0]) * means ** at[1]).sum()
+
+    # By maximum likelihood, with the true means known.
+    level, power = minimize(cost, [-2, 1]).x
+    assert fit.variance_components().estimate["noise power"] == pytest.approx(power, abs=0.06)
+    np.testing.assert_allclose(fit.predict(table).noise_sd, np.exp(level) * means**power, rtol=0.25)

@@ -49,6 +49,10 @@ class Layer:
         """The Cholesky factor of Σ times these effects."""
         raise NotImplementedError
 
+    def covariance_times(self, effects: Array) -> Array:
+        """C times these effects."""
+        return self.covariances @ effects
+
     def times_covariance(self, matrix: Any) -> Any:
         """A sparse matrix with a column for each effect, times C."""
         raise NotImplementedError
@@ -69,11 +73,11 @@ class Layer:
 
     def expected(self, residuals: Array) -> Array:
         """Its effects, for each column of residuals from which the outer layers' effects have been taken."""
-        return self.covariances @ self.sums(self.inner.solve(residuals))
+        return self.covariance_times(self.sums(self.inner.solve(residuals)))
 
     def solve(self, matrix: Array) -> Array:
         solved = self.inner.solve(matrix)
-        return solved - self.solved_at_rows(self.covariances @ self.sums(solved))
+        return solved - self.solved_at_rows(self.covariance_times(self.sums(solved)))
 
     def solve_sparse(self, matrix: csr_array) -> Any:
         taken = self.times_covariance(matrix.T @ self.solved_design)
@@ -174,14 +178,23 @@ class CrossedLayer(Layer):
         self._root = _repeated(roots, [len(each.codes) for each in groups])
         middle = self._root.T @ (self._root.T @ inner.gram(self.design)).T
         middle.flat[:: len(middle) + 1] += 1.0
-        cholesky, failed = lapack.dpotrf(middle, lower=True)
+        cholesky, failed = lapack.dpotrf(middle.T, lower=True, overwrite_a=True)
         if failed:
             raise np.linalg.LinAlgError(
                 "The covariance of the crossed groups is not positive definite."
             )
         self.log_det = inner.log_det + 2 * float(np.log(cholesky.diagonal()).sum())
-        inverse = lapack.dpotri(cholesky, lower=True)[0]
-        self.covariances = (self._root @ (self._root @ (inverse + np.tril(inverse, -1).T)).T)[None]
+        self._middle = cholesky
+
+    @cached_property
+    def covariances(self) -> Array:  # type: ignore[override]
+        inverse = lapack.dpotri(self._middle, lower=True)[0]
+        return (self._root @ (self._root @ (inverse + np.tril(inverse, -1).T)).T)[None]
+
+    def covariance_times(self, effects: Array) -> Array:
+        return (self._root @ lapack.dpotrs(self._middle, self._root.T @ effects[0], lower=True)[0])[
+            None
+        ]
 
     def sums(self, matrix: Array) -> Array:
         return (self.design.T @ matrix)[None]

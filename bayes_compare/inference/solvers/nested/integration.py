@@ -19,6 +19,8 @@ from .results import posterior_of
 # The multiplications that the draws may take between them, and the numbers that they may hold.
 _WORK, _CELLS = 4e8, 2e7
 _MOST_KERNELS, _DRAWS_A_KERNEL = 24, 8
+# Where draws are costly, and no entry of θ has a greater sd than this, the first proposal is not adapted.
+_SHARP = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,9 @@ def hyperparameter_draws(modes: Modes, rng: np.random.Generator) -> Draws:
     if not size:
         return Draws(np.zeros((1, 0)), np.ones(1))
     work = len(nested.y) * (nested.model.mean.size + 30) ** 2
-    count, rounds = (128, 2 + (size > 1) + (size > 5)) if 512 * work < 10 * _WORK else (32, 3)
+    count, rounds = 128, 2 + (size > 1) + (size > 5)
+    if 512 * work >= 10 * _WORK:
+        count, rounds = 32, 1 if np.linalg.norm(first, axis=1).max() < _SHARP else 3
     proposals = [
         (
             solve_triangular(first, each.point - modes.theta, lower=True),
