@@ -100,7 +100,8 @@ def test_on_the_command_line(cli):
     for option, message in [
         ("z=1", "no numeric input 'z'"),
         ("x=-1", "zero or more"),
-        ("x=a", "takes a number"),
+        ("x=a", "no column 'a'"),
+        ("a", "takes a number"),
     ]:
         assert message in cli(*words, "--input-sd", option).stderr
     with pytest.raises(bc.InputError, match="negative in row 0"):
