@@ -116,7 +116,7 @@ def _size(analysis: Analysis) -> Iterator[Statement]:
             f" On this log scale the bar grows with the prediction: it is a factor of {factor:.2f}."
         )
     yield Statement(
-        f"A prediction of {analysis.record.data.schema.target} has a typical error bar of "
+        f"A prediction of {analysis.record.data.per_trial_name} has a typical error bar of "
         f"±{number(row.total_sd)} (one sd).",
         f"{split} These figures are from {name}.{relative}"
         + " Here the noise includes the model's lack of fit."

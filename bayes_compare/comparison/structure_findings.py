@@ -109,6 +109,6 @@ def _own_scatter(lead: Fit) -> Statement:
         headline,
         "An interval has whole numbers for its ends, and so holds a little more than it claims. Coverage "
         "and calibration are judged by the randomised PIT, which allows for that."
-        + " The curves and their sds are for one trial, so the curve is a probability."
-        * likelihood.coarse,
+        + f" Curves and sds are for the proportion, in a row of {lead.data.typical_trials:,.0f} trials."
+        * (lead.data.trials is not None),
     )

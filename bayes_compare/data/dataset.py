@@ -168,6 +168,18 @@ class Dataset:
         """The target, as a proportion if it has trials. A curve is drawn on this scale."""
         return self.target if self.trials is None else self.target / self.trials
 
+    @property
+    def per_trial_name(self) -> str:
+        return (
+            f"{self.schema.target} / {self.schema.trials}"
+            if self.schema.trials
+            else self.schema.target
+        )
+
+    @property
+    def typical_trials(self) -> float:
+        return 1.0 if self.trials is None else float(np.quantile(self.trials, 0.5, method="lower"))
+
     def along_first_input(self, count: int) -> Array:
         """The positions of at most so many rows that are spread evenly by their first input."""
         order = np.argsort(self.inputs[:, :1].sum(axis=1), kind="stable")

@@ -70,7 +70,7 @@ def overview(
     axes: Axes, along: Slice, fits: Mapping[str, Fitted], colours: Mapping[str, str], level: float
 ) -> None:
     """The first fit's bands, every other one's curve and interval as lines, and the rows."""
-    frame(axes, along, along.data.schema.target)
+    frame(axes, along, along.data.per_trial_name)
     for n, (name, fit) in enumerate(fits.items()):
         curve, style = along.curves[name], {"color": colours[name], "ls": dashes(n)}
         if n:

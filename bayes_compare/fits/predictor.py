@@ -151,6 +151,16 @@ class Predictor:
         """The same at new rows that are like these, but of new groups and series."""
         return self.moments(rows.inputs, rows.target_sd, rows.particulars.unrelated)
 
+    def as_shown(
+        self, inputs: Array, measure: Callable[[Distribution], Mapping[str, Array]]
+    ) -> dict[str, Array]:
+        """Measures in the target's units, for figures and tables. Successes are shown as a proportion of a
+        typical row's trials."""
+        trials = self.data.typical_trials
+        particulars = Particulars(trials=np.full(len(inputs), trials))
+        found = self.evaluate(inputs, lambda prediction, _: measure(prediction), None, particulars)
+        return {name: each / trials for name, each in found.items()}
+
     def draw(
         self,
         inputs: Array,

@@ -52,7 +52,7 @@ class Slice:
             grid = values + np.tile([-0.35, 0.35, np.nan], len(column.levels))
         inputs = through_typical_row(data, index, values)
         grid, inputs = (each[finite_rows(fits.values(), inputs)] for each in (grid, inputs))
-        curves = {name: _bands(fit, inputs, level) for name, fit in fits.items()}
+        curves = {name: bands_at(fit, inputs, level) for name, fit in fits.items()}
         return cls(data, index, grid, inputs, curves, decades)
 
     @property
@@ -116,6 +116,8 @@ def held_values(data: Dataset, varied: Iterable[int]) -> str:
     return listed(told) if told else ""
 
 
-def _bands(fit: Fitted, inputs: Array, level: float) -> dict[str, Array]:
-    prediction = predictor_of(fit).prediction(inputs)
-    return describe(prediction, level) | band(prediction, level)
+def bands_at(fit: Fitted, inputs: Array, level: float) -> dict[str, Array]:
+    """The mean, the sds and the two bands that a figure draws."""
+    return predictor_of(fit).as_shown(
+        inputs, lambda each: describe(each, level) | band(each, level)
+    )

@@ -11,6 +11,7 @@ from ..data.text import listed, number, percent, rounded_by
 from ..errors import InputError
 from .coefficients import coefficient_table
 from .fitted import Fitted
+from .predictor import describe
 from .transformed import predictor_of
 from .variance_components import component_table
 
@@ -27,7 +28,7 @@ def typical_sds(fit: Fitted | None) -> dict[str, float]:
     names = ("noise_sd", "function_sd", "total_sd")
     if fit is None:
         return dict.fromkeys(names, np.nan)
-    columns = predictor_of(fit).moments(fit.data.inputs[spaced(len(fit.data), 5000)])
+    columns = predictor_of(fit).as_shown(fit.data.inputs[spaced(len(fit.data), 5000)], describe)
     sds = (name for name in (*names, "group_sd") if name in columns)
     return {name: float(np.median(columns[name])) for name in sds}
 
@@ -35,9 +36,9 @@ def typical_sds(fit: Fitted | None) -> dict[str, float]:
 def summary(fit: Fitted, level: float) -> Summary:
     schema, sds = fit.data.schema, typical_sds(fit)
     total, inputs = sds.pop("total_sd"), [each.description for each in schema.columns]
+    used = listed(inputs) if 0 < len(inputs) < 9 else f"{len(inputs) or 'no'} inputs"
     lines = [
-        f"{schema.target} from {listed(inputs) if 0 < len(inputs) < 9 else f'{len(inputs)} inputs'}, by "
-        f"{fit.method} on {len(fit.data):,} rows.",
+        f"{fit.data.per_trial_name} from {used}, by {fit.method} on {len(fit.data):,} rows.",
         f"Model: {fit.model}. Likelihood: {fit.likelihood}. Noise: {fit.noise}."
         + " The target is on a log scale." * fit.data.log_target,
         f"A typical error bar is ±{number(total)} (one sd), from "

@@ -133,7 +133,7 @@ def _answers(view: View, grids: dict[int, Array], names: list[str]) -> list[list
     for column, values in zip(grids, points.T, strict=True):
         inputs = data.schema.with_values(inputs, column, values)
     for method, fit in view.analysis.best_first.items():
-        found = predictor_of(fit).evaluate(inputs, lambda each, _: describe(each, view.level))
+        found = predictor_of(fit).as_shown(inputs, lambda each: describe(each, view.level))
         label = method + " (not trusted)" * (not fit.trusted)
         errors = np.maximum(found["function_sd"], found["total_sd"] / 100)
         by_method.append(

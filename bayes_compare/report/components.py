@@ -14,7 +14,7 @@ from .blocks import Block, Table
 from .view import View
 
 _MEANINGS = {
-    " sd[": "A group sd is how far the groups' own intercepts or slopes spread; the intercept is "
+    " sd[": "A group sd is how far the groups' own values spread; an intercept is "
     "where the inputs are zero.",
     "serial correlation": "The serial correlation is that of the noise over the median gap in time.",
     "white share": "The white share of the noise variance is not correlated at all.",

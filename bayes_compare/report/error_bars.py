@@ -97,11 +97,11 @@ def predictions(view: View) -> Iterator[Block]:
     rows = scatter_rows(view.record)
     kind = "Held-out rows" if view.record.held_out else "Training rows, which flatter a fit"
     yield Figure(
-        against_observed(rows, view.target, view.colours),
+        against_observed(rows, view.record.data.schema.target, view.colours),
         f"{kind}. Points should scatter evenly about the diagonal.",
     )
     yield Figure(
-        residuals(rows, view.target, view.colours),
+        residuals(rows, view.record.data.schema.target, view.colours),
         "Each error in units of its own error bar. About 19 in 20 should lie between the dotted "
         "lines all the way across. A fan means that the noise changes; a bend, that the curve is wrong.",
     )

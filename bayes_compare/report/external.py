@@ -32,7 +32,9 @@ def intervals(view: View) -> Iterator[Block]:
     images = []
     for name, (lower, upper) in ends.items():
         x = record.scored.inputs[rows, 0] if along else np.argsort(np.argsort(lower + upper))
-        axes = new_axes(column.name if along else "rows, in order of prediction", view.target, name)
+        axes = new_axes(
+            column.name if along else "rows, in order of prediction", schema.target, name
+        )
         missed = (y < lower) | (y > upper)
         axes.vlines(x, lower, upper, color=view.colours[name], alpha=0.5, lw=1.2)
         axes.plot(x[~missed], y[~missed], ".", color=INK, ms=3)

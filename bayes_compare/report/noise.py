@@ -15,6 +15,9 @@ def noise(view: View) -> Iterator[Block]:
     if view.record.settings.prior.noise_precision and not view.varying:
         yield Text(f"The noise sd was fixed at {number(view.analysis.table.noise_sd.max())}.")
         return
+    if view.record.data.trials is not None:
+        yield Text("The scatter of successes follows from their mean, so no method estimates it.")
+        return
     level, label = percent(view.level), f"noise sd of {view.target}"
     marks = view.noise_landmarks
     places = list(enumerate(marks.labels[:3])) if view.varying else [(0, "")]

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from ..arrays import spaced
 from ..fits import plotting
 from ..fits.fit import Fit
-from ..fits.slices import Slice
+from ..fits.slices import Slice, bands_at
 from ..fits.transformed import predictor_of
 from .blocks import Image
 from .drawing import image, log_y, new_axes
@@ -36,11 +36,16 @@ def about_the_mean(view: View, fit: Fit) -> Image:
     """For a model with no input: the rows in the table's order, with any known errors, over the two bands."""
     data = fit.data.subset(spaced(len(fit.data), plotting.MAX_POINTS))
     axes, colour = new_axes("row", view.target), view.colours[fit.method]
-    found = predictor_of(fit).prediction(data.inputs[:1])
-    for each, alpha in ((found, 0.18), (found.without_noise(), 0.42)):
-        lower, upper = each.interval(view.level)
-        axes.axhspan(lower.item(), upper.item(), color=colour, alpha=alpha, lw=0)
-    axes.axhline(found.mean.item(), color=colour, lw=1.8)
+    found = bands_at(fit, data.inputs[:1], view.level)
+    for kind, alpha in (("", 0.18), ("function_", 0.42)):
+        axes.axhspan(
+            found[f"{kind}lower"].item(),
+            found[f"{kind}upper"].item(),
+            color=colour,
+            alpha=alpha,
+            lw=0,
+        )
+    axes.axhline(found["mean"].item(), color=colour, lw=1.8)
     errors = None if data.target_sd is None else ndtri((1 + view.level) / 2) * data.target_sd
     axes.errorbar(data.rows, data.per_trial, errors, fmt=".", color=plotting.INK, lw=0.8)
     return image(axes, f"{view.target} at each row, with the bands for its mean and for a new row")
@@ -72,7 +77,7 @@ def density(view: View, along: Slice, method: str) -> Image:
 def sd_lines(along: Slice, quantity: str, colours: Mapping[str, str]) -> Image:
     """One line for each method, of `function_sd` or `total_sd`."""
     label = quantity.replace("_", " ")
-    axes = axes_along(along, f"sd of {along.data.schema.target}", label.capitalize())
+    axes = axes_along(along, f"sd of {along.data.per_trial_name}", label.capitalize())
     _lines(axes, along, quantity, colours)
     return image(axes, f"Each method's {label} against {along.name}")
 

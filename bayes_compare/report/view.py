@@ -57,7 +57,7 @@ class View:
 
     @property
     def target(self) -> str:
-        return self.record.data.schema.target
+        return self.record.data.per_trial_name
 
     @property
     def level(self) -> float:

@@ -100,25 +100,32 @@ def integrated_parts(modes: Modes, draws: Draws) -> tuple[Part, ...]:
         return _kernels(modes, draws)
     found = mixture(modes, draws)
     # The components share axes along which their variances differ most, and each has its own spread.
-    cholesky = np.linalg.cholesky(found.covariance())
-    whitened = np.linalg.inv(cholesky) @ found.factors
-    apart = whitened @ whitened.transpose(0, 2, 1) - np.eye(len(cholesky))
-    turn = np.linalg.eigh(np.tensordot(found.mass, apart @ apart, 1))[1]
-    spread = np.linalg.norm(turn.T @ whitened, axis=2)
+    axes, spread = _shared_axes(found, np.linalg.cholesky(found.covariance()))
     posterior = posterior_of(
         modes.nested,
         found.thetas,
         found.weights,
         mass=found.mass,
-        axes=cholesky @ turn,
+        axes=axes,
         spread=spread,
     )
     return (Part(1.0, modes.model, posterior),)
 
 
+def _shared_axes(found: Mixture, factor: Array) -> tuple[Array, Array]:
+    """Another factor of the same covariance, along whose columns the components' variances differ most; and
+    each component's sd along each of them."""
+    whitened = np.linalg.inv(factor) @ found.factors
+    apart = whitened @ whitened.transpose(0, 2, 1)
+    apart -= np.tensordot(found.mass, apart, 1)
+    turn = np.linalg.eigh(np.tensordot(found.mass, apart @ apart, 1))[1]
+    return factor @ turn, np.linalg.norm(turn.T @ whitened, axis=2)
+
+
 def marginal_mode(modes: Modes, draws: Draws) -> tuple[Part, float]:
     """A Gaussian at the mode of the weights with θ integrated out, mixed over its scale as Student's t
-    is. Also the least ratio, in any direction, of its sd to the mixture's."""
+    is. Each axis has a scale of its own, since few groups can measure one and many rows another.
+    Also the least ratio, in any direction, of its sd to the mixture's."""
     found = mixture(modes, draws)
     inverses = np.linalg.inv(found.factors)
     precisions, size = inverses.transpose(0, 2, 1) @ inverses, found.weights.shape[1]
@@ -136,18 +143,15 @@ def marginal_mode(modes: Modes, draws: Draws) -> tuple[Part, float]:
     # The mode favours small scales, the more so the more weights there are. This undoes that.
     usual = np.tensordot(found.mass, precisions, 1)
     axes *= np.sqrt(size / np.sum(np.linalg.inv(hessian) * usual))
-    scales = np.einsum("kij,kij->k", usual @ found.factors, found.factors) / size
-    apart, inverse = found.weights - mean, np.linalg.inv(axes)
+    axes, sds = _shared_axes(found, axes)
+    spread = sds * np.sqrt(found.mass @ sds**-2)
+    apart, inverse = found.weights - mean, np.linalg.inv(axes * np.sqrt(found.mass @ spread**2))
     whole = inverse @ (found.covariance() + (apart.T * found.mass) @ apart) @ inverse.T
+    weights = np.tile(mode, (len(spread), 1))
     posterior = posterior_of(
-        modes.nested,
-        found.thetas,
-        np.tile(mode, (len(scales), 1)),
-        mass=found.mass,
-        axes=axes,
-        spread=np.sqrt(np.outer(scales, np.ones(size))),
+        modes.nested, found.thetas, weights, mass=found.mass, axes=axes, spread=spread
     )
-    ratio = np.sqrt(found.mass @ scales / np.linalg.eigvalsh(whole)[-1])
+    ratio = np.linalg.eigvalsh(whole)[-1] ** -0.5
     return Part(1.0, modes.model, posterior), float(ratio)
 
 

@@ -51,7 +51,8 @@ def bootstrap(modes: Modes, replicates: int, rng: np.random.Generator) -> Fit:
     thetas, weights, factors = map(np.array, zip(*found, strict=True))
     errors, findings = weights - np.median(weights, axis=0), []
     if simulated:
-        errors = -_studentised(errors, factors, best.factor)
+        # A replicate is to the fit as the fit is to the truth, so its errors are reflected.
+        errors, thetas = -_studentised(errors, factors, best.factor), -thetas
     else:
         clusters, spare = _clusters(nested, best)
         squares = chdtri(spare, rng.permutation(np.arange(len(errors)) + 0.5) / len(errors))
