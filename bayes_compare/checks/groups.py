@@ -71,15 +71,15 @@ def missing_slopes(subject: Subject) -> Iterator[Finding]:
     p_values = {
         (n, column): _same_slope_p_value(found, found.covariance.layout.terms[n].members, column)
         for n, term in enumerate(dependence.terms)
-        if isinstance(term.design, Slopes) and term.count <= MAX_SLOPES
+        if term.design.plain_inputs is not None and term.count <= MAX_SLOPES
         if [each.grouping for each in dependence.terms].count(term.grouping) == 1
         for column in range(data.x.shape[1])
-        if column not in term.design.inputs and _sd_of_rise(optimum, column) > 0
+        if column not in term.design.plain_inputs and _sd_of_rise(optimum, column) > 0
     }
     if not p_values or min(p_values.values()) > 0.05:
         return
     (n, worst), terms = min(p_values, key=p_values.__getitem__), list(dependence.terms)
-    slopes = (*terms[n].design.state()["inputs"], worst)
+    slopes = (*(terms[n].design.plain_inputs or ()), worst)
     terms[n] = replace(terms[n], design=Slopes(slopes))
     if (rival := _favoured(subject, terms)) is None:
         return

@@ -9,6 +9,7 @@ from ..arrays import Array
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..models.curves.base import Curve
+from ..models.model import Model
 from ..models.noise import POWER
 from ..models.shared.dependence import Dependence
 from ..models.shared.group_effects import GroupEffects
@@ -54,7 +55,7 @@ def _components(part: Part, data: Dataset) -> dict[str, Array]:
         )
         found[name] = scale * np.exp(-log_precision / 2)
     if model.noise.stated:
-        found |= _of_noise_terms(model.noise, posterior.noise_weights, data)
+        found |= _of_noise_terms(model, posterior.noise_weights, data)
     if posterior.shape is not None and (parameter := model.likelihood.shape_parameter):
         found[parameter.name.replace("_", " ")] = posterior.shape
     if values is None:
@@ -99,14 +100,14 @@ def _between_groups(grouping: str, names: list[str], roots: Array) -> dict[str, 
     return found
 
 
-def _of_noise_terms(curve: Curve, weights: Array, data: Dataset) -> dict[str, Array]:
+def _of_noise_terms(model: Model, weights: Array, data: Dataset) -> dict[str, Array]:
     """The power of the mean, or the factor by which one unit of each term multiplies the noise sd."""
-    found = curve.coefficients(
+    found = model.noise.coefficients(
         data.schema.names, data.scaling.input_shift, data.scaling.input_scale
     )
     assert found is not None
     (_, *names), logs = found[0], -(weights @ found[1].T)[:, 1:] / 2
-    if names == [POWER]:
+    if model.noise_name == POWER:
         return {"noise power": logs[:, 0]}
     return {
         f"noise sd ratio[{name}]": np.exp(each) for name, each in zip(names, logs.T, strict=True)

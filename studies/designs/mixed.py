@@ -1,8 +1,6 @@
 """Mixed models that the user states, each with few groups and with more. The quantities are the
 population's."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -62,79 +60,62 @@ def _triples(rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame({"subject": subject, "x": x, "y": y})
 
 
-def _design(
-    simulate: Callable[..., pd.DataFrame],
-    description: str,
-    model: str,
-    truths: dict[str, float],
-    **options: str,
-) -> Design:
-    quantities = [Quantity(name, value) for name, value in truths.items()]
-    return Design(
-        simulate=simulate,
-        description=description,
-        model=model,
-        options=options,
-        quantities=quantities,
-    )
+def _quantities(truths: dict[str, float]) -> list[Quantity]:
+    return [Quantity(name, value) for name, value in truths.items()]
 
 
-_CURVE = {"logec50": 0.0, "hill": 1.0, "top": 100.0}
-_BY_GROUPS = {
-    "runs": _design(
-        _runs,
-        "runs of a dose-response curve, whose EC50 varies",
-        f"{DOSE_RESPONSE}; logec50 ~ (1|run)",
-        _CURVE,
-    ),
-    "chosen-runs": _design(
-        _runs,
-        "runs of that curve, with the parameters that vary left to the evidence",
-        DOSE_RESPONSE,
-        _CURVE,
-        group="run",
-    ),
-    "split-plot": _design(
-        _split_plot,
-        "blocks of three plots, each split between four levels of nitrogen",
-        "y ~ variety + nitrogen + (1|block/variety)",
-        {"intercept": 80.0, "variety=C": 12.0, "nitrogen": 75.0},
-    ),
-    "crossed": _design(
-        _crossed,
-        "subjects by as many items, of two kinds",
-        "y ~ kind + (1|subject) + (1|item)",
-        {"intercept": 0.0, "kind=short": -0.8},
-    ),
-    "binomial": _design(
-        _herds,
-        "herds, with the cases among 10 to 29 animals in four periods",
-        "y ~ period + (1|herd)",
-        {"intercept": -0.5, "period": -0.4},
-        likelihood="binomial",
-        trials="size",
-    ),
-    "rate": _design(
-        _rates,
-        "clinics, with six counts over known years of exposure",
-        "y ~ age + offset(log(years)) + (1|clinic)",
-        {"intercept": -3.0, "age": 0.6},
-        likelihood="poisson",
-    ),
-}
+def _with(groups: int) -> dict[str, Design]:
+    curve = _quantities({"logec50": 0.0, "hill": 1.0, "top": 100.0})
+    return {
+        "runs": Design(
+            description=f"{groups} runs of a dose-response curve, whose EC50 varies",
+            simulate=partial(_runs, groups),
+            model=f"{DOSE_RESPONSE}; logec50 ~ (1|run)",
+            quantities=curve,
+        ),
+        "chosen-runs": Design(
+            description=f"{groups} runs of that curve, with the parameters that vary left to the evidence",
+            simulate=partial(_runs, groups),
+            model=DOSE_RESPONSE,
+            options={"group": "run"},
+            quantities=curve,
+        ),
+        "split-plot": Design(
+            description=f"{groups} blocks of three plots, each split between four levels of nitrogen",
+            simulate=partial(_split_plot, groups),
+            model="y ~ variety + nitrogen + (1|block/variety)",
+            quantities=_quantities({"intercept": 80.0, "variety=C": 12.0, "nitrogen": 75.0}),
+        ),
+        "crossed": Design(
+            description=f"{groups} subjects by as many items, of two kinds",
+            simulate=partial(_crossed, groups),
+            model="y ~ kind + (1|subject) + (1|item)",
+            quantities=_quantities({"intercept": 0.0, "kind=short": -0.8}),
+        ),
+        "binomial": Design(
+            description=f"{groups} herds, with the cases among 10 to 29 animals in four periods",
+            simulate=partial(_herds, groups),
+            model="y ~ period + (1|herd)",
+            options={"likelihood": "binomial", "trials": "size"},
+            quantities=_quantities({"intercept": -0.5, "period": -0.4}),
+        ),
+        "rate": Design(
+            description=f"{groups} clinics, with six counts over known years of exposure",
+            simulate=partial(_rates, groups),
+            model="y ~ age + offset(log(years)) + (1|clinic)",
+            options={"likelihood": "poisson"},
+            quantities=_quantities({"intercept": -3.0, "age": 0.6}),
+        ),
+    }
+
+
 DESIGNS = {
-    f"mixed-{name}-{groups}": replace(
-        design,
-        simulate=partial(design.simulate, groups),
-        description=f"{groups} {design.description}",
-    )
-    for name, design in _BY_GROUPS.items()
-    for groups in (6, 20)
+    f"mixed-{name}-{groups}": each for groups in (6, 20) for name, each in _with(groups).items()
 }
-DESIGNS["mixed-binary-triples"] = _design(
-    _triples,
-    "100 subjects with three outcomes of 0 or 1 each, whose log odds have an sd of 2",
-    "y ~ x + (1|subject)",
-    {"intercept": -0.5, "x": 1.0},
-    likelihood="binomial",
+DESIGNS["mixed-binary-triples"] = Design(
+    description="100 subjects with three outcomes of 0 or 1 each, whose log odds have an sd of 2",
+    simulate=_triples,
+    model="y ~ x + (1|subject)",
+    options={"likelihood": "binomial"},
+    quantities=_quantities({"intercept": -0.5, "x": 1.0}),
 )

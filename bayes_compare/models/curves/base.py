@@ -290,6 +290,11 @@ class Curve:
         """Whether its coefficients have a meaning for inputs that were measured without error."""
         return self.stated
 
+    @property
+    def plain_inputs(self) -> tuple[int, ...] | None:
+        """If its features are an intercept and some of the encoded inputs, the positions of those."""
+        return None
+
     # Bounds.
 
     @property

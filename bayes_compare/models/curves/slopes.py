@@ -24,6 +24,10 @@ class Slopes(Curve):
     def features(self, x: Array) -> Array:
         return np.column_stack([np.ones(len(x)), x[:, list(self.inputs)]])
 
+    @property
+    def plain_inputs(self) -> tuple[int, ...]:
+        return self.inputs
+
     def state(self) -> dict[str, Any]:
         return {"inputs": self.inputs}
 
