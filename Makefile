@@ -44,6 +44,7 @@ bench:
 	$(VENV)-bench/bin/python benchmarks/million.py
 	$(VENV)-bench/bin/python benchmarks/scaling.py
 	$(VENV)-bench/bin/python benchmarks/mixed_models.py
+	$(VENV)-bench/bin/python benchmarks/r_tables.py
 
 # Finished cells stay in build/studies, so this resumes. TABLES=FOLDER gives against-the-field real data.
 reports: $(VENV)/.installed-peers

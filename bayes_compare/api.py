@@ -47,7 +47,7 @@ def fit(
     *,
     prior: Prior | None = None,
     scale: bool = True,
-    likelihood: str = "gaussian",
+    likelihood: str = "auto",
     target_sd: Any = None,
     input_sd: Mapping[str, Any] | float | None = None,
     trials: Any = None,
@@ -58,6 +58,7 @@ def fit(
     group_slopes: str | Sequence[str] | None = None,
     time: Any = None,
     time_model: str = "auto",
+    dependence: str = "auto",
     summary_rows: str | None = None,
 ) -> Any:
     """Fit one method, and return a Fit; or a JointFit if `y` has several columns.
@@ -68,10 +69,11 @@ def fit(
 
     model: a spec such as `gp` or `poly:2`; an equation, as text, a function or an `Equation`; or terms
         such as `y ~ dose*site + s(age) + (1|batch)`.
-    noise: `auto`, `constant`, a curve's spec, `power` of the mean, or terms such as `~ site`.
+    noise: `auto`, a curve's spec, `power` of the mean, or terms such as `~ site`. `constant` states the
+        textbook model: unless others are stated, the likelihood is then Gaussian and the rows independent.
     scale: standardise the inputs and the target. Results are in the user's units either way.
     likelihood: `gaussian`, `student` or `mixture:M`; `poisson` or `negative-binomial` for counts;
-        `binomial` for successes; or `gamma`.
+        `binomial` for successes; or `gamma`. `auto` is Gaussian unless the rows call for another.
     trials: how many each row's successes are out of. By default one.
     weights: each row's relative precision, such as the number of readings that it is the mean of.
     target_sd: each row's known measurement error. Any extra scatter is inferred.
@@ -89,10 +91,11 @@ def fit(
         noise is then correlated, less so as the gap in time grows, and within each group if there are any.
     time_model: `auto` adds white noise to the series if the evidence favours that. `ar1` has none, and
         its groups are separate series with no offsets, as in R's gls.
+    dependence: `auto` fits any groups or series that the residuals show, and `none` only warns of them.
     summary_rows: `keep` or `skip` the rows of a DataFrame that look like totals or means. By default one is
         skipped if its label says so and its target agrees.
 
-    Each of the fit's warnings is also raised as a `FitWarning`.
+    The fit's `notes` say what was chosen for it. Each of its warnings is also raised as a `FitWarning`.
     """
     require_valid(
         noise=noise,
@@ -101,11 +104,19 @@ def fit(
         transform=transform,
         group_slopes=group_slopes,
         time_model=time_model,
+        dependence=dependence,
         summary_rows=summary_rows,
     )
     chosen = resolve(method)
     recipe = Recipe(
-        model, noise, prior or Prior(), seed, likelihood, transform, target_in_model=y is None
+        model,
+        noise,
+        prior or Prior(),
+        seed,
+        likelihood,
+        transform,
+        dependence,
+        target_in_model=y is None,
     )
     structure = Stated(group, group_slopes, time, time_model)
     recipe, datasets = datasets_for(
@@ -146,7 +157,7 @@ def compare(
     prior: Prior | None = None,
     scale: bool = True,
     progress: bool | None = None,
-    likelihood: str = "gaussian",
+    likelihood: str = "auto",
     target_sd: Any = None,
     input_sd: Mapping[str, Any] | float | None = None,
     trials: Any = None,
@@ -158,6 +169,7 @@ def compare(
     group_slopes: str | Sequence[str] | None = None,
     time: Any = None,
     time_model: str = "auto",
+    dependence: str = "auto",
     summary_rows: str | None = None,
 ) -> Any:
     """Fit several methods to one problem, and score them on identical held-out rows. Returns a
@@ -178,10 +190,18 @@ def compare(
         transform=transform,
         group_slopes=group_slopes,
         time_model=time_model,
+        dependence=dependence,
         summary_rows=summary_rows,
     )
     stated = Recipe(
-        model, noise, prior or Prior(), seed, likelihood, transform, target_in_model=y is None
+        model,
+        noise,
+        prior or Prior(),
+        seed,
+        likelihood,
+        transform,
+        dependence,
+        target_in_model=y is None,
     )
     table, targets = without_summaries(*_with_targets(x, y, stated), summary_rows)
     if isinstance(folds, pd.Series):
@@ -221,7 +241,8 @@ def compare(
         "seed": seed,
     }
     changed: dict[str, tuple[Any, Any]] = {
-        "likelihood": (likelihood, "gaussian"),
+        "likelihood": (likelihood, "auto"),
+        "dependence": (dependence, "auto"),
         "transform": (transform, "auto"),
         "input_sd": (_shown_errors(input_sd), None),
         "correlation": (correlation, "auto"),

@@ -56,8 +56,9 @@ class Finding:
     """Something to know before using a fit's error bars.
 
     code: names the kind of finding, and stays the same from release to release.
-    severity: after a `fault` the fit is not trusted. An `objection` is an assumption that the rows
-        contradict, and decides a comparison's verdict. A `caution` qualifies the error bars.
+    severity: a `fault` is a failure of the fit. An `objection` is an assumption that the rows contradict,
+        and decides a comparison's verdict. After either the fit is not trusted. A `caution` qualifies the
+        error bars.
     headline: a short sentence, for a finding that a comparison lists among its conclusions.
     """
 

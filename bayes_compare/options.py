@@ -37,7 +37,8 @@ def _kinds() -> dict[str, tuple[Any, str]]:
     column = (StrictStr | None, "the name of an input")
     kinds: dict[str, tuple[Any, str]] = {
         **dict.fromkeys(
-            ("noise", "likelihood", "correlation", "transform", "time_model", "rule"), text
+            ("noise", "likelihood", "correlation", "transform", "time_model", "dependence", "rule"),
+            text,
         ),
         "summary_rows": (Literal["keep", "skip"] | None, '"keep" or "skip"'),
         "group_slopes": (

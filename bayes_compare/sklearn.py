@@ -30,7 +30,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         model: str = "auto",
         noise: str = "auto",
         *,
-        likelihood: str = "gaussian",
+        likelihood: str = "auto",
         prior: Prior | None = None,
         scale: bool = True,
         seed: int = 0,
@@ -44,6 +44,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         group_slopes: str | Sequence[str] | None = None,
         time: Any = None,
         time_model: str = "auto",
+        dependence: str = "auto",
     ) -> None:
         self.method = method
         self.model = model
@@ -63,6 +64,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         self.group_slopes = group_slopes
         self.time = time
         self.time_model = time_model
+        self.dependence = dependence
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         names = sorted(signature(type(self)).parameters)

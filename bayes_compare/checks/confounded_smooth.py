@@ -49,16 +49,16 @@ def taken_into_curve(
     times = [each for each in series if each.timed and each.column is not None]
     rivals = [(each, True) for each in times[:1]]
     # A curve follows groups only if it spends a good part of a parameter on each.
-    followed = [each for each in groups if flexibility > 0.4 * (each.values.max() + 1) >= 2]
+    followed = [each for each in groups if flexibility > 0.4 * each.count >= 2]
     rivals += [(each, False) for each in followed if _can_follow(model, data, each)][:2]
     found = [(*each, weighed(model, data, sds, *each)) for each in rivals]
-    clear = [each for each in found if is_clear(each[0], each[2])]
+    clear = [each for each in found if is_clear(each[0], each[2].gain)]
     return max(clear, key=lambda each: each[2].gain, default=None)
 
 
-def is_clear(suspect: Suspect, weight: Outcome) -> bool:
+def is_clear(suspect: Suspect, log_odds: float) -> bool:
     """Whether the evidence, as `weighed` gives it, is enough to name the dependence."""
-    return weight.gain > _CLEAR - _LABEL * suspect.labelled
+    return log_odds > _CLEAR - _LABEL * suspect.labelled
 
 
 def _can_follow(model: Model, data: Dataset, suspect: Suspect) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtr, ndtr
+from scipy.special import chdtr
 
 from ..arrays import generator
 from ..data.dataset import Dataset
@@ -13,43 +13,53 @@ from ..data.text import number
 from ..findings import Finding, caution, objection, use
 from ..inference.solvers.choice import solver_for
 from ..models.likelihoods.counts import NegativeBinomial
+from .fitted_rows import FittedRows
 from .subject import STRONG, Subject
 
 # Counts that are all above this are close enough to Gaussian.
 _SMALL = 10
+# A gain in log likelihood at which Poisson's error bars are no longer safe.
+_OVERDISPERSED = 0.5
 
 
 def unstated_counts(subject: Subject) -> Iterator[Finding]:
-    """If a likelihood for counts, about the fitted means, suits the rows no worse than the fit's own
-    rounded Gaussian. Ratings and rounded measurements scatter too little for that."""
-    model = subject.model
-    if model.likelihood.own_scatter or (model.dependence and model.dependence.serial):
+    if not (likelihood := likelihood_of_counts(subject, subject.data)):
         return
-    if not _may_be_counts(subject.data):
-        return
-    found, scaling = subject.residuals, subject.data.scaling
-    y, means = found.data.target, scaling.target_shift + scaling.target_scale * found.fitted
-    sds = scaling.target_scale * found.sds
-    logs = np.log(np.maximum(means, 0.1 * min(subject.data.target.mean(), 1.0)))
-    z = np.abs(y - means) / sds
-    gaussian = np.log(np.maximum(ndtr(0.5 / sds - z) - ndtr(-0.5 / sds - z), 1e-12)).sum()
-    sizes = np.append(1e6, np.geomspace(30, 0.3, 9))
-    counts = NegativeBinomial().log_density(np, y, logs, 0.0, sizes[:, None]).sum(axis=1)
-    if counts.max() < gaussian - 1 or np.sum((y - means) ** 2) < 0.5 * np.exp(logs).sum():
-        return
-    changes: dict[str, Any] = {
-        "likelihood": "negative-binomial" if counts.max() > counts[0] + 2 else "poisson"
-    }
-    if found.data.target_sd is not None:
+    changes: dict[str, Any] = {"likelihood": likelihood}
+    if subject.data.target_sd is not None:
         changes["target_sd"] = None
     yield objection(
         "counts",
         "Fit these as counts before using the error bars.",
-        f"{found.data.schema.target} looks like counts: whole numbers from {y.min():g}, which "
-        "scatter as counts do. A Gaussian's intervals are then of the wrong shape, too narrow "
+        f"{subject.data.schema.target} looks like counts: whole numbers from {subject.data.target.min():g}, "
+        "which scatter as counts do. A Gaussian's intervals are then of the wrong shape, too narrow "
         "above and too wide below.",
         use("If they are counts, use {}.", **changes),
     )
+
+
+def likelihood_of_counts(subject: Subject, data: Dataset) -> str:
+    """The name of a likelihood for counts that, about the fitted means, suits the rows no worse than the
+    fit's own rounded Gaussian, if one does. Ratings and rounded measurements scatter too little for that.
+
+    data: the subject's rows, with any transform that they are modelled under.
+    """
+    model = subject.model
+    if model.likelihood.own_scatter or (model.dependence and model.dependence.serial):
+        return ""
+    if not _may_be_counts(data):
+        return ""
+    rows = FittedRows.of(subject.residuals, data.log_target)
+    y, means = np.round(rows.target), rows.means
+    logs = np.log(np.maximum(means, 0.1 * min(data.target.mean(), 1.0)))
+    sizes = np.append(1e6, np.geomspace(30, 0.3, 9))
+    counts = NegativeBinomial().log_density(np, y, logs, 0.0, sizes[:, None]).sum(axis=1)
+    if (
+        counts.max() < rows.rounded_log_likelihood - 1
+        or np.sum((y - means) ** 2) < 0.5 * np.exp(logs).sum()
+    ):
+        return ""
+    return "negative-binomial" if counts.max() > counts[0] + _OVERDISPERSED else "poisson"
 
 
 def _may_be_counts(data: Dataset) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtrc
@@ -58,7 +58,20 @@ def short_series(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def missing_slopes(subject: Subject) -> Iterator[Finding]:
+@dataclass(frozen=True)
+class DifferingSlope:
+    """term: the position of the groups' term. column: that of the encoded input.
+    slopes: the term's own, and then this one.
+    factor: how many times too narrow one slope for all groups makes its error bar.
+    """
+
+    term: int
+    column: int
+    slopes: tuple[int, ...]
+    factor: float
+
+
+def differing_slope(subject: Subject) -> DifferingSlope | None:
     """If an input's slope differs by group, and the model has one slope for all."""
     data, optimum, found, dependence = (
         subject.data,
@@ -67,7 +80,7 @@ def missing_slopes(subject: Subject) -> Iterator[Finding]:
         subject.model.dependence,
     )
     if not (optimum and found and dependence) or dependence.varies_parameters:
-        return
+        return None
     p_values = {
         (n, column): _same_slope_p_value(found, found.covariance.layout.terms[n].members, column)
         for n, term in enumerate(dependence.terms)
@@ -77,16 +90,22 @@ def missing_slopes(subject: Subject) -> Iterator[Finding]:
         if column not in term.design.plain_inputs and _sd_of_rise(optimum, column) > 0
     }
     if not p_values or min(p_values.values()) > 0.05:
-        return
+        return None
     (n, worst), terms = min(p_values, key=p_values.__getitem__), list(dependence.terms)
     slopes = (*(terms[n].design.plain_inputs or ()), worst)
     terms[n] = replace(terms[n], design=Slopes(slopes))
     if (rival := _favoured(subject, terms)) is None:
-        return
+        return None
+    factor = max(_sd_of_rise(rival, worst) / _sd_of_rise(optimum, worst), 1.0)
+    return DifferingSlope(n, worst, slopes, factor)
 
+
+def missing_slopes(subject: Subject) -> Iterator[Finding]:
+    if not (found := subject.once(differing_slope)):
+        return
+    data, n, slopes = subject.data, found.term, found.slopes
     places = zip(data.schema.columns, data.schema.places, strict=True)
     names = [each.name for each, at in places if any(at.start <= own < at.stop for own in slopes)]
-    factor = max(_sd_of_rise(rival, worst) / _sd_of_rise(optimum, worst), 1.0)
     remedy, stated = (
         use(group_slopes=names),
         list(subject.formula.random_terms if subject.formula else ()),
@@ -97,8 +116,8 @@ def missing_slopes(subject: Subject) -> Iterator[Finding]:
     yield objection(
         "group-slopes",
         "Let the slopes differ by group before using these error bars.",
-        f"The slope of {data.schema.names[worst]} differs from group to group, and the model has "
-        f"one for all. So its error bar is about {number(factor, 2)} times too narrow.",
+        f"The slope of {data.schema.names[found.column]} differs from group to group, and the model has "
+        f"one for all. So its error bar is about {number(found.factor, 2)} times too narrow.",
         remedy,
     )
 

@@ -9,6 +9,7 @@ from ..data.dataset import Dataset
 from ..data.text import listed
 from ..findings import Finding, use
 from ..models.likelihoods.student import Student
+from .peaks import missed_peak
 from .subject import Subject
 
 OUTLIERS = "outliers"
@@ -18,28 +19,51 @@ _HEAVY = 4.0
 _MOST_NAMED = 8
 # Errors are skewed if at least this share of those that are far out lie above the curve.
 _MOSTLY = 0.8
+# The bulk of N errors is skewed if the skewness of its octiles is above this over √N.
+_SKEWED = 2.5
 
 
 def outliers(subject: Subject) -> list[Finding]:
     """A wrong curve, scale or likelihood leaves rows far out too, so its objection speaks for them."""
-    objected = any(each.severity == "objection" for each in subject.found)
-    if objected or not subject.model.likelihood.normal:
+    if any(each.severity == "objection" for each in subject.found) or not (
+        found := _errors(subject)
+    ):
         return []
+    return heavy_tails(*found, subject.log_scale_odds > 0)
+
+
+def has_outliers(subject: Subject) -> bool:
+    """Whether the errors have heavy tails that are no skew of them all, and no peak that the curve misses.
+    Student's t would move the curve off the mean for the first, and would erase the second."""
+    if not (found := _errors(subject)) or not _are_heavy(errors := found[0]):
+        return False
+    low, middle, high = np.quantile(errors, [0.125, 0.5, 0.875])
+    # For Gaussian errors this measure of skewness has an sd of about 1.1 / √N (Hinkley 1975).
+    skewed = high + low - 2 * middle > (high - low) * max(_SKEWED / np.sqrt(len(errors)), 0.15)
+    return not skewed and not subject.once(missed_peak)
+
+
+def _errors(subject: Subject) -> tuple[Array, Dataset] | None:
+    """The measured rows and their studentised errors, if the noise is Gaussian and is more than rounding."""
+    if not subject.model.likelihood.normal:
+        return None
     found = subject.residuals
     if np.abs(found.whitened * found.sds).max() < 1e-9 * subject.data.y.std():
-        return []
+        return None
     measured = np.flatnonzero(found.data.measured)
-    return heavy_tails(
-        found.studentised[measured], found.data.subset(measured), subject.log_scale_odds > 0
-    )
+    return found.studentised[measured], found.data.subset(measured)
+
+
+def _are_heavy(errors: Array) -> bool:
+    # Only errors with a high kurtosis are worth the fit of a t.
+    if len(errors) < 10 or np.mean(errors**4) < 3.2 * np.mean(errors**2) ** 2:
+        return False
+    return heavy_tail_gain(errors) > _HEAVY
 
 
 def heavy_tails(errors: Array, data: Dataset, log_may_help: bool) -> list[Finding]:
     """Given each row's error in sds, about a fit that did not see it."""
-    # Only errors with a high kurtosis are worth the fit of a t.
-    if len(errors) < 10 or np.mean(errors**4) < 3.2 * np.mean(errors**2) ** 2:
-        return []
-    if heavy_tail_gain(errors) <= _HEAVY:
+    if not _are_heavy(errors):
         return []
     far = _far_out(errors)
     cure = "If such rows are outliers, they pull the curve and widen every interval: try {}."

@@ -14,6 +14,7 @@ from . import (
     noise,
     outliers,
     parameters,
+    peaks,
     predictions,
     proportions,
     rows,
@@ -49,6 +50,7 @@ CHECKS = [
     Check(groups.missing_slopes),
     Check(groups.fixed_parameters),
     Check(dependence.patterns),
+    Check(peaks.narrow_peak),
     Check(scale.log_scale, scale.below_zero),
     Check(outliers.outliers),
     Check(groups.few_groups),
@@ -61,7 +63,6 @@ CHECKS = [
         noise.few_rows_for_curve, lambda subject: noise.collapsed_noise(subject.fit), costly=False
     ),
     Check(of_fit=predictions.worse_than_constant),
-    Check(of_fit=sparse_rows.few_rows),
     Check(of_fit=sparse_rows.gap),
     Check(of_fit=sparse_rows.rare_levels),
     Check(of_fit=predictions.wild_between_rows),

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import spaced
 from ..data.text import number
 from ..findings import Finding, caution, objection, use
+from ..fits.fitted import is_stated
 from ..fits.predictor import fitted_scale
 from ..fits.transformed import predictor_of
 from .subject import STRONG, FitSubject, Subject
@@ -34,8 +35,8 @@ def favoured_logarithm(target: str, lead: float) -> Iterator[Finding]:
 def below_zero(subject: FitSubject) -> Iterator[Finding]:
     """If every target is above zero, and the 95% interval at a training row is not.
 
-    Where the evidence or known errors speak against a log scale, the rows may just happen to lie above
-    zero. It then takes a fit that expects several of them not to. `predict` marks each such interval in
+    Where the evidence or known errors speak against a log scale, or nothing speaks for one and the user wrote
+    the curve, the rows may just happen to lie above zero. It then takes a fit that expects several of them not to. `predict` marks each such interval in
     any case.
     """
     fit, data = subject.fit, subject.fit.data
@@ -49,7 +50,8 @@ def below_zero(subject: FitSubject) -> Iterator[Finding]:
         some.inputs, some.target_sd, some.particulars.unrelated
     )
     below = found.cdf(0 * some.target)
-    if not below.max() > 0.025 or (against and len(data) * below[:-1].mean() < 3):
+    by_chance = against or (is_stated(fit) and subject.log_scale_odds <= 0)
+    if not below.max() > 0.025 or (by_chance and len(data) * below[:-1].mean() < 3):
         return
     message = (
         f"Every value of {data.schema.target} is above zero, but its 95% interval goes below zero, as in "

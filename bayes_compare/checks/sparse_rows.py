@@ -16,17 +16,16 @@ _FEW_ROWS = 10
 _FEW_AT_LEVEL = 5
 
 
-def few_rows(subject: FitSubject) -> list[Finding]:
-    """Even the exact posterior is only as good as assumptions that so few rows cannot test."""
-    data = subject.data
+def about_few_rows(data: Dataset) -> list[str]:
+    """A note, since nothing was found wrong. Even the exact posterior is only as good as assumptions that
+    so few rows cannot test."""
     if len(data) >= _FEW_ROWS:
         return []
     shapes = "the curve or of the noise" if data.schema.columns else "the noise"
-    message = (
+    return [
         f"{len(data)} rows are too few to test the shape of {shapes}. The error bars "
         "rest on those assumptions and on the prior, whatever the method."
-    )
-    return [caution("few-rows", message)]
+    ]
 
 
 def gap(subject: FitSubject) -> list[Finding]:

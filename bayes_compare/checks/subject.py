@@ -1,8 +1,9 @@
 """What a check is given."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from ..models.model import Model
 STRONG = 3.0
 # The tests of residuals take as many rows as make this product with the curve's weights.
 _CELLS = 60_000
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,16 @@ class Subject:
             max(_CELLS // weights, 4 * weights, 500), max(int(np.sum(rows < TESTED_ROWS)), 1)
         )
         return self.optimum.residuals(np.argsort(rows, kind="stable")[:most])
+
+    def once(self, test: Callable[["Subject"], T]) -> T:
+        """The result of a costly test, which both a cure and a check may ask for."""
+        if test not in self._results:
+            self._results[test] = test(self)
+        return self._results[test]
+
+    @cached_property
+    def _results(self) -> dict[Callable[["Subject"], Any], Any]:
+        return {}
 
     @property
     def conditional(self) -> Conditional | None:

@@ -135,9 +135,13 @@ def run(
         str,
         Option(
             metavar="SPEC",
-            help="gaussian, student, mixture:M, poisson, negative-binomial, binomial or gamma.",
+            help="auto, gaussian, student, mixture:M, poisson, negative-binomial, binomial or gamma.",
         ),
-    ] = "gaussian",
+    ] = "auto",
+    dependence: Annotated[
+        str,
+        Option(metavar="KIND", help="auto fits groups and series that it finds; none only warns."),
+    ] = "auto",
     group: Annotated[
         str | None,
         Option(

@@ -44,6 +44,7 @@ def run(data: str, out: Path | None, jobs: int, quiet: bool, figures: str, **opt
         options["seed"],
         options["likelihood"],
         options["transform"],
+        options["dependence"],
     )
     methods = resolve_all(options["methods"])
     bundled = None if Path(data).is_file() else BUNDLED.get(data)

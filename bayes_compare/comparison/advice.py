@@ -16,8 +16,9 @@ from ..selection.remedies import Options
 from .record import Record
 
 _DEFAULTS = {
-    **dict.fromkeys(("model", "transform", "noise", "correlation"), "auto"),
-    "likelihood": "gaussian",
+    **dict.fromkeys(
+        ("model", "transform", "noise", "correlation", "likelihood", "dependence"), "auto"
+    ),
     "methods": ",".join(DEFAULT_METHODS),
     "level": "0.95",
     "seed": "0",
@@ -58,7 +59,13 @@ class Advice:
         if not fits:
             return None
         recipe = Recipe(
-            used.model, used.noise, used.prior, used.seed, used.likelihood, used.transform
+            used.model,
+            used.noise,
+            used.prior,
+            used.seed,
+            used.likelihood,
+            used.transform,
+            used.dependence,
         )
         recipe = with_correlation(recipe, used.correlation)
         return Options(recipe, self.record.data, next(iter(fits)).parts[0].model, used.level)

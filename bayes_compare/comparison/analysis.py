@@ -39,7 +39,7 @@ class Analysis:
         return min(
             fits,
             key=lambda fit: (
-                not fit.trusted,
+                not fit.faultless,
                 with_code(fit.checks, NOISE_HELD) is not None,
                 fit.conformity is not None,
                 holds_kernel(fit),
@@ -81,7 +81,7 @@ class Analysis:
         """What the findings measure the function sds against: the reference, unless there is none or
         it holds length scales that the lead does not."""
         reference, lead = self.record.reference, self.lead
-        if lead is None or not lead.trusted:
+        if lead is None or not lead.faultless:
             return reference
         outdone = reference is None or (holds_kernel(reference) and integrates_kernel(lead))
         return lead if outdone else reference

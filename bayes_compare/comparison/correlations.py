@@ -48,7 +48,7 @@ def correlation_findings(record: JointRecord) -> Iterator[Statement]:
         return
     methods = list(record.noise_correlations)
     doubted = [
-        name for name in methods if not all(each.fits[name].trusted for each in record.records)
+        name for name in methods if not all(each.fits[name].faultless for each in record.records)
     ]
     method = min(
         methods, key=lambda name: (name in doubted, first.fits[name].fidelity == "approximate")

@@ -76,7 +76,7 @@ def _faults(analysis: Analysis) -> Iterator[Statement]:
     for each in analysis.record.outcomes:
         if each.error:
             yield Statement(f"{each.name} failed.", each.error, "warning", (each.name,))
-        elif not each.trusted:
+        elif not each.faultless:
             reason = next(found for found in each.checks if found.severity == "fault")
             untrusted.setdefault(reason.text, (reason, []))[1].append(each.name)
     for reason, names in untrusted.values():

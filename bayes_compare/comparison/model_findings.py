@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..checks.parameters import SKEWED
+from ..checks.parameters import SKEWED, is_symmetric
 from ..data.text import listed, number, with_error
 from ..findings import Remedy, use, with_code
 from ..fits.fit import Fit
@@ -60,17 +60,20 @@ def parameters(analysis: Analysis) -> Iterator[Statement]:
     record = analysis.record
     if not (skewed := with_code(record.checks, SKEWED)):
         return
-    symmetric = [
-        name for name, fit in record.fits.items() if fit.parts[0].posterior.axes is not None
+    symmetric = [name for name, fit in record.fits.items() if is_symmetric(fit)]
+    shaped = [
+        name for name, fit in record.fits.items() if fit.fidelity == "sampled" or fit.profiles
     ]
-    sampled = [name for name, fit in record.fits.items() if fit.fidelity == "sampled"]
-    advice = f"Quote the intervals of {sampled[0]}" if sampled else "Quote the profile interval"
-    against = f", and not those of {listed(symmetric)}" if symmetric else ""
+    advice = f"Quote the intervals of {listed(shaped)}" if shaped else "Quote the profile interval"
+    against = (
+        f", and not those of {listed(symmetric)}" if symmetric else ", and not an estimate ± an sd"
+    )
     yield Statement(
         "A symmetric error bar misleads here.",
         f"{skewed.message} {advice}{against}.",
-        "warning",
+        "warning" if symmetric else "plain",
         tuple(symmetric),
+        pinned=True,
     )
 
 

@@ -29,6 +29,7 @@ class Settings:
     correlation: str = "auto"
     sensitivity: bool = False
     transform: str = "auto"
+    dependence: str = "none"
     # For a run from the command line: its data's name, and each flag's value, which is empty for a switch.
     source: str = ""
     flags: Mapping[str, str] = field(default_factory=dict)
@@ -63,10 +64,15 @@ class Outcome:
 
     @property
     def trusted(self) -> bool:
+        """Whether it is faultless, and the rows do not contradict its model."""
+        return self.faultless and (self.fit is None or self.fit.trusted)
+
+    @property
+    def faultless(self) -> bool:
         """Whether it passed its own checks: on all rows, or for an external method in every fold."""
         if self.external:
             return not (self.error or has_fault(self.checks))
-        return bool(self.fit and self.fit.trusted)
+        return bool(self.fit and self.fit.faultless)
 
 
 def not_kept(name: str) -> str:
@@ -117,6 +123,13 @@ class Record:
     shifts: tuple[Shift, ...] = ()
     basis_reason: str = ""
     checks: tuple[Finding, ...] = ()
+
+    @property
+    def likelihood(self) -> str:
+        """The one that was stated, or that `auto` chose on all rows."""
+        stated = self.settings.likelihood
+        chosen = (fit.likelihood for fit in self.fits.values() if fit.likelihood != "gaussian")
+        return next(chosen, "gaussian") if stated == "auto" else stated
 
     @property
     def objections(self) -> list[Finding]:

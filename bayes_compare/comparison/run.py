@@ -1,6 +1,7 @@
 """Fit every method to all rows and to each training fold."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -20,12 +21,11 @@ from ..external.running import require_scorable
 from ..inference.threads import one_thread
 from ..methods import Method, own_methods
 from ..models.correlation import Correlation
-from ..models.likelihoods import parse_likelihood
 from ..models.specs import SEARCHES
 from ..selection.combinations import require_workable
 from ..selection.multi_target import correlation_for
 from ..selection.problem import Problem
-from ..selection.recipe import Recipe, with_correlation
+from ..selection.recipe import Recipe, scored_on, with_correlation
 from ..selection.scales import require_positive
 from ..selection.setup import set_up
 from ..workers import DIED, in_workers
@@ -40,7 +40,7 @@ from .sensitivity import require_hyperprior, shifts
 from .trials import Tally, Trial, trial
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "pymc", "nutpie", "arviz-stats", "arviz-plots")
-_RECORDED = ("model", "noise", "prior", "seed", "likelihood", "transform")
+_RECORDED = ("model", "noise", "prior", "seed", "likelihood", "transform", "dependence")
 
 # All the rows or one training fold: for each target, its problem and any rows to score on.
 Split = tuple[list[Problem], Sequence[Dataset] | None]
@@ -72,13 +72,12 @@ def run(
             method.require_data(data)
     recipe = with_correlation(recipe, others["correlation"])
     for data in tests or ():
-        if parse_likelihood(recipe.likelihood).own_scatter:
+        if recipe.distribution.own_scatter:
             require_workable(data, recipe)
     for data in (*datasets, *(tests or ())):
         if recipe.transform == "log":
             require_positive(data)
-        # A fold must not take a logarithm that its held-out rows do not have.
-        recipe = replace(recipe, may_log=recipe.may_log and bool(data.target.min() > 0))
+        recipe = scored_on(recipe, data.target)
     masks = [] if tests else _masks(datasets, recipe, methods, folds)
     fewest_rows = len(datasets[0]) - max(map(np.sum, masks), default=0)
     _require_external(
@@ -99,7 +98,17 @@ def run(
     datasets = list(map(_shareable, datasets))
     tests = tests and list(map(_shareable, tests))
     with progress_bar(progress, notice) as update:
-        return _Run(datasets, tests, masks, recipe, entered, settings, update, jobs).record()
+        update(0, _steps(masks, entered), "choosing the model")
+        whole = _set_up(datasets, recipe, "all")
+        if masks and whole[0].data.structure is not datasets[0].structure:
+            with suppress(InputError):  # There may be too few groups for these folds.
+                masks = _masks([each.data for each in whole], recipe, methods, folds)
+        settings = replace(settings, folds=len(masks))
+        return _Run(whole, datasets, tests, masks, recipe, entered, settings, update, jobs).record()
+
+
+def _steps(masks: Sequence[Array], entered: Sequence[Method | External]) -> int:
+    return (len(masks) + 1) * (len(entered) + 1)
 
 
 def _shareable(data: Dataset) -> Dataset:
@@ -145,8 +154,12 @@ def _masks(
 
 
 class _Run:
+    """`whole` are the problems on all rows. Any groups or series that they have found are held out as stated
+    ones are, but each fold must find its own."""
+
     def __init__(
         self,
+        whole: list[Problem],
         datasets: Sequence[Dataset],
         tests: Sequence[Dataset] | None,
         masks: Sequence[Array],
@@ -156,21 +169,20 @@ class _Run:
         update: Callable[[int, int, str], None],
         jobs: int,
     ) -> None:
-        self.jobs = jobs
+        self.whole, self.jobs = whole, jobs
         self.datasets, self.tests, self.masks, self.entered = datasets, tests, masks, entered
         self.methods, self.recipe, self.settings = own_methods(entered), recipe, settings
-        steps = (len(masks) + 1) * (len(entered) + 1)
-        done = iter(range(steps + 1))
+        steps = _steps(masks, entered)
+        done = iter(range(1, steps + 1))
         self.begin = lambda doing: update(next(done), steps, doing)
-        self.scored = self._scored()
+        self.scored = self._scored([each.data for each in whole])
         self.tallies = {each.name: [Tally(each, rows) for rows in self.scored] for each in entered}
         self.fold_models: list[list[str]] = [[] for _ in datasets]
         self.correlations: dict[str, Correlation] = {}
         self.gains: dict[str, list[Array]] = {}
 
     def record(self) -> JointRecord:
-        self.begin("choosing the model")
-        whole = _set_up(self.datasets, self.recipe, "all")
+        whole = self.whole
         for problem, method in product(whole, self.methods):
             problem.require(method)
         for problem, test in zip(whole, self.tests or (), strict=False):
@@ -246,11 +258,15 @@ class _Run:
             yield ended.pop(name)
         yield from ending  # Nothing is left, but joblib must see its generator end.
 
-    def _scored(self) -> Sequence[Dataset | None]:
+    def _scored(self, fitted: Sequence[Dataset]) -> Sequence[Dataset | None]:
         if not self.masks:
             return self.tests or [None] * len(self.datasets)
         held = np.any(self.masks, axis=0)
-        return [data if held.all() else data.subset(held) for data in self.datasets]
+        found = (
+            data if own.structure is data.structure else replace(data, structure=own.structure)
+            for data, own in zip(self.datasets, fitted, strict=True)
+        )
+        return [data if held.all() else data.subset(held) for data in found]
 
     def _target(self, n: int, whole: Problem) -> Record:
         outcomes, recipe = tuple(each[n].outcome() for each in self.tallies.values()), self.recipe
@@ -268,7 +284,7 @@ class _Run:
             {"bayes-compare": __version__, "python": python_version()}
             | {name: version(name) for name in _LIBRARIES},
             gain,
-            tuple(shifts(whole.data, recipe, self.methods, alone))
+            tuple(shifts(self.datasets[n], recipe, self.methods, alone))
             if self.settings.sensitivity
             else (),
             recipe.basis_reason,

@@ -1,6 +1,7 @@
 """Scores of predictions on held-out rows, and their means with standard errors."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -47,11 +48,12 @@ def score(fit: Fit, rows: Dataset, level: float) -> xr.Dataset:
 
 def _scored_as(fit: Fit, rows: Dataset) -> Particulars:
     """Where groups cross, every held-out row is of some known group, and conformal intervals are for
-    new ones."""
-    crossed = fit.data.structure is not None and fit.data.structure.crossed
-    return (
-        rows.particulars.unrelated if crossed and fit.conformity is not None else rows.particulars
-    )
+    new ones. The rows have no codes for a grouping that the fit has found."""
+    own, given = fit.data.structure, rows.structure
+    if own is None or given is None or (own.crossed and fit.conformity is not None):
+        return rows.particulars.unrelated
+    found = len(own.groupings) > len(given.groupings)
+    return replace(rows.particulars, groups=None) if found else rows.particulars
 
 
 def score_output(output: Output, rows: Dataset, level: float, counts: bool) -> xr.Dataset:

@@ -11,7 +11,6 @@ from ..fits.fit import Fit
 from ..fits.transformed import predictor_of
 from ..inference.threads import one_thread
 from ..methods import Method
-from ..models.likelihoods import parse_likelihood
 from ..selection.recipe import Recipe
 from ..selection.setup import set_up
 from .agreement import probes, ratio
@@ -29,7 +28,7 @@ def require_hyperprior(recipe: Recipe) -> None:
         or prior.weight_precision
         or prior.flat_weights
         or recipe.formula
-        or not parse_likelihood(recipe.likelihood).single_output
+        or not recipe.distribution.single_output
     ):
         raise InputError(
             "A sensitivity check varies the Gamma prior on α, so it needs one: not a fixed α, an "

@@ -59,10 +59,12 @@ def _groups(lead: Fit, dependence: Dependence, folded: bool) -> Statement:
     curve = "a typical group" if dependence.varies_parameters else "all groups together"
     sentences.append(
         f"The curve is that of {curve}, and an interval for a new group includes the spread between "
-        "them. To predict for a known one, give "
-        f"{listed(dict.fromkeys(name for each in own.groupings for name in each.columns))} with the "
-        "new rows."
+        "them."
     )
+    if known := [name for each in own.groupings if not each.anonymous for name in each.columns]:
+        sentences.append(
+            f"To predict for a known one, give {listed(dict.fromkeys(known))} with the new rows."
+        )
     if own.crossed:
         sentences.append("The groups cross, so the bootstrap simulates new ones of every kind.")
         sentences += [f"The folds keep each {own.group} whole."] if folded else []
@@ -84,12 +86,14 @@ def _series(lead: Fit, level: float, gap: float) -> Statement:
     part = (
         "" if white is None else f" That is for {1 - white:.0%} of its variance; the rest is white."
     )
+    forecast = (
+        f" A new row whose {own.time} is after the last one is forecast from the last residuals."
+    )
     within = f", within each {own.series.name}" if own.series else ""
     return Statement(
         f"The noise is correlated along {own.time}{within}.",
         f"Over the typical gap of {number(gap)}{' days' * own.dated} the correlation is {row.estimate:.2f}"
-        f"{doubt}, by {lead.method}.{part} A new row whose {own.time} is after the last one is forecast from "
-        "the last residuals.",
+        f"{doubt}, by {lead.method}.{part}{forecast * (not own.anonymous_time)}",
     )
 
 

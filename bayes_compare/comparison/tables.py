@@ -104,7 +104,7 @@ def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:
         "target": record.data.schema.target,
         "model": fit.model if fit else record.settings.model,
         "noise": fit.noise if fit else record.settings.noise,
-        "likelihood": record.settings.likelihood,
+        "likelihood": record.likelihood,
         "transform": "log" if record.data.log_target else "none",
         **({"group": own.group or None, "time": own.time or None} if own else {}),
         "level": record.settings.level,

@@ -109,19 +109,19 @@ def void_scores(analysis: Analysis) -> list[str]:
     return [
         each.name
         for each in analysis.record.outcomes
-        if (each.untrusted_folds or not each.trusted) and not gaps.get(each.name, 0.0) >= -RUINOUS
+        if (each.untrusted_folds or not each.faultless) and not gaps.get(each.name, 0.0) >= -RUINOUS
     ]
 
 
 def acceptable(analysis: Analysis) -> list[str]:
-    """Methods that are trusted, cover as they claim, and are not far behind the best of those."""
+    """Methods that are faultless, cover as they claim, and are not far behind the best of those."""
     record = analysis.record
     rows, level = analysis.scored_rows, record.settings.level
+    sound = {each.name for each in record.outcomes if each.faultless}
     covering = {
         name: scores
         for name, scores in record.held_out.items()
-        if analysis.table.trusted[name]
-        and not miscalibrated(analysis.table.coverage[name], rows, level)
+        if name in sound and not miscalibrated(analysis.table.coverage[name], rows, level)
     }
     behind = trailing(differences(covering, "log_density"), MATERIAL) if covering else []
     if lacking := [name for name in lacking_density(analysis) if name in covering]:
@@ -173,7 +173,7 @@ def verdict(analysis: Analysis, others: list[Statement]) -> Iterator[Statement]:
         yield _external_choice(analysis, outside)
         return
     remedies: tuple[Remedy, ...] = ()
-    if not any(fit.trusted for fit in record.fits.values()):
+    if not any(fit.faultless for fit in record.fits.values()):
         headline, detail = "Believe none of these error bars.", "No method passed its own checks."
     elif objections:
         yield Statement.of((of_rows or objections)[0])

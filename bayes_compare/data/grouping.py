@@ -23,11 +23,14 @@ class Grouping:
     """columns: those whose values together name a group.
     levels: the groups' labels, with a colon between the columns' own.
     codes: each row's position among them.
+    anonymous: the user did not ask for these columns, so their labels are not kept. The levels are then
+        numbers, and no new row is of a known group.
     """
 
     columns: tuple[str, ...]
     levels: tuple[str, ...]
     codes: Array
+    anonymous: bool = False
 
     @classmethod
     def of(cls, labels: dict[str, pd.Series]) -> "Grouping":
@@ -42,6 +45,11 @@ class Grouping:
         words = [np.asarray(each, object)[at] for each, at in zip(levels, cells.T, strict=True)]
         joined = (":".join(map(str, each)) for each in zip(*words, strict=True))
         return cls(tuple(labels), tuple(joined), joint)
+
+    @classmethod
+    def numbered(cls, columns: tuple[str, ...], codes: Array) -> "Grouping":
+        """An anonymous one, from codes that count from zero."""
+        return cls(columns, tuple(f"#{n + 1}" for n in range(codes.max() + 1)), codes, True)
 
     @property
     def name(self) -> str:
@@ -64,7 +72,7 @@ class Grouping:
     def codes_in(self, table: Table) -> Array | None:
         """For new rows, if their table has the columns."""
         names = [matching(each, table.names) for each in self.columns]
-        if None in names:
+        if None in names or self.anonymous:
             return None
         first, *others = (labels_in(Cells(table, str(each))) for each in names)
         joined = (

@@ -33,6 +33,9 @@ class Structure:
         The slopes are positions among the encoded inputs.
     time, times: the column's name or empty, and its values in its own units, or in days if it is `dated`.
     time_model: `ar1` if the series has no white noise and the groups have no offsets.
+    further: the positions of other groupings that have an offset, although no formula names them.
+    anonymous_time: the user did not ask for that column, so the times count from the first, and those of
+        new rows are not read.
     """
 
     groupings: tuple[Grouping, ...] = ()
@@ -45,6 +48,8 @@ class Structure:
     time_model: str = "auto"
     # The order of the parts of its dates.
     convention: str = ""
+    further: tuple[int, ...] = ()
+    anonymous_time: bool = False
 
     @property
     def group(self) -> str:
@@ -69,6 +74,32 @@ class Structure:
         """The position of the grouping by these columns, as the user typed them."""
         wanted = {folded(each) for each in columns}
         return [{folded(each) for each in own.columns} for own in self.groupings].index(wanted)
+
+    def with_grouping(self, added: Grouping) -> "Structure":
+        """With an offset for each of these groups too. They become the short form, if there is none."""
+        stated = self.groupings and self.short_form is not None
+        short = self.groupings[self.short_form or 0] if stated else added
+        further = [*(self.groupings[each] for each in self.further), *([added] if stated else [])]
+        return self.arranged([*self.groupings, added], short, further)
+
+    def arranged(
+        self, groupings: list[Grouping], short: Grouping | None, further: Sequence[Grouping] = ()
+    ) -> "Structure":
+        """With these groupings, in order of nesting. `short` and `further` are among them."""
+        nested, crossed = nested_first(groupings, short if self.time else None)
+        if (count := sum(len(each.levels) for each in crossed)) > MAX_CROSSED_GROUPS:
+            raise InputError(
+                f"{count:,} groups of {listed(each.name for each in crossed)} cross those of "
+                f"{nested[-1].name}, and the limit is {MAX_CROSSED_GROUPS:,}."
+            )
+        ordered = (*nested, *crossed)
+        return replace(
+            self,
+            groupings=ordered,
+            nested=len(nested),
+            short_form=ordered.index(short) if short else None,
+            further=tuple(map(ordered.index, further)),
+        )
 
     def subset(self, chosen: Array) -> "Structure":
         times = None if self.times is None else self.times[chosen]
@@ -119,7 +150,8 @@ class Structure:
 
     def times_in(self, table: Table) -> Array | None:
         """Each new row's time or NaN, if the table has that column."""
-        if not self.time or (name := matching(self.time, table.names)) is None:
+        name = matching(self.time, table.names) if self.time else None
+        if name is None or self.anonymous_time:
             return None
         cells = Cells(table, name)
         return cells.days(self.convention) if self.dated else cells.numbers()
@@ -224,19 +256,7 @@ class Read:
             return found
         for each in distinct.values():
             each.require_groups(self.stated.single_rows)
-        nested, crossed = nested_first(list(distinct.values()), short if self.time else None)
-        if (count := sum(len(each.levels) for each in crossed)) > MAX_CROSSED_GROUPS:
-            raise InputError(
-                f"{count:,} groups of {listed(each.name for each in crossed)} cross those of "
-                f"{nested[-1].name}, and the limit is {MAX_CROSSED_GROUPS:,}."
-            )
-        groupings = (*nested, *crossed)
-        return replace(
-            found,
-            groupings=groupings,
-            nested=len(nested),
-            short_form=groupings.index(short) if short else None,
-        )
+        return found.arranged(list(distinct.values()), short)
 
     def _short_form(self, rows: Array, inputs: Array) -> Grouping | None:
         if self.group:

@@ -17,11 +17,13 @@ class Transform:
     thresholds: for each encoded input, zero if it keeps its own scale. Otherwise it becomes
         asinh(x / threshold) + ln(threshold / 2), which is ln x above the threshold and is finite at zero.
     chosen: whether the target's scale was chosen by the evidence, and not by the user.
+    smearing: what skewed residuals add to the logarithm of the target's mean, beyond half their variance.
     """
 
     log_target: bool = False
     thresholds: tuple[float, ...] = ()
     chosen: bool = False
+    smearing: float = 0.0
 
     def inputs(self, inputs: Array) -> Array:
         if not any(self.thresholds):

@@ -77,11 +77,11 @@ def coefficient_table(asked: Fitted, level: float) -> pd.DataFrame:
     """What `Fit.coefficients` returns."""
     fit = with_terms(asked)
     names, matrix, _ = predictor_of(fit).terms()
-    unshrunk, shrunk = without_shrinkage(fit), _summary_of_terms(fit, level)
+    unshrunk, shrunk = without_shrinkage(fit), summary_of_terms(fit, level)
     if unshrunk is None:
         quoted = np.nan * shrunk
     else:
-        quoted = shrunk if unshrunk is fit else _summary_of_terms(unshrunk, level)
+        quoted = shrunk if unshrunk is fit else summary_of_terms(unshrunk, level)
     plain = quoted if fit.parts[0].model.latent else _by_least_squares(fit, level)
     estimable = estimable_terms(fit)
     rounding = 1e-9 * fit.data.scaling.target_scale * np.abs(matrix).sum(axis=1)
@@ -100,13 +100,15 @@ def coefficient_table(asked: Fitted, level: float) -> pd.DataFrame:
     return table
 
 
-def _summary_of_terms(fit: Fitted, level: float) -> Array:
+def summary_of_terms(fit: Fitted, level: float) -> Array:
     """(4, terms), as `summary`."""
     _, matrix, shift = predictor_of(fit).terms()
     curve = fit.parts[0].model.mean
     terms = _projected(fit, matrix).rescaled(shift, fit.data.scaling.target_scale)
-    estimate, sd, *ends = summary(terms, level, median=not curve.linear)
-    return _shown(fit, sd, curve.within_bounds(np.array([estimate, *ends])))
+    estimate, sd, lower, upper = summary(terms, level, median=not curve.linear)
+    for each in fit.profiles:
+        lower[each.parameter], upper[each.parameter] = each.at(level)
+    return _shown(fit, sd, curve.within_bounds(np.array([estimate, lower, upper])))
 
 
 def _shown(fit: Fitted, sd: Array, values: Array) -> Array:

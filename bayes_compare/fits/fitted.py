@@ -9,6 +9,7 @@ from ..data.dataset import Dataset
 from ..findings import Finding, gravest_first, has_fault
 from ..models.model import Model
 from .posterior import Posterior
+from .profiles import ProfileEnds
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,8 @@ class Fitted:
     joint: bool = False
     # For a latent Gaussian model whose coefficients are shrunk: its posterior under a flat prior.
     unshrunk: Part | None = None
+    # For each parameter of an equation whose symmetric interval would mislead.
+    profiles: tuple[ProfileEnds, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "checks", gravest_first(self.checks))
@@ -69,7 +72,12 @@ class Fitted:
 
     @property
     def trusted(self) -> bool:
-        """False if any finding is a fault."""
+        """False if any finding is a fault or an objection."""
+        return all(each.severity == "caution" for each in self.checks)
+
+    @property
+    def faultless(self) -> bool:
+        """Whether the method did what it sets out to do, even if the rows contradict the model."""
         return not has_fault(self.checks)
 
     @property
@@ -102,8 +110,8 @@ class Fitted:
 
 
 def holds_kernel(fit: Fitted) -> bool:
-    """Whether it works on the weights of a Gaussian process, and so holds the length scales."""
-    return fit.parts[0].model.mean.holds_hyperparameters
+    """Whether it works on the weights of one Gaussian process, and so holds the length scales."""
+    return fit.parts[0].model.mean.holds_hyperparameters and not integrates_kernel(fit)
 
 
 def is_stated(fit: Fitted) -> bool:
@@ -118,4 +126,4 @@ def has_equation(fit: Fitted) -> bool:
 
 def integrates_kernel(fit: Fitted) -> bool:
     """Whether it mixes Gaussian processes of several length scales."""
-    return sum(part.model.mean.nonparametric for part in fit.parts) > 1 and not holds_kernel(fit)
+    return sum(part.model.mean.nonparametric for part in fit.parts) > 1

@@ -106,8 +106,12 @@ class _Search:
         if self.replicates == 1:
             return found
         if self.replicates == np.inf and self.fit.data.log_target:
-            normal = self.fit.parts[0].model.likelihood.normal
-            return LogPrediction(found, normal).without_noise().logs
+            normal, transform = self.fit.parts[0].model.likelihood.normal, self.fit.data.transform
+            return (
+                LogPrediction(found, normal, transform.smearing if transform else 0.0)
+                .without_noise()
+                .logs
+            )
         if found.offsets is not None:
             raise InputError("Under a mixture, replicates can lie on different branches. Give one.")
         return found.averaged(self.replicates)

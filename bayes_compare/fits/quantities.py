@@ -1,7 +1,8 @@
 """Error bars for what follows from a fit: an expression in its parameters, a slope and an area.
 
 A sample of curves gives each quantity's distribution directly. A Gaussian in the weights gives it by the
-delta method, which is exact if the quantity is linear in them.
+delta method, which is exact if the quantity is linear in them. A monotone function of one parameter takes
+its interval from the ends of that parameter's.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,7 +18,7 @@ from ..errors import InputError, unknown
 from ..models.formulas.evaluation import Program, limited
 from ..models.formulas.syntax import Name, parse, quoted
 from ..models.prediction import Prediction
-from .coefficients import estimable_terms, summary, with_terms, without_shrinkage
+from .coefficients import estimable_terms, summary, summary_of_terms, with_terms, without_shrinkage
 from .fitted import Fitted, Part
 from .predictor import fitted_scale
 from .quadrature import quadrature_rule
@@ -27,6 +28,9 @@ from .transformed import predictor_of
 
 COLUMNS = ["estimate", "sd", "lower", "upper", "note"]
 _DRAWS = 20_000
+# The points at which an expression is tried, to see whether it is monotone.
+_STEPS = 401
+_SKEWED = "the symmetric interval misleads, because {} is skewed: use the method hmc"
 _BENT = (
     "the symmetric interval misleads, because the expression bends within it: use the method hmc"
 )
@@ -76,7 +80,13 @@ def _derived(fit: Fitted, text: str, level: float) -> tuple[float, float, float,
     mixed = Prediction.mixed([part.share for part in fit.parts], found)
     estimate, sd, lower, upper = (each.item() for each in summary(mixed, level, median=True))
     posterior = fit.parts[0].posterior
-    if posterior.axes is not None and (len(posterior.weights) == 1 or fit.parts[0].model.latent):
+    if posterior.axes is not None and len(rows) == 1:
+        own = summary_of_terms(fit, level)[2:, rows[0]]
+        if (ends := _monotone_ends(program, own)) is not None:
+            return estimate, sd, ends[0], ends[1], ""
+    if skewed := [labels[each.parameter] for each in fit.profiles if each.parameter in rows]:
+        notes.append(_SKEWED.format(skewed[0]))
+    elif posterior.axes is not None and (len(posterior.weights) == 1 or fit.parts[0].model.latent):
         middle = posterior.shares @ posterior.weights
         # The weights at which a linear expression would be at the ends of its interval.
         along = gradient(middle)[0] @ posterior.axes
@@ -91,6 +101,19 @@ def _derived(fit: Fitted, text: str, level: float) -> tuple[float, float, float,
         crossed = (fit.parts[0].model.mean.within_bounds(reached) != reached).any(axis=0)
         notes += [_CROSSES.format(labels[n]) for n in np.flatnonzero(crossed)[:1]]
     return estimate, sd, lower, upper, "; ".join(notes)
+
+
+def _monotone_ends(program: Program, ends: Array) -> Array | None:
+    """The interval of an expression in one parameter, if it only rises or only falls between the ends of
+    that parameter's."""
+    if np.isnan(ends).any():
+        return None
+    low, high = np.arcsinh(np.clip(ends, -1e300, 1e300))
+    inner = np.sinh(np.linspace(low, high, _STEPS))[1:-1]
+    with np.errstate(all="ignore"):
+        values = program.value(np, [np.concatenate([ends[:1], inner, ends[1:]])])
+        steps = np.diff(values)
+    return np.sort(values[[0, -1]]) if (steps >= 0).all() or (steps <= 0).all() else None
 
 
 def _places(names: list[Name], labels: list[str]) -> dict[Name, int]:

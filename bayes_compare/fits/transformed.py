@@ -41,7 +41,7 @@ class TransformedPredictor(Predictor):
     ) -> Distribution:
         found = self.modelled_prediction(inputs, target_sd, particulars)
         if self.transform.log_target:
-            return LogPrediction(found, self.gaussian)
+            return LogPrediction(found, self.gaussian, self.transform.smearing)
         return self.likelihood.distribution(found, self._shapes, particulars.trials)
 
     @cached_property
@@ -96,7 +96,7 @@ class TransformedPredictor(Predictor):
         """The curve and the variance about it, given those on the scale that was fitted."""
         if not self.log:
             return probability_moments(function, variance)
-        curve = bounded_exp(function + self.gaussian * variance / 2)
+        curve = bounded_exp(function + self.gaussian * variance / 2 + self.transform.smearing)
         return curve, (curve * relative_sd(variance)) ** 2
 
     def covariance(self, inputs: Array, other: Array) -> Array:
@@ -107,7 +107,7 @@ class TransformedPredictor(Predictor):
             return np.outer(self._gains(inputs), self._gains(other)) * found
 
         def measure(logs: Any, _: Rows) -> dict[str, Array]:
-            curve = LogPrediction(logs, self.gaussian)
+            curve = LogPrediction(logs, self.gaussian, self.transform.smearing)
             return {"mean": curve.mean, "level": curve.level_sd}
 
         first, second = (

@@ -18,6 +18,7 @@ class Resampling:
     replicates: int
     scheme: str
     combine: str
+    plain: bool
 
 
 def resample_counts(units: int, replicates: int, rng: np.random.Generator) -> Array:

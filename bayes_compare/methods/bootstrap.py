@@ -10,7 +10,7 @@ from ..errors import require_count
 from ..fits.fit import Fit
 from ..inference.cost import TRAINING_STEPS, Workload
 from ..inference.resample import Resampling
-from ..inference.solvers.choice import solver_for
+from ..inference.solvers.choice import draws_kernel, solver_for
 from ..models.model import Model
 from .contract import Builtin, Treatment
 
@@ -28,17 +28,21 @@ class Bootstrap(Builtin):
         row's noise; `wild` flips each row's own.
     combine: centre the ensemble on its mean (`bagging`), on the member that fits all rows best
         (`bumping`), or on a blend with the least estimated error (`balancing`).
+    plain: on a Gaussian process, give all members one kernel, and penalise them towards zero. By default
+        each has a draw of the kernel and of the prior function, unless one of the last two options is set.
     """
 
     replicates: int | None = None
     resampling: Literal["pairs", "residual", "wild"] = "pairs"
     combine: Literal["bagging", "bumping", "balancing"] = "bagging"
+    plain: bool = False
 
     keyword = "bootstrap"
     conjugate_options = ("resampling", "combine")
     explanation = (
-        "Refits the curve to many resampled copies of the data and measures how much it moves. It "
-        "needs no prior, but where there are no data the copies can agree and all be wrong."
+        "Refits the curve to many resampled copies of the data and measures how much it moves. Where "
+        "there are no data the copies can agree and all be wrong, so on a Gaussian process each starts "
+        "from a curve of its own, drawn from the prior."
     )
 
     def __post_init__(self) -> None:
@@ -61,11 +65,19 @@ class Bootstrap(Builtin):
             "noise": "out of bag",
             "shape": "out of bag",
         }
+        if not self._plain and draws_kernel(model):
+            found |= {"kernel": "drawn", "weight precision": "drawn"}
         return found | dict.fromkeys(solver_for(model, data).reestimates, "resampled")
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
-        options = Resampling(self._replicates(model.mean.multimodal), self.resampling, self.combine)
+        options = Resampling(
+            self._replicates(model.mean.multimodal), self.resampling, self.combine, self._plain
+        )
         return solver_for(model, data).resample(options, rng)
+
+    @property
+    def _plain(self) -> bool:
+        return self.plain or (self.resampling, self.combine) != ("pairs", "bagging")
 
     def _replicates(self, multimodal: bool) -> int:
         return self.replicates or (30 if multimodal else 200)

@@ -29,6 +29,7 @@ class Method:
     slow_on_networks: a comparison with a network then holds out a single fold.
     fits_correlation: it has `fit_jointly`.
     resamples_rows: it draws rows with replacement, and so can lose a rare level.
+    quotes_profiles: for a skewed parameter it gives the profile interval, in place of its symmetric one.
     """
 
     explanation: ClassVar[str] = ""
@@ -48,6 +49,10 @@ class Method:
 
     @property
     def resamples_rows(self) -> bool:
+        return False
+
+    @property
+    def quotes_profiles(self) -> bool:
         return False
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:

@@ -45,6 +45,10 @@ class Laplace(Builtin):
         return work.mode * (self.restarts if work.multimodal else 1)
 
     @property
+    def quotes_profiles(self) -> bool:
+        return not self.plug_in
+
+    @property
     def options(self) -> LaplaceOptions:
         return LaplaceOptions(self.plug_in, self.hessian == "exact")
 

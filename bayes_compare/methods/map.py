@@ -12,7 +12,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..fits.fit import Fit
 from ..inference.solvers.base import Optimum
-from ..inference.solvers.choice import solver_for
+from ..inference.solvers.choice import draws_kernel, solver_for
 from ..models.model import Model
 from .contract import Treatment
 from .laplace import Laplace
@@ -44,7 +44,7 @@ class MAP(Laplace):
             found["weight precision"] = "held"
         if model.latent and self.plug_in:
             found = dict.fromkeys(found, "optimised")
-        return found | {"kernel": "held"}
+        return found | {"kernel": "drawn" if draws_kernel(model) and not self.plug_in else "held"}
 
     def _from_optimum(self, optimum: Optimum, rng: np.random.Generator) -> Fit:
         return optimum.marginal_mode(self.options, rng)

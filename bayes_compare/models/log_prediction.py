@@ -28,10 +28,12 @@ def bounded_exp(values: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class LogPrediction:
-    """It has the methods of a `Prediction`. `logs` is that of the logarithm."""
+    """It has the methods of a `Prediction`. `logs` is that of the logarithm, and `smearing` is added to
+    the logarithm of the curve."""
 
     logs: Prediction
     gaussian: bool
+    smearing: float = 0.0
 
     @cached_property
     def _log_noise(self) -> tuple[Array, Array]:
@@ -52,7 +54,7 @@ class LogPrediction:
 
     @cached_property
     def mean(self) -> Array:
-        return bounded_exp(self.logs.mean + self.gaussian * self.noise_variance / 2)
+        return bounded_exp(self.logs.mean + self.gaussian * self.noise_variance / 2 + self.smearing)
 
     @cached_property
     def function_sd(self) -> Array:
@@ -72,7 +74,7 @@ class LogPrediction:
 
     def without_noise(self) -> "LogPrediction":
         logs = self.logs
-        means = logs.means + self.gaussian * logs.noise_variances / 2
+        means = logs.means + self.gaussian * logs.noise_variances / 2 + self.smearing
         return LogPrediction(replace(logs.without_noise(), means=means), False)
 
     def log_density(self, y: Array) -> Array:

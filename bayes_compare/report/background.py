@@ -167,7 +167,7 @@ def settings(view: View) -> Iterator[Block]:
         f"Inputs: {', '.join(column.description for column in record.data.schema.columns)}.",
         *([f"Data: {chosen.credit}."] if chosen.credit else []),
         f"Model: {chosen.model}. Transform: {chosen.transform}. Noise: {chosen.noise}. "
-        f"Likelihood: {chosen.likelihood}. Held out: {held_out}. Level: "
+        f"Likelihood: {record.likelihood}. Held out: {held_out}. Level: "
         f"{percent(chosen.level)}. Seed: {chosen.seed}. Scaling: {'on' if chosen.scale else 'off'}.",
         f"Prior: {prior}.",
         "Versions: "

@@ -3,14 +3,14 @@ any fitting, and names the nearest choice that works."""
 
 from ..data.dataset import Dataset
 from ..errors import InputError
-from ..models.likelihoods import Likelihood, parse_likelihood
+from ..models.likelihoods import Likelihood
 from ..models.noise import POWER
 from .recipe import Recipe
 
 
 def latent_reason(data: Dataset, recipe: Recipe) -> str:
     """What calls for the solver of latent Gaussian models, if anything does."""
-    likelihood = parse_likelihood(recipe.likelihood)
+    likelihood = recipe.distribution
     reasons = {
         "a series": data.structure and data.structure.time,
         "groups": data.structure,
@@ -24,7 +24,7 @@ def latent_reason(data: Dataset, recipe: Recipe) -> str:
 
 
 def require_workable(data: Dataset, recipe: Recipe) -> None:
-    likelihood, prior = parse_likelihood(recipe.likelihood), recipe.prior
+    likelihood, prior = recipe.distribution, recipe.prior
     likelihood.require_targets(data)
     if not (what := latent_reason(data, recipe)):
         return

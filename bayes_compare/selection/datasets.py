@@ -13,7 +13,6 @@ from ..data.text import listed
 from ..errors import InputError
 from ..models.formulas import Formula
 from ..models.formulas.syntax import tokens
-from ..models.likelihoods import parse_likelihood
 from .recipe import Recipe
 
 
@@ -32,7 +31,7 @@ def datasets_for(
     may be inputs, and the other arguments are those of `prepare_each`."""
     if len(targets) > 1:
         recipe = replace(recipe, joint=True)
-    likelihood, formula = parse_likelihood(recipe.likelihood), recipe.formula
+    likelihood, formula = recipe.distribution, recipe.formula
     groupings = (
         tuple(dict.fromkeys(each.columns for each in formula.random_terms)) if formula else ()
     )

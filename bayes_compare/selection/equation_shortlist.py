@@ -7,7 +7,6 @@ from ..data.dataset import Dataset
 from ..findings import Finding, has_fault
 from ..models.curves.equation import EquationCurve
 from ..models.formulas import Equation
-from ..models.likelihoods import parse_likelihood
 from .equation_setup import about_lookalikes, unsolved_curve, written_out
 from .equation_solution import STARTS_REPLACED, Solved, centred, solve_equation
 from .parameter_setup import with_terms
@@ -36,7 +35,7 @@ class Solutions:
         """A probability is solved for as it is, since the log odds of 0 and 1 would mislead a search."""
         equation, link = (
             written_out(equation, data.schema),
-            parse_likelihood(recipe.likelihood).link.name,
+            recipe.distribution.link.name,
         )
         if recipe.transform == "log" and not equation.left.log:
             link = "log"

@@ -10,6 +10,7 @@ from ..data.dataset import Dataset
 from ..data.text import listed, number
 from ..errors import InputError
 from ..findings import Finding, caution, fault
+from ..inference.equations.hints import roughness
 from ..inference.equations.squares import LeastSquaresFit, Squares
 from ..inference.equations.starts import solutions
 from ..models.curves.equation import EquationCurve
@@ -18,6 +19,8 @@ from ..models.rank import NullSpace
 
 # A sum of squares within this many noise variances of the least is as good as it.
 _AS_GOOD = 4.0
+# Curves are equally smooth if ln of their slopes' ratio is below this.
+_AS_SMOOTH = 0.05
 # With columns of unit length, a Jacobian's singular value below this is rounding error.
 _SINGULAR = 1e-9
 # The codes of two findings.
@@ -99,13 +102,14 @@ def _with_priors(squares: Squares, found: LeastSquaresFit) -> LeastSquaresFit:
 
 
 def _ranked(squares: Squares, found: list[LeastSquaresFit]) -> list[LeastSquaresFit]:
-    """Of solutions that fit alike, the one with the fewest negative parameters comes first, and then
-    the one with the smallest. A sign that is squared away is then positive."""
+    """Of solutions that fit alike, the smoothest come first; of those the one with the fewest negative
+    parameters, and then the one with the smallest. A sign that is squared away is then positive."""
     own = squares.at_own_noise(found[0].parameters)
     least = own.cost(found[0].parameters)
     tied = [each for each in found if own.cost(each.parameters) < least + 1e-3] or found[:1]
+    rough = [roughness(squares, each.parameters) for each in tied]
     first = min(
-        tied,
+        (each for each, own in zip(tied, rough, strict=True) if own <= min(rough) + _AS_SMOOTH),
         key=lambda each: (
             not each.converged,
             np.sum(each.parameters < 0),
@@ -260,22 +264,20 @@ def _rivals(
 def _about_rivals(
     squares: Squares, best: LeastSquaresFit, rivals: list[LeastSquaresFit]
 ) -> list[Finding]:
-    """A caution for another solution with the same curve, or a fault for one with another curve."""
-    alike = []
+    """A fault for another solution with another curve. One with the same curve at the rows is only a change
+    of sign, of labels or of phase, or else an alias."""
     for each in rivals:
-        differ = ~np.isclose(each.parameters, best.parameters, rtol=1e-3, atol=0)
-        first, second = (_values(squares.curve, one.parameters, differ) for one in (best, each))
-        text = (
-            f"Two solutions fit equally well: {first}; and {second}. The error bars are about the "
-            "first alone{}. Choose one with --bounds or --start (bounds= or start= of bc.Equation)."
-        )
         moved = squares.residuals(each.parameters) - squares.residuals(best.parameters)
         if moved @ moved > 0.01:
-            return [fault(RIVAL, text.replace("{}", ", and leave out the doubt between them"))]
-        alike.append(
-            caution(RIVAL, text.replace("{}", ", and both give the same curve at the rows"))
-        )
-    return alike[:1]
+            differ = ~np.isclose(each.parameters, best.parameters, rtol=1e-3, atol=0)
+            first, second = (_values(squares.curve, one.parameters, differ) for one in (best, each))
+            message = (
+                f"Two solutions fit equally well: {first}; and {second}. The error bars are about the "
+                "first alone, and leave out the doubt between them. Choose one with --bounds or --start "
+                "(bounds= or start= of bc.Equation)."
+            )
+            return [fault(RIVAL, message)]
+    return []
 
 
 def _values(curve: EquationCurve, parameters: Array, chosen: Array | None = None) -> str:

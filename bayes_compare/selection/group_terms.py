@@ -23,7 +23,6 @@ from ..models.curves.equation import EquationCurve
 from ..models.curves.slopes import Slopes
 from ..models.formulas import Equation, Formula, Terms
 from ..models.formulas.addends import RandomTerm
-from ..models.likelihoods import parse_likelihood
 from ..models.noise import CONSTANT
 from ..models.shared.dependence import short_form
 from ..models.shared.group_effects import GroupEffects
@@ -56,7 +55,7 @@ def group_terms(shortlist: Shortlist, recipe: Recipe, label: str) -> Grouped:
             raise InputError(
                 "Write the slopes into the model's own term, as in (1 + x|site), or leave that term out."
             )
-        short = []
+        short = short[1:]
     if solutions is None or not (stated or short) or (short and short[0].count > 1 and not stated):
         return Grouped(shortlist, stated + short)
     if stated and short:
@@ -243,7 +242,7 @@ class _Trials:
             shortlist.prior,
             recipe.seed,
             self.label,
-            parse_likelihood(recipe.likelihood),
+            recipe.distribution,
             terms,
         )
         with suppress(InputError):  # The rows may not determine this one.

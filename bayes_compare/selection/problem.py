@@ -1,5 +1,6 @@
 """The one problem that all methods solve on a set of rows, and its solution by a method."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,9 +11,11 @@ from ..checks.registry import check_fit
 from ..checks.subject import FitSubject
 from ..data.dataset import Dataset
 from ..data.transform import Transform
-from ..findings import Finding, caution, use
+from ..errors import InputError
+from ..findings import Finding, caution, fault, use
 from ..fits.fit import Fit
 from ..fits.fitted import Part, Ranked
+from ..fits.profiles import ProfileEnds
 from ..methods.contract import Method, require_support
 from ..models.model import Model
 from .recipe import Recipe
@@ -38,9 +41,10 @@ class Choice:
 class Problem:
     """label: names the rows.
     steady: the choice among models with constant noise, if the search preferred a noise curve.
-    varying_log_odds, unshrunk: as for a Fit.
+    varying_log_odds, unshrunk, profiles: as for a Fit.
     checks: the findings about the model, which every fit shares.
     log_scale_odds: ln of the odds for the target's logarithm, if that was weighed and is not modelled.
+    uncured: sets up the problem as the user stated it, if the rows called for more than that.
     """
 
     data: Dataset
@@ -52,6 +56,8 @@ class Problem:
     checks: tuple[Finding, ...]
     log_scale_odds: float = 0.0
     unshrunk: Part | None = None
+    profiles: tuple[ProfileEnds, ...] = ()
+    uncured: "Callable[[], Problem] | None" = None
 
     @property
     def model(self) -> Model:
@@ -63,16 +69,37 @@ class Problem:
         return generator(self.recipe.seed, self.label, *names)
 
     def require(self, method: Method) -> None:
-        """Raise InputError if the method cannot fit these models."""
-        for model in self._choice_for(method).models:
-            require_support(method, model, self.data)
+        """Raise InputError if the method can fit neither these models nor those that the user stated."""
+        if self.uncured and not self._suits(method):
+            self.uncured().require(method)
+        else:
+            self._require_own(method)
 
     def solve(self, method: Method) -> Fit:
-        self.require(method)
+        """A method that cannot fit what the rows call for gets the model that the user stated."""
+        if self.uncured and not self._suits(method):
+            message = (
+                f"The rows call for a model that the method {method.name} cannot fit, so it has taken "
+                "the simpler one. Its error bars can be far too narrow."
+            )
+            limited = fault("model-too-simple", message, use(method="evidence"))
+            return self.uncured().solve(method).with_findings([limited])
+        self._require_own(method)
         choice, rng = self._choice_for(method), self.generator(method.name)
         return self.finished(
             method.fit_average(choice.models, choice.shares, self.data.modelled, rng), method
         )
+
+    def _require_own(self, method: Method) -> None:
+        for model in self._choice_for(method).models:
+            require_support(method, model, self.data)
+
+    def _suits(self, method: Method) -> bool:
+        try:
+            self._require_own(method)
+        except InputError:
+            return False
+        return self._choice_for(method).models[0].constant_noise or not method.constant_noise_only
 
     def finished(self, fit: Fit, method: Method) -> Fit:
         """Add the findings of the checks, and the ranking of the models. The fit is to the modelled rows,
@@ -87,6 +114,7 @@ class Problem:
         # A formula's noise curves share its flat prior, so their differences have a meaning.
         unranked = self.model.mean.stated and not _has_evidence(self.model)
         offset = -choice.ranked[0].log_evidence if unranked else jacobian
+        fit = replace(fit, profiles=self.profiles if method.quotes_profiles else ())
         options = Options(self.recipe, self.data, choice.models[0])
         return replace(
             fit,

@@ -3,20 +3,26 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from ..arrays import Array
 from ..data.transform import TRANSFORMS
 from ..errors import InputError, require_count, unknown
 from ..models.curves import FAMILIES
 from ..models.formulas import Formula, Terms, formula_of
-from ..models.likelihoods import parse_likelihood
+from ..models.likelihoods import Likelihood, parse_likelihood
 from ..models.noise import POWER
 from ..models.prior import Prior
 
 _MULTI_OUTPUT_MODEL = "mlp:8"
+DEPENDENCES = ("auto", "none")
 
 
 @dataclass(frozen=True)
 class Recipe:
     """model: a spec, or anything that `formula_of` takes. It is kept as text, beside its `formula`.
+    dependence: `auto` looks for groups and series that nobody stated, and fits them.
+    ruled_out: the likelihoods that `auto` must not choose, since some row to be scored could not occur.
     may_log: whether the transform `auto` may take the target's logarithm.
     joint: whether there are several targets, whose correlation is fitted on their own scales.
     correlated: whether the user asked for that correlation.
@@ -29,7 +35,9 @@ class Recipe:
     seed: int
     likelihood: str = "gaussian"
     transform: str = "auto"
+    dependence: str = "none"
     formula: Formula | None = None
+    ruled_out: frozenset[str] = frozenset()
     may_log: bool = True
     joint: bool = False
     correlated: bool = False
@@ -40,7 +48,7 @@ class Recipe:
         if not isinstance(self.prior, Prior):
             raise InputError(f"prior must be a bayes_compare.Prior, not {self.prior!r}.")
         formula = self.formula or formula_of(self.model)
-        for name in ("model", "noise", "likelihood", "transform"):
+        for name in ("model", "noise", "likelihood", "transform", "dependence"):
             text = str(getattr(self, name)).strip()
             object.__setattr__(
                 self, name, text if name == "noise" and "~" in text else text.lower()
@@ -48,9 +56,11 @@ class Recipe:
         self.noise_terms  # noqa: B018  Raises for a syntax error.
         if self.transform not in TRANSFORMS:
             raise unknown("transform", self.transform, TRANSFORMS)
+        if self.dependence not in DEPENDENCES:
+            raise unknown("dependence", self.dependence, DEPENDENCES)
         if formula:
             self._adopt(formula)
-        if not (likelihood := parse_likelihood(self.likelihood)).single_output:
+        if not (likelihood := self.distribution).single_output:
             if self.noise != "auto" or self.prior != Prior():
                 raise InputError(
                     f"A {likelihood} has its own noise and prior, so leave both as they are."
@@ -80,6 +90,20 @@ class Recipe:
         object.__setattr__(self, "model", str(formula))
         if formula.left.log:
             object.__setattr__(self, "transform", "log")
+
+    @property
+    def distribution(self) -> Likelihood:
+        """The likelihood. Under `auto` it is Gaussian until the rows call for another."""
+        return parse_likelihood("gaussian" if self.likelihood == "auto" else self.likelihood)
+
+    @property
+    def chooses_likelihood(self) -> bool:
+        """Constant noise states the textbook model, and so leaves nothing to choose."""
+        return self.likelihood == "auto" and self.noise != "constant"
+
+    @property
+    def chooses_dependence(self) -> bool:
+        return self.dependence == "auto" and self.noise != "constant"
 
     @property
     def noise_terms(self) -> Terms | None:
@@ -120,3 +144,19 @@ class Recipe:
 def with_correlation(recipe: Recipe, correlation: str) -> Recipe:
     """The recipe, knowing whether the user stated a correlation between the targets' noise."""
     return replace(recipe, correlated=correlation not in ("auto", "none"))
+
+
+def scored_on(recipe: Recipe, targets: Array) -> Recipe:
+    """The recipe for fits that are to be scored on these targets. None may choose a scale or a likelihood
+    under which one of them could not occur."""
+    whole = bool(targets.min() >= 0 and (targets == np.round(targets)).all())
+    possible = {
+        "binomial": whole and targets.max() <= 1,
+        "poisson": whole,
+        "gamma": targets.min() > 0,
+    }
+    return replace(
+        recipe,
+        may_log=recipe.may_log and bool(targets.min() > 0),
+        ruled_out=recipe.ruled_out | {name for name, can in possible.items() if not can},
+    )

@@ -17,7 +17,6 @@ from ..methods import resolve
 from ..methods.contract import Method, require_support
 from ..methods.evidence import Evidence
 from ..models.formulas import formula_of
-from ..models.likelihoods import parse_likelihood
 from ..models.model import Model
 from ..models.noise import noise_candidates, place_noise
 from ..models.prior import Prior, parse_prior
@@ -28,7 +27,7 @@ from .scales import require_positive
 from .shortlist import shortlist_for
 
 # The keywords that a recipe holds.
-_OF_RECIPE = ("model", "noise", "likelihood", "transform", "prior")
+_OF_RECIPE = ("model", "noise", "likelihood", "transform", "dependence", "prior")
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +103,7 @@ class Options:
         require_workable(data, recipe)
         if recipe.transform == "log":
             require_positive(data)
-        likelihood = parse_likelihood(recipe.likelihood).for_rows(data)
+        likelihood = recipe.distribution.for_rows(data)
         latent, model = bool(latent_reason(data, recipe)), self.model
         if recipe.correlated and (
             latent

@@ -18,7 +18,6 @@ from ..errors import InputError
 from ..findings import Finding, caution, fault, use
 from ..inference.solvers.base import Optimum
 from ..inference.solvers.choice import solver_for
-from ..models.likelihoods import parse_likelihood
 from ..models.likelihoods.gaussian import Gaussian
 from ..models.model import Model
 from ..models.noise import CONSTANT
@@ -79,7 +78,7 @@ class Scales:
                 stated or recipe.states_noise or (recipe.formula and recipe.formula.has_offsets)
             )
             and data.input_sd is None
-            and parse_likelihood(recipe.likelihood).conjugate
+            and recipe.distribution.conjugate
             and len(np.unique(data.target[:1000])) >= _FEWEST_VALUES
         )
 

@@ -14,7 +14,6 @@ from ..models.curves import FAMILIES
 from ..models.curves.base import Curve
 from ..models.formulas.equation import Equation
 from ..models.formulas.terms import Terms
-from ..models.likelihoods import parse_likelihood
 from ..models.model import Model
 from ..models.prior import Prior
 from ..models.rank import NullSpace
@@ -78,7 +77,7 @@ def shortlist_for(data: Dataset, recipe: Recipe, label: str) -> Shortlist:
 
 def on_link_scale(data: Dataset, recipe: Recipe) -> Dataset:
     """Rows on which to place a curve by least squares. Under a link they are on its scale, unscaled."""
-    likelihood = parse_likelihood(recipe.likelihood)
+    likelihood = recipe.distribution
     if not likelihood.own_scatter:
         return data
     scaling = replace(data.scaling, target_shift=0.0, target_scale=1.0)

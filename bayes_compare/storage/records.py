@@ -20,6 +20,7 @@ from ..findings import Finding, Remedy
 from ..fits.fit import Fit
 from ..fits.fitted import Part, Ranked
 from ..fits.posterior import Posterior
+from ..fits.profiles import ProfileEnds
 from ..models.correlation import Correlation
 from . import models
 from .state import NewerRelease, State, is_state
@@ -59,8 +60,8 @@ KINDS = {
     "settings": Kind(
         Settings,
         "model noise prior scale seed level folds command credit likelihood correlation sensitivity "
-        "transform source flags",
-        defaults={"transform": "none"},
+        "transform dependence source flags",
+        defaults={"transform": "none", "dependence": "none"},
     ),
     "outcome": Kind(
         Outcome,
@@ -81,10 +82,15 @@ KINDS = {
         ),
     ),
     "structure": Kind(
-        Structure, "groupings nested short_form slopes time times dated time_model convention"
+        Structure,
+        "groupings nested short_form further slopes time times dated time_model convention "
+        "anonymous_time",
+        defaults={"further": [], "anonymous_time": False},
     ),
-    "grouping": Kind(Grouping, "columns levels codes"),
-    "transform": Kind(Transform, "log_target thresholds chosen"),
+    "grouping": Kind(Grouping, "columns levels codes anonymous", defaults={"anonymous": False}),
+    "transform": Kind(
+        Transform, "log_target thresholds chosen smearing", defaults={"smearing": 0.0}
+    ),
     "scaling": Kind(Scaling, "input_shift input_scale target_shift target_scale"),
     "schema": Kind(
         Schema,
@@ -101,9 +107,10 @@ KINDS = {
     "fit": Kind(
         Fit,
         "data parts checks diagnostics fidelity sample_stats method ranked "
-        "varying_log_odds conformity joint unshrunk",
-        defaults={"unshrunk": None},
+        "varying_log_odds conformity joint unshrunk profiles",
+        defaults={"unshrunk": None, "profiles": []},
     ),
+    "profile": Kind(ProfileEnds, "parameter levels lower upper"),
     "part": Kind(Part, "share model posterior"),
     "ranked": Kind(Ranked, "model noise weights effective_parameters log_evidence log_prior"),
     "posterior": Kind(

@@ -19,7 +19,6 @@ from ..external import External
 from ..fits.fit import Fit
 from ..fits.transformed import predictor_of
 from ..methods import Method, own_methods, resolve_all
-from ..models.likelihoods import parse_likelihood
 from ..selection.problem import Problem
 from ..selection.recipe import Recipe
 from ..selection.setup import set_up
@@ -172,7 +171,7 @@ def _applies(method: Method, problem: Problem) -> bool:
 
 
 def _external(method: External, cell: Cell, sample: Sample, label: str) -> Attempt:
-    counts = parse_likelihood(cell.recipe.likelihood).discrete
+    counts = cell.recipe.distribution.discrete
     rng = generator(cell.recipe.seed, label, method.name)
     made = external_attempt(method, sample.data, sample.test, cell.level, counts, rng)
     return made if made.error else replace(made, scores=_means(made.scores))

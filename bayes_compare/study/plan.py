@@ -24,13 +24,12 @@ from ..external.running import require_scorable
 from ..methods import own_methods
 from ..methods.contract import require_support
 from ..models.formulas import Equation, formula_of
-from ..models.likelihoods import parse_likelihood
 from ..models.noise import CONSTANT
 from ..models.prior import Prior, parse_prior
 from ..selection.combinations import latent_reason, require_workable
 from ..selection.datasets import datasets_for
 from ..selection.group_terms import stated_terms
-from ..selection.recipe import Recipe
+from ..selection.recipe import Recipe, scored_on
 from ..selection.search import Search
 from ..selection.shortlist import shortlist_for
 from .cell import Cell
@@ -58,6 +57,7 @@ class Entry(Strict):
     replicates: int | None = Field(None, ge=1)
     prior: str | None = None
     likelihood: str | None = None
+    dependence: str | None = None
     transform: str | None = None
     start: dict[str, float] = {}
     bounds: dict[str, tuple[float, float]] = {}
@@ -106,7 +106,8 @@ class Plan(Settings):
     models: Names = ["auto"]
     noises: Names = ["auto"]
     prior: str = ""
-    likelihood: str = "gaussian"
+    likelihood: str = "auto"
+    dependence: str = "auto"
     transform: str = "auto"
     scale: bool = True
 
@@ -139,14 +140,20 @@ def cells(plan: Plan, folder: Path) -> tuple[list[Cell], dict[str, str]]:
                         f"The study has more cells than the limit of {MAX_CELLS_IN_STUDY:,}."
                     )
                 recipe = Recipe(
-                    _model(entry, model), noise, prior, plan.seed, used.likelihood, used.transform
+                    _model(entry, model),
+                    noise,
+                    prior,
+                    plan.seed,
+                    used.likelihood,
+                    used.transform,
+                    used.dependence,
                 )
                 rows = source
                 if isinstance(source, Dataset) and recipe.formula:
                     rows = _table(entry, folder, plan.scale, recipe)
                     _sizes([size], rows)
                 if isinstance(rows, Dataset):
-                    recipe = replace(recipe, may_log=bool(rows.target.min() > 0))
+                    recipe = scored_on(recipe, rows.target)
                 found += [
                     Cell(entry.label, rows, size, n, recipe, methods, plan.level, plan.scale)
                     for n in range(used.replicates)
@@ -236,9 +243,7 @@ def _rehearse(cell: Cell) -> None:
     require_workable(data, recipe)
     shortlist = shortlist_for(data, recipe, "")
     terms = stated_terms(recipe.formula, shortlist.data) if latent_reason(data, recipe) else None
-    search = Search(
-        shortlist.data, shortlist.prior, 0, "", parse_likelihood(recipe.likelihood), terms
-    )
+    search = Search(shortlist.data, shortlist.prior, 0, "", recipe.distribution, terms)
     noise = CONSTANT if recipe.states_noise else search.noise_curves(recipe.noise)[0]
     model = search.place(shortlist.means[0], noise)
     model.weight_prior  # noqa: B018  Raises if the prior's groups do not suit this curve.

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from bayes_compare import Design, Equation, Prior, Quantity
+from bayes_compare import Design, Equation, Quantity
 from bayes_compare.arrays import Array
 
-from .parts import LOG_LINEAR, STUDENT, TEXTBOOK, autoregression, curve
+from .parts import STUDENT, TEXTBOOK, autoregression, curve
 
 # A time in seconds since 1970, whose square has more digits than a float.
 _EPOCH = 1_750_000_000
@@ -102,8 +102,7 @@ DESIGNS = {
         simulate=_unequal_variances,
         model="y ~ diet",
         quantities=[Quantity("diet=B", 3)],
-        # Under the default prior the two levels' noises would be pulled together.
-        oracle=LOG_LINEAR | {"prior": Prior(noise_weight_precision=0.01)},
+        oracle=TEXTBOOK | {"noise": "~ diet"},
     ),
     "unstated-waiting-times": Design(
         description="500 exponential waiting times with the mean 10 exp(x), for x from 0 to 1",
@@ -112,6 +111,7 @@ DESIGNS = {
             Quantity("area", 10 * np.expm1(1), lambda fit, level: fit.area(0, 1, level)),
             curve(pd.DataFrame({"x": [0.1, 0.5, 0.9]}), 10 * np.exp([0.1, 0.5, 0.9])),
         ],
+        oracle={"likelihood": "gamma"},
     ),
     "unstated-sharp-peak": Design(
         description="A line of 1,000 rows, with a peak of 10 noise sds that is about five rows wide",
@@ -132,6 +132,7 @@ DESIGNS = {
         model="y ~ dose",
         options={"group": "subject"},
         quantities=[Quantity("dose", -1.4)],
+        oracle=STUDENT,
     ),
     "unstated-cycle": Design(
         description="14 cycles of a sine in 180 evenly spaced rows, which its aliases fit as well",

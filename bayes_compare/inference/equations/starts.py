@@ -6,10 +6,12 @@ The best draws then improve by redrawing one parameter at a time, and the best o
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ...arrays import Array, blocks, spaced
+from .hints import about_periods, missed_feature, roughness
 from .squares import LeastSquaresFit, Squares
 
 _ROWS = 250
@@ -19,8 +21,22 @@ _POLISHED_EACH, _POLISHED = 8, 30
 
 
 def solutions(squares: Squares, given: Array, rng: np.random.Generator) -> list[LeastSquaresFit]:
-    """Local minima, best first. Each search starts from `given`, wherever that is not NaN."""
-    search = _Search(squares, given, rng)
+    """Local minima, best first. Each search starts from `given`, wherever that is not NaN. A second looks
+    where the first has left its largest residuals, if those stand out."""
+    count = max(_ROWS, 10 * len(given))
+    rows = np.lexsort(squares.features.T)[spaced(len(squares.target), count)]
+    periods = about_periods(squares)
+    if len(periods) and len(squares.target) > count:
+        # Every so many rows would have aliases that all the rows do not.
+        rows = rng.choice(len(squares.target), count, replace=False)
+    found = _minima(squares, _Search(squares, rows, given, periods, rng))
+    if missed := missed_feature(squares, found[0].parameters):
+        search = _Search(squares, np.union1d(rows, missed.rows), given, missed.values, rng)
+        found = sorted(found + _minima(squares, search), key=lambda each: each.cost)
+    return _mirrored(squares, found[0]) + found
+
+
+def _minima(squares: Squares, search: "_Search") -> list[LeastSquaresFit]:
     if not search.drawn:
         starts, _ = search.completed(search.draws(1))
     else:
@@ -32,9 +48,15 @@ def solutions(squares: Squares, given: Array, rng: np.random.Generator) -> list[
         starts, _ = _best(starts, costs, min(_POLISHED_EACH * len(search.drawn), _POLISHED))
     found = [search.sample.solve(each, steps=100, tolerance=1e-8) for each in starts]
     distinct = {tuple(f"{value:.2e}" for value in each.parameters): each for each in found}
-    leading = sorted(distinct.values(), key=lambda each: each.cost)[:8]
-    found = sorted((squares.solve(each.parameters) for each in leading), key=lambda each: each.cost)
-    return _mirrored(squares, found[0]) + found
+    leading = sorted(distinct.values(), key=partial(_merit, search.sample))
+    return sorted(
+        (squares.solve(each.parameters) for each in leading[:8]), key=lambda each: each.cost
+    )
+
+
+def _merit(squares: Squares, found: LeastSquaresFit) -> tuple[float, float]:
+    """Of solutions that fit alike, as aliases do, the smoothest comes first."""
+    return float(f"{found.cost:.5e}"), roughness(squares, found.parameters)
 
 
 def _mirrored(squares: Squares, best: LeastSquaresFit) -> list[LeastSquaresFit]:
@@ -57,12 +79,15 @@ def _best(starts: Array, costs: Array, count: int) -> tuple[Array, Array]:
 
 
 class _Search:
-    """A parameter that differs by a category has one draw for all its levels."""
+    """On these rows. A parameter that differs by a category has one draw for all its levels.
 
-    def __init__(self, squares: Squares, given: Array, rng: np.random.Generator) -> None:
-        curve, self.given, self.rng = squares.curve, given, rng
-        count = max(_ROWS, 10 * len(given))
-        rows = np.lexsort(squares.features.T)[spaced(len(squares.target), count)]
+    hints: values that some parameter is likely to have.
+    """
+
+    def __init__(
+        self, squares: Squares, rows: Array, given: Array, hints: Array, rng: np.random.Generator
+    ) -> None:
+        curve, self.given, self.hints, self.rng = squares.curve, given, hints, rng
         self.sample = self.plain = Squares(
             curve, squares.features[rows], squares.target[rows], squares.row_scale[rows]
         )
@@ -136,6 +161,8 @@ class _Search:
         values *= np.exp(rng.normal(0, 1.0, count)) * rng.choice([1, 1, 1, -1], count)
         # A place on the input's axis, such as a peak's centre, must be hit closely.
         values = np.where(rng.random(count) < 0.2, x + span * rng.normal(0, 0.02, count), values)
+        if len(self.hints):
+            values = np.where(rng.random(count) < 0.5, rng.choice(self.hints, count), values)
         if np.isfinite(curve.prior_sd[place]):
             from_prior = rng.normal(curve.centre[place], curve.prior_sd[place], count)
             values = np.where(rng.random(count) < 0.7, from_prior, values)

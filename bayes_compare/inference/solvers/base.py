@@ -173,7 +173,6 @@ class Solver:
 
     integrates: the kinds of hyperparameter whose doubt `Optimum.integrated` carries.
     reestimates: those that each of its resamples estimates afresh.
-
     """
 
     integrates: ClassVar[tuple[str, ...]] = ("noise",)

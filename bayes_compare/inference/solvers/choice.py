@@ -18,3 +18,8 @@ def solver_for(model: Model, data: Dataset) -> Solver:
     if model.conjugate:
         return SpectralSolver(model, data)
     return DenseSolver(model, data) if model.likelihood.single_output else ScoreSolver(model, data)
+
+
+def draws_kernel(model: Model) -> bool:
+    """Whether its solver gives `map` and `bootstrap` draws of a process's kernel. The others hold it."""
+    return model.mean.nonparametric and not model.latent

@@ -53,6 +53,10 @@ class Formula:
         """The same with these in place of its own, or None if it has no place for one of them."""
         return None
 
+    def with_terms(self, terms: Sequence[str]) -> "Formula | None":
+        """The same with these terms too, or None if it is not made of terms."""
+        return None
+
     def with_smooths(self, columns: Sequence[str]) -> "Formula | None":
         """The same with a smooth of each of these columns too, or None if it can have none."""
         return None

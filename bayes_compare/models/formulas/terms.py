@@ -112,10 +112,13 @@ class Terms(Formula):
         left = self.text[: split(self.text, "~")[1]]
         return Terms(f"{left} {' + '.join([others or '1', *map(str, terms)])}")
 
+    def with_terms(self, terms: Sequence[str]) -> "Terms":
+        return Terms(" + ".join([self.text, *terms]))
+
     def with_smooths(self, columns: Sequence[str]) -> "Terms | None":
         own = {each.factor.column for each in self.addends.smooths if not each.period}
         added = [f"s({quoted(each)})" for each in columns if each not in own]
-        return Terms(" + ".join([self.text, *added])) if added else None
+        return self.with_terms(added) if added else None
 
     def without(self, column: str) -> "Terms | None":
         start = split(self.text, "~")[1]

@@ -178,6 +178,11 @@ class Likelihood:
         if data.trials is not None:
             raise InputError('Trials need --likelihood binomial (likelihood="binomial").')
 
+    def weight_over_expected(self, y: Array, f: Array, shape: Any) -> Array:
+        """A row's weight over its mean at f. Where that moves with the target, the working residuals are
+        skewed, and the checks undo it."""
+        return np.ones(len(y))
+
     def linked(self, y: Array) -> Array:
         """The targets on the curve's scale, moved in from any value that has no place there."""
         return y

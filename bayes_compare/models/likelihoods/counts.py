@@ -103,6 +103,9 @@ class NegativeBinomial(Poisson):
             self.log_density(np, y, f, 0.0, shape), y - expected, expected * (1 - share)
         )
 
+    def weight_over_expected(self, y: Array, f: Array, shape: Any) -> Array:
+        return (y + shape) / (np.exp(np.minimum(f, _BOUND)) + shape)
+
     def observe(
         self, pm: Any, outputs: Any, sd: Any, shape: Any, units: Any, **options: Any
     ) -> Any:

@@ -49,6 +49,9 @@ class Gamma(Scattered):
         weight = shape * np.exp(np.minimum(np.log(y) - f, _BOUND))
         return Derivatives(self.log_density(np, y, f, 0.0, shape), weight - shape, weight)
 
+    def weight_over_expected(self, y: Array, f: Array, shape: Any) -> Array:
+        return np.exp(np.minimum(np.log(y) - f, _BOUND))
+
     def observe(
         self, pm: Any, outputs: Any, sd: Any, shape: Any, units: Any, **options: Any
     ) -> Any:

@@ -164,11 +164,13 @@ class Dependence:
 
 
 def short_form(data: Dataset) -> list[GroupEffects]:
-    """The term for the options `group` and `group_slopes`, if they call for one."""
+    """The term for the options `group` and `group_slopes`, if they call for one, and then one for each
+    further grouping."""
     own = data.structure
     if own is None or not own.groupings or own.short_form is None or own.time_model != "auto":
         return []
-    return [GroupEffects(own.short_form, Slopes(own.slopes))]
+    offsets = (GroupEffects(each, Slopes()) for each in own.further)
+    return [GroupEffects(own.short_form, Slopes(own.slopes)), *offsets]
 
 
 def suffix(term: int) -> str:

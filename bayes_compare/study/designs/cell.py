@@ -101,7 +101,8 @@ def run_cell(cell: DesignCell) -> Tables:
         "status": "ok" if fit.trusted else "untrusted",
         "warned": bool(fit.warnings),
         "message": next(iter(fit.warnings), ""),
-        "plain": (fit.noise, fit.likelihood, fit.transform) == ("constant", "gaussian", "none"),
+        "plain": (fit.noise, fit.likelihood, fit.transform) == ("constant", "gaussian", "none")
+        and fit.data.structure is None,
         "seconds": time.perf_counter() - started,
     }
     return _tables(cell, outcome, scores)

@@ -4,26 +4,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from ....arrays import Array
 from ....models.spectrum import Spectrum
 from ...optimise import Descent
+from ..ridge import RidgeRegression
 from .linearisation import Linearisation
 from .objective import REFIT_STEPS, Objective
 from .penalty import penalty_ratio, tune_penalty
 from .starts import constant_noise_point
 
-# Resamples are solved by their rows past so many weights, unless a penalty is so weak that this would
-# lose too many digits.
-_WORTH_DUAL, _LEAST_DUAL_PENALTY = 100, 1e-10
-
 
 class Ridge:
-    """Refits of a linear curve with one penalty, in closed form.
-
-    Works in coordinates where the fit to all rows has the identity as its Hessian. A resample's
-    Hessian is then near the identity, and safe to form however ill-conditioned the design is."""
+    """Refits of a linear curve with one penalty, in closed form."""
 
     converged = 1.0
 
@@ -47,54 +40,18 @@ class Ridge:
             "penalty": ratio,
             "effective_parameters": float(spectrum.effective_parameters(ratio, 1.0)),
         }
-        curvature = spectrum.curvature(ratio, 1.0)
-        # Directions that the penalty pins to zero, to six digits, need no solving.
-        live = spectrum.singular**2 > 1e-12 * curvature
-        self.axes = (spectrum.axes / np.sqrt(curvature))[:, live]
-        self.penalty = (ratio * spectrum.penalised / curvature)[live]
-        self.design, self.y = design @ self.axes, y
-        self.flat = ~spectrum.penalised[live]
+        self.regression = RidgeRegression(design, y, spectrum, ratio)
 
     def pairs(self, counts: Array) -> Array:
         """Weights for each row of `counts`, which says how often each row of data was drawn."""
-        # A resample has about 63% of the rows, and the smaller system is the quicker to solve.
-        many = self.design.shape[1] > max(len(self.y) / 2, _WORTH_DUAL)
-        if many and self.flat.sum() == 1 and self.penalty[~self.flat].min() > _LEAST_DUAL_PENALTY:
-            return self._by_rows(counts) @ self.axes.T
-        # The floor settles a direction that a resample misses and the penalty barely holds.
-        penalty = np.diag(np.maximum(self.penalty, 1e-13))
-        members = np.empty((len(counts), len(penalty)))
-        for member, drawn in zip(members, counts, strict=True):
-            seen = np.flatnonzero(drawn)
-            scale = np.sqrt(drawn[seen], dtype=float)
-            design = self.design[seen] * scale[:, None]
-            member[:] = np.linalg.solve(
-                design.T @ design + penalty, (self.y[seen] * scale) @ design
-            )
-        return members @ self.axes.T
-
-    def _by_rows(self, counts: Array) -> Array:
-        """The same members as kernel ridge regressions, with one unknown for each row that was drawn."""
-        spread = self.design[:, ~self.flat] / self.penalty[~self.flat]
-        gram, level = spread @ self.design[:, ~self.flat].T, self.design[:, self.flat][:, 0]
-        duals, members = np.zeros(counts.shape), np.empty((len(counts), len(self.flat)))
-        for member, dual, drawn in zip(members, duals, counts, strict=True):
-            seen = np.flatnonzero(drawn)
-            matrix = gram.take(seen, axis=0).take(seen, axis=1)
-            matrix.flat[:: len(seen) + 1] += 1 / drawn[seen]
-            sides = np.array([self.y[seen], level[seen]])
-            factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-            solved = cho_solve(factor, sides.T, check_finite=False).T
-            member[self.flat] = intercept = solved[0] @ sides[1] / (solved[1] @ sides[1])
-            dual[seen] = solved[0] - intercept * solved[1]
-        members[:, ~self.flat] = duals @ spread
-        return members
+        return self.regression.refits(counts)
 
     def residuals(self, replicates: int, wild: bool, rng: np.random.Generator) -> Array:
         """Weights fitted to the curve plus resampled residuals."""
-        fitted = self.design @ (self.y @ self.design)
-        noise = _resampled(self.y - fitted, (self.design**2).sum(axis=1), replicates, wild, rng)
-        return np.array([(fitted + each) @ self.design for each in noise]) @ self.axes.T
+        design, y, axes = self.regression.design, self.regression.y, self.regression.axes
+        fitted = design @ (y @ design)
+        noise = _resampled(y - fitted, (design**2).sum(axis=1), replicates, wild, rng)
+        return np.array([(fitted + each) @ design for each in noise]) @ axes.T
 
 
 class Retrain:

@@ -1,6 +1,7 @@
 """The most probable hyperparameters of a Gaussian process, and the Laplace approximation there."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from ....arrays import Array
 from ....data.dataset import Dataset
+from ....fits.averaging import mixed
 from ....fits.fit import Fit
 from ....fits.fitted import Part
 from ....fits.posterior import Posterior
@@ -23,10 +25,13 @@ from .conditioning import conditioned, process_of, with_centres
 from .marginal import Hyperposterior, Reweighting
 
 _DRAWS_A_ROUND = 130
-_MOST_PARTS = 32
+# The draws of the hyperparameters that are kept, and those for each of which a method fits again.
+_MOST_PARTS, _MOST_REFITS = 32, 10
 # A weight counts towards `map` if the rows give it at least this multiple of its prior's precision,
 # which makes its γ a half. Ill-determined weights are what pull a mode into the spikes.
 _DETERMINED = 1.0
+# The share of the draws up to which a finding is rare.
+_RARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +76,19 @@ class KernelOptimum(Optimum):
             curve = with_centres(curve, self.data.x, self.noise(u))
         return replace(model, mean=curve, start=self.point)
 
-    def on_basis(self, least: float, rng: np.random.Generator) -> Optimum:
+    def held(self, least: float) -> Model:
         """With the kernel held, and the weights that have at least this multiple of the prior's precision."""
-        curve = self.model.mean.on_basis(self.data.x, self.row_precision, least)
-        return self.on_weights(replace(self.model, mean=curve), self.data).optimise(rng)
+        return replace(
+            self.model, mean=self.model.mean.on_basis(self.data.x, self.row_precision, least)
+        )
+
+    def on_basis(self, least: float, rng: np.random.Generator) -> Optimum:
+        return self.on_weights(self.held(least), self.data).optimise(rng)
+
+    def some_draws(self, rng: np.random.Generator) -> list[tuple[float, "KernelOptimum"]]:
+        """A few draws of the hyperparameters in this optimum's place, each with its share."""
+        chosen = self._chosen(self._importance_draws(rng), _MOST_REFITS)
+        return [(share, replace(self, theta=theta, resumed=True)) for share, theta in chosen]
 
     @property
     def row_precision(self) -> Array:
@@ -172,9 +186,18 @@ class KernelOptimum(Optimum):
 
     def marginal_mode(self, options: LaplaceOptions, rng: np.random.Generator) -> Fit:
         """A process has no end of weights, and with α integrated out their only mode is the spike at
-        zero. So the mode is taken in those that the rows determine, and the rest keep their prior."""
-        fit = self.on_basis(_DETERMINED, rng).marginal_mode(options, rng)
-        # Without an α of its own, a posterior gives the rest the variance that this optimum has.
+        zero. So the mode is taken in those that the rows determine, and the rest keep their prior. There is
+        a mode for each of some draws of the kernel."""
+        shares, optima = zip(
+            *([(1.0, self)] if options.plug_in else self.some_draws(rng)), strict=True
+        )
+        fits = [each.on_basis(_DETERMINED, rng).marginal_mode(options, rng) for each in optima]
+        fit = (
+            fits[0]
+            if len(fits) == 1
+            else mixed(_without_rare_findings(fits, shares), shares, "kernels")
+        )
+        # Without an α of its own, a posterior gives the rest the variance that its kernel has.
         parts = tuple(
             replace(part, posterior=replace(part.posterior, weight_precisions=None))
             for part in fit.parts
@@ -220,18 +243,22 @@ class KernelOptimum(Optimum):
         )
 
     def _mixture(self, draws: Draws) -> tuple[Part, ...]:
+        return tuple(
+            Part(share, *self.given(theta)) for share, theta in self._chosen(draws, _MOST_PARTS)
+        )
+
+    def _chosen(self, draws: Draws, most: int) -> list[tuple[float, Array]]:
+        """As many values of θ as can be afforded, each with its share."""
         centres = self.model.mean.size
         work = centres**2 * max(len(self.data) / centres, 1.0)
-        count = int(np.clip(8e6 / work, 4 if work < 1e7 else 2, _MOST_PARTS))
+        count = int(np.clip(8e6 / work, 4 if work < 1e7 else 2, most))
         # In order of the signal's variance, so that those chosen spread over it.
         thetas = self._thetas(draws.steps)
         order = np.argsort(thetas[:, self.hyperposterior.alpha])
         chosen, times = np.unique(
             order[systematic(draws.weights[order], count)], return_counts=True
         )
-        return tuple(
-            Part(n / count, *self.given(thetas[at])) for at, n in zip(chosen, times, strict=True)
-        )
+        return [(n / count, thetas[at]) for at, n in zip(chosen, times, strict=True)]
 
     def reweighted(self) -> Reweighting:
         """The rows' weights and known variances that the present function implies."""
@@ -267,3 +294,14 @@ class KernelOptimum(Optimum):
         function, variance = posterior.moments(model.mean, data.x)
         known = model.known_variance(posterior.weights[0], data) + np.zeros(len(data))
         return function, np.clip(variance / noise, 0, 1), known
+
+
+def _without_rare_findings(fits: list[Fit], shares: Sequence[float]) -> list[Fit]:
+    """Among many draws, a few in the tails will draw a warning that says nothing of the mixture."""
+    totals: Counter[str] = Counter()
+    for fit, share in zip(fits, shares, strict=True):
+        totals.update(dict.fromkeys((each.code for each in fit.checks), share))
+    return [
+        replace(fit, checks=tuple(each for each in fit.checks if totals[each.code] > _RARE))
+        for fit in fits
+    ]

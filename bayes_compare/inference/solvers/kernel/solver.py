@@ -19,6 +19,7 @@ from ..base import Optimum, Solver
 from .conditioning import process_of
 from .marginal import Hyperposterior, Reweighting
 from .optimum import KernelOptimum
+from .resampling import with_prior_draws
 
 # A search begins on this many rows, where steps are cheap.
 _FIRST_ROWS = 350
@@ -30,6 +31,9 @@ _GROUPS = (1000, *[500] * 6)
 _TOLERANCE = 0.01
 
 _REWEIGHTINGS = 12
+
+# The plain resamples whose unseen rows measure the noise.
+_FOR_NOISE = 60
 
 # Each step of a sampler in the length scales costs the cube of the rows.
 _SAMPLED_ROWS = 250
@@ -80,7 +84,10 @@ class KernelSolver(Solver):
         return self._held(rng).maximise_likelihood(penalty, two_stage, rng)
 
     def resample(self, options: Resampling, rng: np.random.Generator) -> Fit:
-        return self._held(rng).resample(options, rng)
+        if options.plain:
+            return self._held(rng).resample(options, rng)
+        plain = self._held(rng).resample(replace(options, replicates=_FOR_NOISE), rng)
+        return with_prior_draws(plain, self.optimise(rng), options.replicates, rng)
 
     def _held(self, rng: np.random.Generator) -> Solver:
         model = self.model if self.model.start else self.optimise(rng).model

@@ -85,7 +85,11 @@ class NestedOptimum(Optimum):
         sds = np.sqrt(self.modes.nested.observed.unit(setting.variance) + setting.serial)[at]
         studentised = best.solved[at] / np.sqrt(precisions)
         data = self.data.scaled_subset(rows)
-        return Residuals(data, whitened[:, 0], whitened[:, 1:], studentised, best.fitted[at], sds)
+        fitted = best.fitted[at]
+        skew = np.sqrt(self.model.likelihood.weight_over_expected(data.y, fitted, setting.at.shape))
+        return Residuals(
+            data, whitened[:, 0] * skew, whitened[:, 1:] / skew[:, None], studentised, fitted, sds
+        )
 
     def findings(self) -> list[Finding]:
         best = self.modes.best

@@ -1,0 +1,49 @@
+"""A bootstrap that covers on a Gaussian process.
+
+Refits with one kernel and one penalty all fall back on the same curve where there are no rows, and so agree
+there. Here each member has a draw of the hyperparameters, and is penalised towards a draw of the prior
+function (Osband, Aslanides and Cassirer 2018).
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ....arrays import Array
+from ....fits.fit import Fit
+from ....fits.fitted import Part
+from ....models.model import LEAST_INFORMATION
+from ....models.spectrum import Spectrum
+from ...resample import resample_counts
+from ..ridge import RidgeRegression
+from .optimum import KernelOptimum
+
+
+def with_prior_draws(
+    plain: Fit, optimum: KernelOptimum, replicates: int, rng: np.random.Generator
+) -> Fit:
+    """New members for the `plain` ensemble, whose noise they keep."""
+    posterior, parts = plain.parts[0].posterior, []
+    for share, drawn in optimum.some_draws(rng):
+        model = drawn.held(LEAST_INFORMATION)
+        counts = resample_counts(len(drawn.data), max(round(share * replicates), 2), rng)
+        members = _regression(drawn, model.mean.features(drawn.data.x)).refits_about_prior_draws(
+            counts, rng
+        )
+        noisy = rng.integers(len(posterior.weights), size=len(members))
+        own = replace(
+            posterior,
+            weights=members,
+            noise_weights=posterior.noise_weights[noisy],
+            shape=None if posterior.shape is None else posterior.shape[noisy],
+            inflation=1.0,
+        )
+        parts.append(Part(share, model, own))
+    return replace(plain, parts=tuple(parts))
+
+
+def _regression(drawn: KernelOptimum, features: Array) -> RidgeRegression:
+    y, beta = drawn.data.y, drawn.row_precision
+    spectrum = Spectrum.of_design(features, y, beta, drawn.model.weight_prior.flat)
+    scale = np.sqrt(beta)
+    return RidgeRegression(features * scale[:, None], y * scale, spectrum, drawn.point.alphas[0])

@@ -1,0 +1,128 @@
+"""The dependence `auto`: fit the groups, their slopes or the series that the residuals show.
+
+The labels and the dates in a column that the user left out are not kept, since results are passed on.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ...arrays import Array
+from ...checks.cycles import missed_cycle
+from ...checks.dependence import Suspicion, sharing_rows, suspicion
+from ...checks.groups import differing_slope
+from ...checks.lack_of_fit import lack_of_fit
+from ...checks.suspects import Suspect, columns_of, numbered
+from ...data.dataset import Dataset
+from ...data.grouping import Grouping
+from ...data.structure import ROW_ORDER, SAME_INPUTS, Structure
+from ..posing import Posed
+from .contract import Proposal, to_prevent
+
+# ln of the odds against a curve of another shape, above which shared noise remains a fair explanation.
+_PLAUSIBLE = -1.0
+_OFF = to_prevent("dependence", "none")
+
+
+def dependent_rows(posed: Posed) -> Proposal | None:
+    if not posed.recipe.chooses_dependence:
+        return None
+    return _slopes(posed) or _shared_noise(posed)
+
+
+def _slopes(posed: Posed) -> Proposal | None:
+    """Only for the short form, since a formula's term says what differs by group."""
+    subject, structure = posed.subject, posed.data.structure
+    if not structure or not (found := subject.once(differing_slope)):
+        return None
+    assert subject.model.dependence is not None
+    stated = len(subject.formula.random_terms) if subject.formula else 0
+    place = subject.model.dependence.terms[found.term].grouping
+    if found.term < stated or place != structure.short_form:
+        return None
+    note = (
+        f"Let the slope of {posed.data.schema.names[found.column]} differ by "
+        f"{structure.groupings[place].name}, as the evidence favours. {_OFF}"
+    )
+    data = replace(posed.data, structure=replace(structure, slopes=found.slopes))
+    return Proposal(data, posed.recipe, note)
+
+
+def _shared_noise(posed: Posed) -> Proposal | None:
+    subject, data = posed.subject, posed.data
+    found = subject.once(suspicion)
+    if (
+        not found
+        or not _is_curable(found, posed)
+        or (values := _values(found.suspect, data)) is None
+    ):
+        return None
+    structure = data.structure or Structure()
+    if found.serial:
+        structure = _with_series(structure, found.suspect, values, data)
+    else:
+        structure = structure.with_grouping(_grouping(found.suspect, values, data))
+    kind = "a series" if found.serial else "groups"
+    doubtful = found.like_wrong_curve and not subject.model.mean.nonparametric
+    note = (
+        f"Fitted the rows as {kind}, since {sharing_rows(found, subject)} share some of their noise"
+        f"{', or else the curve is a little off' * doubtful}. {_OFF}"
+    )
+    return Proposal(replace(data, structure=structure), posed.recipe, note)
+
+
+def _is_curable(found: Suspicion, posed: Posed) -> bool:
+    """What is more likely a fault of the curve is left for a finding to tell."""
+    subject, suspect, structure = posed.subject, found.suspect, posed.data.structure
+    if found.is_factor or subject.once(missed_cycle):
+        return False
+    if suspect.column is not None and not (suspect.timed if found.serial else suspect.named):
+        return False
+    if (
+        structure
+        and not found.serial
+        and (subject.model.mean.equation or structure.time_model != "auto")
+    ):
+        return (
+            False  # An equation's parameters are chosen for one grouping, and ar1 has no offsets.
+        )
+    if not (found.like_wrong_curve and subject.once(lack_of_fit)):
+        return True
+    vouched = suspect.named or suspect.name == SAME_INPUTS
+    return found.beats_curve or (vouched and found.over_curve > _PLAUSIBLE)
+
+
+def _values(suspect: Suspect, data: Dataset) -> Array | None:
+    """At all the rows. Of a long table, the columns that are not inputs were read only in part."""
+    if suspect.column is not None:
+        return data.schema.values(data.inputs, suspect.column)
+    for label in (each for each in data.labels if each.name == suspect.name):
+        values = label.values[data.rows] if data.rows.max() < len(label.values) else None
+        return None if suspect.timed and values is not None and np.isnan(values).any() else values
+    if suspect.name == ROW_ORDER:
+        return data.rows.astype(float)
+    return np.unique(data.inputs, axis=0, return_inverse=True)[1].ravel()
+
+
+def _with_series(structure: Structure, suspect: Suspect, times: Array, data: Dataset) -> Structure:
+    if suspect.column is None:
+        left_out = any(each.name == suspect.name for each in data.labels)
+        dated = any(each.name == suspect.name and each.kind == "date" for each in data.labels)
+        times = times - left_out * times.min()
+        return replace(
+            structure, time=suspect.name, times=times, dated=dated, anonymous_time=left_out
+        )
+    column = data.schema.columns[suspect.column]
+    dated = column.kind == "date"
+    return replace(
+        structure, time=column.name, times=times, dated=dated, convention=column.convention * dated
+    )
+
+
+def _grouping(suspect: Suspect, values: Array, data: Dataset) -> Grouping:
+    if suspect.column is not None:
+        column = data.schema.columns[suspect.column]
+        return Grouping.of({column.name: pd.Series(values).map(column.exactly)})
+    within = None if suspect.within is None else data.schema.values(data.inputs, suspect.within)
+    return Grouping.numbered(columns_of(suspect, data), numbered(values, within))
