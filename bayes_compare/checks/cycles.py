@@ -90,8 +90,7 @@ def _towering(t: Array, values: Array) -> float | None:
         return None
     apart = cycles - cycles[peak]
     sides = [power[(sign * apart > 1.5) & (sign * apart < _AROUND)] for sign in (-1, 1)]
-    # The median of an exponential variable is ln 2 times its mean.
-    background = max(np.median(each) for each in sides if len(each)) / np.log(2)
+    background = max(each.mean() for each in sides if len(each))
     return (
         float(frequencies[peak])
         if power[peak] > (_TOWERS + np.log(cycles[-1])) * background

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from ..arrays import Array
 from ..data.text import listed, rounded_by
-from ..findings import Finding, caution, fault, use, with_code
+from ..findings import Finding, caution, fault, has_fault, use, with_code
 from ..fits.fitted import Fitted
 from ..fits.profiles import ProfileEnds
 from ..inference.equations.profile import NEARLY_LINEAR, Profile
@@ -45,7 +45,8 @@ class _Profiled:
 
 def _profiled(subject: Subject) -> _Profiled | None:
     """On independent rows that give the parameters about the sds that the model does."""
-    if not (subject.optimum and (curve := subject.model.mean.equation)):
+    curve = subject.model.mean.equation
+    if not (subject.optimum and curve) or has_fault(subject.found):
         return None
     data, beta = subject.optimum.as_independent()
     # Where the residuals are rounding error, so is any profile.

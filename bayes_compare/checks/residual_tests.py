@@ -15,6 +15,8 @@ from ..models.linalg import column_space
 
 # In robust sds. Larger residuals are cut back, or a few outliers would decide.
 _CLIP = 3.5
+# Up to this share of the rows can be outliers that lie twice as far out. A burst of them is no series.
+_WILD = 0.08
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,15 @@ class ResidualTests:
         self.basis = column_space(design)
         values = self._unexplained(self._unexplained(values))
         bound = _CLIP * max(1.48 * np.median(np.abs(values)), 0.5 * values.std())
+        wild = np.abs(values) > 2 * _CLIP * 1.48 * np.median(np.abs(values))
+        self.tame = ~wild | (wild.mean() > _WILD)
         self.values = self._unexplained(np.clip(values, -bound, bound))
         self.spare = len(values) - float(np.sum(self.basis**2))
         self.total = float(self.values @ self.values)
 
     def serial(self, order: Array, linked: Array) -> Outcome:
         """`linked` says of each row in this order, but the last, whether the next is its neighbour."""
+        linked = linked & self.tame[order][1:] & self.tame[order][:-1]
         r, basis, pairs = self.values[order], self.basis[order], int(linked.sum())
         if pairs < 8:
             return Outcome()

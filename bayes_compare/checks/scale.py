@@ -35,9 +35,9 @@ def favoured_logarithm(target: str, lead: float) -> Iterator[Finding]:
 def below_zero(subject: FitSubject) -> Iterator[Finding]:
     """If every target is above zero, and the 95% interval at a training row is not.
 
-    Where the evidence or known errors speak against a log scale, or nothing speaks for one and the user wrote
-    the curve, the rows may just happen to lie above zero. It then takes a fit that expects several of them not to. `predict` marks each such interval in
-    any case.
+    Where the evidence or known errors speak against a log scale, or the user wrote the curve and nothing
+    speaks for one, the rows may just happen to lie above zero. It then takes a fit that expects several of
+    them not to. `predict` marks each such interval in any case.
     """
     fit, data = subject.fit, subject.fit.data
     against = subject.log_scale_odds < 0 or data.target_sd is not None

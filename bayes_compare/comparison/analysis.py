@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
-from ..findings import with_code
+from ..findings import has_fault, with_code
 from ..fits.fit import Fit
 from ..fits.fitted import holds_kernel, integrates_kernel
 from ..fits.relevance import noise_relevance, relevance
@@ -39,7 +39,7 @@ class Analysis:
         return min(
             fits,
             key=lambda fit: (
-                not fit.faultless,
+                has_fault(fit.checks),
                 with_code(fit.checks, NOISE_HELD) is not None,
                 fit.conformity is not None,
                 holds_kernel(fit),
@@ -81,7 +81,7 @@ class Analysis:
         """What the findings measure the function sds against: the reference, unless there is none or
         it holds length scales that the lead does not."""
         reference, lead = self.record.reference, self.lead
-        if lead is None or not lead.faultless:
+        if lead is None or has_fault(lead.checks):
             return reference
         outdone = reference is None or (holds_kernel(reference) and integrates_kernel(lead))
         return lead if outdone else reference

@@ -11,7 +11,7 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..external import External
 from ..external.running import predict
-from ..findings import Finding, fault
+from ..findings import Finding, fault, has_fault
 from ..fits.fit import Fit
 from ..fits.fitted import holds_kernel, integrates_kernel
 from ..fits.transformed import predictor_of
@@ -53,7 +53,7 @@ def attempted(solve: Callable[[], Fit], score: Callable[[Fit], Any] | None) -> A
                 raise FloatingPointError("its error bars are not finite")
         except Exception as error:
             return Attempt(error=reason(error), seconds=time.perf_counter() - started)
-    doubt = None if fit.faultless else fit.checks[0]
+    doubt = fit.checks[0] if has_fault(fit.checks) else None
     return Attempt(fit, scores, doubt, "", seconds, fit.diagnostics.get("compile_seconds", 0.0))
 
 
@@ -89,7 +89,7 @@ def reference(problem: Problem, fits: Iterable[Fit | None]) -> Fit | None:
     found = sorted(same, key=lambda fit: (not fit.joint, fit.fidelity != "exact"))
     settled = any(
         fit.fidelity == "exact"
-        or (fit.faultless and fit.fidelity == "sampled" and integrates_kernel(fit))
+        or (not has_fault(fit.checks) and fit.fidelity == "sampled" and integrates_kernel(fit))
         for fit in found
     )
     if all(model.conjugate for model in problem.choice.models) and not settled:
@@ -97,5 +97,10 @@ def reference(problem: Problem, fits: Iterable[Fit | None]) -> Fit | None:
     # Quadrature holds a Gaussian process's length scales, which a sampler may not.
     found.sort(key=lambda fit: bool(fit and holds_kernel(fit)))
     return next(
-        (fit for fit in found if fit and fit.faultless and fit.fidelity != "approximate"), None
+        (
+            fit
+            for fit in found
+            if fit and not has_fault(fit.checks) and fit.fidelity != "approximate"
+        ),
+        None,
     )

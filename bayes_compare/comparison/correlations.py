@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..arrays import spaced
 from ..data.text import listed, with_error
+from ..findings import has_fault
 from ..models.correlation import pairs
 from .analysis import Analysis
 from .findings import statements
@@ -48,7 +49,9 @@ def correlation_findings(record: JointRecord) -> Iterator[Statement]:
         return
     methods = list(record.noise_correlations)
     doubted = [
-        name for name in methods if not all(each.fits[name].faultless for each in record.records)
+        name
+        for name in methods
+        if any(has_fault(each.fits[name].checks) for each in record.records)
     ]
     method = min(
         methods, key=lambda name: (name in doubted, first.fits[name].fidelity == "approximate")

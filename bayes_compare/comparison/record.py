@@ -72,7 +72,7 @@ class Outcome:
         """Whether it passed its own checks: on all rows, or for an external method in every fold."""
         if self.external:
             return not (self.error or has_fault(self.checks))
-        return bool(self.fit and self.fit.faultless)
+        return self.fit is not None and not has_fault(self.fit.checks)
 
 
 def not_kept(name: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.text import counted, listed, percent
-from ..findings import Finding, Remedy, use
+from ..findings import Finding, Remedy, has_fault, use
 from ..fits.fitted import holds_kernel, integrates_kernel
 from .analysis import Analysis
 from .scores import differences
@@ -173,7 +173,7 @@ def verdict(analysis: Analysis, others: list[Statement]) -> Iterator[Statement]:
         yield _external_choice(analysis, outside)
         return
     remedies: tuple[Remedy, ...] = ()
-    if not any(fit.faultless for fit in record.fits.values()):
+    if all(has_fault(fit.checks) for fit in record.fits.values()):
         headline, detail = "Believe none of these error bars.", "No method passed its own checks."
     elif objections:
         yield Statement.of((of_rows or objections)[0])

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ..arrays import Array
 from ..data.dataset import Dataset
-from ..findings import Finding, gravest_first, has_fault
+from ..findings import Finding, gravest_first
 from ..models.model import Model
 from .posterior import Posterior
 from .profiles import ProfileEnds
@@ -74,11 +74,6 @@ class Fitted:
     def trusted(self) -> bool:
         """False if any finding is a fault or an objection."""
         return all(each.severity == "caution" for each in self.checks)
-
-    @property
-    def faultless(self) -> bool:
-        """Whether the method did what it sets out to do, even if the rows contradict the model."""
-        return not has_fault(self.checks)
 
     @property
     def model(self) -> str:

@@ -97,13 +97,17 @@ class Recipe:
         return parse_likelihood("gaussian" if self.likelihood == "auto" else self.likelihood)
 
     @property
+    def is_textbook(self) -> bool:
+        """Whether one level of noise was stated, which leaves nothing else about the noise to choose."""
+        return self.noise == "constant" or bool(self.prior.noise_precision)
+
+    @property
     def chooses_likelihood(self) -> bool:
-        """Constant noise states the textbook model, and so leaves nothing to choose."""
-        return self.likelihood == "auto" and self.noise != "constant"
+        return self.likelihood == "auto" and not self.is_textbook
 
     @property
     def chooses_dependence(self) -> bool:
-        return self.dependence == "auto" and self.noise != "constant"
+        return self.dependence == "auto" and not self.is_textbook
 
     @property
     def noise_terms(self) -> Terms | None:

@@ -45,8 +45,8 @@ Sizes = Annotated[
 
 
 class Entry(Strict):
-    """One problem. Its sizes, models, noises, methods, replicates, prior, likelihood and transform
-    replace the study's. `start`, `bounds` and `priors` are for the parameters of its equations."""
+    """One problem. Its sizes, models, noises, methods, replicates, prior, likelihood, dependence and
+    transform replace the study's. `start`, `bounds` and `priors` are for its equations' parameters."""
 
     source: str
     name: str | None = None

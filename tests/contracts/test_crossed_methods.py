@@ -12,6 +12,7 @@ from scipy import stats
 from scipy.special import softmax
 
 import bayes_compare as bc
+from bayes_compare.findings import has_fault
 from crossed_models import NEW, PAIRS, Case, fitted, truth
 from helpers import sites, slow
 
@@ -45,7 +46,7 @@ def test_evidence_recovers_the_curve(case):
     found = fit.predict(NEW)
     # A line is off this curve by up to 1.2.
     allowed = 3 * found.function_sd + 1.2 * (case.curve == "terms")
-    assert fit.trusted
+    assert not has_fault(fit.checks)
     np.testing.assert_array_less(abs(found["mean"] - truth(NEW.x.values)), allowed)
 
 
@@ -99,7 +100,7 @@ class Wrapped:
 @pytest.mark.parametrize("case", [GROUPS, COUNTS], ids=str)
 def test_a_users_method_is_given_the_whole_model(case):
     fit = fitted(case, Wrapped())
-    assert fit.trusted
+    assert not has_fault(fit.checks)
     assert_agrees(fit, case, 0.1, 1.1)
 
 

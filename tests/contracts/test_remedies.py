@@ -44,7 +44,11 @@ FAULTS = {
     "outliers": ("outliers", spoiled(*line(80)), LINE),
     "outliers under exact": ("outliers", spoiled(*line(80)), LINE | {"method": "exact"}),
     "outliers in groups": ("outliers", spoiled(*sites()), LINE | {"group": "site"}),
-    "outliers in a series": ("outliers", spoiled_series(), {"model": "~ day", "time": "day"}),
+    "outliers in a series": (
+        "outliers",
+        spoiled_series(),
+        {"model": "~ day", "time": "day", "likelihood": "gaussian"},
+    ),
     "a wrong line": (
         "lack-of-fit",
         wave(80, noise=0.1),
@@ -64,7 +68,11 @@ FAULTS = {
     "counts under a noise curve": ("counts", counts(1e6), {"model": "linear", "noise": "linear"}),
     "groups": ("groups", sites(), LINE),
     "groups under student": ("groups", sites(), LINE | {"likelihood": "student"}),
-    "a series": ("serial", series(), {"model": "~ day", "method": "conformal:folds=2"}),
+    "a series": (
+        "serial",
+        series(),
+        {"model": "~ day", "method": "conformal:folds=2", "dependence": "none"},
+    ),
     "slopes": ("group-slopes", sites(15, 8, slope_spread=0.6), LINE | {"group": "site"}),
     "counts": ("counts", counts(1e6), {"model": "linear"}),
     "overdispersion": ("overdispersed", counts(2), {"model": "~ x", "likelihood": "poisson"}),
@@ -120,7 +128,10 @@ def test_warnings_and_trust_follow_from_the_findings():
     told = fit.with_findings([bc.Finding("own", "fault", "It is off.", (remedy,))])
     assert (fit.trusted, told.trusted) == (True, False)
     assert told.warnings[0] == """It is off. Use --group 'the site' (group="the site")."""
-    assert fit.with_findings([bc.Finding("own", "objection", "It may be off.")]).trusted
+    assert not fit.with_findings(
+        [bc.Finding("own", "objection", "The rows say otherwise.")]
+    ).trusted
+    assert fit.with_findings([bc.Finding("own", "caution", "It may be off.")]).trusted
 
 
 @pytest.mark.slow

@@ -37,7 +37,7 @@ def test_an_expression_follows_the_delta_method_and_says_when_it_bends():
     (_, a, k), covariance = curve_fit(lambda t, c, a, k: c + a * np.exp(-k * t), x.t, y, [5, 3, 1])
     gradient = np.array([0, 1 / k, -a / k**2])
     reach = stats.t.ppf(0.95, 17) * np.sqrt(gradient @ covariance @ gradient)
-    table = fit.derive(["a/k", "k", "exp(40*k)", "log(-k)"], 0.9)
+    table = fit.derive(["a/k", "k", "exp(40*k)/a", "log(-k)", "exp(-40*k)"], 0.9)
     np.testing.assert_allclose(numbers(table)[[0, 3]], [a / k, a / k + reach], rtol=1e-3)
     np.testing.assert_allclose(numbers(table, 1), numbers(fit.coefficients(0.9), 2))
     assert [note.split(",")[0][:22] for note in table.note] == [
@@ -45,7 +45,9 @@ def test_an_expression_follows_the_delta_method_and_says_when_it_bends():
         "",
         "the symmetric interval",
         "it is not finite at th",
+        "",
     ]
+    np.testing.assert_allclose(numbers(table, 4)[[3, 2]], np.exp(-40 * numbers(table, 1)[2:]))
     with pytest.raises(bc.InputError, match="no parameter 'K'"):
         fit.derive("1/K")
 

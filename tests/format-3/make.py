@@ -58,6 +58,18 @@ CASES = {
         "input_sd": {"dose": np.linspace(0.05, 0.3, 30)},
         "methods": "ml",
     },
+    "profile": {
+        "y": (5 * X.dose / (4 + X.dose) + Y - 10 - 3 * np.sin(X.dose)),
+        "model": "a*dose/(k + dose)",
+        "methods": "evidence",
+    },
+    "found-groups": {
+        "x": GROUPS,
+        "y": Y + np.resize([3, -2, 0, 5, -4, 1], 30) + np.repeat([0, 4, -3, 2, -5], 6),
+        "model": "~ sin(dose)",
+        "noise": "auto",
+        "methods": "evidence",
+    },
 }
 DEFAULTS = {"x": X, "y": Y, "model": "poly:3", "noise": "constant", "folds": 0}
 

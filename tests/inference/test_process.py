@@ -469,3 +469,15 @@ def test_truncation_takes_nothing_from_the_noise_where_it_is_small():
     fit = bc.fit(x, y, "map", "gp", "rbf:8")
     quiet = np.ravel(x) < 14
     assert fit.predict([6.0, 10.0]).noise_sd.min() > 0.5 * y[quiet].std()
+
+
+def test_beyond_the_rows_the_bootstrap_and_map_have_about_the_doubt_of_the_posterior():
+    x = np.linspace(0, 1, 40)
+    y = np.random.default_rng(0).normal(np.sin(6 * x), 0.25)
+    sds = {
+        method: bc.fit(x, y, method, noise="constant").predict([1.3]).function_sd.item()
+        for method in ("evidence", "map", "bootstrap", "bootstrap:plain")
+    }
+    assert sds["map"] == pytest.approx(sds["evidence"], rel=0.3)
+    assert sds["bootstrap"] == pytest.approx(sds["evidence"], rel=0.3)
+    assert sds["bootstrap:plain"] < 0.8 * sds["bootstrap"]

@@ -227,7 +227,9 @@ def test_gamma_matches_a_generalised_linear_model(method):
 
 def test_an_offset_makes_a_rate():
     table = designed("mixed-rate-6")[0]
-    fit = bc.fit(table, model="y ~ age + offset(log(years))", likelihood="poisson")
+    fit = bc.fit(
+        table, model="y ~ age + offset(log(years))", likelihood="poisson", dependence="none"
+    )
     assert_matches(
         fit, smf.glm("y ~ age", table, family=sm.families.Poisson(), exposure=table.years).fit()
     )

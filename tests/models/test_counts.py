@@ -93,7 +93,7 @@ def test_poisson_says_when_it_is_too_narrow():
 
 @pytest.mark.parametrize(("size", "option"), [(None, "poisson"), (2, "negative-binomial")])
 def test_counts_that_are_fitted_as_measurements_are_noticed(size, option):
-    assert f"--likelihood {option}" in told(bc.fit(*counts(80, size)))
+    assert f"--likelihood {option}" in told(bc.fit(*counts(80, size), likelihood="gaussian"))
 
 
 def test_ratings_are_not_taken_for_counts():

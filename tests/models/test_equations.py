@@ -56,10 +56,12 @@ def test_ml_keeps_its_bias_and_the_bootstrap_and_conformal_fit_too():
     np.testing.assert_allclose(tables["bootstrap"].sd, errors, rtol=0.35)
     assert (abs(tables["bootstrap"].estimate - best) < errors / 2).all()
     # Each conformal error is from a fit that has not seen its row.
-    conformity = bc.fit(x[:20], y[:20], "conformal:folds=20", DECAY).conformity
+    conformity = bc.fit(x[:20], y[:20], "conformal:folds=20", DECAY, "constant").conformity
     errors = []
     for row in range(20):
-        found = bc.fit(x[:20].drop(row), y[:20].drop(row), model=DECAY).predict(x.loc[[row]])
+        found = bc.fit(x[:20].drop(row), y[:20].drop(row), model=DECAY, noise="constant").predict(
+            x.loc[[row]]
+        )
         errors.append(abs(y[row] - found["mean"].item()) / found.total_sd.item())
     np.testing.assert_allclose(conformity, np.sort(errors), rtol=1e-3)
 
@@ -193,7 +195,17 @@ def test_a_profile_interval_is_where_the_refitted_squares_rise_by_t_squared():
     )
     profile = Profile(own, curve.best, critical)
     np.testing.assert_allclose([profile.end(1, -1), profile.end(1, 1)], ends, rtol=0.03)
-    assert fit.trusted and said(fit, "K is skewed") and said(fit, "--methods hmc")
+    for method in ("evidence", "map"):
+        own = bc.fit(x, y, method, SATURATION)
+        np.testing.assert_allclose(
+            own.coefficients().loc["K", ["lower", "upper"]].tolist(), ends, rtol=0.03
+        )
+        np.testing.assert_allclose(
+            own.derive("1/K")[["upper", "lower"]].values[0], 1 / np.array(ends), rtol=0.03
+        )
+        assert own.trusted and not said(own, "symmetric")
+    symmetric = bc.fit(x, y, "ml", SATURATION)
+    assert said(symmetric, "K is skewed") and said(symmetric, "--methods hmc")
     assert not said(bc.fit(x, y, "bootstrap", SATURATION), "symmetric")
 
 
@@ -207,7 +219,7 @@ def test_a_parameter_that_can_run_to_infinity_is_not_determined(seed):
 def test_a_parameter_at_its_bound_is_named_and_its_interval_stops_there():
     fit = bc.fit(*decay(), model=bc.Equation(DECAY, bounds={"k": (None, 0.65)}))
     k = fit.coefficients().loc["k"]
-    assert said(fit, "k is at its bound of 0.65") and said(fit, "k is bounded")
+    assert said(fit, "k is at its bound of 0.65")
     assert k.lower < k.estimate == pytest.approx(0.65) and k.upper == 0.65
 
 
@@ -215,7 +227,8 @@ def test_a_parameter_at_a_bound_of_zero_is_still_determined():
     x, y = decay()
     fit = bc.fit(x, y - 5.15, model=bc.Equation(DECAY, bounds={"c": (0, None)}))
     assert fit.trusted and said(fit, "c is at its bound of 0")
-    assert "past a bound of c" in fit.derive("2*c").note.item()
+    assert fit.derive("2*c").lower.item() == 0
+    assert "symmetric interval" in fit.derive("c*k").note.item()
 
 
 def test_the_bootstrap_carries_the_doubt_of_a_prior():
@@ -250,16 +263,10 @@ def test_parameters_that_cannot_be_told_apart_get_no_number_and_a_prior_settles_
     assert bc.fit(x, y, model=bc.Equation("c + a*b*exp(-k*t)", priors={"b": (1, 0.01)})).trusted
 
 
-def test_two_equally_good_solutions_are_named():
+def test_two_solutions_are_named_only_if_their_curves_differ():
     x, y = decay()
     same = bc.fit(x, y, model="c + a*exp(-r^2*t)")
-    assert (
-        same.trusted and said(same, "Two solutions fit equally well") and said(same, "same curve")
-    )
-    assert same.coefficients().estimate.r > 0
-    assert not bc.fit(
-        x, y, model=bc.Equation("c + a*exp(-r^2*t)", bounds={"r": (0, None)})
-    ).warnings
+    assert not same.warnings and same.coefficients().estimate.r > 0
     # Two peaks of one height, and an equation with room for one.
     x = np.linspace(-6, 6, 61)
     y = np.exp(-4 * (x - 3) ** 2) + np.exp(-4 * (x + 3) ** 2) + 0.01 * np.cos(37 * x)
@@ -480,3 +487,19 @@ def test_a_trusted_hmc_has_enough_draws_in_each_parameters_bulk_and_tails():
         )
         assert fewest >= 400 or not fit.trusted
         assert fit.diagnostics["effective_draws"] <= fewest * 1.001
+
+
+@pytest.mark.parametrize("months", [120, 600])
+def test_a_period_is_found_and_not_its_alias(months):
+    t = np.arange(float(months))
+    y = np.random.default_rng(0).normal(10 + 3 * np.sin(2 * np.pi * t / 12 + 1), 1)
+    fit = bc.fit({"t": t}, y, model="c + A*sin(2*pi*t/P + phi)", noise="constant")
+    assert pytest.approx(12, abs=0.1) == fit.coefficients().estimate.P and not fit.warnings
+
+
+@pytest.mark.parametrize("centre", [0.2137, 0.7731])
+def test_a_peak_of_a_few_rows_is_found_among_thousands(centre):
+    x = np.linspace(0, 1, 5000)
+    y = np.random.default_rng(0).normal(np.exp(-(((x - centre) / 5e-4) ** 2) / 2), 0.1)
+    found = bc.fit(x, y, model="gaussian-peak", noise="constant").coefficients().estimate
+    assert found.centre == pytest.approx(centre, abs=2e-4)

@@ -87,7 +87,8 @@ def test_the_bootstrap_resamples_groups():
 
 def test_slopes_that_differ_are_noticed_when_only_offsets_are_fitted():
     differing, alike = (
-        bc.fit(*sites(15, 8, slope_spread=each), model="~ x", group="site") for each in (0.6, 0)
+        bc.fit(*sites(15, 8, slope_spread=each), model="~ x", group="site", dependence="none")
+        for each in (0.6, 0)
     )
     assert "--group-slopes x" in told(differing)
     assert alike.warnings == ()

@@ -130,7 +130,9 @@ def test_outliers_are_not_taken_for_noise_that_varies(model):
     y[:4] += [3, -4, 3, -3]
     varying, constant = (bc.fit(x, y, model=model, noise=each) for each in ("varying", "constant"))
     assert varying.ranked[0].log_evidence > constant.ranked[0].log_evidence + 5
-    fit = bc.fit(x, y, model=model)
+    chosen = bc.fit(x, y, model=model)
+    assert (chosen.noise, chosen.likelihood) == ("constant", "student")
+    fit = bc.fit(x, y, model=model, likelihood="gaussian")
     assert fit.noise == "constant"
     assert fit.varying_log_odds < 0
     assert any("--likelihood student" in each for each in fit.warnings)

@@ -269,7 +269,7 @@ def test_a_method_that_needs_constant_noise_says_so():
 def overfitted(method, seed):
     """A fit with 17 or 22 weights to 25 rows, and its least noise sd over the true one."""
     x, y = wave(25, seed)
-    fit = bc.fit(x, y, method, "rbf:10", "rbf:5" if seed % 2 else "rbf:10")
+    fit = bc.fit(x, y, method, "rbf:10", "rbf:5" if seed % 2 else "rbf:10", dependence="none")
     return fit, fit.predict(x).noise_sd.min().item() / 0.3
 
 

@@ -80,7 +80,12 @@ def dosed(doses):
 
 @pytest.mark.parametrize(
     ("method", "model", "narrow"),
-    [("evidence", "gp", False), ("map", "gp", True), ("bootstrap", "poly:3", True)],
+    [
+        ("evidence", "gp", False),
+        ("map", "gp", False),
+        ("ml", "gp", True),
+        ("bootstrap", "poly:3", True),
+    ],
 )
 def test_a_gap_between_few_doses_is_named(method, model, narrow):
     fit = bc.fit(*dosed([0, 1, 3, 12]), method, model, "constant")
@@ -94,9 +99,9 @@ def test_even_or_doubling_doses_leave_no_gap(doses):
 
 
 @pytest.mark.parametrize("method", ["evidence", "map", "bootstrap", "ml", "exact"])
-def test_very_few_rows_are_named_for_every_method(method):
-    assert warns(bc.fit(*line(6), method, "linear"), "6 rows are too few to test")
-    assert not warns(bc.fit(*line(15), method, "linear"), "too few to test")
+def test_very_few_rows_are_noted_for_every_method(method):
+    assert "6 rows are too few to test" in bc.fit(*line(6), method, "linear").notes[0]
+    assert not bc.fit(*line(15), method, "linear", "constant").notes
 
 
 def test_a_rare_level_is_named_with_the_share_of_resamples_that_lose_it():

@@ -1,6 +1,8 @@
-"""Dependence that the user did not state is noticed, and independent rows are left alone."""
+"""Dependence that the user did not state, and does not let the fit choose, is noticed.
+Independent rows are left alone."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,8 @@ from bayes_compare.checks.residual_tests import ResidualTests
 from helpers import autoregression, fan, series, sites, told
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayes_compare.DataWarning")
+
+unchosen = partial(bc.fit, dependence="none")
 
 
 def factor(fit):
@@ -51,14 +55,14 @@ def test_the_test_of_groups_is_the_analysis_of_variance():
 
 @pytest.mark.parametrize("model", ["~ day", "linear", "auto"])
 def test_a_series_is_named_with_its_cost(model):
-    fit = bc.fit(*series(200, 0.7), model=model)
+    fit = unchosen(*series(200, 0.7), model=model)
     assert '--time day (time="day")' in told(fit)
     assert factor(fit) == pytest.approx(np.sqrt(1.7 / 0.3), rel=0.35)
 
 
 def test_along_an_input_a_wrong_curve_is_offered_too():
     x = np.linspace(0, 6, 60)
-    warnings = told(bc.fit(x, np.random.default_rng(0).normal(np.sin(x), 0.2), model="linear"))
+    warnings = told(unchosen(x, np.random.default_rng(0).normal(np.sin(x), 0.2), model="linear"))
     assert "--model gp" in warnings
     assert "--time x" in warnings
 
@@ -66,7 +70,7 @@ def test_along_an_input_a_wrong_curve_is_offered_too():
 def test_in_the_rows_order_both_options_are_offered():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 4, 150)
-    warnings = told(bc.fit(x, x + autoregression(rng, 150, 0.7), model="linear"))
+    warnings = told(unchosen(x, x + autoregression(rng, 150, 0.7), model="linear"))
     assert "--time row" in warnings
     assert "--group" in warnings
 
@@ -76,7 +80,7 @@ def test_in_the_rows_order_both_options_are_offered():
 def test_a_column_of_groups_is_named_whether_or_not_it_is_an_input(model, kind):
     x, y = plots()
     x["plot"] = x["plot"] if kind is int else "p" + x["plot"].astype(str)
-    fit = bc.fit(x, y, model=model)
+    fit = unchosen(x, y, model=model)
     if kind is str and model != "~ dose":
         # As a category it has a coefficient for each plot, which leaves independent residuals.
         assert "not independent" not in told(fit)
@@ -87,7 +91,7 @@ def test_a_column_of_groups_is_named_whether_or_not_it_is_an_input(model, kind):
 def test_the_factor_is_the_ratio_of_the_error_bars():
     x, y = plots(40)
     plain, grouped = (
-        bc.fit(x, y, "evidence", "~ dose", "constant", group=each) for each in (None, "plot")
+        unchosen(x, y, "evidence", "~ dose", "constant", group=each) for each in (None, "plot")
     )
     ratio = grouped.coefficients().sd["dose"] / plain.coefficients().sd["dose"]
     assert factor(plain) == pytest.approx(ratio, rel=0.1)
@@ -96,9 +100,9 @@ def test_the_factor_is_the_ratio_of_the_error_bars():
 
 def test_repeated_inputs_are_groups_when_no_column_names_them():
     x, y = plots()
-    assert "--group inputs" in told(bc.fit(x[["dose"]], y, model="linear"))
+    assert "--group inputs" in told(unchosen(x[["dose"]], y, model="linear"))
     named, alike = (
-        bc.fit(x[["dose"]], y, "ml", "linear", group=each) for each in (x["plot"], "inputs")
+        unchosen(x[["dose"]], y, "ml", "linear", group=each) for each in (x["plot"], "inputs")
     )
     np.testing.assert_allclose(named.coefficients().sd, alike.coefficients().sd, rtol=1e-4)
 
@@ -106,14 +110,16 @@ def test_repeated_inputs_are_groups_when_no_column_names_them():
 def test_a_series_inside_stated_groups_is_named():
     rng, day = np.random.default_rng(0), np.tile(np.arange(30.0), 8)
     y = np.concatenate([rng.normal() + autoregression(rng, 30, 0.7) for _ in range(8)])
-    fit = bc.fit(pd.DataFrame({"day": day}), y, model="~ day", group=np.arange(8).repeat(30))
+    fit = unchosen(pd.DataFrame({"day": day}), y, model="~ day", group=np.arange(8).repeat(30))
     assert "--time day" in told(fit)
 
 
 def test_it_changes_the_verdict_and_the_advice_clears_it():
     x, y = sites(20)
     before, after = (
-        bc.compare(x, y, model="~ x", methods="evidence", group=each).findings()[0]
+        bc.compare(x, y, model="~ x", methods="evidence", group=each, dependence="none").findings()[
+            0
+        ]
         for each in (None, "site")
     )
     assert before.startswith("Allow for rows that are not independent")
@@ -122,14 +128,14 @@ def test_it_changes_the_verdict_and_the_advice_clears_it():
 
 def test_independent_rows_are_seldom_flagged():
     tables = [plots(spread=0, seed=n) for n in range(40)] + [series(80, 0, n) for n in range(40)]
-    fits = [bc.fit(x, y, model=f"~ {x.columns[0]}") for x, y in tables]
+    fits = [unchosen(x, y, model=f"~ {x.columns[0]}") for x, y in tables]
     for seed in range(20):
         x, y = fan(100, seed)
-        fits.append(bc.fit(np.sort(x), y[x.argsort()], model="a*sin(x)", noise="constant"))
+        fits.append(unchosen(np.sort(x), y[x.argsort()], model="a*sin(x)", noise="constant"))
     assert sum("too narrow" in told(each) and "--" in told(each) for each in fits[:80]) <= 4
     assert sum("not independent" in told(each) for each in fits[80:]) <= 1
 
 
 def test_a_series_under_a_noise_curve_is_weighed_without_rounding_below_zero():
     x, y = dependent_rows.series(generator(0, "dependent rows", "series, ρ = 0.8", 149), 0.8)
-    assert "--time x" in told(bc.fit(x, y, model="~ x", seed=149, transform="none"))
+    assert "--time x" in told(unchosen(x, y, model="~ x", seed=149, transform="none"))

@@ -118,7 +118,7 @@ def test_auto_takes_the_logarithm_of_a_lognormal_target_and_says_so():
     np.testing.assert_allclose(
         [found.lower.item(), found.upper.item()], np.exp([1.32, 3.68]), rtol=0.3
     )
-    plain = bc.fit(x, y, transform="none")
+    plain = bc.fit(x, y, transform="none", likelihood="gaussian")
     assert plain.transform == "none" and any("goes below zero" in each for each in plain.warnings)
     assert fit.ranking().log_evidence[0] > plain.ranking().log_evidence[0] + 3
 
@@ -148,7 +148,7 @@ def test_auto_takes_the_logarithm_of_an_input_that_spans_decades():
     assert found.function_sd.max() < 4
     assert fit.invert(50).estimate.item() == pytest.approx(0.3, rel=0.25)
     assert fit.slope([0.3]).estimate.item() == pytest.approx(-100 / 1.2, rel=0.25)
-    assert not bc.fit(x, 2 * x.dose.to_numpy() + np.cos(np.arange(32))).notes
+    assert not bc.fit(x, 2 * x.dose.to_numpy() + np.cos(np.arange(32) ** 2)).notes
 
 
 @pytest.mark.parametrize("model", ["gp", "linear", "~ x + I(x^2)", "a*exp(k*x)"])

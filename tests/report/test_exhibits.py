@@ -123,7 +123,7 @@ def test_a_comparison_draws_along_any_input_and_says_where_the_others_are():
 
 
 def test_a_summary_has_the_coefficients_and_the_warnings():
-    fit = bc.fit(*line(8), model="~ x")
+    fit = bc.fit(*line(8), "ml", "~ x")
     text, slope = fit.summary(0.9), fit.coefficients(0.9).loc["x"]
     assert repr(text) == str(text)
     shown = [float(each) for each in text.splitlines()[-1].split()[1:]]

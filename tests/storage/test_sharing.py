@@ -23,7 +23,9 @@ def table(seed=0):
 
 
 def compared(seed=0):
-    return bc.compare(*line(12, seed), model="linear", methods="evidence", folds=0)
+    return bc.compare(
+        *line(12, seed), model="linear", noise="constant", methods="evidence", folds=0
+    )
 
 
 def shared_text(folder):

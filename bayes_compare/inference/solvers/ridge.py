@@ -35,7 +35,9 @@ class RidgeRegression:
         """The same, but each is penalised towards its own draw from the prior, and not towards zero. The
         rows must be weighted by their precisions, so that the penalty is the prior's."""
         sds = np.where(self.flat, 0.0, np.maximum(self.penalty, 1e-300) ** -0.5)
-        return self._about(rng.normal(0, sds, (len(counts), len(sds))), counts)
+        # The design's columns are orthogonal. Drawn through them, the curves do not depend on their signs.
+        normals = rng.standard_normal((len(counts), len(self.y))) @ self.design
+        return self._about(normals * sds / np.linalg.norm(self.design, axis=0), counts)
 
     def _about(self, centres: Array, counts: Array) -> Array:
         # A resample has about 63% of the rows, and the smaller system is the quicker to solve.

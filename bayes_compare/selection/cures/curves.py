@@ -41,7 +41,7 @@ def _is_open(posed: Posed) -> bool:
     recipe, transform = posed.recipe, posed.problem.data.transform
     logged = transform is not None and any(transform.thresholds)
     few = len(posed.data.schema.columns) <= _MOST_INPUTS
-    default = recipe.model == "auto" and recipe.curve == "gp" and recipe.noise != "constant"
+    default = recipe.model == "auto" and recipe.curve == "gp" and not recipe.is_textbook
     return default and few and not logged
 
 

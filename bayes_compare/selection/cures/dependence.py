@@ -4,6 +4,7 @@ The labels and the dates in a column that the user left out are not kept, since 
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,15 +14,16 @@ from ...checks.cycles import missed_cycle
 from ...checks.dependence import Suspicion, sharing_rows, suspicion
 from ...checks.groups import differing_slope
 from ...checks.lack_of_fit import lack_of_fit
+from ...checks.subject import Subject
 from ...checks.suspects import Suspect, columns_of, numbered
 from ...data.dataset import Dataset
 from ...data.grouping import Grouping
 from ...data.structure import ROW_ORDER, SAME_INPUTS, Structure
-from ..posing import Posed
+from ...models.prior import Prior
+from ..posing import Posed, pose
+from ..recipe import Recipe
 from .contract import Proposal, to_prevent
 
-# ln of the odds against a curve of another shape, above which shared noise remains a fair explanation.
-_PLAUSIBLE = -1.0
 _OFF = to_prevent("dependence", "none")
 
 
@@ -69,7 +71,10 @@ def _shared_noise(posed: Posed) -> Proposal | None:
         f"Fitted the rows as {kind}, since {sharing_rows(found, subject)} share some of their noise"
         f"{', or else the curve is a little off' * doubtful}. {_OFF}"
     )
-    return Proposal(replace(data, structure=structure), posed.recipe, note)
+    proposal = Proposal(replace(data, structure=structure), posed.recipe, note)
+    if _may_be_curve(found, subject):
+        return replace(proposal, holds=partial(_beats_process, posed))
+    return proposal
 
 
 def _is_curable(found: Suspicion, posed: Posed) -> bool:
@@ -87,10 +92,21 @@ def _is_curable(found: Suspicion, posed: Posed) -> bool:
         return (
             False  # An equation's parameters are chosen for one grouping, and ar1 has no offsets.
         )
-    if not (found.like_wrong_curve and subject.once(lack_of_fit)):
-        return True
     vouched = suspect.named or suspect.name == SAME_INPUTS
-    return found.beats_curve or (vouched and found.over_curve > _PLAUSIBLE)
+    return vouched or found.beats_curve or not _may_be_curve(found, subject)
+
+
+def _may_be_curve(found: Suspicion, subject: Subject) -> bool:
+    return found.like_wrong_curve and subject.once(lack_of_fit) is not None
+
+
+def _beats_process(posed: Posed, rival: Posed) -> bool:
+    """Whether the user's curve with shared noise is likelier than a Gaussian process without. Otherwise
+    that noise would hide a lack of fit."""
+    own = posed.problem
+    recipe = Recipe("gp", "auto", Prior(), own.recipe.seed, own.model.likelihood.name)
+    recipe = replace(recipe, transform="log" if own.data.log_target else "none")
+    return rival.log_evidence > pose(posed.data, recipe, own.label, False, False).log_evidence
 
 
 def _values(suspect: Suspect, data: Dataset) -> Array | None:

@@ -87,9 +87,8 @@ class NestedOptimum(Optimum):
         data = self.data.scaled_subset(rows)
         fitted = best.fitted[at]
         skew = np.sqrt(self.model.likelihood.weight_over_expected(data.y, fitted, setting.at.shape))
-        return Residuals(
-            data, whitened[:, 0] * skew, whitened[:, 1:] / skew[:, None], studentised, fitted, sds
-        )
+        values, design = whitened[:, 0] * skew, whitened[:, 1:] / skew[:, None]
+        return Residuals(data, values, design, studentised, fitted, sds)
 
     def findings(self) -> list[Finding]:
         best = self.modes.best
