@@ -54,10 +54,9 @@ def likelihood_of_counts(subject: Subject, data: Dataset) -> str:
     logs = np.log(np.maximum(means, 0.1 * min(data.target.mean(), 1.0)))
     sizes = np.append(1e6, np.geomspace(30, 0.3, 9))
     counts = NegativeBinomial().log_density(np, y, logs, 0.0, sizes[:, None]).sum(axis=1)
-    if (
-        counts.max() < rows.rounded_log_likelihood - 1
-        or np.sum((y - means) ** 2) < 0.5 * np.exp(logs).sum()
-    ):
+    # A noise curve gains about a nat for each of its weights by chance.
+    behind = counts.max() < rows.rounded_log_likelihood - model.noise.size
+    if behind or np.sum((y - means) ** 2) < 0.5 * np.exp(logs).sum():
         return ""
     return "negative-binomial" if counts.max() > counts[0] + _OVERDISPERSED else "poisson"
 

@@ -31,9 +31,10 @@ _CALENDAR = (1.0, 4.0, 7.0, 12.0, 24.0, 168.0, 365.25 / 7, 365.25)
 
 @dataclass(frozen=True)
 class Cycle:
-    """Along the input of this name, in its units."""
+    """Along the input of this name and place, in its units."""
 
     name: str
+    column: int
     period: float
 
     @property
@@ -78,7 +79,7 @@ def cycle_in(subject: Subject) -> Cycle | None:
         return None
     if (frequency := _towering(t, left)) is None:
         return None
-    return Cycle(times[0].name, _period(t, left, basis, frequency))
+    return Cycle(times[0].name, times[0].column or 0, _period(t, left, basis, frequency))
 
 
 def _towering(t: Array, values: Array) -> float | None:

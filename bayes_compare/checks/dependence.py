@@ -72,7 +72,7 @@ def patterns(subject: Subject) -> list[Finding]:
     if found is None or with_code(subject.found, "group-slopes"):
         return [misfit] if misfit else []
     if found.is_factor:
-        return [*([misfit] if misfit else []), _missing_factor(found, subject)]
+        return [*([misfit] if misfit else []), _missing_factor(found)]
     if misfit and found.like_wrong_curve and not found.beats_curve:
         message = (
             f"{misfit.message} The pattern would look the same if the curve were right and "
@@ -198,16 +198,14 @@ def sharing_rows(found: Suspicion, subject: Subject) -> str:
     return f"rows with the same {listed(columns_of(found.suspect, subject.data))}"
 
 
-def _missing_factor(found: Suspicion, subject: Subject) -> Finding:
-    name, formula = found.suspect.name, subject.formula
-    message = (
+def _missing_factor(found: Suspicion) -> Finding:
+    name = found.suspect.name
+    return caution(
+        "missing-factor",
         f"The residuals differ between the {found.suspect.count} levels of {name}, which the model leaves "
-        "out. Its differences count as noise, and any input that goes with it takes some of them."
+        "out. Its differences count as noise, and any input that goes with it takes some of them. Add it "
+        f"to the model, as with the term C({quoted(name)}).",
     )
-    richer = formula and formula.with_terms([f"C({quoted(name)})"])
-    if richer is None:
-        return caution("missing-factor", f"{message} Make it an input.")
-    return caution("missing-factor", message, use(model=str(richer)))
 
 
 def _contains_groups(found: Suspicion, subject: Subject) -> bool:

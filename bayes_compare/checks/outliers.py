@@ -55,8 +55,10 @@ def _errors(subject: Subject) -> tuple[Array, Dataset] | None:
 
 
 def _are_heavy(errors: Array) -> bool:
+    if len(errors) < 10 or np.abs(errors).max() < 2:
+        return False
     # Only errors with a high kurtosis are worth the fit of a t.
-    if len(errors) < 10 or np.mean(errors**4) < 3.2 * np.mean(errors**2) ** 2:
+    if np.mean(errors**4) < 3.2 * np.mean(errors**2) ** 2:
         return False
     return heavy_tail_gain(errors) > _HEAVY
 

@@ -83,7 +83,7 @@ class ResidualTests:
         between, squares = self._moments(
             len(sizes), len(sizes), self.basis, (sums / sizes[:, None])[groups]
         )
-        if between < 1 or (within := self.spare - between) < 3:
+        if between < 0.5 or (within := self.spare - between) < 3:
             return Outcome()
         totals, powers = np.bincount(groups, r), np.bincount(groups, r**2)
         explained = float(np.sum(totals**2 / sizes))

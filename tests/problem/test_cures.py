@@ -117,7 +117,8 @@ def test_a_missing_factor_is_named_and_is_no_series():
     table = pd.DataFrame({"x": x, "sex": sex, "y": rng.normal(x + 3 * (sex == "m"))})
     fit = bc.fit(table, model="y ~ x")
     assert fit.data.structure is None
-    assert not bc.fit(table, **with_code(fit.checks, "missing-factor").remedies[0]).warnings
+    assert "C(sex)" in with_code(fit.checks, "missing-factor").message
+    assert not bc.fit(table, model="y ~ x + C(sex)").warnings
 
 
 def test_a_wrong_curve_is_not_hidden_in_a_series_and_is_not_trusted():
@@ -157,6 +158,7 @@ def test_a_method_that_cannot_fit_the_choice_is_not_trusted_and_changes_no_other
 
 def test_groups_that_were_found_are_held_out_whole():
     table, options = designed("groups-30")
+    table["site"] = np.arange(30).repeat(4) + 100  # In order, so that both get the same folds.
     found, stated = (
         bc.compare(table, **options, methods="evidence", group=each).table().log_density.item()
         for each in (None, "site")

@@ -8,9 +8,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
-
-from ...checks.subject import Subject
 from ...data.dataset import Dataset
 from ...errors import InputError
 from ...findings import has_fault
@@ -33,13 +30,11 @@ CURES: list[Cure] = [
     likelihoods.heavy_tails,
     dependence.dependent_rows,
 ]
-# A noise sd under this share of the target's is the error of an interpolation.
-_NEGLIGIBLE = 1e-4
 
 
 def cured(posed: Posed, pose: Callable[[Dataset, Recipe], Posed]) -> Posed:
     """The problem after every cure that works, with a note on each; or the same one, if none does."""
-    if posed.recipe.correlated or not _has_noise(posed.subject):
+    if posed.recipe.correlated or posed.subject.optimum is None:
         return posed
     for cure in CURES:
         if has_fault(posed.subject.found) or not (proposal := cure(posed)):
@@ -52,11 +47,3 @@ def cured(posed: Posed, pose: Callable[[Dataset, Recipe], Posed]) -> Posed:
             if not has_fault(rival.subject.found) and proposal.holds(rival):
                 posed = rival
     return posed
-
-
-def _has_noise(subject: Subject) -> bool:
-    """Whether the residuals say anything about noise. Those of a flexible curve through exact values do not."""
-    if subject.optimum is None:
-        return False
-    exact = np.median(subject.residuals.sds) < _NEGLIGIBLE * subject.data.y.std()
-    return subject.model.mean.stated or subject.model.likelihood.own_scatter or not exact

@@ -8,20 +8,29 @@ from dataclasses import replace
 from ...checks.cycles import cycle_in
 from ...checks.peaks import missed_peak
 from ...checks.subject import STRONG
+from ...data.structure import Structure
 from ...data.text import number
 from ...models.formulas.syntax import quoted
 from ..posing import Posed
 from .contract import Proposal, to_prevent
+from .dependence import along_input
 
 # Terms add up, and with more inputs than this they would lose too much of what a process can follow.
 _MOST_INPUTS = 3
 
 
 def cycle(posed: Posed) -> Proposal | None:
+    """It comes with a series, since the smooth trend would otherwise follow any serial noise."""
     if not _is_open(posed) or not (found := posed.subject.once(cycle_in)):
         return None
-    wording = f"a cycle along {found.name}, with a period of {number(found.period)}"
-    return _proposal(posed, [found.term], wording)
+    wording, data = (
+        f"a cycle along {found.name}, with a period of {number(found.period)}",
+        posed.data,
+    )
+    if not posed.recipe.chooses_dependence or data.structure:
+        return _proposal(posed, [found.term], wording)
+    series = replace(data, structure=along_input(Structure(), found.column, data))
+    return replace(_proposal(posed, [found.term], f"{wording}, under serial noise"), data=series)
 
 
 def peak(posed: Posed) -> Proposal | None:

@@ -121,18 +121,23 @@ def _values(suspect: Suspect, data: Dataset) -> Array | None:
     return np.unique(data.inputs, axis=0, return_inverse=True)[1].ravel()
 
 
-def _with_series(structure: Structure, suspect: Suspect, times: Array, data: Dataset) -> Structure:
-    if suspect.column is None:
-        left_out = any(each.name == suspect.name for each in data.labels)
-        dated = any(each.name == suspect.name and each.kind == "date" for each in data.labels)
-        times = times - left_out * times.min()
-        return replace(
-            structure, time=suspect.name, times=times, dated=dated, anonymous_time=left_out
-        )
-    column = data.schema.columns[suspect.column]
+def along_input(structure: Structure, place: int, data: Dataset) -> Structure:
+    """With a series along this input."""
+    column, times = data.schema.columns[place], data.schema.values(data.inputs, place)
     dated = column.kind == "date"
+    convention = column.convention * dated
+    return replace(structure, time=column.name, times=times, dated=dated, convention=convention)
+
+
+def _with_series(structure: Structure, suspect: Suspect, times: Array, data: Dataset) -> Structure:
+    if suspect.column is not None:
+        return along_input(structure, suspect.column, data)
+    label = next((each for each in data.labels if each.name == suspect.name), None)
+    if label is None:
+        return replace(structure, time=ROW_ORDER, times=times)
+    dated = label.kind == "date"
     return replace(
-        structure, time=column.name, times=times, dated=dated, convention=column.convention * dated
+        structure, time=label.name, times=times - times.min(), dated=dated, anonymous_time=True
     )
 
 
