@@ -21,7 +21,7 @@ _MISLEADS = 0.3
 # Only the parameters that are furthest from linear are profiled.
 _MOST_PROFILED = 6
 # The levels at which a fit keeps a profile's ends.
-_LEVELS = (0.5, 0.6827, 0.8, 0.9, 0.95, 0.99, 0.999)
+_LEVELS = (0.5, 0.6827, 0.8, 0.9, 0.95, 0.975, 0.99, 0.995, 0.999)
 # The code of a finding about the model that is no concern of a method which follows the skew.
 SKEWED = "skewed-parameter"
 

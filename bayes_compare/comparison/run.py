@@ -100,9 +100,13 @@ def run(
     with progress_bar(progress, notice) as update:
         update(0, _steps(masks, entered), "choosing the model")
         whole = _set_up(datasets, recipe, "all")
-        if masks and whole[0].data.structure is not datasets[0].structure:
-            with suppress(InputError):  # There may be too few groups for these folds.
-                masks = _masks([each.data for each in whole], recipe, methods, folds)
+        pairs = zip(whole, datasets, strict=True)
+        found = [own.data for own, data in pairs if own.data.structure is not data.structure]
+        # There may be fewer groups than the folds that were asked for, and then each is a fold.
+        for wanted in (folds, None) if masks and found else ():
+            with suppress(InputError):
+                masks = _masks(found, recipe, methods, wanted)
+                break
         settings = replace(settings, folds=len(masks))
         return _Run(whole, datasets, tests, masks, recipe, entered, settings, update, jobs).record()
 

@@ -9,6 +9,7 @@ import xarray as xr
 
 from ..arrays import Array
 from ..data.dataset import Dataset
+from ..data.grouping import UNLABELLED, Grouping
 from ..data.particulars import Particulars
 from ..errors import InputError
 from ..external.outputs import Output
@@ -47,13 +48,33 @@ def score(fit: Fit, rows: Dataset, level: float) -> xr.Dataset:
 
 
 def _scored_as(fit: Fit, rows: Dataset) -> Particulars:
-    """Where groups cross, every held-out row is of some known group, and conformal intervals are for
-    new ones. The rows have no codes for a grouping that the fit has found."""
-    own, given = fit.data.structure, rows.structure
-    if own is None or given is None or (own.crossed and fit.conformity is not None):
+    """As `predict` would take them. Where groups cross, every held-out row is of some known group, and
+    conformal intervals are for new ones."""
+    own = fit.data.structure
+    if own is None or (own.crossed and fit.conformity is not None):
         return rows.particulars.unrelated
-    found = len(own.groupings) > len(given.groupings)
-    return replace(rows.particulars, groups=None) if found else rows.particulars
+    codes = [_codes(each, rows) for each in own.groupings]
+    times = rows.particulars.times
+    if times is None and not own.anonymous_time and (place := _place(own.time, rows)) is not None:
+        times = rows.schema.values(rows.inputs, place)
+    return replace(rows.particulars, groups=np.column_stack(codes) if codes else None, times=times)
+
+
+def _codes(grouping: Grouping, rows: Dataset) -> Array:
+    """The rows have their own for a grouping that the user stated. One that the fit found is read from the
+    inputs, if it is one of them."""
+    for each in rows.structure.groupings if rows.structure else ():
+        if each.columns == grouping.columns:
+            return each.codes
+    if grouping.anonymous or (place := _place(grouping.name, rows)) is None:
+        return np.full(len(rows), UNLABELLED)
+    labels = map(rows.schema.columns[place].exactly, rows.schema.values(rows.inputs, place))
+    return pd.Index(grouping.levels).get_indexer(list(labels))
+
+
+def _place(name: str, rows: Dataset) -> int | None:
+    """Of the input that has this name."""
+    return next((n for n, each in enumerate(rows.schema.columns) if each.name == name), None)
 
 
 def score_output(output: Output, rows: Dataset, level: float, counts: bool) -> xr.Dataset:

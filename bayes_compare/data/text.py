@@ -36,6 +36,8 @@ def with_error(value: float, error: float) -> str:
 
 
 def rounded_by(value: float, error: float) -> str:
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
     if not (math.isfinite(value) and math.isfinite(error) and error > 0):
         return number(value)
     return _to_place(value, max(_magnitude(error) - 1, _magnitude(value or error) - 12))

@@ -20,7 +20,8 @@ class ProfileEnds:
     upper: Array
 
     def at(self, level: float) -> tuple[float, float]:
-        """Between the levels, and beyond the last, the ends are linear in the normal quantile."""
+        """Between the levels, and beyond the last, the ends are linear in the normal quantile. One that is
+        infinite at the next level is taken to be so already."""
         known, wanted = ndtri((1 + self.levels) / 2), ndtri((1 + level) / 2)
         n = int(np.clip(known.searchsorted(wanted - 1e-12), 1, len(known) - 1))
         share = (wanted - known[n - 1]) / (known[n] - known[n - 1])

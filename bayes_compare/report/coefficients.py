@@ -73,7 +73,7 @@ def _parameter_block(record: Record, tables: dict[str, pd.DataFrame]) -> Table:
             {method: each.loc[name, _ENDS].astype(float) for method, each in tables.items()}
         ).T
         # One parameter has the same digits for every method.
-        error = (own.upper - own.lower).min() / 4
+        error = min((own.upper - own.lower).min() / 4, own.sd.min())
         for method, each in own.iterrows():
             if not record.fits[str(method)].trusted:
                 flagged.add((len(rows), 1))

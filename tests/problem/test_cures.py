@@ -9,7 +9,7 @@ from scipy import stats
 
 import bayes_compare as bc
 from bayes_compare.findings import with_code
-from helpers import autoregression, line, told
+from helpers import autoregression, line, sites, told
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayes_compare.DataWarning")
 ENDS = ["estimate", "lower", "upper"]
@@ -193,3 +193,36 @@ def test_no_fold_takes_a_likelihood_that_a_scored_row_rules_out():
 def test_an_unknown_dependence_is_refused():
     with pytest.raises(bc.InputError, match="dependence"):
         bc.fit(*line(12), dependence="groups")
+
+
+@pytest.mark.parametrize("model", ["y ~ x", "y = a + b*x"])
+@pytest.mark.parametrize("seed", [0, 3, 9])
+def test_a_control_of_zeros_draws_no_noise_and_no_mean_to_nothing(model, seed):
+    x = np.repeat([0.0, 1, 2, 4, 8], 6)
+    y = np.random.default_rng(seed).poisson(2 * x + 0.05)
+    fit = bc.fit({"x": x, "y": y}, model=model)
+    slope = fit.coefficients().iloc[1]
+    assert slope.lower < 2 < slope.upper < 3
+
+
+def test_a_cycle_is_found_beside_an_input_of_two_values():
+    rng, day = np.random.default_rng(0), np.arange(120.0)
+    offer = rng.integers(2, size=120)
+    y = rng.normal(2 * np.sin(2 * np.pi * day / 7) + offer, 0.5)
+    assert "period=7)" in bc.fit({"day": day, "offer": offer}, y).model
+
+
+def test_a_test_set_is_scored_as_it_is_predicted():
+    rng, subject = np.random.default_rng(0), np.tile(np.arange(12), 8)
+    x = rng.normal(size=96)
+    y = rng.normal(x + rng.normal(0, 2, 12)[subject], 0.5)
+    table = pd.DataFrame({"x": x, "subject": subject, "y": y})
+    result = bc.compare(table[:72], model="y ~ x + subject", methods="evidence", test=table[72:])
+    errors = result.fits["evidence"].predict(table[72:])["mean"].values - y[72:]
+    assert result.table().rmse.item() == pytest.approx(np.sqrt(np.mean(errors**2)))
+    assert result.table().rmse.item() < 1
+
+
+def test_slopes_that_a_stated_term_lacks_are_no_series():
+    fit = bc.fit(*sites(15, 8, slope_spread=0.6), model="~ x + (1|site)")
+    assert with_code(fit.checks, "group-slopes") and not fit.data.structure.time

@@ -39,9 +39,8 @@ def cured(posed: Posed, pose: Callable[[Dataset, Recipe], Posed]) -> Posed:
     for cure in CURES:
         if has_fault(posed.subject.found) or not (proposal := cure(posed)):
             continue
-        with suppress(
-            InputError
-        ):  # The rows may not determine it, or another option may not go with it.
+        # The rows may not determine it, or another option may not go with it.
+        with suppress(InputError):
             data = replace(proposal.data, notes=(*proposal.data.notes, proposal.note))
             rival = pose(data, proposal.recipe)
             if not has_fault(rival.subject.found) and proposal.holds(rival):

@@ -5,6 +5,8 @@ The process would take either for noise. The terms are kept if the evidence stro
 
 from dataclasses import replace
 
+import numpy as np
+
 from ...checks.cycles import cycle_in
 from ...checks.peaks import missed_peak
 from ...checks.subject import STRONG
@@ -17,16 +19,16 @@ from .dependence import along_input
 
 # Terms add up, and with more inputs than this they would lose too much of what a process can follow.
 _MOST_INPUTS = 3
+# An input with fewer values than this has a straight term.
+_FEWEST_VALUES = 3
 
 
 def cycle(posed: Posed) -> Proposal | None:
     """It comes with a series, since the smooth trend would otherwise follow any serial noise."""
     if not _is_open(posed) or not (found := posed.subject.once(cycle_in)):
         return None
-    wording, data = (
-        f"a cycle along {found.name}, with a period of {number(found.period)}",
-        posed.data,
-    )
+    wording = f"a cycle along {found.name}, with a period of {number(found.period)}"
+    data = posed.data
     if not posed.recipe.chooses_dependence or data.structure:
         return _proposal(posed, [found.term], wording)
     series = replace(data, structure=along_input(Structure(), found.column, data))
@@ -56,9 +58,12 @@ def _is_open(posed: Posed) -> bool:
 
 def _proposal(posed: Posed, added: list[str], wording: str) -> Proposal:
     schema, logged = posed.data.schema, posed.problem.data.log_target
-    trend = [
-        quoted(each.name) if each.levels else f"s({quoted(each.name)})" for each in schema.columns
+    bends = [
+        not column.levels and len(np.unique(schema.values(posed.data.inputs, n))) >= _FEWEST_VALUES
+        for n, column in enumerate(schema.columns)
     ]
+    names = (quoted(each.name) for each in schema.columns)
+    trend = [f"s({name})" if bent else name for name, bent in zip(names, bends, strict=True)]
     left = f"log({quoted(schema.target)})" if logged else quoted(schema.target)
     model = f"{left} ~ {' + '.join([*trend, *added])}"
     return Proposal(

@@ -12,7 +12,7 @@ import pandas as pd
 from ...arrays import Array
 from ...checks.cycles import missed_cycle
 from ...checks.dependence import Suspicion, sharing_rows, suspicion
-from ...checks.groups import differing_slope
+from ...checks.groups import DifferingSlope, differing_slope
 from ...checks.lack_of_fit import lack_of_fit
 from ...checks.subject import Subject
 from ...checks.suspects import Suspect, columns_of, numbered
@@ -30,15 +30,15 @@ _OFF = to_prevent("dependence", "none")
 def dependent_rows(posed: Posed) -> Proposal | None:
     if not posed.recipe.chooses_dependence:
         return None
-    return _slopes(posed) or _shared_noise(posed)
+    # Slopes that differ would pass for a series, so they come first even where they must stay a finding.
+    slope = posed.subject.once(differing_slope)
+    return _slopes(posed, slope) if slope else _shared_noise(posed)
 
 
-def _slopes(posed: Posed) -> Proposal | None:
+def _slopes(posed: Posed, found: DifferingSlope) -> Proposal | None:
     """Only for the short form, since a formula's term says what differs by group."""
     subject, structure = posed.subject, posed.data.structure
-    if not structure or not (found := subject.once(differing_slope)):
-        return None
-    assert subject.model.dependence is not None
+    assert structure is not None and subject.model.dependence is not None
     stated = len(subject.formula.random_terms) if subject.formula else 0
     place = subject.model.dependence.terms[found.term].grouping
     if found.term < stated or place != structure.short_form:
@@ -54,22 +54,20 @@ def _slopes(posed: Posed) -> Proposal | None:
 def _shared_noise(posed: Posed) -> Proposal | None:
     subject, data = posed.subject, posed.data
     found = subject.once(suspicion)
-    if (
-        not found
-        or not _is_curable(found, posed)
-        or (values := _values(found.suspect, data)) is None
-    ):
+    if not found or not _is_curable(found, posed):
+        return None
+    if (values := _values(found.suspect, data)) is None:
         return None
     structure = data.structure or Structure()
     if found.serial:
         structure = _with_series(structure, found.suspect, values, data)
     else:
         structure = structure.with_grouping(_grouping(found.suspect, values, data))
-    kind = "a series" if found.serial else "groups"
+    kind = "as a series" if found.serial else "in groups"
     doubtful = found.like_wrong_curve and not subject.model.mean.nonparametric
     note = (
-        f"Fitted the rows as {kind}, since {sharing_rows(found, subject)} share some of their noise"
-        f"{', or else the curve is a little off' * doubtful}. {_OFF}"
+        f"Fitted {data.schema.target} {kind}, since {sharing_rows(found, subject)} share some of their "
+        f"noise{', or else the curve is a little off' * doubtful}. {_OFF}"
     )
     proposal = Proposal(replace(data, structure=structure), posed.recipe, note)
     if _may_be_curve(found, subject):
@@ -84,14 +82,10 @@ def _is_curable(found: Suspicion, posed: Posed) -> bool:
         return False
     if suspect.column is not None and not (suspect.timed if found.serial else suspect.named):
         return False
-    if (
-        structure
-        and not found.serial
-        and (subject.model.mean.equation or structure.time_model != "auto")
-    ):
-        return (
-            False  # An equation's parameters are chosen for one grouping, and ar1 has no offsets.
-        )
+    # An equation's parameters are chosen for one grouping, and ar1 has no offsets.
+    closed = structure and (subject.model.mean.equation or structure.time_model != "auto")
+    if closed and not found.serial:
+        return False
     vouched = suspect.named or suspect.name == SAME_INPUTS
     return vouched or found.beats_curve or not _may_be_curve(found, subject)
 

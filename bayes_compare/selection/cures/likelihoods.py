@@ -12,6 +12,7 @@ from ...checks.counts import likelihood_of_counts
 from ...checks.fitted_rows import FittedRows
 from ...checks.lack_of_fit import lack_of_fit
 from ...checks.outliers import has_outliers
+from ...checks.separation import separation
 from ...checks.subject import STRONG
 from ...models.likelihoods.gamma import Gamma
 from ..posing import Posed
@@ -22,6 +23,7 @@ from .contract import Proposal, to_prevent
 _GAIN = 2.0
 # A 95% interval reaches about so many noise sds from the curve.
 _CLEAR_OF_ZERO = 2.3
+_MANY_TIES = 0.15
 _SHAPES = np.geomspace(0.2, 100, 60)
 
 
@@ -78,11 +80,14 @@ def positive(posed: Posed) -> Proposal | None:
 
 
 def heavy_tails(posed: Posed) -> Proposal | None:
-    """Not on a log scale, where the curve would change from the mean to the median."""
+    """Not on a log scale, where the curve would change from the mean to the median; nor if many rows have
+    one value, to which the t would shrink."""
     subject = posed.subject
     if not _is_open(posed, "student") or posed.problem.data.log_target:
         return None
     if not has_outliers(subject) or subject.once(lack_of_fit):
+        return None
+    if np.unique(posed.data.target, return_counts=True)[1].max() > _MANY_TIES * len(posed.data) + 1:
         return None
     return _proposal(posed, "student", "with Student's t, since a few rows lie far from the rest")
 
@@ -102,4 +107,10 @@ def _has_terms(posed: Posed) -> bool:
 
 def _proposal(posed: Posed, name: str, how: str) -> Proposal:
     note = f"Modelled {posed.data.schema.target} {how}. {to_prevent('likelihood', 'gaussian')}"
-    return Proposal(posed.data, replace(posed.recipe, likelihood=name), note)
+    return Proposal(posed.data, replace(posed.recipe, likelihood=name), note, _stays_inside)
+
+
+def _stays_inside(rival: Posed) -> bool:
+    """An equation such as a line can reach a mean of zero, or a probability of one, and has no error bar
+    there."""
+    return not (rival.subject.model.mean.equation and any(separation(rival.subject)))

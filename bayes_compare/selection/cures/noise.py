@@ -31,6 +31,7 @@ _DECISIVE = 8.0
 _POWERS, _FLOORS = (0.5, 1.0), (0.01, 0.15)
 # The prior on each level's variance is worth this many rows.
 _PRIOR_ROWS = 3.0
+_TIED = 3
 _FEWEST_SPARE, _MOST_LEVELS = 5, 12
 
 
@@ -72,7 +73,8 @@ def uneven_noise(posed: Posed) -> Proposal | None:
     ):
         return None
     note = (
-        f"Let the noise {best.wording}, as the residuals suggest. {to_prevent('noise', 'constant')}"
+        f"Let the noise of {posed.data.schema.target} {best.wording}, as the residuals suggest. "
+        f"{to_prevent('noise', 'constant')}"
     )
     return Proposal(posed.data, replace(posed.recipe, noise=best.noise), note)
 
@@ -93,10 +95,14 @@ def _is_open(posed: Posed) -> bool:
 
 
 def _power(subject: Subject, errors: Array, basis: Array) -> list[_Form]:
-    """For a mean that keeps its sign, give or take its error."""
+    """For a mean that keeps its sign, give or take its error. Rows that tie where it is least, as the zeros
+    of a control do, would draw the noise to nothing."""
     scaling = subject.data.scaling
     means = subject.residuals.fitted + scaling.target_shift / scaling.target_scale
     if min(means.max(), -means.min()) > 0.1 * np.abs(means).max():
+        return []
+    lowest = subject.residuals.data.y[np.argsort(np.abs(means), kind="stable")[:_TIED]]
+    if np.ptp(lowest) == 0:
         return []
     squares = means**2 / (np.mean(means**2) + 1e-300)
     shapes = [(squares + floor**2) ** power for power, floor in product(_POWERS, _FLOORS)]

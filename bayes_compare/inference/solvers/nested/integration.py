@@ -8,6 +8,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import softmax
 
 from ....arrays import Array
+from ....errors import InputError
 from ....fits.fitted import Part
 from ....models.linalg import inverse_factor
 from ....models.prediction import systematic
@@ -91,6 +92,11 @@ def mixture(modes: Modes, draws: Draws) -> Mixture:
             kept.append((thetas[n], share, *known))
         elif (found := nested.attempt(thetas[n], ROUGH)) is not None:
             kept.append((thetas[n], share, nested.mean_weights(found), found.factor))
+    if not kept:
+        raise InputError(
+            f"The model {nested.model.name} cannot be fitted to these rows: its noise falls to zero at some "
+            'of them. Use --noise constant (noise="constant").'
+        )
     thetas, mass, weights, factors = map(np.array, zip(*kept, strict=True))
     return Mixture(thetas, mass / mass.sum(), weights, factors)
 
