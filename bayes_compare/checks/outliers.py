@@ -38,7 +38,7 @@ def has_outliers(subject: Subject) -> bool:
     if not (found := _errors(subject)) or not _are_heavy(errors := found[0]):
         return False
     low, middle, high = np.quantile(errors, [0.125, 0.5, 0.875])
-    # For Gaussian errors this measure of skewness has an sd of about 1.1 / √N (Hinkley 1975).
+    # For Gaussian errors this measure of skewness has an sd of about 1.1 / √N.
     skewed = high + low - 2 * middle > (high - low) * max(_SKEWED / np.sqrt(len(errors)), 0.15)
     return not skewed and not subject.once(missed_peak)
 

@@ -35,7 +35,8 @@ def variation(analysis: Analysis) -> Iterator[Statement]:
         yield Statement(
             f"The {noise} {sure} with {cause}.",
             f"{span} ({lead.method}). {told}".strip(),
-            pinned=sure == "varies",
+            pinned=sure == "varies"
+            or (log_odds is None and analysis.record.settings.noise == "auto"),
         )
     elif log_odds is not None and log_odds > 1:
         remedies = [use("To let it vary, use {}.", noise="auto")]

@@ -143,6 +143,12 @@ class Experiment:
         shape = self.x / (constant + self.x)
         return (shape @ self.y) / (shape @ shape) * at / (constant + at)
 
+    @property
+    def gives_profile(self) -> bool:
+        """Whether the library's upper end is nearer the profile's than the symmetric one."""
+        upper = self.fit.coefficients().upper["K"]
+        return bool(abs(upper - self.profile[1]) < abs(upper - self.symmetric[1]))
+
     def says(self, words: str) -> bool:
         return any(words in each for each in self.fit.warnings)
 
@@ -152,9 +158,9 @@ class Experiment:
             return (
                 "The library says that the rows do not determine K, and the fit is **not trusted**."
             )
-        if self.says("K is skewed"):
-            return "The library **warns** that K is skewed, and gives both intervals."
-        return "The library gives no warning about K."
+        if self.gives_profile:
+            return "The library sees that K is skewed, and **gives the profile interval**."
+        return "The library gives the symmetric interval, which is near enough."
 
 
 def misses(x: Array, targets: Array, truth: float) -> dict[str, Array]:
@@ -200,7 +206,9 @@ def lesson(quick: bool) -> Lesson:
     level = float(np.sqrt((line / shortest.least - 1) * (rows - 2)))
     least = number(shortest.least, 4)
     rewritten = bc.fit(short.x, short.y, "evidence", "a*x/(1 + r*x)", "constant")
-    reciprocal = rewritten.coefficients().loc["r", ["lower", "upper"]].to_numpy(float)
+    reciprocal = (
+        rewritten.coefficients().loc["r", ["unshrunk_lower", "unshrunk_upper"]].to_numpy(float)
+    )
     inverted = 1 / reciprocal[::-1]
     return Lesson(
         title="When the symmetric error bar misleads",
@@ -224,10 +232,10 @@ def lesson(quick: bool) -> Lesson:
                 the rows do not determine K, no method is trusted."""),
         ],
         sample=sample,
-        about_sample="""The default method, `evidence`, gives the symmetric interval, cut off at this
-            model's bound of zero. The library checks it against the profile, whose ends it finds
-            a little less precisely than this page does. Here is the first warning, if any, in each
-            of three cases.""",
+        about_sample="""The default method, `evidence`, checks the symmetric interval against the
+            profile, and gives the profile's where the two differ much. It finds those ends a little
+            less precisely than this page does. Here is its interval in each of three cases, and
+            the first warning, if any.""",
         answer=f"""When the curve is far from linear in the parameter, over the width of the error
             bar. With concentrations up to 20 mM it is nearly linear: the symmetric interval is
             {_span(wide.symmetric)} and the profile's is {_span(wide.profile)}. Up to 1 mM they are
@@ -236,8 +244,8 @@ def lesson(quick: bool) -> Lesson:
             each should be 2.5%. Up to 0.5 mM it is still finite, but the rows give only a lower
             limit.
 
-            If the library warns of skew, quote the profile interval in the warning, or run `hmc`
-            and read its warnings too. If it says that a parameter is not determined, another method
+            So quote the library's interval, and not an estimate ± an error. If the library
+            says that a parameter is not determined, another method
             will not help. Measure until the curve levels off, well above K, or state what you know
             as a bound or a prior and report it with the result.""",
         exercises=(
@@ -275,8 +283,8 @@ def lesson(quick: bool) -> Lesson:
             ),
             "over a wide range the intervals agree, with no warning": not wide.fit.warnings
             and np.allclose(wide.symmetric, wide.profile, rtol=0.03),
-            "over a short range the profile reaches much further up, and the library warns": (
-                short.profile[1] > 2 * short.symmetric[1] and short.says("K is skewed")
+            "over a short range the profile reaches much further up, and the library gives it": (
+                short.profile[1] > 2 * short.symmetric[1] and short.gives_profile
             ),
             "a fit is trusted just where the profile has an upper end": all(
                 each.fit.trusted == np.isfinite(each.profile[1]) != each.says("do not determine K")

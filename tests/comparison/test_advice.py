@@ -75,12 +75,24 @@ CASES = {
         "--model linear --methods exact,conformal:folds=2",
         "--time day",
     ),
-    "groups": (numbered_sites, "--model 'y ~ x' --likelihood student", "--group 'the site'"),
-    "groups among the inputs": (numbered_sites, "--model linear --inputs 'x,the site'", "--group"),
-    "groups in a formula": (numbered_sites, "--model 'y ~ x + `the site`'", "--group"),
+    "groups": (
+        numbered_sites,
+        "--model 'y ~ x' --likelihood student --dependence none",
+        "--group 'the site'",
+    ),
+    "groups among the inputs": (
+        numbered_sites,
+        "--model linear --inputs 'x,the site' --dependence none",
+        "--group",
+    ),
+    "groups in a formula": (
+        numbered_sites,
+        "--model 'y ~ x + `the site`' --dependence none",
+        "--group",
+    ),
     "slopes": (
         lambda: table(*sites(15, 8, slope_spread=0.6)),
-        "--model 'y ~ x' --group site",
+        "--model 'y ~ x' --group site --dependence none",
         "--group-slopes x",
     ),
     "the roots of counts": (counts, "--model linear --target-sd root", "--likelihood poisson"),

@@ -248,8 +248,11 @@ def assert_holds_noise_precision(fitted, found, method, family, noise):
         np.testing.assert_allclose(np.exp(log_beta) / scale**2, FIXED["noise_precision"])
         assert part.posterior.noise_axes is None
     if noise == "student":
-        nu = part.posterior.shape
-        np.testing.assert_allclose(found.noise_sd**2, SD**2 * np.mean(nu / (nu - 2)), rtol=1e-6)
+        factor = sum(
+            part.share * np.mean(part.posterior.shape / (part.posterior.shape - 2))
+            for part in fitted.parts
+        )
+        np.testing.assert_allclose(found.noise_sd**2, SD**2 * factor, rtol=1e-6)
     elif noise == "input_sd":
         ahead, behind = (fitted.predict(NEW + step)["mean"].values for step in (1e-3, -1e-3))
         added = (INPUT_SD * (ahead - behind) / 2e-3) ** 2

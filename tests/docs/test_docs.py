@@ -211,10 +211,11 @@ def terms(printed, names):
 
 
 def quantities(printed, names):
-    *tables, read_back = printed
+    half_life, *tables, read_back = printed
     expected = LeastSquares(lambda x, a, k: a * np.exp(-k * x), names["t"], names["y"], [10, 0.3])
+    rates = np.array(expected.interval(lambda a, k: k))
+    np.testing.assert_allclose(limits(half_life), np.log(2) / rates[::-1], rtol=1e-4)
     closed_forms = (
-        lambda a, k: np.log(2) / k,
         lambda a, k: -a * k * np.exp(-k),
         lambda a, k: a / k * (1 - np.exp(-4 * k)),
     )

@@ -60,8 +60,14 @@ def test_an_effect_of_items_is_judged_by_the_items(method, tolerance):
     assert half_width(fit, "kind=short") == pytest.approx(
         (expected.high - expected.low) / 2, rel=tolerance
     )
+    # The χ² interval for the spread of the items' means, less the share that is noise.
+    squares = sum(each.var() * 9 for each in (means[::2], means[1::2]))
     parts = fit.variance_components()
-    assert parts.lower["item sd[intercept]"] < 1 < parts.upper["item sd[intercept]"]
+    ends = np.sqrt(
+        squares / stats.chi2.ppf([0.975, 0.025], 18) - parts.estimate["noise sd"] ** 2 / 20
+    )
+    found = parts.loc["item sd[intercept]", ["lower", "upper"]].to_numpy(float)
+    np.testing.assert_allclose(found, ends, rtol=tolerance)
 
 
 def test_the_bootstrap_and_the_folds_keep_the_outermost_groups_whole():

@@ -47,7 +47,7 @@ def assert_shows(table, result, row):
     header = table.locator("thead th").all_inner_texts()
     for line in table.locator("tbody tr").all():
         cells = dict(zip(header, line.locator("th, td").all_inner_texts(), strict=True))
-        found = result.fits[cells["method"]].predict(
+        found = result.fits[cells["method"].removesuffix(" (not trusted)")].predict(
             pd.DataFrame([row or {header[0]: cells[header[0]]}])
         )
         for name in header[header.index("method") + 1 :]:

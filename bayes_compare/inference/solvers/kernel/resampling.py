@@ -18,6 +18,10 @@ from ...resample import resample_counts
 from ..ridge import RidgeRegression
 from .optimum import KernelOptimum
 
+# The draws carry doubt about the noise already. Student's t with fewer degrees of freedom than this would
+# count much of it twice.
+_LEAST_DOF = 10.0
+
 
 def with_prior_draws(
     plain: Fit, optimum: KernelOptimum, replicates: int, rng: np.random.Generator
@@ -37,6 +41,7 @@ def with_prior_draws(
             noise_weights=posterior.noise_weights[noisy],
             shape=None if posterior.shape is None else posterior.shape[noisy],
             inflation=1.0,
+            noise_dof=posterior.noise_dof and max(posterior.noise_dof, _LEAST_DOF),
         )
         parts.append(Part(share, model, own))
     return replace(plain, parts=tuple(parts))
