@@ -14,7 +14,7 @@ from ...checks.cycles import missed_cycle
 from ...checks.dependence import Suspicion, sharing_rows, suspicion
 from ...checks.groups import DifferingSlope, differing_slope
 from ...checks.lack_of_fit import lack_of_fit
-from ...checks.subject import Subject
+from ...checks.subject import STRONG, Subject
 from ...checks.suspects import Suspect, columns_of, numbered
 from ...data.dataset import Dataset
 from ...data.grouping import Grouping
@@ -72,6 +72,11 @@ def _shared_noise(posed: Posed) -> Proposal | None:
     proposal = Proposal(replace(data, structure=structure), posed.recipe, note)
     if _may_be_curve(found, subject):
         return replace(proposal, holds=partial(_beats_process, posed))
+    if subject.model.mean.nonparametric:
+        # With dependence a process has fewer inducing rows, which can cost more than that gains.
+        return replace(
+            proposal, holds=lambda rival: rival.log_evidence > posed.log_evidence - STRONG
+        )
     return proposal
 
 
@@ -82,12 +87,25 @@ def _is_curable(found: Suspicion, posed: Posed) -> bool:
         return False
     if suspect.column is not None and not (suspect.timed if found.serial else suspect.named):
         return False
+    if (
+        subject.model.mean.nonparametric
+        and suspect.name == ROW_ORDER
+        and _follows_inputs(posed.data)
+    ):
+        return False
     # An equation's parameters are chosen for one grouping, and ar1 has no offsets.
     closed = structure and (subject.model.mean.equation or structure.time_model != "auto")
     if closed and not found.serial:
         return False
     vouched = suspect.named or suspect.name == SAME_INPUTS
     return vouched or found.beats_curve or not _may_be_curve(found, subject)
+
+
+def _follows_inputs(data: Dataset) -> bool:
+    """Whether neighbours in the table are alike in their inputs too, as in a design that is listed in order.
+    What a flexible curve misses then looks like a series."""
+    x = data.x[np.argsort(data.rows)]
+    return bool(np.mean(np.diff(x, axis=0) ** 2) < np.mean(x.var(axis=0)))
 
 
 def _may_be_curve(found: Suspicion, subject: Subject) -> bool:
