@@ -25,7 +25,7 @@ _LABEL = re.compile(
 # Of each kind, only this many are tried.
 _MOST, _MOST_CATEGORIES = 12, 3
 # A table is sorted by its target if at most this share of its steps go the other way.
-_RESTARTS = 0.05
+_RESTARTS = 0.08
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,8 +21,9 @@ from .contract import Proposal, to_prevent
 
 # The gain in log likelihood at which the gamma takes the place of a Gaussian, on either scale.
 _GAIN = 2.0
-# A 95% interval reaches about so many noise sds from the curve.
-_CLEAR_OF_ZERO = 2.3
+# A 95% interval, with the doubt about the curve in it, reaches up to so many noise sds from the curve.
+_REACH = 3.0
+# Student's t is not chosen if more than this share of the rows have one value.
 _MANY_TIES = 0.15
 _SHAPES = np.geomspace(0.2, 100, 60)
 
@@ -65,11 +66,11 @@ def positive(posed: Posed) -> Proposal | None:
     if not Scales(data, recipe, posed.problem.label).target_may_be_logged:
         return None
     rows = FittedRows.of(posed.subject.residuals, False)
-    if np.min(rows.centres / rows.sds) > _CLEAR_OF_ZERO:
+    if np.min(rows.centres / rows.sds) > _REACH:
         return None
     note = (
-        f"Modelled {data.schema.target} on a log scale, since its intervals would otherwise reach below "
-        f"zero. Results are in the table's own units. {to_prevent('transform', 'none')}"
+        f"Modelled {data.schema.target} on a log scale, since its intervals would otherwise reach zero or "
+        f"come near it. Results are in the table's own units. {to_prevent('transform', 'none')}"
     )
     return Proposal(
         data,
