@@ -352,7 +352,8 @@ def test_hmc_matches_quadrature_under_bounds_and_a_prior(bounds):
     model = bc.Equation(
         "Vm*(conc/K)^1/(1 + (conc/K)^1)", bounds={"K": bounds}, priors={"Vm": (10, 2)}
     )
-    fit = bc.fit(x, y, "hmc:draws=2000", model, "constant")
+    # With so many draws, the tolerance is over four Monte Carlo errors of the upper end.
+    fit = bc.fit(x, y, "hmc:draws=16000", model, "constant")
     vm = np.linspace(4, 20, 500)[:, None, None]
     k = np.linspace(bounds[0] or 0.2, min(bounds[1] or 9, 9), 700)[:, None]
     squares = ((vm * x.conc.values / (k + x.conc.values) - y.values) ** 2).sum(axis=2)
