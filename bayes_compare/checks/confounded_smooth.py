@@ -52,13 +52,13 @@ def taken_into_curve(
     followed = [each for each in groups if flexibility > 0.4 * each.count >= 2]
     rivals += [(each, False) for each in followed if _can_follow(model, data, each)][:2]
     found = [(*each, weighed(model, data, sds, *each)) for each in rivals]
-    clear = [each for each in found if is_clear(each[0], each[2].gain)]
+    clear = [each for each in found if is_clear(each[0], each[2])]
     return max(clear, key=lambda each: each[2].gain, default=None)
 
 
-def is_clear(suspect: Suspect, log_odds: float) -> bool:
+def is_clear(suspect: Suspect, weight: Outcome) -> bool:
     """Whether the evidence, as `weighed` gives it, is enough to name the dependence."""
-    return log_odds > _CLEAR - _LABEL * suspect.labelled
+    return weight.gain > _CLEAR - _LABEL * suspect.labelled
 
 
 def _can_follow(model: Model, data: Dataset, suspect: Suspect) -> bool:

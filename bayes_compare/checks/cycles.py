@@ -11,10 +11,11 @@ from scipy.optimize import minimize_scalar
 
 from ..arrays import Array
 from ..data.text import number
-from ..findings import Finding, objection, use
+from ..findings import Finding, use
 from ..inference.periodogram import frequencies_for, periodogram
 from ..models.formulas.syntax import quoted
 from ..models.linalg import column_space
+from .lack_of_fit import does_not_fit
 from .subject import Subject
 from .suspects import orders
 
@@ -49,15 +50,13 @@ def missed_cycle(subject: Subject) -> Cycle | None:
 
 def about_cycle(cycle: Cycle, subject: Subject) -> Finding:
     richer = subject.formula and subject.formula.with_terms([cycle.term])
-    return objection(
-        "lack-of-fit",
-        "Change the model before using these error bars.",
-        f"The model {subject.model.name} does not fit: its residuals go through a cycle along "
-        f"{cycle.name}, with a period of {number(cycle.period)}. The noise sd takes that in."
-        + " Add it to the equation."
-        * (richer is None),
-        *([use(model=str(richer))] if richer else []),
+    seen = (
+        f"its residuals go through a cycle along {cycle.name}, with a period of {number(cycle.period)}. "
+        "The noise sd takes that in."
     )
+    if richer is None:
+        return does_not_fit(subject, f"{seen} Add it to the equation.")
+    return does_not_fit(subject, seen, use(model=str(richer)))
 
 
 def cycle_in(subject: Subject) -> Cycle | None:

@@ -36,19 +36,14 @@ _FEWEST_GROUPS = 5
 @dataclass(frozen=True, eq=False)
 class Suspicion:
     """in_curve: the residuals do not show it, because the curve has taken it in.
-    over_curve: ln of the odds that it explains a lack of fit, and not a curve of another shape, if those
-        were weighed.
+    beats_curve: it explains a lack of fit better than a curve of another shape does.
     """
 
     suspect: Suspect
     serial: bool
     outcome: Outcome
     in_curve: bool = False
-    over_curve: float = -np.inf
-
-    @property
-    def beats_curve(self) -> bool:
-        return is_clear(self.suspect, self.over_curve)
+    beats_curve: bool = False
 
     @property
     def like_wrong_curve(self) -> bool:
@@ -65,11 +60,12 @@ class Suspicion:
 
 def patterns(subject: Subject) -> list[Finding]:
     """Lack of fit and dependence. Where either could cause what the residuals show, one finding says both."""
-    misfit, found = subject.once(lack_of_fit), subject.once(suspicion)
     if cycle := subject.once(missed_cycle):
         return [about_cycle(cycle, subject)]
+    misfit = subject.once(lack_of_fit)
     # Slopes that differ by group would look like a series too.
-    if found is None or with_code(subject.found, "group-slopes"):
+    found = None if with_code(subject.found, "group-slopes") else subject.once(suspicion)
+    if found is None:
         return [misfit] if misfit else []
     if found.is_factor:
         return [*([misfit] if misfit else []), _missing_factor(found)]
@@ -113,7 +109,8 @@ def suspicion(subject: Subject) -> Suspicion | None:
         return best
     if best.serial and not (best.suspect.timed or unnamed):
         return best
-    return replace(best, over_curve=weighed(model, data, sds, best.suspect, best.serial).gain)
+    weight = weighed(model, data, sds, best.suspect, best.serial)
+    return replace(best, beats_curve=is_clear(best.suspect, weight))
 
 
 def _likeliest(

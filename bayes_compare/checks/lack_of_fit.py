@@ -14,7 +14,7 @@ from scipy.special import chdtrc
 from ..arrays import Array, blocks, generator, spaced
 from ..data.dataset import Dataset
 from ..data.text import number
-from ..findings import Finding, objection, use
+from ..findings import Finding, Remedy, objection, use
 from ..fits.fit import Fit
 from ..fits.transformed import predictor_of
 from ..inference.solvers.base import Optimum
@@ -51,11 +51,16 @@ def lack_of_fit(subject: Subject) -> Finding | None:
     if not seen:
         return None
     wording = "Change it, or use {}." if model.mean.stated else "Use {}."
+    return does_not_fit(subject, seen, use(wording, model=_more_flexible(subject)))
+
+
+def does_not_fit(subject: Subject, seen: str, *remedies: Remedy) -> Finding:
+    """The objection to a curve. `seen` says what shows it to be wrong."""
     return objection(
         "lack-of-fit",
         "Change the model before using these error bars.",
-        f"The model {model.name} does not fit: {seen}",
-        use(wording, model=_more_flexible(subject)),
+        f"The model {subject.model.name} does not fit: {seen}",
+        *remedies,
     )
 
 

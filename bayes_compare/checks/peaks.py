@@ -7,8 +7,9 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from ..arrays import Array
-from ..findings import Finding, objection
+from ..findings import Finding
 from ..inference.peaks import FAR, Run, far_run
+from .lack_of_fit import does_not_fit
 from .subject import Subject
 
 # A run of more than this share of the rows is a bend, which the test of lack of fit is for.
@@ -63,10 +64,9 @@ def narrow_peak(subject: Subject) -> Iterator[Finding]:
     objected = any(each.severity == "objection" for each in subject.found)
     if objected or not (peak := subject.once(missed_peak)):
         return
-    yield objection(
-        "lack-of-fit",
-        "Change the model before using these error bars.",
-        f"The model {subject.model.name} does not fit: the rows have a narrow peak or dip where "
+    yield does_not_fit(
+        subject,
+        "the rows have a narrow peak or dip where "
         f"{subject.data.where(0, peak.centre - 2 * peak.sd, peak.centre + 2 * peak.sd)}. The curve misses "
         "it, and its error bars there leave that out. Write an equation that has it, as in "
         "y = a + b*x + h*exp(-((x - m)/w)^2/2).",

@@ -179,7 +179,7 @@ class _Run:
         steps = _steps(masks, entered)
         done = iter(range(1, steps + 1))
         self.begin = lambda doing: update(next(done), steps, doing)
-        self.scored = self._scored([each.data for each in whole])
+        self.scored = self._scored()
         self.tallies = {each.name: [Tally(each, rows) for rows in self.scored] for each in entered}
         self.fold_models: list[list[str]] = [[] for _ in datasets]
         self.correlations: dict[str, Correlation] = {}
@@ -262,10 +262,11 @@ class _Run:
             yield ended.pop(name)
         yield from ending  # Nothing is left, but joblib must see its generator end.
 
-    def _scored(self, fitted: Sequence[Dataset]) -> Sequence[Dataset | None]:
+    def _scored(self) -> Sequence[Dataset | None]:
         if not self.masks:
             return self.tests or [None] * len(self.datasets)
         held = np.any(self.masks, axis=0)
+        fitted = (each.data for each in self.whole)
         found = (
             data if own.structure is data.structure else replace(data, structure=own.structure)
             for data, own in zip(self.datasets, fitted, strict=True)

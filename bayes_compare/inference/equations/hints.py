@@ -33,7 +33,7 @@ def about_periods(squares: Squares) -> Array:
     if not _PERIODIC.search(squares.curve.text):
         return np.empty(0)
     found = []
-    for column in _numeric(squares.features)[:_MOST_INPUTS]:
+    for column in squares.features.T[are_numeric(squares.features)][:_MOST_INPUTS]:
         rows = np.argsort(column, kind="stable")[:_MOST_ROWS]
         times, target = column[rows], squares.target[rows]
         if len(np.unique(times)) < 5:
@@ -49,7 +49,7 @@ def about_periods(squares: Squares) -> Array:
 
 def missed_feature(squares: Squares, parameters: Array) -> Feature | None:
     """A peak or a dip in the residuals, along the only input."""
-    columns = _numeric(squares.features)
+    columns = squares.features.T[are_numeric(squares.features)]
     residuals = squares.residuals(parameters)[: len(squares.target)]
     if len(columns) != 1 or not (run := far_run(columns[0], residuals)):
         return None
@@ -64,14 +64,13 @@ def roughness(squares: Squares, parameters: Array) -> float:
     """ln of how fast the curve changes beside the rows, to two digits. An alias matches the true curve at
     the rows, and is far rougher."""
     features, function = squares.features, squares.curve.function
-    numeric = ((features != 0) & (features != 1)).any(axis=0)
-    moved = features + numeric * 1e-7 * np.ptp(features, axis=0)
+    moved = features + are_numeric(features) * 1e-7 * np.ptp(features, axis=0)
     with np.errstate(all="ignore"):
         change = function.value(np, parameters, moved) - function.value(np, parameters, features)
         found = np.log(np.mean(change**2) + 1e-300) / 2
     return round(float(found), 2) if np.isfinite(found) else np.inf
 
 
-def _numeric(features: Array) -> list[Array]:
-    """The columns that are not indicators."""
-    return [each for each in features.T if ((each != 0) & (each != 1)).any()]
+def are_numeric(features: Array) -> Array:
+    """Which columns are not indicators."""
+    return ((features != 0) & (features != 1)).any(axis=0)

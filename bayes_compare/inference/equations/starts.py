@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from ...arrays import Array, blocks, spaced
-from .hints import about_periods, missed_feature, roughness
+from .hints import about_periods, are_numeric, missed_feature, roughness
 from .squares import LeastSquaresFit, Squares
 
 _ROWS = 250
@@ -146,7 +146,7 @@ class _Search:
 
     def _values(self, count: int, place: int) -> Array:
         rng, curve, features = self.rng, self.plain.curve, self.plain.features
-        numeric = np.flatnonzero(((features != 0) & (features != 1)).any(axis=0))
+        numeric = np.flatnonzero(are_numeric(features))
         column = rng.choice(numeric if len(numeric) else features.shape[1], count)
         x = features[rng.integers(len(features), size=count), column]
         span = np.ptp(features, axis=0)[column] + 1e-300

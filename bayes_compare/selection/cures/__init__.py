@@ -36,8 +36,13 @@ def cured(posed: Posed, pose: Callable[[Dataset, Recipe], Posed]) -> Posed:
     """The problem after every cure that works, with a note on each; or the same one, if none does."""
     if posed.recipe.correlated or posed.subject.optimum is None:
         return posed
+    tried: set[tuple[Cure, Posed]] = set()
     for cure in CURES:
-        if has_fault(posed.subject.found) or not (proposal := cure(posed)):
+        # A cure that is listed again would only propose the same for a problem that has not changed.
+        if (cure, posed) in tried or has_fault(posed.subject.found):
+            continue
+        tried.add((cure, posed))
+        if not (proposal := cure(posed)):
             continue
         # The rows may not determine it, or another option may not go with it.
         with suppress(InputError):

@@ -31,6 +31,7 @@ _DECISIVE = 8.0
 _POWERS, _FLOORS = (0.5, 1.0), (0.01, 0.15)
 # The prior on each level's variance is worth this many rows.
 _PRIOR_ROWS = 3.0
+# A power is not tried if so many rows with the least means all have one value.
 _TIED = 3
 _FEWEST_SPARE, _MOST_LEVELS = 5, 12
 
