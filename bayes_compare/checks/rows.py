@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..arrays import Array
 from ..findings import Finding, caution
+from ..models.noise import PROPORTION
 from .subject import Subject
 
 
@@ -21,8 +22,8 @@ def collinear_inputs(subject: Subject) -> Iterator[Finding]:
 
 
 def copied_rows(subject: Subject) -> Iterator[Finding]:
-    """Rows in different groups, or at different times, are no copies. Counts often tie by chance, so
-    they are taken for copies only if no two at the same inputs differ."""
+    """Rows in different groups, or at different times, are no copies. Counts and proportions often tie by
+    chance, so they are taken for copies only if no two at the same inputs differ."""
     data = subject.data
     if len(np.unique(data.y)) == len(data):
         return
@@ -34,9 +35,7 @@ def copied_rows(subject: Subject) -> Iterator[Finding]:
     ]
     rows = pd.DataFrame(np.column_stack([data.y, *columns])[data.measured])
     repeats = int(rows.duplicated().sum())
-    by_chance = (
-        subject.model.likelihood.own_scatter and rows.iloc[:, 1:].duplicated().sum() > repeats
-    )
+    by_chance = _expects_ties(subject) and rows.iloc[:, 1:].duplicated().sum() > repeats
     if repeats > len(data) / 10 and not by_chance:
         yield caution(
             "copied-rows",
@@ -47,7 +46,7 @@ def copied_rows(subject: Subject) -> Iterator[Finding]:
 
 def piled_rows(subject: Subject) -> Iterator[Finding]:
     data = subject.data
-    if subject.model.likelihood.own_scatter or (bound := _pile(data.target[data.measured])) is None:
+    if _expects_ties(subject) or (bound := _pile(data.target[data.measured])) is None:
         return
     sign = "<" if bound == data.target[data.measured].min() else ">"
     yield caution(
@@ -56,6 +55,10 @@ def piled_rows(subject: Subject) -> Iterator[Finding]:
         f"{bound:g}. If that is a floor or a ceiling, the model does not know of it, and error bars near it "
         f"are wrong. If it is a limit of detection, write those cells as {sign}{bound:g}.",
     )
+
+
+def _expects_ties(subject: Subject) -> bool:
+    return subject.model.likelihood.own_scatter or subject.model.noise_name == PROPORTION
 
 
 def _pile(target: Array) -> float | None:

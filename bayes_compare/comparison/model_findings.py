@@ -62,7 +62,9 @@ def parameters(analysis: Analysis) -> Iterator[Statement]:
         return
     symmetric = [name for name, fit in record.fits.items() if is_symmetric(fit)]
     shaped = [
-        name for name, fit in record.fits.items() if fit.fidelity == "sampled" or fit.profiles
+        name
+        for name, fit in record.fits.items()
+        if fit.fidelity == "sampled" or (fit.profiles and fit.parts[0].posterior.axes is not None)
     ]
     advice = f"Quote the intervals of {listed(shaped)}" if shaped else "Quote the profile interval"
     against = (

@@ -107,7 +107,8 @@ def summary_of_terms(fit: Fitted, level: float) -> Array:
     terms = _projected(fit, matrix).rescaled(shift, fit.data.scaling.target_scale)
     estimate, sd, lower, upper = summary(terms, level, median=not curve.linear)
     for each in fit.profiles:
-        lower[each.parameter], upper[each.parameter] = each.at(level)
+        ends, own = np.array(each.at(level)), [lower[each.parameter], upper[each.parameter]]
+        lower[each.parameter], upper[each.parameter] = np.where(np.isnan(ends), own, ends)
     return _shown(fit, sd, curve.within_bounds(np.array([estimate, lower, upper])))
 
 

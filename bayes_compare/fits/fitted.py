@@ -84,9 +84,11 @@ class Fitted:
 
     @property
     def noise(self) -> str:
-        """`constant`, the noise curve's spec, or `average` when several are mixed."""
-        names = {part.model.noise_name for part in self.parts}
-        return names.pop() if len(names) == 1 else "average"
+        """`constant`, the noise curve's spec, or `average` when several are mixed. A form such as `power`
+        keeps its name when constant noise has a small share beside it."""
+        first = self.parts[0].model
+        same = all(part.model.noise_name == first.noise_name for part in self.parts)
+        return first.noise_name if same or first.noise.stated else "average"
 
     @property
     def likelihood(self) -> str:

@@ -1,6 +1,6 @@
 """The profile-likelihood intervals of one parameter of an equation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -11,7 +11,8 @@ from ..arrays import Array
 @dataclass(frozen=True, eq=False)
 class ProfileEnds:
     """parameter: its position among the equation's, on whose fitted scale the ends are.
-    levels: rising from zero, where both ends are the estimate. An end that the rows do not set is infinite.
+    levels: rising from zero, where both ends are the estimate. An end that the rows do not set is infinite,
+        and one that is left to the method is NaN.
     """
 
     parameter: int
@@ -30,3 +31,14 @@ class ProfileEnds:
             for ends in (self.lower, self.upper)
         )
         return lower, upper
+
+    def open_ends(self) -> "ProfileEnds":
+        """For a method with draws of its own: only the infinite ends, with NaN for the rest. Draws stop
+        where the search or the sampler gave up, which is no limit of the rows'."""
+        lower, upper = (np.where(np.isinf(each), each, np.nan) for each in (self.lower, self.upper))
+        return replace(self, lower=lower, upper=upper)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the rows leave an end unset at some level."""
+        return bool(np.isinf([self.lower, self.upper]).any())

@@ -80,11 +80,12 @@ def _derived(fit: Fitted, text: str, level: float) -> tuple[float, float, float,
     mixed = Prediction.mixed([part.share for part in fit.parts], found)
     estimate, sd, lower, upper = (each.item() for each in summary(mixed, level, median=True))
     posterior = fit.parts[0].posterior
-    if posterior.axes is not None and len(rows) == 1:
+    skewed = [labels[each.parameter] for each in fit.profiles if each.parameter in rows]
+    if (posterior.axes is not None or skewed) and len(rows) == 1:
         own = summary_of_terms(fit, level)[2:, rows[0]]
         if (ends := _monotone_ends(program, own)) is not None:
             return estimate, sd, ends[0], ends[1], ""
-    if skewed := [labels[each.parameter] for each in fit.profiles if each.parameter in rows]:
+    if skewed and posterior.axes is not None:
         notes.append(_SKEWED.format(skewed[0]))
     elif posterior.axes is not None and (len(posterior.weights) == 1 or fit.parts[0].model.latent):
         middle = posterior.shares @ posterior.weights

@@ -92,8 +92,9 @@ def related_prediction(part: Part, data: Dataset, x: Array, new: Particulars) ->
         posterior.signal_variances(curve), x, curve.features(x)
     )
     # Noise that follows the mean follows that of the row's own groups.
-    moved = model.noise.features_near(x, posterior.shares @ means) - model.noise.features(x)
-    factors = np.exp(-posterior.noise_weights @ moved.T)
+    near = model.noise.features_near(x, posterior.shares @ means)
+    log_precisions = model.noise.values_at(posterior.noise_weights, near)
+    factors = np.exp(model.noise.values(posterior.noise_weights, x) - log_precisions)
     white, serial = white * factors, serial * factors
     related = replace(
         found,

@@ -10,7 +10,7 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..models.curves.base import Curve
 from ..models.model import Model
-from ..models.noise import POWER
+from ..models.noise import OF_MEAN
 from ..models.shared.dependence import Dependence
 from ..models.shared.group_effects import GroupEffects
 from .fitted import Fitted, Part
@@ -34,8 +34,10 @@ def component_table(fit: Fitted, level: float) -> pd.DataFrame:
             "Only a fit with groups, a series, stated noise terms, or the negative-binomial or gamma "
             "likelihood has variance components. For the noise sd, see `predict`."
         )
-    draws = pd.concat([pd.DataFrame(_components(part, fit.data.modelled)) for part in fit.parts])
-    mass = np.concatenate([part.share * part.posterior.shares for part in fit.parts])
+    # Constant noise, where it is averaged with a form, has none of that form's parameters.
+    parts = [part for part in fit.parts if fit.noise in ("average", part.model.noise_name)]
+    draws = pd.concat([pd.DataFrame(_components(part, fit.data.modelled)) for part in parts])
+    mass = np.concatenate([part.share * part.posterior.shares for part in parts])
     tail = (1 - level) / 2
     ends = np.quantile(draws, [0.5, tail, 1 - tail], axis=0, weights=mass, method="inverted_cdf")
     if len(draws) == 1:
@@ -106,8 +108,9 @@ def _of_noise_terms(model: Model, weights: Array, data: Dataset) -> dict[str, Ar
         data.schema.names, data.scaling.input_shift, data.scaling.input_scale
     )
     assert found is not None
-    (_, *names), logs = found[0], -(weights @ found[1].T)[:, 1:] / 2
-    if model.noise_name == POWER:
+    (_, *names), offsets = found[0], model.noise.coefficient_offsets(len(found[0]), 0.0)
+    logs = -(weights @ found[1].T + offsets)[:, 1:] / 2
+    if model.noise_name in OF_MEAN:
         return {"noise power": logs[:, 0]}
     return {
         f"noise sd ratio[{name}]": np.exp(each) for name, each in zip(names, logs.T, strict=True)

@@ -8,6 +8,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..findings import Finding, caution, fault, use
 from ..fits.fit import Fit
+from ..fits.fitted import holds_kernel
 from ..models.model import Model, Point
 
 # One row, less what rounding takes from it.
@@ -16,7 +17,7 @@ DRIFTING = caution(
     "not-converged",
     "The search did not converge: the noise or the prior was still drifting at its end.",
 )
-HOLDS_KERNEL = caution(
+_HOLDS_KERNEL = caution(
     "kernel-held",
     "It holds the length scales at their most probable values. Doubt about them is left out, which "
     "matters with few rows, in gaps and beyond the data. The method evidence includes it.",
@@ -126,3 +127,8 @@ def with_spare_rows_checked(fit: Fit, integrated: bool) -> Fit:
     if spare_rows < LEAST_SPARE_ROWS:
         found = [replace(each, severity="fault") for each in found]
     return fit.with_findings(found)
+
+
+def with_kernel_checked(fit: Fit) -> Fit:
+    """The fit, with a finding if it holds a Gaussian process's length scales."""
+    return fit.with_findings([_HOLDS_KERNEL]) if holds_kernel(fit) else fit

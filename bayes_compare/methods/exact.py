@@ -7,8 +7,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..fits.fit import Fit
-from ..fits.fitted import holds_kernel
-from ..inference.diagnostics import HOLDS_KERNEL
+from ..inference.diagnostics import with_kernel_checked
 from ..inference.solvers.quadrature import exact_fit
 from ..models.likelihoods import Likelihood
 from ..models.model import Model
@@ -52,4 +51,4 @@ class Exact(Builtin):
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         self.require(model)
         fit = exact_fit(model.on_basis(data), data)
-        return fit.with_findings([HOLDS_KERNEL]) if holds_kernel(fit) else fit
+        return with_kernel_checked(fit)

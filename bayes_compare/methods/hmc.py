@@ -82,7 +82,10 @@ class HMC(Builtin):
         return True
 
     def treatment(self, model: Model, data: Dataset) -> Treatment:
-        return dict.fromkeys(model.hyperparameters, "sampled") | held_kernel(model)
+        found = dict.fromkeys(model.hyperparameters, "sampled") | held_kernel(model)
+        if held_kernel(model) and self.form != "joint" and self.chains >= 4:
+            found["kernel"] = "drawn"
+        return found
 
     def fit(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         started = time.perf_counter()

@@ -15,9 +15,12 @@ NOISE_CHOICES = {
     "constant": "The same at every input",
     "varying": "A smooth curve, its size chosen by evidence; or give any model spec, such as rbf:6",
 }
-POWER = "power"
+POWER, PROPORTION = "power", "proportion"
+# The noises that follow the mean.
+OF_MEAN = (POWER, PROPORTION)
 STATED_NOISES = {
     POWER: "An sd that is a power of the mean",
+    PROPORTION: "A variance that goes as p(1 − p), for a proportion or a percentage p",
     "~ terms": "Terms for the logarithm of the sd, as in ~ site",
 }
 # With fewer rows than this, `auto` does not look for a pattern in the noise.
@@ -31,7 +34,7 @@ _TAIL, _BULK_SDS = 0.005, 3.0
 def noise_candidates(text: str, rows: int, inputs: int) -> list[Spec]:
     name = text.partition(":")[0]
     if text not in NOISE_CHOICES and name not in {*FAMILIES, "linear"}:
-        raise unknown("noise", text, [*NOISE_CHOICES, POWER, "linear", *FAMILIES])
+        raise unknown("noise", text, [*NOISE_CHOICES, *OF_MEAN, "linear", *FAMILIES])
     if text == "constant" or (text == "auto" and (rows < MIN_ROWS_TO_VARY or not inputs)):
         return [CONSTANT]
     if not inputs:

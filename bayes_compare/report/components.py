@@ -21,7 +21,7 @@ _MEANINGS = {
     "size": "Counts with the mean μ have the variance μ + μ² / size.",
     "shape": "Values with the mean μ have the variance μ² / shape.",
     "extra sd": "The extra sd is the scatter beyond the rows' known errors.",
-    "noise power": "The noise sd goes as this power of the mean.",
+    "noise power": "The noise sd goes as this power of the mean, or for a proportion p, of p(1 − p).",
     "noise sd ratio": "A ratio is the factor by which one unit of its term multiplies the noise sd.",
 }
 

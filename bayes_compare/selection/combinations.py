@@ -4,7 +4,7 @@ any fitting, and names the nearest choice that works."""
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..models.likelihoods import Likelihood
-from ..models.noise import POWER
+from ..models.noise import OF_MEAN, PROPORTION
 from .recipe import Recipe
 
 
@@ -48,10 +48,14 @@ def require_workable(data: Dataset, recipe: Recipe) -> None:
         raise InputError(
             "Give either the noise's terms, or its level or precision in the prior, not both."
         )
-    if recipe.noise == POWER and recipe.transform == "log":
+    if recipe.noise in OF_MEAN and recipe.transform == "log":
         raise InputError(
-            "On a log scale the noise is in proportion to the mean already. Leave out --noise power "
-            '(noise="power"), or the logarithm.'
+            "On a log scale the noise is in proportion to the mean already. Leave out --noise "
+            f'{recipe.noise} (noise="{recipe.noise}"), or the logarithm.'
+        )
+    if recipe.noise == PROPORTION and not 0 <= data.target.min() <= data.target.max() <= 100:
+        raise InputError(
+            f"The noise of a proportion needs {data.schema.target} to lie from 0 to 1, or from 0 to 100."
         )
     if likelihood.own_scatter:
         _require_own_scatter(data, recipe, likelihood)

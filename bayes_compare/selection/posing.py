@@ -18,6 +18,7 @@ from ..findings import Finding, caution, has_fault
 from ..inference.solvers.base import Optimum
 from ..inference.solvers.choice import solver_for
 from ..models.curves import FAMILIES
+from ..models.model import Model
 from ..models.noise import CONSTANT
 from .combinations import latent_reason, require_workable
 from .group_terms import group_terms
@@ -47,11 +48,13 @@ class Posed:
     """A problem before its checks, and what they are given.
 
     data: the rows as they were given, on the user's own scales.
+    runner_up: a model that the rows do not rule out, and its share of the predictions.
     """
 
     data: Dataset
     problem: Problem
     subject: Subject
+    runner_up: tuple[Model, float] | None = None
 
     @property
     def recipe(self) -> Recipe:

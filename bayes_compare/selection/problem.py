@@ -114,7 +114,7 @@ class Problem:
         # A formula's noise curves share its flat prior, so their differences have a meaning.
         unranked = self.model.mean.stated and not _has_evidence(self.model)
         offset = -choice.ranked[0].log_evidence if unranked else jacobian
-        fit = replace(fit, profiles=self.profiles if method.quotes_profiles else ())
+        fit = replace(fit, profiles=self._profiles_for(fit, method))
         options = Options(self.recipe, self.data, choice.models[0])
         return replace(
             fit,
@@ -130,6 +130,13 @@ class Problem:
             ),
             varying_log_odds=self.varying_log_odds,
         )
+
+    def _profiles_for(self, fit: Fit, method: Method) -> tuple[ProfileEnds, ...]:
+        if method.quotes_profiles:
+            return self.profiles
+        if fit.parts[0].posterior.axes is not None:
+            return ()
+        return tuple(each.open_ends() for each in self.profiles if each.is_open)
 
     def _choice_for(self, method: Method) -> Choice:
         return self.steady if self.steady and method.constant_noise_only else self.choice

@@ -11,7 +11,7 @@ from ..errors import InputError, require_count, unknown
 from ..models.curves import FAMILIES
 from ..models.formulas import Formula, Terms, formula_of
 from ..models.likelihoods import Likelihood, parse_likelihood
-from ..models.noise import POWER
+from ..models.noise import OF_MEAN
 from ..models.prior import Prior
 
 _MULTI_OUTPUT_MODEL = "mlp:8"
@@ -123,7 +123,7 @@ class Recipe:
     @property
     def states_noise(self) -> bool:
         """Whether the user said what the noise depends on."""
-        return self.noise == POWER or "~" in self.noise
+        return self.noise in OF_MEAN or "~" in self.noise
 
     @property
     def curve(self) -> str:

@@ -81,6 +81,10 @@ def _checked(posed: Posed, thorough: bool) -> Problem:
     if corrects(problem.model, rows) and not problem.model.latent:
         corrected = replace(problem.model, dependence=Dependence(), start=None)
         problem = replace(problem, choice=replace(problem.choice, models=(corrected,)))
+    if posed.runner_up:
+        other, share = posed.runner_up
+        choice = replace(problem.choice, models=(problem.model, other), shares=(1 - share, share))
+        problem = replace(problem, choice=choice)
     if not thorough:
         return problem
     return replace(

@@ -63,6 +63,12 @@ CASES = {
         "model": "a*dose/(k + dose)",
         "methods": "evidence",
     },
+    "proportion": {
+        "y": (1 / (1 + np.exp(4 - X.dose)) + rng.normal(0, 0.05, 30)).clip(0, 1),
+        "model": "expit(a + b*dose)",
+        "noise": "proportion",
+        "methods": "ml",
+    },
     "found-groups": {
         "x": GROUPS,
         "y": Y + np.resize([3, -2, 0, 5, -4, 1], 30) + np.repeat([0, 4, -3, 2, -5], 6),

@@ -218,3 +218,14 @@ def test_with_known_errors_every_method_has_a_flat_prior_on_the_extra_sd(method)
     else:
         peak = sds[np.argmax(marginal if "evidence" in method else profile)]
         assert fit.predict([5.0], target_sd=[1e-9]).noise_sd.item() == pytest.approx(peak, rel=0.01)
+
+
+@pytest.mark.slow
+def test_on_many_rows_the_chains_share_out_draws_of_the_kernel():
+    fit = bc.fit(*wave(300), "hmc", "gp", "constant")
+    lengths = {part.model.mean.length_scales.item() for part in fit.parts}
+    assert len(lengths) == 2 and not fit.warnings
+    assert fit.to_datatree().posterior.sizes["chain"] == 4
+    at = [-1.0, 2.0, 3.5]
+    expected = bc.fit(*wave(300), model="gp", noise="constant").predict(at).function_sd
+    np.testing.assert_allclose(fit.predict(at).function_sd, expected, rtol=0.15)

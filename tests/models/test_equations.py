@@ -504,3 +504,14 @@ def test_a_peak_of_a_few_rows_is_found_among_thousands(centre):
     y = np.random.default_rng(0).normal(np.exp(-(((x - centre) / 5e-4) ** 2) / 2), 0.1)
     found = bc.fit(x, y, model="gaussian-peak", noise="constant").coefficients().estimate
     assert found.centre == pytest.approx(centre, abs=2e-4)
+
+
+@pytest.mark.parametrize("method", ["evidence", "bootstrap", slow("hmc:draws=50:retry=false")])
+def test_an_end_that_the_rows_do_not_set_is_unbounded_for_every_method(method):
+    x = np.arange(1.0, 13)
+    y = 2 * x + np.random.default_rng(0).normal(0, 1, 12)
+    fit = bc.fit(x, y, method, "top*x/(half + x)", "constant")
+    half = fit.coefficients().loc["half"]
+    assert not fit.trusted
+    assert np.isinf([half.lower, half.upper]).any() and np.isfinite([half.lower, half.upper]).any()
+    assert np.isinf(fit.derive("2*half")[["lower", "upper"]].to_numpy(float)).any()

@@ -226,3 +226,37 @@ def test_a_test_set_is_scored_as_it_is_predicted():
 def test_slopes_that_a_stated_term_lacks_are_no_series():
     fit = bc.fit(*sites(15, 8, slope_spread=0.6), model="~ x + (1|site)")
     assert with_code(fit.checks, "group-slopes") and not fit.data.structure.time
+
+
+def test_proportions_get_about_the_interval_that_their_trials_would_give():
+    table, options = designed("proportion")
+    chosen = bc.fit(table, **options)
+    counted = bc.fit(
+        table, model=options["model"].replace("y", "dead"), likelihood="binomial", trials="n"
+    )
+    found, expected = (each.coefficients().loc["lc50"] for each in (chosen, counted))
+    assert chosen.noise == "proportion" and not chosen.warnings
+    assert abs(found.estimate - expected.estimate) < 0.3 * expected.sd
+    assert found.sd == pytest.approx(expected.sd, rel=0.35)
+    sds = chosen.predict([1.0, 8.0, 64.0]).noise_sd.values
+    assert sds[1] > 3 * max(sds[0], sds[2])
+    assert chosen.variance_components().estimate["noise power"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_percentages_are_fitted_as_the_same_proportions():
+    table, options = designed("proportion")
+    percent = bc.fit(table.assign(y=100 * table.y), model="y = 100/(1 + (lc50/dose)^hill)")
+    expected = bc.fit(table, **options).coefficients()[ENDS]
+    np.testing.assert_allclose(percent.coefficients()[ENDS], expected, rtol=0.02)
+    with pytest.raises(bc.InputError, match="from 0 to 1, or from 0 to 100"):
+        bc.fit(table.assign(y=table.y - 0.5), noise="proportion", **options)
+
+
+def test_a_noise_that_the_rows_only_suggest_is_averaged_with_constant_noise():
+    errors = stats.norm.ppf((np.arange(12) + 0.5) / 12)
+    table = {"diet": np.repeat(["A", "B"], [24, 12]), "y": [*errors, *errors, *(1.95 * errors)]}
+    fits = [bc.fit(table, model="y ~ diet", noise=each) for each in ("constant", "auto", "~ diet")]
+    sds = [each.coefficients().sd["diet=B"] for each in fits]
+    assert sds[0] < sds[1] < sds[2]
+    assert fits[1].noise == "~ diet" and "differ by diet" in fits[1].notes[0]
+    assert fits[1].variance_components().estimate.iloc[0] == pytest.approx(1.95, rel=0.1)

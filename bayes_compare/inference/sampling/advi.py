@@ -19,7 +19,9 @@ from ...data.dataset import Dataset
 from ...fits.fit import Fit
 from ...models.isolation import isolated_model
 from ...models.model import Model
+from ..diagnostics import with_kernel_checked
 from ..solvers.choice import solver_for
+from ..solvers.confinement import with_confinement_checked
 from .density import Density, Whitened, sampled_model
 from .ops import LogDensity, LogDensityOp
 from .target import Target
@@ -70,7 +72,8 @@ def approximate(
         z = mean + normals @ factor.T
         ratios = np.array([whitened(each)[0] for each in z]) + (normals**2).sum(axis=1) / 2
         fit = target.fit(target.unknowns(whitened.positions(z[:draws])), _chains(draws), rng)
-    fit = target.finished(fit).with_diagnostics({"compile_seconds": density.compile_seconds})
+    fit = with_kernel_checked(with_confinement_checked(fit, target.held))
+    fit = fit.with_diagnostics({"compile_seconds": density.compile_seconds})
     return Approximation(fit, pareto_k(ratios), drift)
 
 

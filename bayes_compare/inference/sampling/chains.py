@@ -8,9 +8,13 @@ import numpy as np
 
 from ...arrays import Array
 from ...data.dataset import Dataset
+from ...fits.averaging import mixed
 from ...fits.fit import Fit
 from ...models.model import Model
+from ..diagnostics import with_kernel_checked
+from ..solvers.base import Optimum
 from ..solvers.choice import solver_for
+from ..solvers.confinement import with_confinement_checked
 from .convergence import MAX_DIVERGING_SHARE, monitored_values, with_convergence_checked
 from .density import Density, Whitened, sampled_model
 from .samplers import Run, classic, nuts
@@ -56,7 +60,30 @@ def sample(
 ) -> Fit:
     """The full posterior of one target. `form` is that of the method `hmc`."""
     solver = solver_for(model, data)
-    optimum = solver.for_sampling(rng, form != "joint")
+    if form == "joint":
+        optima = [(options.chains, solver.for_sampling(rng, False))]
+    else:
+        optima = solver.for_chains(options.chains, rng)
+    fits = [_sample_about(optimum, chains, options, form, rng) for chains, optimum in optima]
+    return with_kernel_checked(fits[0] if len(fits) == 1 else _joined(fits))
+
+
+def _joined(fits: list[Fit]) -> Fit:
+    """One fit with the chains of them all."""
+    counts = np.array([len(each.sample_stats["diverging"]) for each in fits])
+    fit = mixed(fits, list(counts / counts.sum()), "kernels")
+    effective = sum(each.diagnostics["effective_draws"] for each in fits)
+    stats = {
+        name: np.concatenate([each.sample_stats[name] for each in fits])
+        for name in fits[0].sample_stats
+    }
+    return replace(fit, sample_stats=stats).with_diagnostics({"effective_draws": effective})
+
+
+def _sample_about(
+    optimum: Optimum, chains: int, options: Options, form: str, rng: np.random.Generator
+) -> Fit:
+    """With so many of the chains."""
     # With every hyperparameter fixed, the collapsed form would leave nothing to sample.
     free = not all(optimum.model.hyperparameters.values()) or optimum.model.multimodal
     collapsed = optimum.collapsed(form == "collapsed") if form != "joint" and free else None
@@ -66,31 +93,32 @@ def sample(
 
         def read(positions: Array, stats: dict[str, Array]) -> list[tuple[Fit, Array]]:
             draws = target.unknowns(positions)
-            fit = target.fit(draws, options.chains, rng, sample_stats=stats)
-            if collapsed and not model.multimodal:
+            fit = target.fit(draws, chains, rng, sample_stats=stats)
+            if collapsed and not optimum.model.multimodal:
                 # All else is drawn exactly, so the hyperparameters show how the chains mix.
                 return [(fit, np.hstack([draws[slot] for slot in collapsed.inputs]))]
             return [(fit, np.hstack([monitored_values(fit, rng), draws["dependence"]]))]
 
-        (fit,) = run_chains(options, Density(built, [target]), read, rng)
-    return target.finished(fit)
+        (fit,) = run_chains(options, chains, Density(built, [target]), read, rng)
+    return with_confinement_checked(fit, target.held)
 
 
 def run_chains(
-    options: Options, density: Density, read: Reader, rng: np.random.Generator
+    options: Options, chains: int, density: Density, read: Reader, rng: np.random.Generator
 ) -> list[Fit]:
-    """Sample the density inside `sampled_model`, and run again for longer if that is likely to help."""
+    """Sample the density inside `sampled_model` with so many of the chains, and run again for longer if
+    that is likely to help."""
     models = [each.optimum.model for each in density.targets]
     multimodal = any(each.multimodal for each in models)
     tune, accept, depth = _defaults(density.targets[0], multimodal)
     tune = options.tune or tune
     accept = options.target_accept or accept
     depth = options.max_depth or depth
-    starts = _starts(density, options.chains if multimodal else 1, rng)
+    starts = _starts(density, chains if multimodal else 1, rng)
     compile_seconds = density.compile_seconds
 
     for stride in (1, 3, 9):
-        run = Run(options.chains // len(starts), stride * options.draws, tune, accept, depth, 0)
+        run = Run(chains // len(starts), stride * options.draws, tune, accept, depth, 0)
         sampler = nuts if options.sampler == "nuts" else classic
         traces = [
             sampler(each, len(each.centre), replace(run, seed=int(rng.integers(2**31))))
@@ -108,7 +136,7 @@ def run_chains(
             for name in traces[0].stats
         }
         found = read(np.concatenate(positions), stats)
-        fits = [with_convergence_checked(*each) for each in found]
+        fits = [with_convergence_checked(*each, chains / options.chains) for each in found]
 
         hopeless = not all(fit.trusted for fit, _ in found)
         hopeless |= max(fit.diagnostics["r_hat"] for fit in fits) > _SEPARATE_MODES

@@ -44,23 +44,27 @@ def monitored_values(fit: Fit, rng: np.random.Generator) -> Array:
     return np.hstack(watched)
 
 
-def failed_checks(r_hat: float, effective: float, diverging: Array) -> list[str]:
-    """A clause for each of these diagnostics that is past its limit."""
+def failed_checks(
+    r_hat: float, effective: float, diverging: Array, share: float = 1.0
+) -> list[str]:
+    """A clause for each of these diagnostics that is past its limit, for this share of a fit's chains."""
+    needed = share * MIN_EFFECTIVE_DRAWS
     checks = {
         f"R-hat is {r_hat:.3f} (limit {MAX_R_HAT})": r_hat <= MAX_R_HAT,
-        f"there are only {effective:.0f} effective draws (at least {MIN_EFFECTIVE_DRAWS} are "
-        "needed)": effective >= MIN_EFFECTIVE_DRAWS,
+        f"there are only {effective:.0f} effective draws (at least {needed:.0f} are "
+        "needed)": effective >= needed,
         f"{diverging.sum()} of {diverging.size} trajectories diverged": diverging.mean()
         <= MAX_DIVERGING_SHARE,
     }
     return [text for text, passed in checks.items() if not passed]
 
 
-def with_convergence_checked(fit: Fit, watched: Array) -> Fit:
-    """The fit with the diagnostics of the `watched` draws, and marked as untrusted if they fail."""
+def with_convergence_checked(fit: Fit, watched: Array, share: float = 1.0) -> Fit:
+    """The fit with the diagnostics of the `watched` draws, and marked as untrusted if they fail. Its chains
+    may be only a `share` of all that are run."""
     diverging = fit.sample_stats["diverging"]
     r_hat, effective = mixing(watched.reshape(*diverging.shape, -1))
-    failed = failed_checks(r_hat, effective, diverging)
+    failed = failed_checks(r_hat, effective, diverging, share)
     has_quadrature = fit.parts[0].model.conjugate and len(fit.parts) == 1 and not fit.joint
     if failed:
         message = f"The sampler did not converge: {'; '.join(failed)}."

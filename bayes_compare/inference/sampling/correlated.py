@@ -67,7 +67,7 @@ def sample_together(
             ]
             return [(fit, np.hstack([monitored_values(fit, rng), watched])) for fit in fits]
 
-        fits = run_chains(options, density, read, rng)
+        fits = run_chains(options, options.chains, density, read, rng)
     return fits, Correlation(curve, len(optima), weights[-1])
 
 

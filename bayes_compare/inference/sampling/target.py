@@ -15,15 +15,15 @@ import pytensor.tensor as pt
 
 from ...arrays import Array
 from ...fits.fit import Fit
-from ...fits.fitted import Part, holds_kernel
+from ...fits.fitted import Part
 from ...fits.posterior import Posterior
 from ...models.pymc_model import Definition
 from ...models.pymc_scope import Variable
 from ...models.variables import SLOTS, Unknowns, unknowns_at
 from ..coordinates import Coordinates
-from ..diagnostics import HOLDS_KERNEL, shape_diagnostics
+from ..diagnostics import shape_diagnostics
 from ..solvers.base import Collapsed, Optimum
-from ..solvers.confinement import confined, with_confinement_checked
+from ..solvers.confinement import confined
 from ..solvers.quadrature import improper_posterior
 from .ops import LogDensityOp
 
@@ -186,11 +186,6 @@ class Target:
         findings = improper_posterior(largest, np.full(len(largest), 1 / len(largest)))
         diagnostics = optimum.diagnostics() | shape_diagnostics(model, shape)
         return Fit(optimum.data, parts, tuple(findings), diagnostics, **fields)
-
-    def finished(self, fit: Fit) -> Fit:
-        """The fit, with what is to be said of anything that was held."""
-        fit = with_confinement_checked(fit, self.held)
-        return fit.with_findings([HOLDS_KERNEL]) if holds_kernel(fit) else fit
 
 
 def _places(sizes: Mapping[str, int]) -> list[tuple[str, slice]]:

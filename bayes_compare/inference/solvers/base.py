@@ -195,6 +195,11 @@ class Solver:
         sample, as every kernel does unless the sampler may `collapse` the weights."""
         return self.optimise(rng)
 
+    def for_chains(self, chains: int, rng: np.random.Generator) -> list[tuple[int, Optimum]]:
+        """Optima as `for_sampling` gives, each with its number of these chains. There are several where
+        the chains hold different draws of a kernel."""
+        return [(chains, self.for_sampling(rng, True))]
+
     def maximise_likelihood(self, penalty: str, two_stage: bool, rng: np.random.Generator) -> Fit:
         """The fit of the method `ml`, which documents the options."""
         raise NotImplementedError

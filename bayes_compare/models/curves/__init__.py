@@ -7,7 +7,7 @@ from .network import Network
 from .noise import NoiseCurve
 from .offset import WithOffset
 from .polynomial import Polynomial
-from .power import PowerOfMean
+from .power import PowerOfMean, PowerOfProportion
 from .process import GaussianProcess
 from .slopes import Slopes
 from .smooth import Smooth, WithSmooths
@@ -38,4 +38,5 @@ register_curve(Smooth)
 register_curve(WithSmooths)
 register_curve(WithOffset)
 register_curve(PowerOfMean)
+register_curve(PowerOfProportion)
 register_curve(Slopes)

@@ -52,6 +52,9 @@ class NoiseCurve(Curve):
         """Only those after the intercept have a meaning, and only for stated terms."""
         return self.curve.coefficients(names, shift, scale)
 
+    def coefficient_offsets(self, count: int, target_shift: float) -> Array:
+        return self.curve.coefficient_offsets(count, target_shift)
+
     def state(self) -> dict[str, Any]:
         fields = ("curve", "low", "high", "offset", "centre")
         return {name: getattr(self, name) for name in fields}

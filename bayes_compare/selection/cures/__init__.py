@@ -49,5 +49,5 @@ def cured(posed: Posed, pose: Callable[[Dataset, Recipe], Posed]) -> Posed:
             data = replace(proposal.data, notes=(*proposal.data.notes, proposal.note))
             rival = pose(data, proposal.recipe)
             if not has_fault(rival.subject.found) and proposal.holds(rival):
-                posed = rival
+                posed = replace(rival, runner_up=proposal.runner_up)
     return posed

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...data.dataset import Dataset
+from ...models.model import Model
 from ..posing import Posed
 from ..recipe import Recipe
 
@@ -14,12 +15,14 @@ class Proposal:
 
     note: one sentence on what was chosen and why, and then the option that turns it off.
     holds: whether to keep that problem, once it is posed.
+    runner_up: as for a `Posed`.
     """
 
     data: Dataset
     recipe: Recipe
     note: str
     holds: Callable[[Posed], bool] = lambda _: True
+    runner_up: tuple[Model, float] | None = None
 
 
 Cure = Callable[[Posed], Proposal | None]

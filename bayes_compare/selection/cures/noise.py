@@ -1,23 +1,25 @@
-"""The noise `auto` for a curve that the user wrote: a power of the mean, or one level for each category.
+"""The noise `auto` for a curve that the user wrote: a power of the mean, that of a proportion, or one level
+for each category.
 
 A free noise curve needs many rows, and can collapse. These forms have a parameter or two, so a few rows
 can show them, and their fits carry the doubt about those parameters. Each is first weighed against constant
-noise by least squares on the curve's tangent.
+noise by least squares on the curve's tangent. Where that is not decisive, the two are averaged.
 """
 
 from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from scipy.special import gammaln, logsumexp
+from scipy.special import expit, gammaln, logsumexp
 
 from ...arrays import Array
 from ...checks.outliers import heavy_tail_gain
-from ...checks.subject import Subject
+from ...checks.subject import STRONG, Subject
 from ...models.formulas.syntax import quoted
 from ...models.linalg import column_space
-from ...models.noise import POWER
+from ...models.noise import OF_MEAN, POWER, PROPORTION
 from ..posing import Posed
+from ..stated_noise import PROPORTION_FLOOR, whole_of
 from .contract import Proposal, to_prevent
 
 # ln of the odds at which a form is taken. To take it wrongly costs a little width, and to miss it costs
@@ -58,10 +60,10 @@ def uneven_noise(posed: Posed) -> Proposal | None:
         return None
     forms = _by_level(subject, errors, basis)
     if not problem.data.log_target:
-        forms += _power(subject, errors, basis)
+        forms += _power(subject, errors, basis) + _proportion(subject, errors, basis)
     forms = [each for each in forms if each.log_odds >= _ENOUGH]
     best = max(
-        forms, key=lambda each: each.log_odds - _BEHIND * (each.noise == POWER), default=None
+        forms, key=lambda each: each.log_odds - _BEHIND * (each.noise in OF_MEAN), default=None
     )
     if best is None:
         return None
@@ -77,7 +79,13 @@ def uneven_noise(posed: Posed) -> Proposal | None:
         f"Let the noise of {posed.data.schema.target} {best.wording}, as the residuals suggest. "
         f"{to_prevent('noise', 'constant')}"
     )
-    return Proposal(posed.data, replace(posed.recipe, noise=best.noise), note)
+    undecided = best.log_odds < STRONG and subject.model.constant_noise and not posed.data.structure
+    return Proposal(
+        posed.data,
+        replace(posed.recipe, noise=best.noise),
+        note,
+        runner_up=(subject.model, float(expit(-best.log_odds))) if undecided else None,
+    )
 
 
 def _is_open(posed: Posed) -> bool:
@@ -114,6 +122,22 @@ def _power(subject: Subject, errors: Array, basis: Array) -> list[_Form]:
             POWER, float(logsumexp(scores) - np.log(len(scores)) - constant), "grow with the mean"
         )
     ]
+
+
+def _proportion(subject: Subject, errors: Array, basis: Array) -> list[_Form]:
+    """For a target from 0 to 1, or a percentage that reaches 100, whose mean passes a half."""
+    target, scaling = subject.data.target, subject.data.scaling
+    if target.min() < 0 or not (target.max() <= 1 or target.max() == 100):
+        return []
+    means = scaling.target_shift + scaling.target_scale * subject.residuals.fitted
+    shares = np.clip(means / whole_of(target), 0, 1)
+    variances = shares * (1 - shares)
+    if shares.max() < 0.5 or not variances.any():
+        return []
+    shape = np.hypot(variances, PROPORTION_FLOOR * np.sqrt(np.mean(variances**2)))
+    score = _restricted_log_likelihood(errors, basis, shape)
+    constant = _restricted_log_likelihood(errors, basis, np.ones(len(errors)))
+    return [_Form(PROPORTION, score - constant, "shrink towards both ends, like a proportion's")]
 
 
 def _restricted_log_likelihood(errors: Array, basis: Array, variances: Array) -> float:

@@ -85,9 +85,11 @@ class KernelOptimum(Optimum):
     def on_basis(self, least: float, rng: np.random.Generator) -> Optimum:
         return self.on_weights(self.held(least), self.data).optimise(rng)
 
-    def some_draws(self, rng: np.random.Generator) -> list[tuple[float, "KernelOptimum"]]:
+    def some_draws(
+        self, rng: np.random.Generator, most: int = _MOST_REFITS
+    ) -> list[tuple[float, "KernelOptimum"]]:
         """A few draws of the hyperparameters in this optimum's place, each with its share."""
-        chosen = self._chosen(self._importance_draws(rng), _MOST_REFITS)
+        chosen = self._chosen(self._importance_draws(rng), most)
         return [(share, replace(self, theta=theta, resumed=True)) for share, theta in chosen]
 
     @property

@@ -12,7 +12,8 @@ from ....fits.fit import Fit
 from ....models.curves.process import EXACT_ROWS
 from ....models.kernel import Kernel
 from ....models.linalg import inverse_factor
-from ....models.model import Model, Point
+from ....models.model import LEAST_INFORMATION, Model, Point
+from ....models.prediction import systematic
 from ...optimise import Descent, descend
 from ...resample import Resampling
 from ..base import Optimum, Solver
@@ -75,10 +76,26 @@ class KernelSolver(Solver):
         )
 
     def for_sampling(self, rng: np.random.Generator, collapse: bool) -> Optimum:
-        affordable = len(self.data) <= min(_SAMPLED_ROWS, process_of(self.model).most_centres)
-        if collapse and affordable and self.model.likelihood.normal:
+        if collapse and self._can_sample_kernel:
             return self.optimise(rng)
         return self._held(rng).for_sampling(rng, collapse)
+
+    def for_chains(self, chains: int, rng: np.random.Generator) -> list[tuple[int, Optimum]]:
+        """Each draw of the kernel gets at least two chains, so that they can check each other."""
+        if self._can_sample_kernel or chains < 4:
+            return super().for_chains(chains, rng)
+        shares, draws = zip(*self.optimise(rng).some_draws(rng, chains // 2), strict=True)
+        counts = np.bincount(systematic(np.array(shares), chains))
+        solvers = [self.on_weights(each.held(LEAST_INFORMATION), self.data) for each in draws]
+        return [
+            (int(count), solver.for_sampling(rng, True))
+            for count, solver in zip(counts, solvers, strict=True)
+        ]
+
+    @property
+    def _can_sample_kernel(self) -> bool:
+        affordable = len(self.data) <= min(_SAMPLED_ROWS, process_of(self.model).most_centres)
+        return affordable and self.model.likelihood.normal
 
     def maximise_likelihood(self, penalty: str, two_stage: bool, rng: np.random.Generator) -> Fit:
         return self._held(rng).maximise_likelihood(penalty, two_stage, rng)
