@@ -41,10 +41,11 @@ def _kinds() -> dict[str, tuple[Any, str]]:
             text,
         ),
         "summary_rows": (Literal["keep", "skip"] | None, '"keep" or "skip"'),
-        "group_slopes": (
-            StrictStr | list[StrictStr] | None,
-            "the name of an input, or a list of them",
+        **dict.fromkeys(
+            ("group_slopes", "by"),
+            (StrictStr | list[StrictStr] | None, "the name of an input, or a list of them"),
         ),
+        "factor": (StrictStr, "the name of an input"),
         "expression": (StrictStr | list[StrictStr], "text, or a list of texts"),
         "input": column,
         "at": (Mapping[StrictStr, Any] | None, 'the other inputs by name, as in {"age": 40}'),

@@ -21,12 +21,15 @@ from ..models.model import Model
 from ..options import require_valid
 from . import quantities
 from .coefficients import coefficient_table
+from .effects import effect_table
 from .export import datatree
 from .fitted import Fitted, Part, Ranked
 from .group_values import group_table
 from .inversion import invert
+from .marginal_means import compares_by_ratio, contrast_table, mean_table
 from .observed import log_likelihood
 from .posterior import Posterior
+from .reference_grid import ReferenceGrid
 from .rows import BELOW_ZERO, predicted_rows
 from .summary import summary
 from .transect import Transect
@@ -242,6 +245,62 @@ class Fit(Fitted):
         require_valid(expression=expression)
         texts = [expression] if isinstance(expression, str) else list(expression)
         return quantities.derive(self, texts, level)
+
+    def means(
+        self,
+        factor: str,
+        level: float = 0.95,
+        *,
+        by: str | Sequence[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """The same for the estimated marginal mean at each level of a factor, as in R's emmeans.
+
+        The curve is averaged over the groups, and evenly over the levels of the other factors. Numeric inputs
+        are held at their means. `attrs["where"]` says so in words.
+
+        factor: a category, or a numeric input with up to 20 values.
+        by: other factors. The means are then given within each of their levels, which come first in the index.
+        at: values at which to hold other inputs instead.
+        """
+        require_fraction("level", level)
+        return mean_table(self, self._grid(factor, by, at), level)
+
+    def contrasts(
+        self,
+        factor: str,
+        level: float = 0.95,
+        *,
+        by: str | Sequence[str] | None = None,
+        against: Any = None,
+        simultaneous: bool = False,
+        at: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """The same for the differences between those means, indexed as "B - A".
+
+        Under a link, or with terms for a logarithm, they are ratios or odds ratios, indexed as "B / A".
+        `attrs["scale"]` says which.
+
+        against: a control level, with which each other is compared. By default every pair is.
+        simultaneous: widen the intervals so that they hold together, within each level of `by`.
+        """
+        require_fraction("level", level)
+        grid, ratios = self._grid(factor, by, at), compares_by_ratio(self)
+        return contrast_table(self, grid, against, simultaneous, ratios, level)
+
+    def _grid(
+        self, factor: str, by: str | Sequence[str] | None, at: Mapping[str, Any] | None
+    ) -> ReferenceGrid:
+        require_valid(factor=factor, by=by, at=at)
+        return ReferenceGrid.of(
+            self.data, factor, [by] if isinstance(by, str) else by or (), at or {}
+        )
+
+    def effects(self, level: float = 0.95) -> pd.DataFrame:
+        """The same for each numeric input's slope, and for each level's difference from its category's first,
+        on average over the rows. They are in the target's own units, for any curve."""
+        require_fraction("level", level)
+        return effect_table(self, level)
 
     def slope(self, x: Any, level: float = 0.95, *, input: str | None = None) -> pd.DataFrame:
         """The same for the curve's slope at each row of `x`, along its only numeric input or along

@@ -10,24 +10,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
-from ..arrays import BLOCK_CELLS, Array, generator
+from ..arrays import Array
 from ..data.new_rows import NewRows
 from ..errors import InputError, unknown
 from ..models.formulas.evaluation import Program, limited
 from ..models.formulas.syntax import Name, parse, quoted
 from ..models.prediction import Prediction
 from .coefficients import estimable_terms, summary, summary_of_terms, with_terms, without_shrinkage
-from .fitted import Fitted, Part
-from .predictor import fitted_scale
+from .combinations import combination
+from .fitted import Fitted, is_stated
 from .quadrature import quadrature_rule
 from .rows import NOT_FINITE
 from .transect import Transect, numeric_input
 from .transformed import predictor_of
 
 COLUMNS = ["estimate", "sd", "lower", "upper", "note"]
-_DRAWS = 20_000
 # The points at which an expression is tried, to see whether it is monotone.
 _STEPS = 401
 _SKEWED = "the symmetric interval misleads, because {} is skewed: use the method hmc"
@@ -143,31 +141,47 @@ def slope(fit: Fitted, new: NewRows, name: str | None, level: float) -> pd.DataF
 
 def _slopes(fit: Fitted, rows: Array, column: int, level: float) -> Array:
     """The summary at each row, and then whether the slope there has no limit but zero or infinity."""
+    step, edge = difference_steps(fit, rows, column)
+    found = combination(fit, *differences(rows, column, step, edge), level).T
+    # At the edge of its domain a power has a slope of zero or infinity, which no step shows.
+    unsettled = edge
+    if edge.any():
+        closer = combination(fit, *differences(rows, column, step / 30, edge), level)[0]
+        unsettled = edge & (np.abs(closer - found[:, 0]) > 0.01 * np.abs(found[:, 0]))
+    return np.column_stack([np.where(unsettled[:, None], np.nan, found), unsettled])
+
+
+def difference_steps(fit: Fitted, rows: Array, column: int) -> tuple[Array, Array]:
+    """At each row, a step for a slope along this encoded input, and whether the curve ends just below."""
     transform, seen = fit.data.transform, fit.data.inputs[:, column]
     # Near zero a curve can change over a distance far below the input's range.
-    least = np.abs(seen[seen != 0]).min() if seen.min() >= 0 else np.inf
-    scale = np.minimum(np.maximum(np.abs(rows[:, column]), least), np.ptp(seen))
+    least = np.abs(seen[seen != 0]).min(initial=np.inf) if seen.min() >= 0 else np.inf
+    span = np.ptp(seen) or 1.0
+    scale = np.minimum(np.maximum(np.abs(rows[:, column]), least), span)
     step = 1e-5 * scale
     if fit.parts[0].model.mean.nonparametric:
         # Its covariance is a difference already, which a short step would lose to rounding.
         logged = transform and column in np.flatnonzero(transform.thresholds)
-        step = 2e-3 * (scale if logged else np.full(len(rows), np.ptp(seen)))
+        step = 2e-3 * (scale if logged else np.full(len(rows), span))
+    if not is_stated(fit):
+        return step, np.zeros(len(rows), bool)
+    below = rows - np.outer(step, np.arange(rows.shape[1]) == column)
+    return step, np.isnan(predictor_of(fit).moments(below)["mean"])
+
+
+def differences(rows: Array, column: int, step: Array, edge: Array) -> tuple[Array, Array]:
+    """Inputs about these rows, and the matrix that takes the curve there to its slope at each row."""
     along = np.arange(rows.shape[1]) == column
-    edge = np.isnan(predictor_of(fit).moments(rows - np.outer(step, along))["mean"])
+    inputs = np.vstack([rows + np.outer(step, along), rows - np.outer(step * ~edge, along)])
+    weights = np.diag(1 / (step * (2 - edge)))
+    return inputs, np.hstack([weights, -weights])
 
-    def differences(step: Array) -> Array:
-        points = np.vstack([rows + np.outer(step, along), rows - np.outer(step * ~edge, along)])
-        weights = np.diag(1 / (step * (2 - edge)))
-        return np.column_stack(_combination(fit, points, np.hstack([weights, -weights]), level))
 
-    found = differences(step)
-    # At the edge of its domain a power has a slope of zero or infinity, which no step shows.
-    unsettled = edge
-    if edge.any():
-        unsettled = edge & (
-            np.abs(differences(step / 30)[:, 0] - found[:, 0]) > 0.01 * np.abs(found[:, 0])
-        )
-    return np.column_stack([np.where(unsettled[:, None], np.nan, found), unsettled])
+def summary_table(values: Array, index: pd.Index, estimable: Array) -> pd.DataFrame:
+    """From the estimate, the sd and the interval's ends, by (4, quantity)."""
+    table = pd.DataFrame(np.where(estimable, values, np.nan).T, index, COLUMNS[:4])
+    notes = np.where(np.isnan(values[0]), NOT_FINITE, "")
+    return table.assign(note=np.where(estimable, notes, "the rows do not determine it"))
 
 
 def area(
@@ -183,46 +197,8 @@ def area(
     row, note = [np.nan] * 4, "the curve is not finite over this range, or too wild to integrate"
     if rule is not None:
         matrix = rule[1][None] * np.sign(stop - start)
-        row = [each.item() for each in _combination(fit, along.rows(rule[0]), matrix, level)]
+        row = [each.item() for each in combination(fit, along.rows(rule[0]), matrix, level)]
         note = _BEYOND * bool(low < along.seen.min() or high > along.seen.max())
     return pd.DataFrame(
         [[*row, note]], pd.Index([along.column.span(start, stop)], name="area"), COLUMNS
-    )
-
-
-def _combination(fit: Fitted, inputs: Array, matrix: Array, level: float) -> tuple[Array, ...]:
-    """The summary of matrix · (the curve at these inputs). Each row of the matrix is one quantity."""
-    undefined = (matrix != 0) @ np.isnan(mean := predictor_of(fit).moments(inputs)["mean"])
-    if undefined.any():
-        found = np.full((4, len(matrix)), np.nan)
-        if not undefined.all():
-            used = matrix[~undefined].any(axis=0)
-            found[:, ~undefined] = _combination(
-                fit, inputs[used], matrix[~undefined][:, used], level
-            )
-        return tuple(found)
-    if fitted_scale(fit):
-        count = int(np.clip(10 * BLOCK_CELLS // len(inputs), _DRAWS // 10, _DRAWS))
-        draws = (
-            predictor_of(fit).draw(inputs, count, generator(0, "combination")).function @ matrix.T
-        )
-        # The exponential of Student's t has no variance, so the sd is half the central 68%.
-        tail = (1 - level) / 2
-        low, high, lower, upper = np.quantile(draws, [ndtr(-1), ndtr(1), tail, 1 - tail], axis=0)
-        return matrix @ mean, (high - low) / 2, lower, upper
-    data = fit.data
-    x = data.scaling.inputs(data.transform.inputs(inputs) if data.transform else inputs)
-    parts = [_combined(part, x, matrix) for part in fit.parts]
-    mixed = Prediction.mixed([part.share for part in fit.parts], parts)
-    shift = data.scaling.target_shift * matrix.sum(axis=1)
-    return summary(mixed.rescaled(shift, data.scaling.target_scale), level)
-
-
-def _combined(part: Part, x: Array, matrix: Array) -> Prediction:
-    curve, posterior = part.model.mean, part.posterior
-    features = curve.features(x)
-    omitted = np.outer(posterior.signal_variances(curve), curve.omitted_variance_of_sums(x, matrix))
-    values = curve.values_at(posterior.weights, features) @ matrix.T
-    return posterior.distribution(
-        values, lambda weights: matrix @ curve.jacobian_at(weights, features), curve.linear, omitted
     )

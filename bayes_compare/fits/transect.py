@@ -44,11 +44,8 @@ class Transect:
 
     @classmethod
     def of(cls, data: Dataset, name: str | None, at: Mapping[str, Any] | None) -> "Transect":
-        schema, index = data.schema, numeric_input(data.schema, name)
-        example = {
-            each.name: each.decode(schema.values(data.inputs[:1], n)[0])
-            for n, each in enumerate(schema.columns)
-        }
+        index = numeric_input(data.schema, name)
+        example = _first_row(data)
         others, held = [each for n, each in enumerate(example) if n != index], {}
         for given, value in (at or {}).items():
             if (found := matching(str(given), others)) is None:
@@ -74,7 +71,7 @@ class Transect:
 
     def value(self, given: Any) -> float:
         """A value of the input as the user types it, such as a date, as a number."""
-        return float(self.data.schema.values(self._row({self.column.name: given}), self.index)[0])
+        return value_of(self.data, self.index, given)
 
     def rows(self, values: Array) -> Array:
         """Encoded inputs."""
@@ -84,7 +81,18 @@ class Transect:
 
     @cached_property
     def _base(self) -> Array:
-        return self._row({})
+        return complete_inputs(pd.DataFrame([self.held]), self.data)
 
-    def _row(self, changed: Mapping[str, Any]) -> Array:
-        return complete_inputs(pd.DataFrame([{**self.held, **changed}]), self.data)
+
+def value_of(data: Dataset, place: int, given: Any) -> float:
+    """A value of one input as the user types it, such as a date or a level, as a number."""
+    row = pd.DataFrame([_first_row(data) | {data.schema.columns[place].name: given}])
+    return float(data.schema.values(complete_inputs(row, data), place)[0])
+
+
+def _first_row(data: Dataset) -> dict[str, Any]:
+    schema = data.schema
+    return {
+        each.name: each.decode(schema.values(data.inputs[:1], n)[0])
+        for n, each in enumerate(schema.columns)
+    }

@@ -64,7 +64,7 @@ CASES = {
         "methods": "evidence",
     },
     "proportion": {
-        "y": (1 / (1 + np.exp(4 - X.dose)) + rng.normal(0, 0.05, 30)).clip(0, 1),
+        "y": (1 / (1 + np.exp(4 - X.dose)) + rng.normal(0, 0.05, 30)).clip(0, 1).rename("share"),
         "model": "expit(a + b*dose)",
         "noise": "proportion",
         "methods": "ml",
