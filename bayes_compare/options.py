@@ -27,7 +27,7 @@ def require_valid(**given: Any) -> None:
 @cache
 def _kinds() -> dict[str, tuple[Any, str]]:
     """By option, its validator and that in words. Built on first use, so that `--help` starts at once."""
-    from pydantic import AfterValidator, StrictStr, TypeAdapter
+    from pydantic import AfterValidator, FiniteFloat, StrictStr, TypeAdapter
 
     def axes(value: Any) -> None:
         if value is not None and not hasattr(value, "fill_between"):
@@ -46,7 +46,10 @@ def _kinds() -> dict[str, tuple[Any, str]]:
             (StrictStr | list[StrictStr] | None, "the name of an input, or a list of them"),
         ),
         "factor": (StrictStr, "the name of an input"),
-        "expression": (StrictStr | list[StrictStr], "text, or a list of texts"),
+        **dict.fromkeys(
+            ("expression", "derive"), (StrictStr | list[StrictStr], "text, or a list of texts")
+        ),
+        "invert": (FiniteFloat | list[FiniteFloat], "a response, or a list of them"),
         "input": column,
         "at": (Mapping[StrictStr, Any] | None, 'the other inputs by name, as in {"age": 40}'),
         "ranges": (

@@ -2,12 +2,14 @@
 
 import html
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -19,12 +21,14 @@ from .comparison.findings import statements
 from .comparison.record import JointRecord, Record, not_kept
 from .comparison.scores import PROPER, differences
 from .comparison.verdict import Statement
+from .data.table import Table, as_table
 from .data.text import csv_text
 from .errors import InputError, unknown
 from .findings import Remedy
 from .fits.fit import Fit
 from .fits.joint import JointFit
 from .options import require_valid
+from .simulating import simulate
 from .storage import results as storage
 from .storage.exhibits import REPORT, write_with_exhibits
 from .storage.files import Content, is_ours
@@ -115,7 +119,7 @@ class Comparison:
             remedy for each in checks for remedy in each.remedies
         ]
 
-    @cached_property
+    @property
     def _findings(self) -> list[Statement]:
         return statements(self._analysis)
 
@@ -160,6 +164,66 @@ class Comparison:
         if not self._record.shifts:
             raise InputError("That needs a comparison with sensitivity=True.")
         return pd.DataFrame(self._record.shifts).set_index(["prior", "method"])
+
+    def simulate(
+        self,
+        sets: int = 200,
+        *,
+        derive: str | Sequence[str] = (),
+        invert: float | Sequence[float] = (),
+        design: Any = None,
+        noise: str = "both",
+        methods: Any = None,
+        seed: int | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        resume: str | Path | None = None,
+        progress: bool | None = None,
+    ) -> pd.DataFrame:
+        """How often each method's intervals contain the truth, on your own design.
+
+        Truths are drawn from the best posterior, targets are simulated from each at your rows, and every
+        method is fitted afresh. That tests the methods, and not the model itself. The result becomes part
+        of this comparison: its verdict, its report and what it saves.
+
+        The table is by method and quantity: each parameter or effect, contrast and read-back, and the bands
+        `curve` and `curve beyond`. It has `coverage`, `coverage_se`, the median `width` and `bias`, the
+        number of data sets that `failed`, and the coverage under each kind of noise.
+
+        sets: how many data sets to simulate.
+        derive: expressions in the parameters, to test too.
+        invert: responses whose read-backs to test. By default there is one, in the middle of the inputs.
+        design: a table of rows to simulate in place of yours, to see how wide their intervals would be.
+        noise: `fitted`, `resampled` from the residuals, or `both` in turn.
+        methods: by default, those of the comparison.
+        seed: by default, that of the comparison.
+        jobs: local processes; by default, one for each core.
+        scheduler: the address of a Dask scheduler to use instead.
+        resume: a folder that keeps finished data sets, which are not run again.
+        """
+        require_valid(derive=derive, invert=invert)
+        record = simulate(
+            self._analysis,
+            sets=sets,
+            derive=[derive] if isinstance(derive, str) else list(derive),
+            invert=[float(each) for each in np.atleast_1d(invert)],
+            design=design if design is None or isinstance(design, Table) else as_table(design),
+            noise=noise,
+            methods=methods,
+            seed=seed,
+            jobs=jobs,
+            scheduler=scheduler,
+            resume=None if resume is None else Path(resume),
+            progress=progress,
+        )
+        self._record, self._analysis = record, Analysis(record)
+        return record.simulations[-1].table()
+
+    def simulation(self) -> pd.DataFrame:
+        """The table that `simulate` last gave for these rows, also after saving."""
+        if self._record.simulation is None:
+            raise InputError("These rows have not been simulated. Use simulate().")
+        return self._record.simulation.table()
 
     def to_html(self) -> str:
         """The report, as one self-contained page."""
@@ -208,9 +272,17 @@ class JointComparison:
     """Several methods on several targets."""
 
     def __init__(self, record: JointRecord) -> None:
-        self._record = record
+        self._joint = record
         self._targets = {each.data.schema.target: Comparison(each) for each in record.records}
-        self._analyses = [each._analysis for each in self._targets.values()]
+
+    @property
+    def _record(self) -> JointRecord:
+        """With any simulations that the targets have gained."""
+        return replace(self._joint, records=tuple(each._record for each in self._targets.values()))
+
+    @property
+    def _analyses(self) -> list[Analysis]:
+        return [each._analysis for each in self._targets.values()]
 
     @property
     def targets(self) -> dict[str, Comparison]:

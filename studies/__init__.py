@@ -3,6 +3,7 @@
 STUDIES = {
     "which-error-bar": "All methods on eleven kinds of problem, ending in which to use when",
     "calibration": "How often each method's quoted interval contains the truth, by design",
+    "one-table": "Whether simulate, given one table, finds the true coverage",
     "against-the-field": "Our methods beside scikit-learn, MAPIE, NGBoost, Bambi and a deep ensemble",
     "optimise-or-integrate": "evidence and map against exact, as ill-determined weights grow",
     "laplace-versus-hmc": "A network's error bars as its width grows and its data shrink",

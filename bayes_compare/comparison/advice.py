@@ -11,7 +11,6 @@ from ..findings import Remedy, flag_of, typed
 from ..methods import resolve
 from ..models.formulas import formula_of
 from ..options import DEFAULT_METHODS
-from ..selection.recipe import Recipe, with_correlation
 from ..selection.remedies import Options
 from .record import Record
 
@@ -55,20 +54,10 @@ class Advice:
     @cached_property
     def _options(self) -> Options | None:
         """None if every method failed."""
-        used, fits = self.record.settings, self.record.fits.values()
-        if not fits:
+        if not (fits := self.record.fits.values()):
             return None
-        recipe = Recipe(
-            used.model,
-            used.noise,
-            used.prior,
-            used.seed,
-            used.likelihood,
-            used.transform,
-            used.dependence,
-        )
-        recipe = with_correlation(recipe, used.correlation)
-        return Options(recipe, self.record.data, next(iter(fits)).parts[0].model, used.level)
+        model = next(iter(fits)).parts[0].model
+        return Options(self.record.recipe(), self.record.data, model, self.record.settings.level)
 
     def _changes(self, remedy: Remedy) -> Changes:
         """With the methods of the whole comparison in place of any one method."""

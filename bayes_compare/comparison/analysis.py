@@ -14,6 +14,7 @@ from ..fits.fitted import holds_kernel, integrates_kernel
 from ..fits.relevance import noise_relevance, relevance
 from ..selection.problem import NOISE_HELD
 from .agreement import Probed, agreement, at_probes
+from .quoted import Quoted
 from .record import Record
 from .scores import clusters_of, coverage_by_region, design_effect
 from .tables import method_table
@@ -124,6 +125,19 @@ class Analysis:
         if noise is None or not self.noise_relevance[noise] > _NOISE_MATTERS:
             return ranked
         return list(dict.fromkeys([ranked[0], noise, *ranked]))
+
+    @cached_property
+    def quoted(self) -> Quoted:
+        """Which numbers answer the user's question."""
+        if self.lead is None:
+            return Quoted(False, ())
+        return Quoted.of(self.lead, self.record.settings.model, self.ranked_inputs)
+
+    @cached_property
+    def intervals(self) -> dict[str, pd.DataFrame]:
+        """Those numbers by each method, the lead first."""
+        level = self.record.settings.level
+        return {name: self.quoted.table(fit, level) for name, fit in self.best_first.items()}
 
     @property
     def best_first(self) -> dict[str, Fit]:

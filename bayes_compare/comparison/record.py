@@ -2,14 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import xarray as xr
 
 from ..data.dataset import Dataset
+from ..data.structure import Structure
 from ..findings import Finding, has_fault
 from ..fits.fit import Fit
 from ..models.correlation import Correlation
+from ..models.formulas import Equation, formula_of
 from ..models.prior import Prior
+from ..selection.recipe import Recipe, with_correlation
+from .performance import Simulated
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ class Settings:
     # For a run from the command line: its data's name, and each flag's value, which is empty for a switch.
     source: str = ""
     flags: Mapping[str, str] = field(default_factory=dict)
+    # For an equation: the arguments of `Equation` that state it in full.
+    equation: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +106,24 @@ class Shift:
     error: str = ""
 
 
+@dataclass(frozen=True)
+class Rival:
+    """One of several models, as one method fitted it.
+
+    log_density: held out, for each row. difference: less that of the best, paired by row.
+    parameters: how many it has, or effectively has if it has no AICc.
+    """
+
+    model: str
+    method: str
+    log_density: float
+    difference: float
+    difference_se: float
+    aicc: float
+    parameters: float
+    trusted: bool
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Record:
     """`scored` holds the rows that were held out: all or some of `data`, or the test set.
@@ -110,6 +135,9 @@ class Record:
     shifts: how the fits moved under other hyperpriors, if that was asked for.
     basis_reason: why the model `auto` was a basis and not a Gaussian process, if it was.
     checks: the findings about the model, which all the methods share.
+    stated_structure: what the user gave of the groups and the series, if more was found for them.
+    simulations: at most one of these rows, and one of each other design.
+    rivals: if the model was chosen among several, how each did.
     """
 
     data: Dataset
@@ -123,6 +151,30 @@ class Record:
     shifts: tuple[Shift, ...] = ()
     basis_reason: str = ""
     checks: tuple[Finding, ...] = ()
+    stated_structure: Structure | None = None
+    simulations: tuple[Simulated, ...] = ()
+    rivals: tuple[Rival, ...] = ()
+
+    @property
+    def simulation(self) -> Simulated | None:
+        """That of the user's own rows."""
+        return next((each for each in self.simulations if not each.design), None)
+
+    def recipe(self) -> Recipe:
+        """The user's choices, with which the run can be made again."""
+        used = self.settings
+        formula = Equation(**used.equation) if used.equation else formula_of(used.model)
+        if formula and not used.equation:
+            formula = formula.written_for([each.name for each in self.data.schema.columns])
+        options = (
+            used.noise,
+            used.prior,
+            used.seed,
+            used.likelihood,
+            used.transform,
+            used.dependence,
+        )
+        return with_correlation(Recipe(formula or used.model, *options), used.correlation)
 
     @property
     def likelihood(self) -> str:

@@ -15,12 +15,14 @@ from .. import __version__
 from ..arrays import Array, generator
 from ..data.dataset import Dataset
 from ..data.notes import shareable
+from ..data.structure import Structure
 from ..errors import InputError, require_count, require_fraction
 from ..external import External
 from ..external.running import require_scorable
 from ..inference.threads import one_thread
 from ..methods import Method, own_methods
 from ..models.correlation import Correlation
+from ..models.formulas import Equation
 from ..models.specs import SEARCHES
 from ..selection.combinations import require_workable
 from ..selection.multi_target import correlation_for
@@ -90,6 +92,9 @@ def run(
         scale=datasets[0].scaled,
         level=level,
         folds=len(masks),
+        equation=recipe.formula.arguments_in_full()
+        if isinstance(recipe.formula, Equation)
+        else None,
         **others,
     )
     if settings.sensitivity:
@@ -277,6 +282,7 @@ class _Run:
         outcomes, recipe = tuple(each[n].outcome() for each in self.tallies.values()), self.recipe
         # A fit to several targets at once is not comparable with a refit to one.
         alone = {each.name: each.fit for each in outcomes if each.fit and not each.fit.joint}
+        stated = self.datasets[n].structure
         with one_thread():
             gain = network_gain(whole, recipe) if recipe.curve in (*SEARCHES, "gp") else None
         return Record(
@@ -294,6 +300,7 @@ class _Run:
             else (),
             recipe.basis_reason,
             whole.checks,
+            None if whole.data.structure is stated else stated or Structure(),
         )
 
 

@@ -73,6 +73,16 @@ def without_shrinkage(fit: Fitted) -> Fitted | None:
     return replace(fit, parts=(replace(part, share=1.0, posterior=posterior),))
 
 
+def quoted_terms(asked: Fitted, level: float) -> pd.DataFrame:
+    """The first four columns of `coefficient_table`, which cost far less than the whole."""
+    fit = with_terms(asked)
+    names = predictor_of(fit).terms()[0]
+    values = np.full((4, len(names)), np.nan)
+    if unshrunk := without_shrinkage(fit):
+        values = np.where(estimable_terms(fit), summary_of_terms(unshrunk, level), np.nan)
+    return pd.DataFrame(values.T, names, list(_ENDS))
+
+
 def coefficient_table(asked: Fitted, level: float) -> pd.DataFrame:
     """What `Fit.coefficients` returns."""
     fit = with_terms(asked)

@@ -260,7 +260,7 @@ class Fit(Fitted):
         are held at their means. `attrs["where"]` says so in words.
 
         factor: a category, or a numeric input with up to 20 values.
-        by: other factors. The means are then given within each of their levels, which come first in the index.
+        by: other factors, within each of whose levels the means are given. They come first in the index.
         at: values at which to hold other inputs instead.
         """
         require_fraction("level", level)

@@ -85,7 +85,7 @@ def _checked(posed: Posed, thorough: bool) -> Problem:
         other, share = posed.runner_up
         choice = replace(problem.choice, models=(problem.model, other), shares=(1 - share, share))
         problem = replace(problem, choice=choice)
-    if not thorough:
+    if problem.label != "all":
         return problem
     return replace(
         problem,

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..comparison.record import JointRecord, Outcome, Record, Settings, Shift
+from ..comparison.performance import Performance, Simulated
+from ..comparison.record import JointRecord, Outcome, Record, Rival, Settings, Shift
 from ..data.dataset import Dataset, Scaling
 from ..data.grouping import Grouping
 from ..data.schema import Column, Schema
@@ -52,16 +53,24 @@ KINDS = {
     "record": Kind(
         Record,
         "data scored settings outcomes reference fold_models versions network_gain shifts "
-        "basis_reason checks",
-        defaults={"basis_reason": ""},
+        "basis_reason checks stated_structure simulations rivals",
+        defaults={"basis_reason": "", "stated_structure": None, "simulations": [], "rivals": []},
+    ),
+    "simulation": Kind(Simulated, "source sets rows design performances"),
+    "performance": Kind(
+        Performance,
+        "method quantity coverage coverage_se width bias failed coverage_fitted coverage_resampled sets",
+    ),
+    "rival": Kind(
+        Rival, "model method log_density difference difference_se aicc parameters trusted"
     ),
     "finding": Kind(Finding, "code severity message remedies headline"),
     "remedy": Kind(Remedy, "changes wording"),
     "settings": Kind(
         Settings,
         "model noise prior scale seed level folds command credit likelihood correlation sensitivity "
-        "transform dependence source flags",
-        defaults={"transform": "none", "dependence": "none"},
+        "transform dependence source flags equation",
+        defaults={"transform": "none", "dependence": "none", "equation": None},
     ),
     "outcome": Kind(
         Outcome,

@@ -2,34 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import pandas as pd
 
+from ..execution.tasks import Tables as Tables
+from ..execution.tasks import Task as Task
 from ..report.blocks import Block
 from .verdicts import Verdict
 
-Tables = Mapping[str, pd.DataFrame]
 # The title of the section in which a comparison study ends.
 ADVICE = "Which method to use"
-
-
-@dataclass(frozen=True, eq=False)
-class Task:
-    """The arguments carry everything that the function needs, since a worker may share no disk.
-
-    label: names it to the user. By default, the function and its arguments do.
-    failed: gives its tables, from the arguments and a reason, if it keeps killing its worker.
-    """
-
-    function: Callable[..., Tables]
-    arguments: tuple[Any, ...] = ()
-    label: str = ""
-    failed: Callable[..., Tables] | None = None
-
-    def __str__(self) -> str:
-        shown = (each for each in self.arguments if isinstance(each, str | int | float))
-        return self.label or f"{self.function.__name__}({', '.join(map(str, shown))})"
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import pandas as pd
 from ..comparison.progress import progress_bar
 from ..data.text import counted
 from ..errors import InputError, require_count, unknown
+from ..execution.executor import execute
 from ..report.drawing import house_style, require_format
 from ..storage.exhibits import write_with_exhibits
 from ..storage.files import require_writable
@@ -21,7 +22,6 @@ from .cell import failed_cell, run_cell
 from .contract import Conclusion, Study, Tables, Task
 from .designs.plan import DesignPlan
 from .designs.study import study_of_designs
-from .executor import execute
 from .page import MARKS, claim_table, files, report
 from .plan import Plan, cells
 from .settings import read_settings

@@ -30,6 +30,7 @@ HOLD = {
     "error-bar-bounds": {r"^\(3\.": 4, r"Figure 3\.[12]|3\.3e": 3},
     "input-density": {r"^\(3\.": 2, r"Figure 3\.[68]": 5, "1 input": 1},
     "calibration": {},
+    "one-table": {},
     "hessians": {"Weyl|trace is typically within": 2},
     "sampler-calibration": {"of exact|of hmc": 3},
     # The rank of a held-out error is uniform, however bad the model is.

@@ -7,7 +7,7 @@ import bayes_compare.studies as studies
 import pytest
 
 import bayes_compare as bc
-from bayes_compare.study import executor
+from bayes_compare.execution import executor
 from bayes_compare.study.shipped import shipped
 
 PACKAGE, STUDIES = (Path(each.__file__).parent for each in (bc, studies))
@@ -26,7 +26,7 @@ def edit(request, tmp_path, monkeypatch):
     shutil.copytree(STUDIES, shipped_studies, ignore=shutil.ignore_patterns("__pycache__"))
     forget()
     original = executor._fingerprint()
-    monkeypatch.setattr(executor, "__file__", str(package / "study/executor.py"))
+    monkeypatch.setattr(executor, "__file__", str(package / "execution/executor.py"))
     monkeypatch.setattr(studies, "__file__", str(shipped_studies / "__init__.py"))
     forget()
     # The workers of one cluster may be installed in either way.

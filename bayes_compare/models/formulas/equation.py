@@ -127,6 +127,18 @@ class Equation(Formula):
     def expression(self) -> Expression:
         return parse(with_dates_as_days(self.head), split(self.head, "=~")[1])
 
+    def arguments_in_full(self) -> dict[str, Any]:
+        """Plain values from which an equation that is written out can be made again."""
+        start = self.start
+        if self.order and isinstance(start, Sequence):
+            start = dict(zip(self.order, start, strict=False))
+        return {
+            "equation": self.equation,
+            "start": start,
+            "bounds": self.bounds,
+            "priors": self.priors,
+        }
+
     def written_for(self, columns: Sequence[str]) -> "Equation":
         if callable(self.equation):
             text, order = traced(self.equation, columns)

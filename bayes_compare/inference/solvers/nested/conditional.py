@@ -70,6 +70,8 @@ class Nested:
         assert model.dependence is not None
         self.model, self.dependence = model, model.dependence
         self.prior_means = prior_means
+        # How many points the searches for a mode have tried so far.
+        self.points_tried = 0
         self.data = data = data.in_order
         self.y, self.observed = data.y, Observed.of(model.likelihood, data)
         self.layout, self.errors = Layout(self.dependence, data), InputErrors(model, data)
@@ -310,6 +312,7 @@ class Nested:
         """The log posterior up to a constant, and the curve plus the shared errors. For Gaussian rows, the
         errors that add to the curve are integrated out."""
         setting = found.setting
+        self.points_tried += 1
         function = self.function(setting, at.weights, at.effects)
         cost = self.penalty(setting, at.weights)[0] + at.effects @ at.scores
         if self.gaussian:

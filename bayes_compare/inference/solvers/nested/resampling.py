@@ -26,6 +26,8 @@ from .results import fit_of, posterior_of
 
 # In nats. A replicate's θ need not be found more closely than a fifth of its sd.
 _TOLERANCE = 0.02
+# For each entry of θ, the points that a replicate's searches may try. Most need a twentieth of that.
+_MOST_POINTS = 2000
 
 
 def bootstrap(modes: Modes, replicates: int, rng: np.random.Generator) -> Fit:
@@ -43,8 +45,8 @@ def bootstrap(modes: Modes, replicates: int, rng: np.random.Generator) -> Fit:
         )
         if own.errors.present:
             own.errors.settle(best.setting.curve, best.weights, best.setting.at.input_errors)
-        theta = maximise(own.log_density, modes.theta, modes.factors[0], _TOLERANCE).point
-        if (refit := own.attempt(theta)) is not None:
+        theta = _likeliest(own, modes)
+        if theta is not None and (refit := own.attempt(theta)) is not None:
             found.append((theta, own.mean_weights(refit), refit.factor))
     if len(found) < replicates / 2:
         raise FloatingPointError("most of the resamples do not determine the model")
@@ -69,6 +71,17 @@ def bootstrap(modes: Modes, replicates: int, rng: np.random.Generator) -> Fit:
     thetas += modes.theta - np.median(thetas, axis=0)
     posterior = posterior_of(nested, thetas, nested.mean_weights(best) + errors)
     return fit_of(modes, [Part(1.0, modes.model, posterior)], findings)
+
+
+def _likeliest(replicate: Nested, original: Modes) -> Array | None:
+    """A replicate's θ, or None if the search does not settle, as when the curve fits its rows exactly."""
+    most = _MOST_POINTS * (len(original.theta) + 1)
+
+    def log_density(theta: Array) -> float:
+        return replicate.log_density(theta) if replicate.points_tried < most else -np.inf
+
+    found = maximise(log_density, original.theta, original.factors[0], _TOLERANCE)
+    return found.point if replicate.points_tried < most else None
 
 
 def _new_prior_means(best: Conditional, rng: np.random.Generator) -> Array:

@@ -1,4 +1,4 @@
-"""Run a study's tasks, and keep each result as soon as it arrives."""
+"""Run tasks, and keep each result as soon as it arrives."""
 
 import hashlib
 import inspect
@@ -18,12 +18,13 @@ from ..errors import FitWarning, InputError
 from ..inference.threads import one_thread
 from ..storage.files import remove_abandoned_scratch, write_files
 from ..workers import DIED
-from .contract import Tables, Task
+from .tasks import Tables, Task
 from .workers import locally, on_cluster
 
 # Parts of the package that no task runs. A cell's key holds the arguments that they pass to it.
 _PRESENTATION = (
     "cli",
+    "execution/workers.py",
     "report",
     "studies/lessons",
     "study/advice.py",
@@ -39,7 +40,6 @@ _PRESENTATION = (
     "study/summary.py",
     "study/verdicts.py",
     "study/wording.py",
-    "study/workers.py",
 )
 # The number of BLAS threads is set for a whole process, so a process runs one task at a time.
 _lock = threading.Lock()
@@ -51,10 +51,12 @@ def execute(
     jobs: int,
     scheduler: str | None,
     progress: Callable[[int, int, str], None],
+    noun: str = "cells",
 ) -> tuple[Tables, list[Task]]:
     """Each table, joined over the tasks in their order; and the tasks that kept killing their worker.
 
     Tasks with a result in `folder` are not run. A failed one leaves none, so a later run tries it again.
+    `progress` calls them by the `noun`.
     """
     remove_abandoned_scratch(folder)
     files = [folder / f"{_key(task)}.json" for task in tasks]
@@ -64,7 +66,7 @@ def execute(
         if _saved(file) is None
     }
     done, lost = len(tasks) - len(todo), set()
-    progress(done, len(tasks), f"cells, {done} of them from an earlier run")
+    progress(done, len(tasks), f"{noun}, {done} of them from an earlier run")
     if todo:
         for name, text in on_cluster(todo, scheduler) if scheduler else locally(todo, jobs, folder):
             if text is None:
@@ -73,7 +75,7 @@ def execute(
                 write_files(folder, {name: text}, {})
             done += 1
             if done * 100 // len(tasks) > (done - 1) * 100 // len(tasks):
-                progress(done, len(tasks), "cells")
+                progress(done, len(tasks), noun)
     rows: dict[str, list[dict[str, object]]] = {}
     failed = [task for file, task in zip(files, tasks, strict=True) if file.name in lost]
     for file, task in zip(files, tasks, strict=True):
@@ -119,7 +121,7 @@ def _origin(function: Callable[..., Tables]) -> str:
 
 
 def _key(task: Task) -> str:
-    return str(joblib.hash([_origin(task.function), task.arguments]))
+    return str(joblib.hash([_origin(task.function), task.identity or task.arguments]))
 
 
 def _saved(file: Path) -> dict[str, list[dict[str, object]]] | None:
@@ -137,7 +139,7 @@ def _run(task: Task, environment: Mapping[str, str]) -> str:
                 f"A worker has another version of {name}{detail}. Install the same one everywhere."
             )
     with _lock, one_thread(alone=False), warnings.catch_warnings():
-        # A study makes thousands of fits, and records what it needs of their warnings.
+        # A run makes thousands of fits, and records what it needs of their warnings.
         warnings.simplefilter("ignore", FitWarning)
         return json.dumps(_records(task.function(*task.arguments)))
 
