@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from . import caches as _caches
 
 if TYPE_CHECKING:
-    from .api import compare, dataset, fit, load, sample_prior
+    from .api import compare, compare_models, dataset, fit, load, sample_prior
     from .errors import DataWarning, FitWarning, InputError
     from .external import External
     from .findings import Finding, Remedy
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .fits.joint import JointFit
     from .fits.posterior import Posterior
     from .methods import HMC, MAP, ML, Bootstrap, Conformal, Evidence, Exact, Variational
+    from .model_comparison import ModelComparison
     from .models.formulas import Equation
     from .models.prior import Prior
     from .result import Comparison, JointComparison
@@ -50,6 +51,7 @@ __all__ = [
     "InputError",
     "JointComparison",
     "JointFit",
+    "ModelComparison",
     "Posterior",
     "Prior",
     "Quantity",
@@ -58,6 +60,7 @@ __all__ = [
     "StudyResult",
     "Variational",
     "compare",
+    "compare_models",
     "dataset",
     "fit",
     "load",
@@ -66,7 +69,8 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api": ("compare", "dataset", "fit", "load", "sample_prior"),
+    "model_comparison": ("ModelComparison",),
+    "api": ("compare", "compare_models", "dataset", "fit", "load", "sample_prior"),
     "errors": ("DataWarning", "FitWarning", "InputError"),
     "external": ("External",),
     "findings": ("Finding", "Remedy"),

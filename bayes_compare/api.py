@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ import pandas as pd
 import xarray as xr
 
 from .arrays import generator
-from .comparison.run import run
+from .comparison.request import Request
+from .comparison.rivals import run_rivals
 from .data.bundled import BUNDLED
 from .data.dataset import MIN_ROWS
 from .data.new_rows import scored_rows
@@ -22,6 +24,7 @@ from .errors import InputError, require_count, unknown, warn_about_fit, warn_of
 from .external import External
 from .inference.threads import one_thread
 from .methods import resolve, resolve_all
+from .model_comparison import ModelComparison
 from .models.formulas import Equation, formula_of
 from .models.prior import Prior
 from .models.specs import candidates
@@ -183,6 +186,68 @@ def compare(
     progress: show a bar. By default, only in a terminal or a notebook.
     sensitivity: also refit under a narrower and a wider hyperprior.
     """
+    request = _request(**locals())
+    warn_of(request.notes)
+    return as_result(request.run())
+
+
+def compare_models(
+    x: Any,
+    y: Any = None,
+    *,
+    models: Sequence[ModelChoice],
+    methods: Any = "evidence",
+    **options: Any,
+) -> ModelComparison:
+    """Fit rival models to the same rows, and score them on the same folds and by AICc.
+
+    models: each as for `fit`.
+    methods: the first scores the models. Any others are run on the preferred model alone.
+    options: any others of `compare`.
+    """
+    if isinstance(models, str) or not isinstance(models, Sequence):
+        raise InputError('models must be a list, as in models=["y ~ x", "y ~ x + z"].')
+    requests = []
+    for model in models:
+        arguments = signature(compare).bind(x, y, model=model, methods=methods, **options)
+        arguments.apply_defaults()
+        requests.append(_request(**arguments.arguments))
+    result = ModelComparison(run_rivals(requests))
+    warn_of(list(dict.fromkeys(note for each in requests for note in each.notes)))
+    return result
+
+
+def _request(
+    x: Any,
+    y: Any,
+    *,
+    model: ModelChoice,
+    noise: str,
+    methods: Any,
+    folds: Any,
+    test: Any,
+    level: float,
+    seed: int,
+    jobs: int,
+    prior: Prior | None,
+    scale: bool,
+    progress: bool | None,
+    likelihood: str,
+    target_sd: Any,
+    input_sd: Mapping[str, Any] | float | None,
+    trials: Any,
+    weights: Any,
+    correlation: str,
+    sensitivity: bool,
+    transform: str,
+    group: Any,
+    group_slopes: str | Sequence[str] | None,
+    time: Any,
+    time_model: str,
+    dependence: str,
+    summary_rows: str | None,
+) -> Request:
+    """From the arguments of `compare`."""
     require_valid(
         noise=noise,
         likelihood=likelihood,
@@ -230,9 +295,6 @@ def compare(
             scored_rows(table, each, data, *test[2:])
             for each, data in zip(targets, datasets, strict=True)
         ]
-    warn_of(
-        list(dict.fromkeys(note for each in (*datasets, *(tests or ())) for note in each.notes))
-    )
     shown: dict[str, Any] = {
         "model": model if isinstance(model, str) else recipe.formula,
         "noise": noise,
@@ -268,20 +330,15 @@ def compare(
     for name, value in by_row.items():
         arguments += [] if value is None else [f"{name}={_typed(name, value)}"]
     data = "table" if y is None else f"table, {y!r}" if isinstance(y, str) else "x, y"
-    record = run(
-        datasets,
-        tests,
-        recipe,
-        chosen,
-        folds=folds,
-        level=level,
-        jobs=jobs,
-        progress=progress,
-        command=f"bc.compare({data}, {', '.join(arguments)})",
-        correlation=correlation,
-        sensitivity=sensitivity,
-    )
-    return as_result(record)
+    options = {
+        "level": level,
+        "jobs": jobs,
+        "progress": progress,
+        "command": f"bc.compare({data}, {', '.join(arguments)})",
+        "correlation": correlation,
+        "sensitivity": sensitivity,
+    }
+    return Request(datasets, tests, recipe, chosen, folds, options)
 
 
 def _with_targets(x: Any, y: Any, recipe: Recipe) -> tuple[Table, list[Cells]]:

@@ -16,8 +16,10 @@ import xarray as xr
 from .comparison import tables
 from .comparison.advice import Advice
 from .comparison.analysis import Analysis
+from .comparison.answer import answer_table, quoted_first
 from .comparison.correlations import correlation_table, joint_findings
 from .comparison.findings import statements
+from .comparison.paragraph import methods_paragraph
 from .comparison.record import JointRecord, Record, not_kept
 from .comparison.scores import PROPER, differences
 from .comparison.verdict import Statement
@@ -102,6 +104,16 @@ class Comparison:
     def table(self) -> pd.DataFrame:
         """One row per method: typical error bars, and held-out scores with standard errors."""
         return self._analysis.table.copy()
+
+    def answer(self) -> pd.DataFrame:
+        """What to quote: a row for each parameter or, without any, for each input's average effect. It has
+        the `method` that is recommended for it, that method's `estimate`, `sd`, `lower` and `upper`, and
+        those in `words`."""
+        return answer_table(self._analysis)
+
+    def methods_paragraph(self) -> str:
+        """The model, the method and the version, for the methods section of a paper."""
+        return methods_paragraph(self._analysis)
 
     def findings(self) -> list[str]:
         """What the comparison shows, in plain sentences."""
@@ -230,13 +242,13 @@ class Comparison:
         return self._page().html
 
     def plot(self, ax: "Axes | None" = None, *, input: str | None = None) -> "Figure":
-        """Every method's curve and interval with a key, on matplotlib's `ax` or in a new figure. With
-        several inputs it runs along `input`, or the one that matters most."""
-        from .fits.plotting import plot
+        """As `Fit.plot`, for the recommended method. Beside a single curve, or the means of a single
+        factor, the other methods are drawn too."""
+        from .fits.portrait import plot
         from .report.drawing import colours
 
         require_valid(ax=ax, input=input)
-        if not (fits := self._analysis.best_first):
+        if not (fits := quoted_first(self._analysis)):
             raise InputError("Every method failed, so there is nothing to draw. See `errors`.")
         return plot(fits, colours(self.warnings), ax, input, self._record.settings.level)
 

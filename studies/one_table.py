@@ -1,6 +1,7 @@
 """Whether `simulate`, given one table, finds the coverage that a method really has on that design."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 
 import pandas as pd
 
@@ -72,14 +73,14 @@ def estimated(name: str, methods: Sequence[str], table: int, sets: int) -> Table
     result = bc.compare(rows, design.target, methods=methods, folds=0, **design.user_options())
     found = result.simulate(sets, jobs=1, progress=False).reset_index()
     found = found[found.quantity == _CASES[name][0]]
-    short = [Performance(**each).falls_short(_LEVEL) for each in found.to_dict("records")]
-    own = found[["method", "coverage", "coverage_se"]]
-    return {"estimated": own.assign(design=name, table=table, short=short)}
+    return {"estimated": found.assign(design=name, table=table)}
 
 
 def conclude(tables: Tables) -> Conclusion:
     truths = 100 * tables["true"].groupby(["design", "method"], sort=False).coverage.mean()
     found = tables["estimated"].join(truths.rename("true"), on=["design", "method"])
+    performances = found[[each.name for each in fields(Performance)]].to_dict("records")
+    found["short"] = [Performance(**each).falls_short(_LEVEL) for each in performances]
     found = found.assign(coverage=100 * found.coverage, gap=100 * found.coverage - found.true)
     # The methods share their data sets, so a table counts once.
     gaps = found.gap.abs().groupby([found.design, found.table]).mean()

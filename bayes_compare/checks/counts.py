@@ -9,7 +9,7 @@ from scipy.special import chdtr
 
 from ..arrays import generator
 from ..data.dataset import Dataset
-from ..data.text import number
+from ..data.text import number, times_too_narrow
 from ..findings import Finding, caution, objection, use
 from ..inference.solvers.choice import solver_for
 from ..models.likelihoods.counts import NegativeBinomial
@@ -85,8 +85,8 @@ def dispersion(subject: Subject) -> Iterator[Finding]:
                 "overdispersed",
                 "The Poisson error bars are too narrow.",
                 f"The counts are overdispersed: their variance is about {number(ratio, 2)} times "
-                "their mean, and Poisson's equals it. So its error bars are about "
-                f"{number(ratio**0.5, 2)} times too narrow.",
+                "their mean, and Poisson's equals it. So its error bars are "
+                f"{times_too_narrow(ratio**0.5)}.",
                 use(likelihood="negative-binomial"),
             )
             return

@@ -11,7 +11,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..data.grouping import MIN_GROUPS, Grouping
 from ..data.structure import ROW_ORDER, SAME_INPUTS
-from ..data.text import listed, number
+from ..data.text import listed, times_too_narrow
 from ..findings import Finding, Remedy, caution, objection, use, with_code
 from ..models.formulas.addends import RandomTerm
 from ..models.formulas.syntax import quoted
@@ -73,7 +73,7 @@ def patterns(subject: Subject) -> list[Finding]:
         message = (
             f"{misfit.message} The pattern would look the same if the curve were right and "
             f"{sharing_rows(found, subject)} shared their noise. The error bars would then be "
-            f"{_too_narrow(found)}."
+            f"{times_too_narrow(found.outcome.factor)}."
         )
         remedies = [
             replace(each, wording=f"If so, {each.wording[0].lower()}{each.wording[1:]}")
@@ -162,14 +162,14 @@ def _dependent(found: Suspicion, subject: Subject) -> Finding:
         message = (
             f"The curve follows what is more likely noise that {sharing_rows(found, subject)} share, with a "
             f"correlation of about {correlation:.2f}. An error bar for the trend beneath it is then "
-            f"{_too_narrow(found)}, and held-out rows flatter the fit. If those bends are real and "
-            "would recur, the curve is right as it is."
+            f"{times_too_narrow(found.outcome.factor)}, and held-out rows flatter the fit. If those "
+            "bends are real and would recur, the curve is right as it is."
         )
     else:
         message = (
             f"The rows are not independent: {sharing_rows(found, subject)} have residuals with a "
             f"correlation of about {correlation:.2f}. So the curve's error bars can be "
-            f"{_too_narrow(found)}, and held-out rows flatter the fit."
+            f"{times_too_narrow(found.outcome.factor)}, and held-out rows flatter the fit."
         )
         if (found.like_wrong_curve or found.beats_curve) and model.mean.nonparametric:
             message += (
@@ -181,10 +181,6 @@ def _dependent(found: Suspicion, subject: Subject) -> Finding:
 
     headline = "Allow for rows that are not independent before using these error bars."
     return objection("serial" if found.serial else "groups", headline, message, *remedies)
-
-
-def _too_narrow(found: Suspicion) -> str:
-    return f"about {number(found.outcome.factor, 2)} times too narrow"
 
 
 def sharing_rows(found: Suspicion, subject: Subject) -> str:

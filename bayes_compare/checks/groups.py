@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 
 from ..arrays import Array, generator
 from ..data.structure import MAX_SLOPES
-from ..data.text import number
+from ..data.text import times_too_narrow
 from ..errors import InputError
 from ..findings import Finding, caution, objection, use
 from ..inference.solvers.base import Optimum
@@ -117,7 +117,7 @@ def missing_slopes(subject: Subject) -> Iterator[Finding]:
         "group-slopes",
         "Let the slopes differ by group before using these error bars.",
         f"The slope of {data.schema.names[found.column]} differs from group to group, and the model has "
-        f"one for all. So its error bar is about {number(found.factor, 2)} times too narrow.",
+        f"one for all. So its error bar is {times_too_narrow(found.factor)}.",
         remedy,
     )
 
@@ -157,8 +157,8 @@ def fixed_parameters(subject: Subject) -> Iterator[Finding]:
     yield objection(
         "group-slopes",
         f"Let {name} differ by group before using these error bars.",
-        f"{name} differs from group to group, and the model has one value for all. So its error bar is about "
-        f"{number(max(float(wide / narrow), 1.0), 2)} times too narrow.",
+        f"{name} differs from group to group, and the model has one value for all. So its error bar is "
+        f"{times_too_narrow(float(wide / narrow))}.",
         use(model=str(formula.with_random_terms([*formula.random_terms, term]))),
     )
 

@@ -88,7 +88,10 @@ def named_rows(data: Dataset, rows: Array, column: int = 0) -> str:
             if schema.columns
             else []
         )
-        told = ", ".join([*where, f"{schema.target} is {data.target[n]:.12g}"])
+        # A logarithm has more digits than were measured.
+        value = data.target[n]
+        typed = f"{value:.12g}" if float(f"{value:.12g}") == value else f"{value:.4g}"
+        told = ", ".join([*where, f"{schema.target} is {typed}"])
         named.append(f"row {data.rows[n]} ({told})".replace(" -", " −"))
     if len(rows) > _MOST_NAMED:
         named.append(f"{len(rows) - _MOST_NAMED:,} more")

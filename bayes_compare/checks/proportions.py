@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc, expit
 
 from ..data.structure import ROW_ORDER
-from ..data.text import number
+from ..data.text import number, times_too_narrow
 from ..findings import Finding, Remedy, fault, objection, use
 from ..inference.solvers.nested.effect_quadrature import suits_quadrature
 from ..models.formulas.addends import RandomTerm
@@ -39,8 +39,8 @@ def overdispersion(subject: Subject) -> Iterator[Finding]:
         "overdispersed",
         "The binomial error bars are too narrow.",
         f"The successes are overdispersed: their variance is about {number(squares / spare, 2)} times the "
-        f"binomial's, as when the trials of a row are not independent. So the error bars are about "
-        f"{number((squares / spare) ** 0.5, 2)} times too narrow.",
+        f"binomial's, as when the trials of a row are not independent. So the error bars are "
+        f"{times_too_narrow((squares / spare) ** 0.5)}.",
         *_effect_for_each_row(subject),
     )
 

@@ -37,6 +37,14 @@ Figures = Annotated[
     str, Option(metavar="FORMAT", help="Write each figure as pdf or png, as well as svg.")
 ]
 Held = Annotated[str | None, Option(metavar="A=1,B=x", help="The values of the other inputs.")]
+Factor = Annotated[str, Argument(metavar="FACTOR", help="A category, or an input with few values.")]
+By = Annotated[
+    str | None, Option(metavar="A,B", help="Other factors, to go through level by level.")
+]
+Jobs = Annotated[
+    int | None, Option(metavar="N", help="Worker processes. By default, one for each core.")
+]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 
 
 # How to read a table. None is needed unless a message asks for it.
@@ -110,13 +118,13 @@ def run(
         str | None, Option(metavar="A,B", help="Columns to treat as categories, even if numbers.")
     ] = None,
     model: Annotated[
-        str,
+        list[str] | None,
         Option(
             metavar="SPEC",
             help='The curve: a name from `list`, an equation such as "y = a*exp(-k*x)", or terms such '
-            'as "y ~ dose + (1|site)".',
+            'as "y ~ dose + (1|site)". By default, auto. Repeat it to compare rival models.',
         ),
-    ] = "auto",
+    ] = None,
     start: Annotated[
         str | None, Option(metavar="A=1,B=2", help="Starting values for an equation's parameters.")
     ] = None,
@@ -388,6 +396,100 @@ def invert(
 
 
 @app.command()
+def means(
+    directory: Results,
+    factor: Factor,
+    by: By = None,
+    at: Held = None,
+    method: OneMethod = None,
+    level: Level = None,
+    target: OneTarget = None,
+) -> None:
+    """Write each level's mean, averaged over the other factors and the groups, as CSV."""
+    _dispatch("deriving", "means", **locals())
+
+
+@app.command()
+def contrasts(
+    directory: Results,
+    factor: Factor,
+    by: By = None,
+    against: Annotated[
+        str | None, Option(metavar="LEVEL", help="A control. By default, every pair is compared.")
+    ] = None,
+    simultaneous: Annotated[
+        bool, Option("--simultaneous", help="Widen the intervals so that they hold together.")
+    ] = False,
+    at: Held = None,
+    method: OneMethod = None,
+    level: Level = None,
+    target: OneTarget = None,
+) -> None:
+    """Write the differences between the levels' means, or under a link their ratios, as CSV."""
+    _dispatch("deriving", "contrasts", **locals())
+
+
+@app.command()
+def effects(
+    directory: Results, method: OneMethod = None, level: Level = None, target: OneTarget = None
+) -> None:
+    """Write each input's average slope, or each level's average difference, as CSV."""
+    _dispatch("deriving", "effects", **locals())
+
+
+@app.command()
+def simulate(
+    directory: Results,
+    sets: Annotated[int, Option(metavar="N", help="How many data sets to simulate.")] = 200,
+    derive: Annotated[
+        list[str] | None,
+        Option(
+            metavar="EXPRESSION", help="One in the parameters, to test too. It can be repeated."
+        ),
+    ] = None,
+    invert: Annotated[
+        list[float] | None,
+        Option(metavar="Y", help="A response whose read-back to test. It can be repeated."),
+    ] = None,
+    design: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Rows to simulate in place of yours, to see how wide their intervals are.",
+        ),
+    ] = None,
+    noise: Annotated[
+        str, Option(metavar="KIND", help="fitted, resampled from the residuals, or both in turn.")
+    ] = "both",
+    methods: Annotated[
+        str | None, Option(metavar="A,B", help="By default, those of the run.")
+    ] = None,
+    seed: Annotated[int | None, Option(help="By default, that of the run.")] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    target: OneTarget = None,
+    quiet: Annotated[bool, Option("--quiet", help="Show only errors.")] = False,
+    figures: Figures = "svg",
+    sheet: Sheet = None,
+    header: Header = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    missing: Missing = None,
+    summary_rows: SummaryRows = None,
+    hidden_rows: HiddenRows = None,
+    cell_formats: CellFormats = None,
+    codes: Codes = None,
+    clock: Clock = None,
+    years: Years = None,
+    shares: Shares = None,
+) -> None:
+    """Test each method's intervals on data simulated from your own design, and add that to the report."""
+    _dispatch("simulating", "simulate", **locals())
+
+
+@app.command()
 def report(directory: Results, figures: Figures = "svg") -> None:
     """Rebuild the HTML report, its figures and its tables from saved results."""
     _dispatch("saved", "report", **locals())
@@ -403,12 +505,8 @@ def study(
         ),
     ],
     quick: Annotated[bool, Option("--quick", help="A short run, to check that it works.")] = False,
-    jobs: Annotated[
-        int | None, Option(metavar="N", help="Worker processes. By default, one for each core.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
-    ] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     data: Annotated[
         Path | None,
         Option(

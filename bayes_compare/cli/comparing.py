@@ -1,42 +1,74 @@
 """`run`."""
 
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..comparison.advice import Advice, command_line
-from ..comparison.analysis import Analysis
-from ..comparison.record import JointRecord, Record
-from ..comparison.run import run as compare
-from ..comparison.verdict import void_scores
+from ..comparison.advice import command_line
+from ..comparison.request import Request
+from ..comparison.rivals import run_rivals
 from ..data.bundled import BUNDLED
 from ..data.dataset import Dataset
 from ..data.new_rows import scored_rows
+from ..data.notes import shareable
 from ..data.prepare import chosen_columns
 from ..data.reading.files import read_table
 from ..data.structure import Stated
-from ..data.text import listed, number, with_error
+from ..data.text import listed
 from ..errors import InputError
 from ..inference.threads import one_thread
 from ..methods import resolve_all
 from ..models.prior import parse_prior
-from ..report.coefficients import coefficient_block
-from ..report.components import component_block
 from ..report.drawing import require_format
-from ..result import MARKS, JointComparison, as_result
+from ..result import MARKS, as_result
 from ..selection.datasets import datasets_for
 from ..selection.recipe import Recipe
-from ..storage.exhibits import REPORT
 from ..storage.files import require_writable
-from .equations import model_of
+from .equations import each_model, model_of
 from .invocation import default_folder, saved_flags, unsaved_flags
-from .terminal import assignments, bullets, names, reading, show_table, tell, tell_warnings
+from .showing import show_result, tell_faults
+from .terminal import assignments, names, reading, tell
 
 
 @one_thread()
 def run(data: str, out: Path | None, jobs: int, quiet: bool, figures: str, **options: Any) -> int:
     require_format(figures)
+    models = options["model"] or ["auto"]
+    if models[1:] and data == "-":
+        raise InputError(
+            "Rival models each read the table, so it must be a file, and not standard input."
+        )
+    requests = [_request(data, jobs, quiet, options | own) for own in each_model(models, options)]
+    first = requests[0].datasets[0]
+    as_typed = unsaved_flags(options["test"], out, jobs, figures)
+    out = out or default_folder(first)
+    require_writable(out, MARKS)
+    if not quiet:
+        predicted = listed(each.schema.target for each in requests[0].datasets)
+        columns = (column for each in requests for column in each.datasets[0].schema.columns)
+        used = listed(dict.fromkeys(column.description for column in columns) or ["no input"])
+        tell(
+            f"Using {len(first):,} of {first.table_rows:,} rows to predict {predicted} from {used}."
+        )
+    notes = dict.fromkeys(note for each in requests for note in each.notes)
+    for note in notes:
+        tell(f"Note: {note}")
+
+    record = next(iter(run_rivals(requests).values())) if requests[1:] else requests[0].run()
+    result = as_result(record)
+    result.save(out, figures=figures)
+    told = {*notes, *map(shareable, notes)}
+    for note in (each for part in record.records for each in part.data.all_notes):
+        if note not in told:
+            tell(f"Note: {note}")
+    tell_faults(result, quiet)
+    if not quiet:
+        show_result(result, data, as_typed, out)
+    return int(any(each.error for part in record.records for each in part.outcomes))
+
+
+def _request(data: str, jobs: int, quiet: bool, options: dict[str, Any]) -> Request:
+    """For one model."""
     recipe = Recipe(
         model_of(*(options[each] for each in ("model", "start", "bounds", "priors"))),
         options["noise"],
@@ -55,58 +87,17 @@ def run(data: str, out: Path | None, jobs: int, quiet: bool, figures: str, **opt
         options["target"] or stated or (bundled.target if bundled else None),
         options,
     )
-    as_typed = unsaved_flags(options["test"], out, jobs, figures)
     source, flags = Path(data).name, saved_flags(options, datasets[0])
-    out = out or default_folder(datasets[0])
-    require_writable(out, MARKS)
-    if not quiet:
-        first, predicted = datasets[0], listed(each.schema.target for each in datasets)
-        used = listed([column.description for column in first.schema.columns] or ["no input"])
-        tell(
-            f"Using {len(first):,} of {first.table_rows:,} rows to predict {predicted} from {used}."
-        )
-    for note in dict.fromkeys(note for each in (*datasets, *(tests or ())) for note in each.notes):
-        tell(f"Note: {note}")
-    record = compare(
-        datasets,
-        tests,
-        recipe,
-        methods,
-        jobs=jobs,
-        progress=not quiet,
-        command=command_line(source, flags),
-        source=source,
-        flags=flags,
-        credit=bundled.credit if bundled else "",
-        **{name: options[name] for name in ("folds", "level", "correlation", "sensitivity")},
-    )
-    result = as_result(record)
-    result.save(out, figures=figures)
-    outcomes = [
-        (f"{part.data.schema.target}, " * (len(datasets) > 1) + each.name, each)
-        for part in record.records
-        for each in part.outcomes
-    ]
-    for part in record.records:
-        for note in part.data.all_notes[len(datasets[0].notes) :]:
-            tell(f"Note: {note}")
-    tell_warnings({label: each.warnings for label, each in outcomes})
-    for label, each in outcomes:
-        if each.error:
-            tell(f"Error: {label} failed: {each.error}")
-    if not quiet:
-        bullets(result.findings())
-        _show(result.table(), record)
-        for part in record.records:
-            _show_coefficients(part, recipe.prior.flat_weights)
-            if table := component_block(part):
-                show_table(f"Variance components for {part.data.schema.target}", table)
-        targets = result.targets.values() if isinstance(result, JointComparison) else [result]
-        advice = (Advice(each._record, data, as_typed).commands(each._remedies) for each in targets)
-        if lines := dict.fromkeys(chain(*advice)):
-            print("To follow the advice above:", *lines, sep="\n  ", end="\n\n")
-        print(f"Report: {out / REPORT}")
-    return int(any(each.error for _, each in outcomes))
+    settings = {
+        "jobs": jobs,
+        "progress": not quiet,
+        "command": command_line(source, flags),
+        "source": source,
+        "flags": flags,
+        "credit": bundled.credit if bundled else "",
+        **{name: options[name] for name in ("level", "correlation", "sensitivity")},
+    }
+    return Request(datasets, tests, recipe, methods, options["folds"], settings)
 
 
 def _read(
@@ -164,28 +155,3 @@ def _number_or_name(text: str) -> float | str:
         return float(text)
     except ValueError:
         return text
-
-
-def _show(table: Any, record: JointRecord) -> None:
-    shown = table.filter(["noise_sd", "group_sd", "function_sd"]).map(number)
-    if table.coverage.notna().any():
-        shown["log_density"] = list(map(with_error, table.log_density, table.log_density_se))
-        void = [
-            method in void_scores(Analysis(part))
-            for part in record.records
-            for method in (each.name for each in part.outcomes)
-        ]
-        shown.loc[void, "log_density"] = "not trusted"
-        shown["coverage"] = table.coverage.map("{:.1%}".format, na_action="ignore").fillna("–")
-    shown["seconds"] = table.seconds.map(lambda seconds: number(seconds, 2))
-    print(f"\n{shown.rename_axis([None] * shown.index.nlevels).to_string()}\n")
-
-
-def _show_coefficients(record: Record, wanted: bool) -> None:
-    """If they are `wanted` and the model has none, say how to get them."""
-    if table := coefficient_block(record):
-        noun = "Coefficients" if table.header[0] == "term" else "Parameters"
-        show_table(f"{noun} for {record.data.modelled.schema.target}", table)
-    elif wanted and record.fits:
-        model = next(iter(record.fits.values())).model
-        print(f"The model {model} has no coefficients. For those, type --model linear or poly:2.\n")

@@ -1,6 +1,5 @@
-"""`derive`, `slope`, `area` and `invert`: quantities with error bars, from saved results."""
+"""The commands that give quantities with error bars from saved results, such as `derive` and `means`."""
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,12 +8,11 @@ import pandas as pd
 
 from ..comparison.analysis import Analysis
 from ..comparison.verdict import recommended
-from ..data.text import csv_text
 from ..fits.fit import Fit
 from ..fits.transect import Transect
 from ..result import Comparison
 from .saved import chosen_fits, chosen_target
-from .terminal import assignments, tell, tell_warnings
+from .terminal import assignments, names, tell, tell_warnings, write_table
 
 
 def derive(expressions: list[str], **options: Any) -> int:
@@ -53,6 +51,37 @@ def invert(
     )
 
 
+def means(factor: str, by: str | None, at: str | None, **options: Any) -> int:
+    return _write(
+        lambda fit, level: fit.means(factor, level, by=_by(by, fit), at=_held(at)), **options
+    )
+
+
+def contrasts(
+    factor: str,
+    by: str | None,
+    against: str | None,
+    simultaneous: bool,
+    at: str | None,
+    **options: Any,
+) -> int:
+    def table(fit: Fit, level: float) -> pd.DataFrame:
+        own = _by(by, fit)
+        return fit.contrasts(
+            factor, level, by=own, against=against, simultaneous=simultaneous, at=_held(at)
+        )
+
+    return _write(table, **options)
+
+
+def effects(**options: Any) -> int:
+    return _write(lambda fit, level: fit.effects(level), **options)
+
+
+def _by(text: str | None, fit: Fit) -> list[str]:
+    return names(text, [each.name for each in fit.data.schema.columns])
+
+
 def _held(text: str | None) -> dict[str, str]:
     return assignments(text, "site=north,age=40")
 
@@ -72,5 +101,7 @@ def _write(
     if len(fits) > 1 and (choice := recommended(Analysis(record))):
         tell(f"Of these methods, the report favours {choice}.")
     tell_warnings({name: fit.warnings for name, fit in fits.items()})
-    sys.stdout.write(csv_text(pd.concat(tables, names=["method"]).reset_index()))
+    if where := next(iter(tables.values())).attrs.get("where"):
+        tell(f"The means are {'taken ' * where.startswith('where')}{where}.")
+    write_table(pd.concat(tables, names=["method"]).reset_index(allow_duplicates=True))
     return 0

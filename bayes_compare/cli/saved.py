@@ -1,6 +1,5 @@
 """`predict`, `suggest` and `report`, which work from saved results."""
 
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,13 @@ import pandas as pd
 
 from ..api import load
 from ..comparison.analysis import Analysis
-from ..comparison.record import Record, not_kept
+from ..comparison.record import JointRecord, Record, not_kept
 from ..comparison.tables import PREDICTED, between_groups
 from ..comparison.verdict import recommended
 from ..data.new_rows import NewRows
 from ..data.reading.files import read_table
 from ..data.table import matching
-from ..data.text import counted, csv_text
+from ..data.text import counted
 from ..errors import InputError, unknown
 from ..fits.fit import Fit
 from ..fits.rows import BELOW_ZERO, NOT_FINITE, predicted_rows
@@ -23,7 +22,7 @@ from ..fits.suggestions import suggest as best_rows
 from ..result import MARKS
 from ..storage import results as storage
 from ..storage.exhibits import REPORT, write_with_exhibits
-from .terminal import assignments, reading, tell, tell_warnings
+from .terminal import assignments, reading, tell, tell_warnings, write_table
 
 
 def predict(
@@ -81,7 +80,7 @@ def predict(
         )
     if first.data.target_sd is not None and new.target_sd is None:
         tell(f"Note: There is no column {first.data.schema.target_sd}, so a typical value is used.")
-    sys.stdout.write(csv_text(table))
+    write_table(table)
     return 0
 
 
@@ -111,7 +110,7 @@ def suggest(
         table.insert(0, "row", new.usable.nonzero()[0][table.index], allow_duplicates=True)
     tell(f"These suggestions are from {fit.method}.")
     tell_warnings({fit.method: fit.warnings})
-    sys.stdout.write(csv_text(table))
+    write_table(table)
     return 0
 
 
@@ -125,7 +124,11 @@ def report(directory: Path, figures: str) -> int:
 
 def chosen_target(directory: Path, target: str | None) -> Record:
     """The saved record of the named target, or of the only one."""
-    targets = _targets(directory)
+    return target_among(storage.read(directory), target)
+
+
+def target_among(whole: JointRecord, target: str | None) -> Record:
+    targets = {each.data.schema.target: each for each in whole.records}
     chosen = matching(target, targets) if target else next(iter(targets))
     if chosen is None or (not target and len(targets) > 1):
         raise InputError(f"Choose a --target from: {', '.join(targets)}.")

@@ -7,10 +7,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from ..data.table import Reading, matching
-from ..data.text import listed
+from ..data.text import csv_text, listed, rounded_by
 from ..errors import InputError
 from ..report.blocks import Table
+
+# The columns that are rounded by their row's error.
+_WITH_ERROR = (
+    *("estimate", "mean", "lower", "upper", "function_lower", "function_upper"),
+    *("sd", "function_sd", "noise_sd", "group_sd", "total_sd"),
+)
 
 
 def names(text: str | None, known: Sequence[str] = ()) -> list[str]:
@@ -32,7 +41,11 @@ def reading(options: dict[str, Any]) -> Reading:
 
 def bullets(sentences: Sequence[str]) -> None:
     for sentence in sentences:
-        print(textwrap.fill(sentence, 100, initial_indent="- ", subsequent_indent="  "))
+        print(
+            textwrap.fill(
+                sentence, 100, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
+            )
+        )
 
 
 def show_table(title: str, table: Table) -> None:
@@ -42,10 +55,41 @@ def show_table(title: str, table: Table) -> None:
         for row, cells in enumerate([table.header, *table.rows], start=-1)
     ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    words = len(widths) if table.prose else table.headings
     print(title)
-    for first, *rest in lines:
-        print(" ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip())
+    for cells in lines:
+        aligned = (str.ljust if n < words else str.rjust for n in range(len(cells)))
+        print(
+            " ".join(
+                align(*each) for align, *each in zip(aligned, cells, widths, strict=True)
+            ).rstrip()
+        )
     print(textwrap.fill(table.caption, 100, break_on_hyphens=False), end="\n\n")
+
+
+def write_table(table: pd.DataFrame) -> None:
+    """To standard output: CSV with every digit for a file or a pipe, and for a terminal, aligned columns
+    with the digits that the error bars support."""
+    if not sys.stdout.isatty():
+        sys.stdout.write(csv_text(table))
+        return
+    errors = table.filter(["sd", "function_sd"]).select_dtypes(float)
+    error = errors.iloc[:, 0] if errors.shape[1] else pd.Series(np.nan, table.index)
+    columns = [
+        list(map(_shown, each, error)) if name in _WITH_ERROR else each.map(_as_typed)
+        for name, each in table.items()
+    ]
+    shown = pd.DataFrame(list(zip(*columns, strict=True)), columns=table.columns)
+    print(shown.to_string(index=False))
+
+
+def _shown(value: Any, error: float) -> str:
+    """A date has no digits to round."""
+    return rounded_by(value, error) if isinstance(value, float) else str(value)
+
+
+def _as_typed(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def tell(message: str) -> None:

@@ -1,6 +1,6 @@
 """What a comparison shows, in plain sentences. Each finder returns nothing if it cannot tell."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,29 +12,32 @@ from ..fits.predictor import modelled
 from ..fits.summary import typical_sds
 from .advice import Advice
 from .analysis import Analysis
-from .model_findings import model, network, parameters
+from .interval_findings import with_intervals_judged
+from .model_findings import inputs, model, network, parameters
 from .noise_findings import tails, variation
 from .option_findings import known_errors, sensitivity
+from .rival_findings import rival_statement
 from .scores import differences
 from .structure_findings import structure
 from .verdict import (
     AGREE,
+    APART,
     MATERIAL,
-    TOO_NARROW,
     Statement,
     lacking_density,
     miscalibrated,
     recommended,
     standard_name,
     told_already,
+    too_narrow,
     trailing,
     uneven_regions,
     verdict,
     void_scores,
 )
 
-# Function sds that differ by this factor at one input in ten disagree, whatever their averages.
-_APART = 2.0
+# In nats a row. A smaller gap between two scores is rounding, or too small to show.
+_SAME_SCORE = 5e-4
 
 
 def statements(analysis: Analysis) -> list[Statement]:
@@ -55,11 +58,15 @@ def statements(analysis: Analysis) -> list[Statement]:
         _calibration,
         sensitivity,
         model,
+        inputs,
         network,
     )
     found = [finding for finder in finders for finding in finder(analysis)]
     first = list(verdict(analysis, found))
     found = [each for each in found if not (first and each == first[0])]
+    first = [each for own in first for each in with_intervals_judged(own, analysis)]
+    if analysis.record.rivals:
+        first.append(rival_statement(analysis.record.rivals))
     advice, advised = Advice(analysis.record), list[Statement]()
     for each in (*first, *found):
         remedies = advice.offered(each.remedies)
@@ -68,6 +75,12 @@ def statements(analysis: Analysis) -> list[Statement]:
         lines = tuple(line for line in advice.rendered(remedies) if line not in given)
         advised.append(replace(each, detail=detail, remedies=remedies, commands=lines))
     return advised
+
+
+def untold(checks: Iterable[Finding], told: Iterable[Statement]) -> list[Finding]:
+    """Those whose message is not in a statement that is shown first."""
+    shown = " ".join(f"{each.headline} {each.detail}" for each in told if each.prominent)
+    return [each for each in checks if each.message not in shown]
 
 
 def _faults(analysis: Analysis) -> Iterator[Statement]:
@@ -131,6 +144,8 @@ def _noise_agreement(analysis: Analysis) -> Iterator[Statement]:
             f"Its typical sd runs from {number(noise.min())} ({noise.idxmin()}) to {number(noise.max())} "
             f"({noise.idxmax()})."
         )
+        if number(noise.min()) == number(noise.max()):
+            span = f"Its typical sd is {number(noise.min())} by each."
         agree = noise.max() <= AGREE * noise.min()
         if agree and (widest := _widest_noise_gap(analysis)) > 1.5:
             agree = False
@@ -168,7 +183,7 @@ def _curve_agreement(analysis: Analysis) -> Iterator[Statement]:
         if region == "beyond":
             place, note = "Beyond the data", " No held-out row tests error bars out there."
         if gaps:
-            narrow = (own.function_sd_ratio < TOO_NARROW) | (own.low_function_sd_ratio < 1 / _APART)
+            narrow = too_narrow(own)
             yield Statement(
                 f"{place}, the doubt about the curve depends on the method.",
                 f"Against {against}, the function sd is {listed(gaps)}.{note}",
@@ -186,7 +201,7 @@ def _sd_gap(row: pd.Series) -> str:
     """Function sds can match on average and still differ from place to place."""
     mean, low, high = row.function_sd_ratio, row.low_function_sd_ratio, row.high_function_sd_ratio
     extreme = low if low * high < 1 else high
-    if not 1 / _APART <= extreme <= _APART:
+    if not 1 / APART <= extreme <= APART:
         return f"{number(mean, 2)} times ({number(extreme, 2)} in places)"
     return "" if 1 / AGREE <= mean <= AGREE else f"{number(mean, 2)} times"
 
@@ -220,9 +235,11 @@ def _best(analysis: Analysis) -> Iterator[Statement]:
             f"In log density per row, {table.index[0]} leads {gaps}.",
         )
     else:
+        widest = f"the widest gap is that {table.index[0]} leads {gaps}"
+        same = -table.difference.iloc[-1] < _SAME_SCORE
         yield Statement(
             "There is no clear difference in how well the methods predict.",
-            f"In held-out log density per row, the widest gap is that {table.index[0]} leads {gaps}.",
+            f"In held-out log density per row, {'they agree to three decimals' if same else widest}.",
         )
 
 
@@ -237,9 +254,11 @@ def _without_density(analysis: Analysis) -> Iterator[Statement]:
         f"{name} by {with_error(table.difference[name], table.difference_se[name])}"
         for name in others or table.index[1:2]
     )
+    same = table.difference.max() < _SAME_SCORE * table.interval_score.min()
     yield Statement(
         f"{listed(lacking)} {'have' if lacking[1:] else 'has'} no density to score.",
-        f"By the interval score, which charges for width and for misses, {best} leads {gaps}.",
+        "By the interval score, which charges for width and for misses, "
+        + ("the methods are level." if same else f"{best} leads {gaps}."),
     )
 
 

@@ -101,13 +101,12 @@ def length_scales(fit: Fit) -> pd.DataFrame:
 
 def _process(analysis: Analysis, lead: Fit) -> Statement:
     lengths, fits = length_scales(lead).length, analysis.record.fits
-    named = listed(f"{number(length, 2)} in {name}" for name, length in lengths.head(3).items())
     detail = "It is a linear trend plus a smooth curve, "
     if len(lengths) == 1:
-        detail += f"which can change over a distance of about {named} (its length scale)."
+        distance = f"{number(lengths.iloc[0], 2)} in {lengths.index[0]}"
+        detail += f"which can change over a distance of about {distance} (its length scale)."
     else:
-        detail += f"whose length scales, shortest first beside each input's range, are {named}"
-        detail += f" (of {len(lengths)})." if len(lengths) > 3 else "."
+        detail += "which has a length scale for each input."
     if holding := [name for name, fit in fits.items() if holds_kernel(fit)]:
         detail += f" Doubt about {'that' if len(lengths) == 1 else 'them'} is left out by "
         carrying = [name for name, fit in fits.items() if integrates_kernel(fit)]
@@ -138,6 +137,20 @@ def _searched(lead: Fit) -> Iterator[Statement]:
         remedies = (use("To include it, use {}.", model="average"),)
     yield Statement(
         f"Of {len(ranking)} curves, the evidence favours {best.model}.", detail, remedies=remedies
+    )
+
+
+def inputs(analysis: Analysis) -> Iterator[Statement]:
+    """Which matter most, whether they are numbers or categories."""
+    columns = analysis.record.data.schema.columns
+    if analysis.lead is None or len(columns) < 2:
+        return
+    first, *others = analysis.ranked_inputs[:4]
+    moves = (f"{number(analysis.relevance[n], 2)} for {columns[n].name}" for n in (first, *others))
+    yield Statement(
+        f"The input that matters most is {columns[first].name}.",
+        f"When one is shuffled among the rows, the fitted {analysis.record.data.per_trial_name} moves with "
+        f"an sd of {listed(moves)}.",
     )
 
 

@@ -25,7 +25,10 @@ def variation(analysis: Analysis) -> Iterator[Statement]:
     if lead.noise != "constant":
         rows, column = spaced(len(lead.data), 2000), analysis.noise_input
         sds = predictor_of(modelled(lead)).moments(lead.data.modelled.inputs[rows])["noise_sd"]
-        span = f"Its sd runs from {number(sds.min(), 2)} to {number(sds.max(), 2)}"
+        least, most = number(sds.min(), 2), number(sds.max(), 2)
+        span = (
+            f"Its sd stays near {least}" if least == most else f"Its sd runs from {least} to {most}"
+        )
         cause = "the inputs" if column is None else schema.columns[column].name
         if column is not None and len(schema.columns) > 1:
             span = _by_input(lead, column, schema.values(lead.data.inputs[rows], column), sds)

@@ -1,5 +1,6 @@
 """How each method's intervals did in a simulation, and which to quote (Morris, White and Crowther 2019)."""
 
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -8,12 +9,13 @@ from scipy.special import ndtri
 
 # The names of the two bands.
 CURVE, CURVE_BEYOND = "curve", "curve beyond"
-# The confidence of a one-sided bound on a coverage.
-_CONFIDENCE = 0.95
+# The confidence with which a method is said to cover, and to fall short. A simulation has many quantities,
+# and chance must seldom condemn a method on one of them.
+_TO_COVER, _TO_FALL_SHORT = 0.95, 0.99
 # Coverage is good enough if it falls short of the level by no more than this, or by no more than the tail.
 _SHORTFALL = 0.05
-# One interval is preferred to another only if it is narrower by this factor.
-_NARROWER = 1.05
+# The preferred method gives way only to one that is narrower by this factor.
+_NARROWER = 1.25
 # The points of a band are taken to be worth at most so many independent intervals.
 _MOST_POINTS = 5.0
 
@@ -39,9 +41,9 @@ class Performance:
     coverage_resampled: float
     sets: int
 
-    def bounds(self) -> tuple[float, float]:
+    def bounds(self, confidence: float) -> tuple[float, float]:
         """Wilson's (1927) one-sided bounds on the coverage."""
-        share, z = self.coverage, ndtri(_CONFIDENCE)
+        share, z = self.coverage, ndtri(confidence)
         trials = share * (1 - share) / self.coverage_se**2 if self.coverage_se > 0 else 0.0
         trials = float(np.clip(trials, self.sets, _MOST_POINTS * self.sets))
         centre = share + z**2 / 2 / trials
@@ -51,11 +53,11 @@ class Performance:
 
     def covers(self, level: float) -> bool:
         """Whether its coverage is shown to be good enough."""
-        return self.bounds()[0] >= least_coverage(level)
+        return self.bounds(_TO_COVER)[0] >= least_coverage(level)
 
     def falls_short(self, level: float) -> bool:
         """Whether its coverage is shown to be below the level, and is not shown to be good enough."""
-        return self.bounds()[1] < level and not self.covers(level)
+        return self.bounds(_TO_FALL_SHORT)[1] < level and not self.covers(level)
 
 
 @dataclass(frozen=True)
@@ -88,16 +90,20 @@ def least_coverage(level: float) -> float:
     return level - min(1 - level, _SHORTFALL)
 
 
-def best_method(found: list[Performance], level: float, preferred: str | None) -> str | None:
-    """Of those that are shown to cover, the narrowest; or the `preferred` one, if it is about as narrow. One
-    that is shown to be a little short of the level is the last resort."""
-    covering = [each for each in found if each.covers(level)]
-    covering = [each for each in covering if each.bounds()[1] >= level] or covering
-    if not covering:
-        return None
-    return min(
-        covering, key=lambda each: each.width / _NARROWER ** (each.method == preferred)
-    ).method
+def best_method(
+    found: Mapping[str, Performance], tiers: Sequence[Set[str]], level: float, preferred: str | None
+) -> str | None:
+    """For one quantity, the narrowest of the methods that are shown to cover; or the `preferred` one, if it is
+    not much wider. A later tier of methods is considered only once all before it fall short."""
+    for tier in tiers:
+        own = [each for name, each in found.items() if name in tier]
+        if covering := [each for each in own if each.covers(level)]:
+            return min(
+                covering, key=lambda each: each.width / _NARROWER ** (each.method == preferred)
+            ).method
+        if not all(each.falls_short(level) for each in own):
+            break
+    return None
 
 
 def summarised(intervals: pd.DataFrame) -> tuple[Performance, ...]:

@@ -12,6 +12,7 @@ from ..fits.transformed import predictor_of
 
 ENDS = ["estimate", "sd", "lower", "upper"]
 EFFECT = "effect of "
+# Only the inputs that matter most get an effect.
 _MOST_INPUTS = 8
 # Models that a search chooses anew for each data set, so that any terms are not the user's own.
 _SEARCHED = ("auto", "basis", "average", "poly")

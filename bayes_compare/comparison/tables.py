@@ -1,6 +1,7 @@
 """A record as tables: one row per method, one row per prediction, and the JSON summary."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..fits.predictor import describe
 from ..fits.summary import typical_sds
 from ..fits.transformed import predictor_of
 from ..fits.variance_components import has_components
+from .performance import Simulated
 from .record import Outcome, Record
 from .scores import summarise
 
@@ -111,7 +113,17 @@ def summary(record: Record, table: pd.DataFrame) -> dict[str, Any]:
         "reference": record.reference.method if record.reference else None,
         "notes": list(record.notes),
         "methods": methods,
+        **({"rivals": [_finite(asdict(each)) for each in record.rivals]} if record.rivals else {}),
+        **(
+            {"simulations": list(map(_simulation, record.simulations))}
+            if record.simulations
+            else {}
+        ),
     }
+
+
+def _simulation(found: Simulated) -> dict[str, Any]:
+    return asdict(found) | {"performances": [_finite(asdict(each)) for each in found.performances]}
 
 
 def _finding(finding: Finding) -> dict[str, Any]:

@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from ..data.text import counted, listed, percent
+from ..data.text import listed, percent
 from ..findings import Finding, Remedy, has_fault, use
 from ..fits.fitted import holds_kernel, integrates_kernel
 from .analysis import Analysis
@@ -22,6 +23,8 @@ RUINOUS = 2.0
 AGREE = 1.15
 # A function sd below this share of the reference's is called too narrow.
 TOO_NARROW = 2 / 3
+# Function sds that differ by this factor at one input in ten disagree, whatever their averages.
+APART = 2.0
 # Coverage is called wrong when chance would give so large a miss less often than this.
 _SIGNIFICANCE = 0.01
 _OF_MODEL = ("lack-of-fit", "log-scale")
@@ -113,16 +116,21 @@ def void_scores(analysis: Analysis) -> list[str]:
     ]
 
 
-def acceptable(analysis: Analysis) -> list[str]:
-    """Methods that are faultless, cover as they claim, and are not far behind the best of those."""
+def _covering(analysis: Analysis) -> dict[str, xr.Dataset]:
+    """The held-out scores of the methods that are faultless and cover as they claim."""
     record = analysis.record
     rows, level = analysis.scored_rows, record.settings.level
     sound = {each.name for each in record.outcomes if each.faultless}
-    covering = {
+    return {
         name: scores
         for name, scores in record.held_out.items()
         if name in sound and not miscalibrated(analysis.table.coverage[name], rows, level)
     }
+
+
+def acceptable(analysis: Analysis) -> list[str]:
+    """Methods that are faultless, cover as they claim, and are not far behind the best of those."""
+    covering = _covering(analysis)
     behind = trailing(differences(covering, "log_density"), MATERIAL) if covering else []
     if lacking := [name for name in lacking_density(analysis) if name in covering]:
         table = differences(covering, "interval_score")
@@ -143,12 +151,39 @@ def lacking_density(analysis: Analysis) -> list[str]:
     ]
 
 
+def too_narrow(table: pd.DataFrame) -> pd.Series:
+    """Whether each function sd in a table of agreement is far below the standard's, overall or in places."""
+    return (table.function_sd_ratio < TOO_NARROW) | (table.low_function_sd_ratio < 1 / APART)
+
+
+def discouraged(analysis: Analysis) -> set[str]:
+    """The methods that a warning advises against: one of their own that names another method in their place,
+    or one that their band is too narrow."""
+    found = {
+        name
+        for name, fit in analysis.record.fits.items()
+        for each in fit.checks
+        for remedy in each.remedies[:1]
+        if set(remedy) == {"method"}
+        and remedy["method"].partition(":")[0] != name.partition(":")[0]
+    }
+    if (table := analysis.against_standard) is not None:
+        found |= set(table.index[too_narrow(table)].get_level_values("method"))
+    return found
+
+
 def recommended(analysis: Analysis) -> str | None:
     """Among this package's methods. Held-out rows say little about the function sd, so the true
-    posterior wins a tie. Intervals without a density are the last resort."""
-    good = [name for name in acceptable(analysis) if name in analysis.record.fits]
-    lead = analysis.lead
-    good = [name for name in good if analysis.record.fits[name].conformity is None] or good
+    posterior wins a tie, and a method that is `discouraged` gives way even to one that predicts less well.
+    Intervals without a density are the last resort."""
+    fits, lead, avoided = analysis.record.fits, analysis.lead, discouraged(analysis)
+    good = [name for name in acceptable(analysis) if name in fits]
+    if good and avoided.issuperset(good):
+        gaps = differences(_covering(analysis), "log_density").difference
+        near = [name for name in gaps.index[gaps >= -RUINOUS] if name in fits]
+        good = [name for name in near if name not in avoided] or good
+    good = [name for name in good if name not in avoided] or good
+    good = [name for name in good if fits[name].conformity is None] or good
     return lead.method if lead and lead.method in good else next(iter(good), None)
 
 
@@ -192,6 +227,11 @@ def verdict(analysis: Analysis, others: list[Statement]) -> Iterator[Statement]:
     elif uneven := uneven_regions(analysis, [choice]):
         headline = f"The error bars of {choice} are right on average, but not everywhere."
         detail = uneven[0][1]
+    elif choice in discouraged(analysis):
+        headline = (
+            f"The error bars of {choice} suit predictions like the held-out rows, and no more."
+        )
+        detail = "A warning advises another method for the curve and for any parameters."
     else:
         yield _recommendation(analysis, choice, others)
         return
@@ -230,30 +270,19 @@ def _recommendation(analysis: Analysis, choice: str, findings: list[Statement]) 
         reasons.append(f"It computes {subject} full posterior.")
     elif integrates_kernel(fit):
         reasons.append("It includes the doubt about the length scales.")
-    if len(record.held_out) > 1:
-        reasons.append("No other sound method predicts much better.")
+    good = acceptable(analysis)
     shaky = {each.name for each in record.outcomes if each.untrusted_folds}
-    if others := [name for name in acceptable(analysis) if name not in {choice, *shaky}]:
+    if choice not in good:
+        reasons.append(f"A warning speaks against {listed(good)}, which would predict better.")
+    elif others := [name for name in good if name not in {choice, *shaky}]:
         reasons.append(f"For predicting rows like these, {listed(others)} would serve as well.")
-    doubts = ["It failed its own checks in some of the folds."] if choice in shaky else []
-    if analysis.against_standard is not None:
-        for (region, name), ratio in analysis.against_standard.function_sd_ratio.items():
-            if name == choice and ratio < TOO_NARROW:
-                standard = standard_name(analysis)
-                doubts.append(f"Its function sd is far below that of {standard} {region} the data.")
+    elif len(record.held_out) > 1:
+        reasons.append("No other sound method predicts much better.")
+    doubts = []
     if rows < 30:
         independent = " independent" * (analysis.design_effect > 1)
         doubts.append(f"Only a gross error would show in {rows:.0f}{independent} held-out rows.")
-    remedies: tuple[Remedy, ...] = ()
-    if checks := fit.checks:
-        # One with a headline has a statement of its own, with its remedies.
-        doubts.append(checks[0].headline or checks[0].text)
-        remedies = () if checks[0].headline else told_already(checks[0])
-    if len(checks) > 1:
-        doubts.append(f"It has {counted(len(checks) - 1, 'more warning')}.")
-    against = (each.headline for each in findings if each.contradicts(choice))
-    doubts += [each for each in against if each not in " ".join(doubts)]
+    if fit.checks or choice in shaky or any(each.contradicts(choice) for each in findings):
+        doubts.append("Heed the warnings.")
     headline = f"Use the error bars of {choice}{', with care' if doubts else ''}."
-    return Statement(
-        headline, " ".join(reasons + doubts), "plain" if doubts else "good", remedies=remedies
-    )
+    return Statement(headline, " ".join(reasons + doubts), "plain" if doubts else "good")

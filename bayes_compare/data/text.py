@@ -2,7 +2,9 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 import pandas as pd
 
@@ -62,6 +64,33 @@ def shortened(text: str, most: int = 48) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
+def shortened_apart(texts: Sequence[str], most: int) -> list[str]:
+    """Each shortened, but never so far that two which differ read the same. What they all start or end
+    with goes first."""
+    if len({shortened(each, most) for each in texts}) == len(set(texts)):
+        return [shortened(each, most) for each in texts]
+    start = max(_shared_start(texts) - 3, 0)
+    end = max(_shared_start([each[start:][::-1] for each in texts]) - 3, 0)
+    cores = [
+        f"{'…' * (start > 0)}{each[start : len(each) - end]}{'…' * (end > 0)}" for each in texts
+    ]
+    while len({shortened(each, most) for each in cores}) < len(set(cores)):
+        most += 2
+    return [shortened(each, most) for each in cores]
+
+
+def wrapped(text: str, width: int) -> str:
+    """For a figure's label, on up to three lines. Only a text that is longer still is shortened."""
+    return textwrap.fill(shortened(text, 3 * width - 10), width)
+
+
+def times_too_narrow(factor: float) -> str:
+    """With the factor, unless it would read as one."""
+    return (
+        f"about {number(factor, 2)} times too narrow" if factor >= 1.05 else "a little too narrow"
+    )
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
@@ -75,6 +104,16 @@ def first_five(names: Sequence[str]) -> str:
     """Listed, with a count of the rest."""
     rest = [f"{len(names) - 5} more"] if len(names) > 5 else []
     return listed([*names[:5], *rest])
+
+
+def _shared_start(texts: Sequence[str]) -> int:
+    """How many characters they all start with."""
+    return len(list(takewhile(lambda each: len(set(each)) == 1, zip(*texts, strict=False))))
+
+
+def slug(text: str) -> str:
+    """For a file's name or an anchor: its plain letters and digits, with hyphens between the words."""
+    return "-".join(re.findall("[a-z0-9]+", text.lower()))[:40].strip("-")
 
 
 def _magnitude(value: float) -> int:

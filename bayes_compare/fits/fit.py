@@ -355,9 +355,10 @@ class Fit(Fitted):
         self, ax: "Axes | None" = None, *, input: str | None = None, level: float = 0.95
     ) -> "Figure":
         """The rows, the curve, its band and the interval for a new measurement, on matplotlib's `ax`
-        or in a new figure. With several inputs it runs along `input`, or the one that matters most,
-        and the title says where the others are held."""
-        from .plotting import plot  # Importing matplotlib takes a while.
+        or in a new figure. It runs along `input`, or the one that matters most. A factor gets a curve
+        for each level, or alone the levels' means; and in a new figure, subjects get a panel each. The title
+        says where any other inputs are held, and the rows are adjusted to that."""
+        from .portrait import plot  # Importing matplotlib takes a while.
 
         require_valid(ax=ax, input=input)
         return plot({self.method: self}, None, ax, input, level)

@@ -11,16 +11,14 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from ..arrays import spaced
-from ..data.table import matching
-from ..data.text import number, percent, shortened
-from ..errors import require_fraction, unknown
+from ..arrays import Array
+from ..data.schema import Column
+from ..data.text import number, percent, shortened_apart, wrapped
 from .fitted import Fitted
-from .relevance import relevance
 from .slices import Slice
 
 INK = "#333333"
-MAX_POINTS = 600
+ADJUSTED = " Each row is moved by what the fit says that its other inputs add."
 WIDE = (6.4, 4.5)
 _DASHES = ("-", (0, (5, 2)), (0, (6, 2, 1, 2)), (0, (1.5, 1.5)), (0, (3, 3)), (0, (8, 2)))
 
@@ -38,39 +36,12 @@ def dashes(index: int) -> Any:
     return _DASHES[index % len(_DASHES)]
 
 
-def plot(
-    fits: Mapping[str, Fitted],
-    colours: Mapping[str, str] | None,
-    axes: Axes | None,
-    input: str | None,
-    level: float,
-) -> Figure:
-    """Along the named input, or the one that matters most to the first fit. Without `colours`, each
-    fit that is drawn on the same axes takes the next colour."""
-    require_fraction("level", level)
-    lead = next(iter(fits.values()))
-    lead.data.schema.require_inputs("plot it along")
-    names = [each.name for each in lead.data.schema.columns]
-    if input is not None and matching(str(input), names) is None:
-        raise unknown("input", str(input), names)
-    index = names.index(matching(str(input), names) or "") if input else relevance(lead).argmax()
-    along = Slice.along(fits, int(index), level)
-    own = axes is None
-    if axes is None:
-        axes = plt.figure(FigureClass=ShownOnce, figsize=WIDE, layout="constrained").subplots()
-    colours = colours or dict.fromkeys(fits, f"C{len(axes.collections) // 2}")
-    overview(axes, along, fits, colours, level)
-    add_key(axes, beneath=own)
-    figure = axes.get_figure(root=True)
-    assert figure is not None
-    return figure
-
-
 def overview(
     axes: Axes, along: Slice, fits: Mapping[str, Fitted], colours: Mapping[str, str], level: float
 ) -> None:
     """The first fit's bands, every other one's curve and interval as lines, and the rows."""
     frame(axes, along, along.data.per_trial_name)
+    labels = shortened_apart(list(fits), 26)
     for n, (name, fit) in enumerate(fits.items()):
         curve, style = along.curves[name], {"color": colours[name], "ls": dashes(n)}
         if n:
@@ -78,7 +49,7 @@ def overview(
                 axes.plot(along.grid, curve[each], lw=width, **style)
         else:
             draw_bands(axes, along, name, colours[name])
-        axes.plot([], [], label=shortened(name, 26) + " (not trusted)" * (not fit.trusted), **style)
+        axes.plot([], [], label=labels[n] + " (not trusted)" * (not fit.trusted), **style)
     for label, alpha in (("the curve", 0.55), ("a new measurement", 0.18)):
         colour = colours[next(iter(fits))]
         axes.fill([], [], color=colour, alpha=alpha, lw=0, label=f"{percent(level)} for {label}")
@@ -86,8 +57,13 @@ def overview(
     axes.set_ylim(limits(along))
     if axes.get_yscale() == "linear":
         axes.ticklabel_format(axis="y", scilimits=(-5, 9), useOffset=False)
-    if along.held:
-        title = textwrap.fill(f"Where {along.held}", 80, max_lines=3)
+    say_where(axes, along.held)
+
+
+def say_where(axes: Axes, held: str) -> None:
+    """A title on where the other inputs are held, if there are any."""
+    if held:
+        title = textwrap.fill(f"Where {held}", 80, max_lines=3)
         axes.set_title(title, loc="left", fontsize="small", parse_math=False)
 
 
@@ -96,22 +72,38 @@ def add_key(axes: Axes, beneath: bool) -> None:
     keys = {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
     style: dict[str, Any] = {"fontsize": "small", "frameon": False}
     if beneath:
-        axes.figure.legend(keys.values(), keys, loc="outside lower center", ncols=3, **style)
+        columns = 3 if max(map(len, keys)) < 30 else 2
+        key = axes.figure.legend(
+            keys.values(), keys, loc="outside lower center", ncols=columns, **style
+        )
     else:
-        axes.legend(keys.values(), keys, loc="best", **style)
+        key = axes.legend(keys.values(), keys, loc="best", **style)
+    for text in key.get_texts():
+        text.set_parse_math(False)
+
+
+def _label(axes: Axes, xlabel: str, ylabel: str) -> None:
+    # A user's text may hold a dollar sign.
+    axes.set_xlabel(wrapped(xlabel, 48), parse_math=False)
+    axes.set_ylabel(wrapped(ylabel, 32), parse_math=False)
+
+
+def frame_levels(axes: Axes, column: Column, ylabel: str) -> None:
+    """Labels, and a tick for each level of a category."""
+    _label(axes, column.name, ylabel)
+    count = len(column.levels)
+    labels = shortened_apart(column.levels, 24)
+    turn = 90 * (count * max(map(len, labels)) > 52)
+    axes.set_xticks(range(count), labels, rotation=turn, size=8.5, parse_math=False)
+    axes.set_xlim(-0.5, count - 0.5)
 
 
 def frame(axes: Axes, along: Slice, ylabel: str) -> None:
     """Labels and ticks, with the stretches beyond the data shaded."""
-    # A user's text may hold a dollar sign.
-    axes.set_xlabel(shortened(along.name), parse_math=False)
-    axes.set_ylabel(shortened(ylabel, 36), parse_math=False)
-    if levels := along.column.levels:
-        labels = [shortened(each, max(10, 48 // len(levels))) for each in levels]
-        turn = 90 * (len(levels) > 5)
-        axes.set_xticks(range(len(levels)), labels, rotation=turn, size=8.5, parse_math=False)
-        axes.set_xlim(-0.5, len(levels) - 0.5)
+    if along.column.levels:
+        frame_levels(axes, along.column, ylabel)
         return
+    _label(axes, along.name, ylabel)
     grid, measured = along.grid, along.measured
     if along.decades and grid[0] > 0:
         axes.set_xscale("log")
@@ -141,28 +133,41 @@ def draw_bands(axes: Axes, along: Slice, method: str, colour: str) -> None:
     axes.plot(along.grid, curve["mean"], color=colour, lw=1.8)
 
 
-def draw_rows(axes: Axes, along: Slice) -> None:
-    """With several inputs the rows do not lie on the slice, so only ticks mark them."""
-    data = along.data
-    shown = spaced(len(data), MAX_POINTS)
-    values = along.measured[shown]
-    if len(data.schema.columns) > 1:
-        values = np.unique(values[spaced(len(values), 200)])
-        rug = np.full(len(values), 0.02)
-        axes.plot(values, rug, "|", color=INK, alpha=0.4, transform=axes.get_xaxis_transform())
-        return
-    sides = np.zeros(len(shown)) if data.censoring is None else data.censoring[shown]
+def draw_rows(
+    axes: Axes, along: Slice, chosen: Array | None = None, colour: str = INK, marker: str = "o"
+) -> None:
+    """The `chosen` rows or all, each moved onto the slice."""
+    sides = along.data.censoring
+    shown = along.shown if chosen is None else along.shown[chosen[along.shown]]
+    targets = along.adjusted[along.shown.searchsorted(shown)]
+    draw_points(
+        axes,
+        along.measured[shown],
+        targets,
+        None if sides is None else sides[shown],
+        colour,
+        marker,
+    )
+
+
+def draw_points(
+    axes: Axes, x: Array, y: Array, sides: Array | None, colour: str = INK, marker: str = "o"
+) -> None:
+    """A censored row is a triangle, which points to the side where its value lies."""
+    sides = np.zeros(len(x)) if sides is None else sides
     for side in np.unique(sides):
-        at, marker = sides == side, "v.^"[int(side) + 1]
-        axes.plot(values[at], data.per_trial[shown][at], marker, color=INK, ms=5, alpha=0.7, mew=0)
+        at, own = sides == side, ("v", marker, "^")[int(side) + 1]
+        size = 5 if side else 4 if len(x) < 100 else 2.5
+        axes.plot(x[at], y[at], own, color=colour, ms=size, alpha=0.75, mew=0)
 
 
-def limits(along: Slice) -> tuple[float, float]:
-    """Shared by all methods. A band that explodes beyond the data runs off the panel."""
+def limits(along: Slice, band: str = "") -> tuple[float, float]:
+    """Shared by all methods. A band that explodes beyond the data runs off the panel. `band` is what the
+    names of its ends start with."""
     target = along.data.per_trial
     low, high, span = target.min(), target.max(), np.ptp(target)
-    lowest = min(curve["lower"].min() for curve in along.curves.values())
-    highest = max(curve["upper"].max() for curve in along.curves.values())
+    lowest = min(curve[f"{band}lower"].min() for curve in along.curves.values())
+    highest = max(curve[f"{band}upper"].max() for curve in along.curves.values())
     return (
         np.clip(lowest, low - 0.5 * span, low) - 0.03 * span,
         np.clip(highest, high, high + 0.5 * span) + 0.03 * span,

@@ -2,29 +2,37 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.special import expit, logit
 
-from ..arrays import Array
+from ..arrays import Array, spaced
 from ..data.dataset import Dataset
 from ..data.schema import Column
 from ..data.text import listed
 from ..data.transform import log_threshold
 from .bands import band
 from .fitted import Fitted, is_stated
-from .predictor import describe
+from .predictor import describe, on_log_scale
 from .transformed import predictor_of
 
 # The share of an input's range that a slice reaches beyond each end.
 MARGIN = 0.12
 _MOST_HELD = 12
+# The most rows that a figure shows.
+MAX_POINTS = 600
 
 
 @dataclass(frozen=True, eq=False)
 class Slice:
-    """`grid` is where to draw each row of `inputs`. A category is drawn as a short flat stretch."""
+    """`grid` is where to draw each row of `inputs`. A category is drawn as a short flat stretch.
 
-    data: Dataset
+    lead: the first of the fits. row: the encoded inputs that it runs through.
+    """
+
+    lead: Fitted
+    row: Array
     index: int
     grid: Array
     inputs: Array
@@ -33,7 +41,10 @@ class Slice:
     decades: bool = False
 
     @classmethod
-    def along(cls, fits: Mapping[str, Fitted], index: int, level: float) -> "Slice":
+    def along(
+        cls, fits: Mapping[str, Fitted], index: int, level: float, row: Array | None = None
+    ) -> "Slice":
+        """Through a typical row, unless another is given."""
         lead = next(iter(fits.values()))
         data, floor = lead.data, least_inputs(lead)[lead.data.schema.places[index].start]
         column, measured = data.schema.columns[index], data.schema.values(data.inputs, index)
@@ -50,10 +61,40 @@ class Slice:
         if column.levels:
             values = np.arange(len(column.levels)).repeat(3)
             grid = values + np.tile([-0.35, 0.35, np.nan], len(column.levels))
-        inputs = through_typical_row(data, index, values)
+        row = typical_row(data) if row is None else row
+        inputs = data.schema.with_values(row.repeat(len(values), axis=0), index, values)
         grid, inputs = (each[finite_rows(fits.values(), inputs)] for each in (grid, inputs))
         curves = {name: bands_at(fit, inputs, level) for name, fit in fits.items()}
-        return cls(data, index, grid, inputs, curves, decades)
+        return cls(lead, row, index, grid, inputs, curves, decades)
+
+    @property
+    def data(self) -> Dataset:
+        return self.lead.data
+
+    @cached_property
+    def shown(self) -> Array:
+        """The positions of the rows to draw."""
+        return spaced(len(self.data), MAX_POINTS)
+
+    @cached_property
+    def adjusted(self) -> Array:
+        """The targets of those rows, had their other inputs been as on the slice. These are partial
+        residuals, on the scale that the curve was fitted on."""
+        data, targets = self.data, self.data.per_trial[self.shown]
+        if len(data.schema.columns) == 1:
+            return targets
+        rows = self.row.repeat(len(targets), axis=0)
+        moved = data.schema.with_values(rows, self.index, self.measured[self.shown])
+        before, after = (
+            predictor_of(self.lead).moments(each)["mean"]
+            for each in (data.inputs[self.shown], moved)
+        )
+        if on_log_scale(self.lead):
+            return targets * after / before
+        if self.lead.parts[0].model.likelihood.link.name == "logit":
+            before, after = logit(np.clip([before, after], 1e-9, 1 - 1e-9))
+            return expit(logit(targets) + after - before)
+        return targets + after - before
 
     @property
     def column(self) -> Column:
@@ -73,19 +114,18 @@ class Slice:
 
 
 def least_inputs(fit: Fitted) -> Array:
-    """How low it makes sense to take each encoded input. One that is under a logarithm, or in an
-    equation, and that is never negative in the rows, stays above zero: a pole may lie below it."""
+    """How low it makes sense to take each encoded input. One that spans decades or is in an equation,
+    and that is never negative in the rows, stays above zero: a pole may lie below it."""
     data, low = fit.data, fit.data.inputs.min(axis=0)
-    logged = np.array(data.transform.thresholds or 0) > 0 if data.transform else False
-    return np.where((low >= 0) & (logged | is_stated(fit)), low / 2, -np.inf)
+    decades = np.array([log_threshold(each) > 0 for each in data.inputs.T], bool)
+    return np.where((low >= 0) & (decades | is_stated(fit)), low / 2, -np.inf)
 
 
 def spans_decades(fit: Fitted, index: int) -> bool:
     """Whether an input is best shown on a logarithmic scale."""
     schema = fit.data.schema
-    if schema.columns[index].levels or least_inputs(fit)[schema.places[index].start] < 0:
-        return False
-    return bool(log_threshold(schema.values(fit.data.inputs, index)))
+    is_number = schema.columns[index].kind == "number"
+    return is_number and bool(log_threshold(schema.values(fit.data.inputs, index)))
 
 
 def finite_rows(fits: Iterable[Fitted], inputs: Array) -> Array:

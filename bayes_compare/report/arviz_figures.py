@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from ..arrays import Array, spaced
-from ..data.text import shortened
+from ..data.text import shortened_apart, wrapped
 from ..fits.export import datatree
 from ..fits.fit import Fit
 from ..fits.plotting import INK
@@ -71,7 +71,7 @@ def forest(trees: Trees, level: float, colours: Mapping[str, str], label: str, t
     names.remove()
     axes.set_subplotspec(axes.figure.add_gridspec()[0])
     heights = [plot.aes["y"].dataset["value"].sel(model=name).item() for name in trees]
-    axes.set_yticks(heights, [shortened(name, 22) for name in trees])
+    axes.set_yticks(heights, shortened_apart(list(trees), 22))
     axes.tick_params(axis="y", labelleft=True, length=0)
     axes.margins(y=0.5 / len(trees))
     axes.spines["left"].set_visible(False)
@@ -105,7 +105,7 @@ def pair(draws: Mapping[str, xr.DataArray], colours: Mapping[str, str]) -> Image
     axes.set(xlim=limits[0], ylim=limits[1])
     axes.xaxis.set_major_locator(MaxNLocator(5))
     keys = [Line2D([], [], color=colours[name], marker=".", ls="") for name in draws]
-    axes.legend(keys, map(shortened, draws))
+    axes.legend(keys, shortened_apart(list(draws), 48))
     _label(axes, first, second, "")
     return image(axes, f"Each method's draws of {second} against {first}")
 
@@ -122,7 +122,9 @@ def densities(trees: Trees, colours: Mapping[str, str], label: str, title: str) 
         figure_kwargs=_figure(height=max(2.43, 1.1 + 0.33 * len(trees))),
     )
     (axes,) = _axes(plot)
-    axes.legend([Line2D([], [], color=colours[name]) for name in trees], map(shortened, trees))
+    axes.legend(
+        [Line2D([], [], color=colours[name]) for name in trees], shortened_apart(list(trees), 48)
+    )
     axes.xaxis.set_major_locator(MaxNLocator(5))
     _label(axes, label, "density", title)
     return image(axes, f"Each method's density for {label}")
@@ -170,7 +172,7 @@ def _alone(axes: Axes) -> Axes:
 def comparison(differences: pd.DataFrame, colours: Mapping[str, str]) -> Image:
     table = pd.DataFrame({"elpd": differences.difference, "se": differences.difference_se})
     plot = azp.plot_compare(
-        table.rename(index=lambda name: shortened(name, 22)),
+        table.set_axis(shortened_apart(list(table.index), 22)),
         relative_scale=False,
         backend="matplotlib",
         visuals={"title": False, "similar_line": False, "ref_band": False},
@@ -213,5 +215,5 @@ def _axes(plot: Any) -> list[Axes]:
 
 
 def _label(axes: Axes, xlabel: str, ylabel: str, title: str) -> None:
-    axes.set(xlabel=shortened(xlabel, 54), ylabel=shortened(ylabel, 28))
-    axes.set_title(shortened(title, 40), loc="left")
+    axes.set(xlabel=wrapped(xlabel, 46), ylabel=wrapped(ylabel, 28))
+    axes.set_title(wrapped(title, 40), loc="left")

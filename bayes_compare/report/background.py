@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ..comparison.advice import Advice
+from ..comparison.findings import untold
 from ..comparison.model_findings import length_scales, part_shares
 from ..comparison.noise_findings import odds
 from ..comparison.record import Record
@@ -29,16 +30,16 @@ _TREATMENTS = {
 
 
 def warnings(view: View) -> Iterator[Block]:
-    """A warning that several methods share is said once."""
+    """A warning that several methods share is said once, and one that a finding tells is left to that."""
     shared: dict[str, tuple[tuple[Remedy, ...], list[str]]] = {}
     for outcome in view.record.outcomes:
-        for each in outcome.checks:
+        for each in untold(outcome.checks, view.findings):
             shared.setdefault(each.text, (each.remedies, []))[1].append(outcome.name)
-        if outcome.error:
-            shared.setdefault(f"It failed. {outcome.error}", ((), []))[1].append(outcome.name)
-    advice = Advice(view.record)
+    advice, given = Advice(view.record), {line for each in view.findings for line in each.commands}
     for text, (remedies, names) in shared.items():
-        yield Text(text, listed(names), True, advice.commands(remedies))
+        commands = tuple(line for line in advice.commands(remedies) if line not in given)
+        given.update(commands)
+        yield Text(text, listed(names), True, commands)
 
 
 def model(view: View) -> Iterator[Block]:

@@ -54,6 +54,8 @@ class Table:
     flagged: frozenset[tuple[int, int]] = frozenset()
     # Its cells are words, which wrap.
     prose: bool = False
+    # How many cells make a row's heading. They stay in view together when the table scrolls.
+    headings: int = 1
     # Its path from the page, and its CSV as a data address.
     file: str = ""
     source: str = ""

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ..arrays import Array, spaced
 from ..comparison.tables import between_groups
-from ..data.text import percent, rounded_by
+from ..data.text import fixed, percent, rounded_by
 from ..fits.predictor import describe
 from ..fits.slices import MARGIN, held_values, least_inputs, spans_decades, typical_row
 from ..fits.transformed import predictor_of
@@ -67,6 +67,7 @@ def calculator(view: View) -> Iterator[Block]:
             [data.schema.columns[main].name, *header],
             listing,
             caption + holding(held_values(data, [main])),
+            headings=2,
         ),
     )
     yield Text(
@@ -136,10 +137,13 @@ def _answers(view: View, grids: dict[int, Array], names: list[str]) -> list[list
         found = predictor_of(fit).as_shown(inputs, lambda each: describe(each, view.level))
         label = method + " (not trusted)" * (not fit.trusted)
         errors = np.maximum(found["function_sd"], found["total_sd"] / 100)
-        by_method.append(
-            [
-                [label, *(rounded_by(found[name][n], error) for name in names)]
-                for n, error in enumerate(errors)
-            ]
-        )
+        # The ends of an interval for a count are whole numbers.
+        counted = fit.parts[0].model.likelihood.discrete and data.trials is None
+        cells = [
+            [fixed(each, 0) for each in found[name]]
+            if counted and name in ("lower", "upper")
+            else list(map(rounded_by, found[name], errors))
+            for name in names
+        ]
+        by_method.append([[label, *row] for row in zip(*cells, strict=True)])
     return [list(rows) for rows in zip(*by_method, strict=True)]

@@ -13,6 +13,8 @@ from . import arviz_figures as az
 from .blocks import Block, Figure, Table
 from .view import View
 
+# Scores that differ by no more than this share of their size differ by rounding.
+_ROUNDING = 1e-6
 _LABELS = {
     "log_density": "log density ↑",
     "crps": "CRPS ↓",
@@ -105,6 +107,8 @@ def scores(view: View) -> Iterator[Block]:
                     if method not in each.index
                     else "best"
                     if each.index[0] == method
+                    else "the same"
+                    if abs(each.difference[method]) <= _ROUNDING * abs(each[name][method])
                     else cell(method, name, each.difference[method], each.difference_se[method])
                     for name, each in paired.items()
                 ),

@@ -1,4 +1,4 @@
-"""The table of coefficients, which the report and the terminal both show."""
+"""The table of every method's coefficients or parameters."""
 
 import numpy as np
 import pandas as pd
@@ -85,7 +85,7 @@ def _parameter_block(record: Record, tables: dict[str, pd.DataFrame]) -> Table:
     caption += " A marked method is not to be trusted here." * bool(flagged)
     if (count := len(predictor_of(fit).terms()[0])) > _MOST_TERMS:
         caption += f" These are the first {_MOST_TERMS} of {count}; summary.json has all."
-    return Table(["parameter", "method", *_ENDS], rows, caption, frozenset(flagged))
+    return Table(["parameter", "method", *_ENDS], rows, caption, frozenset(flagged), headings=2)
 
 
 def _fitted(table: pd.DataFrame) -> list[str]:

@@ -49,7 +49,7 @@ def _by_group(fit: Fit, level: float) -> Table:
         caption += " A value that the model has no coefficient for is the group's difference from the rest."
     if len(table) > _MOST_GROUPS:
         caption += f" These are the first {_MOST_GROUPS} of {len(table):,}; Fit.by_group() has all."
-    return Table([*map(str, table.index.names), *_ENDS], rows, caption)
+    return Table([*map(str, table.index.names), *_ENDS], rows, caption, headings=3)
 
 
 def component_block(record: Record) -> Table | None:

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from ..data.text import number, shortened
+from ..data.text import number, wrapped
 from ..errors import unknown
 from ..fits.plotting import INK as INK
 from ..inference.threads import one_thread
@@ -71,8 +71,8 @@ def house_style(figures: str = "svg") -> Iterator[None]:
 
 def new_axes(xlabel: str, ylabel: str, title: str = "") -> Axes:
     axes = Figure(SIZE, layout="constrained").subplots()
-    axes.set(xlabel=shortened(xlabel), ylabel=shortened(ylabel, 36))
-    axes.set_title(shortened(title), loc="left")
+    axes.set(xlabel=wrapped(xlabel, 48), ylabel=wrapped(ylabel, 36))
+    axes.set_title(wrapped(title, 48), loc="left")
     return axes
 
 

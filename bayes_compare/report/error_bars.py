@@ -6,6 +6,7 @@ from ..comparison.agreement import REACH
 from ..comparison.verdict import AGREE
 from ..data.text import fixed, number, percent
 from ..fits.fitted import holds_kernel
+from ..fits.plotting import ADJUSTED
 from . import arviz_figures as az
 from . import slices
 from .blocks import Block, Figure, Table
@@ -26,10 +27,8 @@ def overview(view: View) -> Iterator[Block]:
             f"The rows, and the bands of {lead.method} for their mean and for a new row.",
         )
     elif lead:
-        others = " Thin lines are the other methods' intervals." * (len(view.record.fits) > 1)
-        grey = " Grey is beyond the data." * (not view.slices[0].column.levels)
-        caption = f"The bands are those of {lead.method}.{others}{grey}"
-        yield Figure([slices.overview(view)], caption)
+        picture, caption = slices.overview(view)
+        yield Figure([picture], caption)
 
 
 def bands(view: View) -> Iterator[Block]:
@@ -48,7 +47,7 @@ def bands(view: View) -> Iterator[Block]:
         yield _relevance(view)
         caption += (
             " Each slice runs through the row nearest the inputs' medians, so the bands widen as it "
-            "leaves the mixes that the data contain. Ticks show where this input was measured."
+            f"leaves the mixes that the data contain.{ADJUSTED}"
         )
     for index, each in enumerate(view.slices):
         panels = [slices.panel(view, each, method) for method in each.curves]

@@ -6,16 +6,14 @@ import numpy as np
 
 from ..comparison.analysis import Analysis
 from ..comparison.correlations import correlation_table, joint_findings
-from ..comparison.findings import statements
 from ..comparison.record import JointRecord
 from ..data.text import fixed, listed, percent, with_error
 from ..fits.plotting import dashes
 from ..models.correlation import pairs
 from .blocks import Block, Figure, Section, Table, Text
 from .drawing import house_style, image
-from .error_bars import overview
 from .exhibits import Page
-from .page import page, sections_of
+from .page import opening, page, sections_of
 from .slices import axes_along
 from .view import View
 
@@ -23,27 +21,30 @@ from .view import View
 def render(record: JointRecord, analyses: Sequence[Analysis], figures: str = "svg") -> Page:
     views = list(map(View, analyses))
     with house_style(figures):
-        pictures = [block for view in views for block in overview(view)]
-        sections: list[Section] = (
-            [("correlation", "Correlation of the noise", blocks)]
-            if (blocks := list(_correlation(record, views)))
-            else []
-        )
-        for n, view in enumerate(views):
-            own: list[Block] = [
+        blocks = [block for view in views for block in opening(view)]
+        own = list(_correlation(record, views))
+        sections: list[Section] = [("correlation", "Correlation of the noise", own)] if own else []
+        folded: list[Section] = []
+        for n, view in enumerate(views, start=1):
+            shown, others = sections_of(view)
+            findings = [
                 Text(f"{each.headline} {each.detail}", "", each.tone == "warning", each.commands)
-                for each in statements(view.analysis)
+                for each in view.findings
             ]
-            sections.append((f"findings-{n + 1}", f"{view.target}: Findings", own))
-            sections += [
-                (f"{anchor}-{n + 1}", f"{view.target}: {title}", blocks)
-                for anchor, title, blocks in sections_of(view)
-            ]
+            for joined, found in (
+                (sections, shown),
+                (folded, [("findings", "Findings", findings), *others]),
+            ):
+                joined += [
+                    (f"{anchor}-{n}", f"{view.target}: {title}", each)
+                    for anchor, title, each in found
+                ]
     first = record.records[0]
     return page(
         "report.html",
         sections,
-        pictures,
+        blocks,
+        folded,
         target=listed(view.target for view in views),
         data=first.data,
         notes=record.notes,

@@ -8,16 +8,33 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..comparison.analysis import Analysis
-from ..comparison.findings import statements
-from . import background, calculator, checks, components, error_bars, external, noise, parameters
+from . import (
+    answer,
+    background,
+    calculator,
+    checks,
+    components,
+    error_bars,
+    external,
+    noise,
+    parameters,
+    simulation,
+)
 from .blocks import Block, Section
 from .drawing import house_style
 from .exhibits import Page, with_files
 from .view import View
 
 # A section that yields nothing is left out. The last field says whether it needs a fit.
-_SECTIONS = (
+_OPEN = (
     ("warnings", "Warnings", background.warnings, False),
+    ("rivals", "Rival models", answer.rivals, False),
+    ("comparison", "The methods compared", answer.comparison, True),
+    ("simulation", "On simulated data", simulation.coverage, True),
+)
+_FOLDED = (
+    ("paper", "For a paper's methods section", answer.for_a_paper, True),
+    ("simulation-details", "Widths and biases on simulated data", simulation.details, True),
     ("parameters", "Parameters", parameters.parameters, True),
     ("calculator", "The answer as numbers", calculator.calculator, True),
     ("density", "The density", error_bars.density, True),
@@ -39,36 +56,51 @@ _SECTIONS = (
 )
 
 
-def sections_of(view: View) -> list[Section]:
-    return [
-        (anchor, title, blocks)
-        for anchor, title, make, needs_fit in _SECTIONS
-        if (view.analysis.lead or not needs_fit) and (blocks := list(make(view)))
-    ]
+def sections_of(view: View) -> tuple[list[Section], list[Section]]:
+    """Those that are open, and those that are folded."""
+    shown, folded = (
+        [
+            (anchor, title, blocks)
+            for anchor, title, make, needs_fit in each
+            if (view.analysis.lead or not needs_fit) and (blocks := list(make(view)))
+        ]
+        for each in (_OPEN, _FOLDED)
+    )
+    return [*shown], [*folded]
+
+
+def opening(view: View) -> list[Block]:
+    """The answer and the figure."""
+    return [*filter(None, [answer.answer_block(view.analysis)]), *error_bars.overview(view)]
 
 
 def render(analysis: Analysis, figures: str = "svg") -> Page:
     view = View(analysis)
     with house_style(figures):
-        pictures, sections = list(error_bars.overview(view)), sections_of(view)
+        first, (shown, folded) = opening(view), sections_of(view)
     return page(
         "report.html",
-        sections,
-        pictures,
+        shown,
+        first,
+        folded,
         target=view.target,
         data=analysis.record.data,
         notes=analysis.record.notes,
         lead=analysis.lead,
-        findings=statements(analysis),
+        findings=view.findings,
         colours=view.colours,
     )
 
 
 def page(
-    template: str, sections: Sequence[Section], pictures: Sequence[Block] = (), **values: Any
+    template: str,
+    sections: Sequence[Section],
+    opening: Sequence[Block] = (),
+    folded: Sequence[Section] = (),
+    **values: Any,
 ) -> Page:
-    """`pictures` stand at the top, before any section."""
-    (top, *rest), files = with_files([("overview", "", list(pictures)), *sections])
+    """The `opening` stands at the top, before any section. The `folded` sections come last."""
+    (top, *rest), files = with_files([("overview", "", list(opening)), *sections, *folded])
     environment = Environment(
         loader=PackageLoader("bayes_compare.report"),
         autoescape=True,
@@ -79,5 +111,6 @@ def page(
     # The page's policy lets this one script run, and no other.
     script = environment.get_template("report.js").render()
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    values |= {"sections": rest, "pictures": top[2], "script": script, "digest": digest}
+    values |= {"sections": rest, "opening": top[2], "script": script, "digest": digest}
+    values["folded"] = [anchor for anchor, _, _ in folded]
     return Page(environment.get_template(template).render(**values), files)

@@ -5,7 +5,8 @@ import numpy as np
 from ..arrays import Array, spaced
 from ..comparison.record import Record
 from ..data.dataset import Dataset
-from ..fits.plotting import INK, MAX_POINTS
+from ..fits.plotting import INK
+from ..fits.slices import MAX_POINTS
 from ..fits.transformed import predictor_of
 from .blocks import Image
 from .drawing import image, new_axes

@@ -5,12 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from ..arrays import spaced
+from ..comparison.answer import quoted_first
 from ..fits import plotting
 from ..fits.fit import Fit
-from ..fits.slices import Slice, bands_at
+from ..fits.portrait import Portrait
+from ..fits.slices import MAX_POINTS, Slice, bands_at
 from ..fits.transformed import predictor_of
 from .blocks import Image
 from .drawing import image, log_y, new_axes
@@ -23,18 +26,18 @@ def axes_along(along: Slice, ylabel: str, title: str = "") -> Axes:
     return axes
 
 
-def overview(view: View) -> Image:
-    """All methods in one figure, with a key."""
-    axes, along = new_axes("", ""), view.slices[0]
-    axes.figure.set(size_inches=plotting.WIDE)
-    plotting.overview(axes, along, view.analysis.best_first, view.colours, view.level)
-    plotting.add_key(axes, beneath=True)
-    return image(axes, f"Each method's curve and interval for {view.target}, against {along.name}")
+def overview(view: View) -> tuple[Image, str]:
+    """The figure for a paper, and its caption."""
+    portrait = Portrait.of(quoted_first(view.analysis), None, view.level)
+    figure = Figure(plotting.WIDE, layout="constrained")
+    caption = portrait.draw(figure, view.colours)
+    name = view.record.data.schema.columns[portrait.along].name
+    return image(figure.axes[0], f"The rows and the fit for {view.target}, against {name}"), caption
 
 
 def about_the_mean(view: View, fit: Fit) -> Image:
     """For a model with no input: the rows in the table's order, with any known errors, over the two bands."""
-    data = fit.data.subset(spaced(len(fit.data), plotting.MAX_POINTS))
+    data = fit.data.subset(spaced(len(fit.data), MAX_POINTS))
     axes, colour = new_axes("row", view.target), view.colours[fit.method]
     found = bands_at(fit, data.inputs[:1], view.level)
     for kind, alpha in (("", 0.18), ("function_", 0.42)):

@@ -8,7 +8,9 @@ import numpy as np
 from ..arrays import Array
 from ..comparison.agreement import REACH
 from ..comparison.analysis import Analysis
+from ..comparison.findings import statements
 from ..comparison.record import Record
+from ..comparison.verdict import Statement
 from ..fits.predictor import fitted_scale
 from ..fits.slices import Slice, finite_rows, held_values, through_typical_row
 from .arviz_figures import Trees, draws_at
@@ -62,6 +64,10 @@ class View:
     @property
     def level(self) -> float:
         return self.record.settings.level
+
+    @cached_property
+    def findings(self) -> list[Statement]:
+        return statements(self.analysis)
 
     @cached_property
     def colours(self) -> dict[str, str]:

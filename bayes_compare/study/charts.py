@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogFormatter, NullFormatter, NullLocator
 
-from ..data.text import number, shortened
+from ..data.text import number, shortened, shortened_apart
 from ..fits.plotting import INK, dashes
 from ..report.blocks import Image
 from ..report.drawing import SIZE, colours, image, log_y, new_axes
@@ -67,7 +67,7 @@ def dots(table: pd.DataFrame, score: str, label: str, title: str, guide: float) 
             row[score], height, xerr=error, fmt="o", color=palette[row.method], ms=5, lw=1
         )
     axes.axvline(guide, color=INK, lw=0.9, ls=":")
-    axes.set_yticks(range(len(table)), [shortened(name, 22) for name in table.method])
+    axes.set_yticks(range(len(table)), shortened_apart(list(table.method), 22))
     axes.set_ylim(len(table) - 0.5, -0.5)
     axes.locator_params(axis="x", nbins=5)
     axes.figure.set(size_inches=(SIZE[0], 1.2 + 0.25 * len(table)))

@@ -6,7 +6,7 @@ import pandas as pd
 import xarray as xr
 
 from .. import __version__
-from ..data.text import csv_text
+from ..data.text import csv_text, slug
 from ..report.blocks import Table
 from ..report.drawing import colours
 from ..report.exhibits import Page
@@ -114,7 +114,10 @@ def report(
     methods = dict.fromkeys(name for each in tables.values() for name in each.get("method", ()))
     return page(
         "study.html",
-        [(f"section-{n + 1}", *each) for n, each in enumerate(sections)],
+        [
+            (f"{n}-{slug(title)}".strip("-"), title, blocks)
+            for n, (title, blocks) in enumerate(sections, 1)
+        ],
         study=study,
         quick=quick,
         indexed=indexed,

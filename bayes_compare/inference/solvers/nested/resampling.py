@@ -26,7 +26,7 @@ from .results import fit_of, posterior_of
 
 # In nats. A replicate's θ need not be found more closely than a fifth of its sd.
 _TOLERANCE = 0.02
-# For each entry of θ, the points that a replicate's searches may try. Most need a twentieth of that.
+# For each entry of θ, the points that a replicate's searches may try. Most need a hundredth of that.
 _MOST_POINTS = 2000
 
 

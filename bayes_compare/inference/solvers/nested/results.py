@@ -65,6 +65,18 @@ def diagnostics_of(modes: Modes) -> dict[str, float]:
     return diagnostics | model.mean.diagnostics(data)
 
 
+def maximum_diagnostics(modes: Modes) -> dict[str, float]:
+    """Where no weight has a prior: the log likelihood at θ and its best weights, for the target in the user's
+    units, and the number of parameters."""
+    best, data = modes.best, modes.data
+    volume = np.log(np.sqrt(2 * np.pi) * best.factor.diagonal()).sum()
+    units = data.measured.sum() * np.log(data.scaling.target_scale)
+    return {
+        "log_best_fit": float(best.log_likelihood - volume - units),
+        "parameters": float(len(best.weights) + len(modes.theta)),
+    }
+
+
 def fit_of(
     modes: Modes,
     parts: Sequence[Part],

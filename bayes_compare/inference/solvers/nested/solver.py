@@ -19,7 +19,7 @@ from ..regression import Conditional
 from .integration import hyperparameter_draws, integrated_parts, marginal_mode
 from .modes import Modes, find_modes
 from .resampling import bootstrap
-from .results import as_if_known, diagnostics_of, fit_of, plugged_in
+from .results import as_if_known, diagnostics_of, fit_of, maximum_diagnostics, plugged_in
 from .sampling import Innovations, NestedCollapsed, WorkingGaussian
 
 # Under this share of the true sd, a 95% interval covers less than 88%.
@@ -193,7 +193,8 @@ class NestedSolver(Solver):
             return float(total - flat * np.log(found.factor.diagonal()).sum())
 
         likeliest = Modes(nested, data, [maximise(log_likelihood, modes.theta, tolerance=1e-6)])
-        return fit_of(likeliest, [plugged_in(likeliest)], as_if_known(modes))
+        fit = fit_of(likeliest, [plugged_in(likeliest)], as_if_known(modes))
+        return fit.with_diagnostics(maximum_diagnostics(likeliest)) if flat else fit
 
     def resample(self, options: Resampling, rng: np.random.Generator) -> Fit:
         return bootstrap(
