@@ -1,5 +1,6 @@
 """The answer: each parameter or effect, with the interval of the method that is to be quoted for it."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,9 @@ from .analysis import Analysis
 from .performance import CURVE, CURVE_BEYOND, best_method
 from .quoted import EFFECT, ENDS
 from .verdict import discouraged, recommended
+
+# A unit that a column's name ends in, as in dose_mg or "depth (cm)".
+_UNIT = re.compile(r"[_ (\[](kg|mg|[uµ]g|ng|m[lL]|km|cm|mm|nm|ms|°C|°F|kPa|mM|[uµ]M|nM)[)\]]?$")
 
 
 @dataclass(frozen=True)
@@ -119,8 +123,12 @@ def _step(name: str, fit: Fit) -> _Step:
     column = _column_of(name, fit)
     assert column is not None
     if column.levels:
-        return _Step(reference=column.levels[0])
-    return _Step("day" if column.kind == "date" else column.unit or "unit")
+        first = column.levels[0]
+        return _Step(reference=first if len(first) > 2 else f"{column.name} {first}")
+    if column.kind == "date":
+        return _Step("day")
+    named = _UNIT.search(column.name)
+    return _Step(column.unit or (named[1] if named else "unit"))
 
 
 def _stands_alone(name: str, names: list[str], fit: Fit) -> bool:
@@ -158,6 +166,7 @@ def _difference(row: pd.Series, step: _Step, averaged: str) -> str:
 
 def _ratio(row: pd.Series, step: _Step, fit: Fit) -> str:
     ratios = np.exp(np.clip([row.estimate, row.lower, row.upper], -700, 700))
-    estimate, lower, upper = (rounded_by(each, each * min(row.sd, 1.0)) for each in ratios)
+    error = min(ratios[0] * row.sd, ratios[1])
+    estimate, lower, upper = (rounded_by(each, error) for each in ratios)
     odds = "odds " * (fit.parts[0].model.likelihood.link.name == "logit")
     return f"{odds}×{estimate} {step.after('against')}, from {lower} to {upper}"

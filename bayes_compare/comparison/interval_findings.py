@@ -61,10 +61,11 @@ def _gaps(analysis: Analysis) -> list[str]:
     """A sentence on the quantities whose intervals differ between sound methods, if there are any."""
     sound = [each.name for each in analysis.record.outcomes if each.fit and each.faultless]
     table = widths(analysis)[sound]
+    table = table[table.min(axis=1) > 0]
     ratios = (table.max(axis=1) / table.min(axis=1)).sort_values(ascending=False, kind="stable")
-    if not (names := list(ratios.index[(ratios >= DIFFERS) & (table.min(axis=1) > 0)])):
+    if not (names := list(ratios[ratios >= DIFFERS].index)):
         return []
-    worst, ratio = table.loc[names[0]], ratios.iloc[ratios.index.get_loc(names[0])]
+    worst, ratio = table.loc[names[0]], ratios.iloc[0]
     size = f"{number(ratio, 2)} times as wide as" if np.isfinite(ratio) else "open-ended, unlike"
     others = (
         f" They also differ by a quarter or more for {first_five(names[1:])}." if names[1:] else ""

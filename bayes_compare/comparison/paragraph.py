@@ -102,7 +102,8 @@ def _choices(record: Record) -> list[str]:
     recipe, found = record.recipe(), []
     chosen = {
         "the likelihood": recipe.chooses_likelihood,
-        "the form of the noise": recipe.noise == "auto" and not recipe.is_textbook,
+        "the form of the noise": recipe.noise == "auto"
+        and not (recipe.is_textbook or recipe.distribution.own_scatter),
         "any dependence between rows": recipe.chooses_dependence,
     }
     if names := [name for name, is_open in chosen.items() if is_open]:

@@ -93,8 +93,8 @@ def least_coverage(level: float) -> float:
 def best_method(
     found: Mapping[str, Performance], tiers: Sequence[Set[str]], level: float, preferred: str | None
 ) -> str | None:
-    """For one quantity, the narrowest of the methods that are shown to cover; or the `preferred` one, if it is
-    not much wider. A later tier of methods is considered only once all before it fall short."""
+    """For one quantity, the narrowest of the methods that are shown to cover; or the `preferred` one, if it
+    is not much wider. A later tier of methods is considered only once all before it fall short."""
     for tier in tiers:
         own = [each for name, each in found.items() if name in tier]
         if covering := [each for each in own if each.covers(level)]:

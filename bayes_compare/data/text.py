@@ -69,8 +69,8 @@ def shortened_apart(texts: Sequence[str], most: int) -> list[str]:
     with goes first."""
     if len({shortened(each, most) for each in texts}) == len(set(texts)):
         return [shortened(each, most) for each in texts]
-    start = max(_shared_start(texts) - 3, 0)
-    end = max(_shared_start([each[start:][::-1] for each in texts]) - 3, 0)
+    start = _shared_start(texts)
+    end = _shared_start([each[start:][::-1] for each in texts])
     cores = [
         f"{'…' * (start > 0)}{each[start : len(each) - end]}{'…' * (end > 0)}" for each in texts
     ]
@@ -107,8 +107,11 @@ def first_five(names: Sequence[str]) -> str:
 
 
 def _shared_start(texts: Sequence[str]) -> int:
-    """How many characters they all start with."""
-    return len(list(takewhile(lambda each: len(set(each)) == 1, zip(*texts, strict=False))))
+    """How many characters they all start with: in whole words if there are any, or else all but three."""
+    shared = texts[0][
+        : len(list(takewhile(lambda each: len(set(each)) == 1, zip(*texts, strict=False))))
+    ]
+    return shared.rfind(" ") + 1 or max(len(shared) - 3, 0)
 
 
 def slug(text: str) -> str:

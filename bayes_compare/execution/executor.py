@@ -41,8 +41,9 @@ _PRESENTATION = (
     "study/verdicts.py",
     "study/wording.py",
 )
-# The number of BLAS threads is set for a whole process, so a process runs one task at a time.
-_lock = threading.Lock()
+# The number of BLAS threads is set for a whole process, so a process runs one task at a time. That task
+# may run others, as when a study simulates.
+_lock = threading.RLock()
 
 
 def execute(

@@ -112,7 +112,9 @@ def frame(axes: Axes, along: Slice, ylabel: str) -> None:
         axes.set_xscale("symlog", linthresh=least, linscale=0.5)
     for ends in ((grid[0], measured.min()), (measured.max(), grid[-1])):
         axes.axvspan(*ends, color="#f0f0f0", lw=0, zorder=0)
-    axes.set_xlim(grid[0], grid[-1])
+    # Where the curve starts at the first row, that row must not be cut in half.
+    room = 0.02 * np.ptp(grid) * (not along.decades and grid[0] >= measured.min())
+    axes.set_xlim(grid[0] - room, grid[-1])
     if along.decades:
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 1)))
         axes.xaxis.set_minor_formatter(NullFormatter())

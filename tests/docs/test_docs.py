@@ -313,13 +313,14 @@ def test_the_tutorials_commands_print_what_it_shows(methods, clone, cli, monkeyp
     ran = list(bc.load("assay").fits)
 
     def ec50(text):
-        rows = [line.split()[1:] for line in text.splitlines() if line.startswith("ec50 ")]
-        table = pd.DataFrame(rows, columns=["method", *ENDS]).astype(dict.fromkeys(ENDS, float))
-        return table[table.method.isin(ran)]
+        return np.array(
+            re.search(r"^ec50 +(\S+), from (\S+) to (\S+)", text, re.MULTILINE).groups(), float
+        )
 
     (text,) = blocks(TUTORIAL, "text")
-    assert_as_shown(ec50(printed.stdout), ec50(text))
-    assert (text.splitlines()[0] in printed.stdout) == ("hmc" in ran)
+    # Without hmc the answer is that of evidence, whose interval is symmetric.
+    np.testing.assert_allclose(ec50(printed.stdout), ec50(text), atol=0.8)
+    assert ("- Use the error bars of hmc, with care." in printed.stdout) == ("hmc" in ran)
     for words, csv in zip(others, blocks(TUTORIAL, "csv"), strict=True):
         shown = pd.read_csv(StringIO(csv))
         if len(shown := shown[shown.method.isin(ran)]):

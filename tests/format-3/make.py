@@ -79,18 +79,29 @@ CASES = {
 }
 DEFAULTS = {"x": X, "y": Y, "model": "poly:3", "noise": "constant", "folds": 0}
 
+
+def write(name, result):
+    pd.concat(
+        fit.predict(NEW, 0.8).to_dataframe().assign(method=method)
+        for method, fit in result.fits.items()
+    ).drop(columns=["extrapolated", "note"], errors="ignore").to_csv(FOLDER / f"{name}.csv")
+    checks = {
+        method: [[each.code, each.severity, [*map(dict, each.remedies)]] for each in fit.checks]
+        for method, fit in result.fits.items()
+    }
+    (FOLDER / f"{name}.json").write_text(json.dumps(checks) + "\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        result.save(scratch)
+        shutil.copy(Path(scratch, "results.nc"), FOLDER / f"{name}.nc")
+
+
 for name, options in CASES.items():
     if not (FOLDER / f"{name}.nc").exists():
-        result = bc.compare(**DEFAULTS | options)
-        pd.concat(
-            fit.predict(NEW, 0.8).to_dataframe().assign(method=method)
-            for method, fit in result.fits.items()
-        ).drop(columns=["extrapolated", "note"], errors="ignore").to_csv(FOLDER / f"{name}.csv")
-        checks = {
-            method: [[each.code, each.severity, [*map(dict, each.remedies)]] for each in fit.checks]
-            for method, fit in result.fits.items()
-        }
-        (FOLDER / f"{name}.json").write_text(json.dumps(checks) + "\n")
-        with tempfile.TemporaryDirectory() as scratch:
-            result.save(scratch)
-            shutil.copy(Path(scratch, "results.nc"), FOLDER / f"{name}.nc")
+        write(name, bc.compare(**DEFAULTS | options))
+
+if not (FOLDER / "simulated-rivals.nc").exists():
+    models = ["~ sin(dose)", "a + b*dose"]
+    rivals = bc.compare_models(X, Y, models=models, noise="constant", folds=2)
+    result = rivals.comparisons[rivals.best]
+    result.simulate(4, jobs=1)
+    write("simulated-rivals", result)
