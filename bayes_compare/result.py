@@ -18,13 +18,13 @@ from .comparison.advice import Advice
 from .comparison.analysis import Analysis
 from .comparison.answer import answer_table, quoted_first
 from .comparison.correlations import correlation_table, joint_findings
-from .comparison.findings import statements
+from .comparison.findings import other_warnings, statements
 from .comparison.paragraph import methods_paragraph
 from .comparison.record import JointRecord, Record, not_kept
 from .comparison.scores import PROPER, differences
 from .comparison.verdict import Statement
 from .data.table import Table, as_table
-from .data.text import csv_text
+from .data.text import csv_text, listed
 from .errors import InputError, unknown
 from .findings import Remedy
 from .fits.fit import Fit
@@ -116,8 +116,12 @@ class Comparison:
         return methods_paragraph(self._analysis)
 
     def findings(self) -> list[str]:
-        """What the comparison shows, in plain sentences."""
-        return [f"{each.headline} {each.detail}".strip() for each in self._findings]
+        """What the comparison shows, in plain sentences: the verdict first, and last any other warnings."""
+        found = self._findings
+        others = (
+            f"{listed(names)}: {each.text}" for each, names in other_warnings(self._record, found)
+        )
+        return [*(f"{each.headline} {each.detail}".strip() for each in found), *others]
 
     def advice(self) -> list[str]:
         """A whole command for each option that the findings or the warnings advise. For a comparison

@@ -82,7 +82,7 @@ def fan(rows, seed=0):
 
 
 def opened(browser, folder):
-    """The page at a phone's width, after the checks that every report must pass."""
+    """The page at a phone's width and unfolded, after the checks that every report must pass."""
     page, faults = browser.new_page(viewport={"width": 380, "height": 800}), []
     address = (folder / "report.html").as_uri()
     page.on("console", lambda message: faults.append(message.text))
@@ -90,6 +90,7 @@ def opened(browser, folder):
     page.on("request", lambda request: request.url == address or faults.append(request.url))
     page.goto(address)
     assert not faults
+    page.locator("details:has(h2)").evaluate_all("all => all.forEach(each => (each.open = true))")
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.alt)")
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
     assert page.locator("section").first.get_attribute("id") == "findings"

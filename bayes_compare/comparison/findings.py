@@ -1,6 +1,6 @@
 """What a comparison shows, in plain sentences. Each finder returns nothing if it cannot tell."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +16,7 @@ from .interval_findings import with_intervals_judged
 from .model_findings import inputs, model, network, parameters
 from .noise_findings import tails, variation
 from .option_findings import known_errors, sensitivity
+from .record import Record
 from .rival_findings import rival_statement
 from .scores import differences
 from .structure_findings import structure
@@ -81,6 +82,15 @@ def untold(checks: Iterable[Finding], told: Iterable[Statement]) -> list[Finding
     """Those whose message is not in a statement that is shown first."""
     shown = " ".join(f"{each.headline} {each.detail}" for each in told if each.prominent)
     return [each for each in checks if each.message not in shown]
+
+
+def other_warnings(record: Record, told: Sequence[Statement]) -> list[tuple[Finding, list[str]]]:
+    """The methods' findings that are `untold`. One that several share comes once, with their names."""
+    shared: dict[str, tuple[Finding, list[str]]] = {}
+    for outcome in record.outcomes:
+        for each in untold(outcome.checks, told):
+            shared.setdefault(each.text, (each, []))[1].append(outcome.name)
+    return list(shared.values())
 
 
 def _faults(analysis: Analysis) -> Iterator[Statement]:

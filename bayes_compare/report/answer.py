@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..comparison.analysis import Analysis
-from ..comparison.answer import default_method, quotes
+from ..comparison.answer import answer_table, default_method, quotes
 from ..comparison.interval_findings import DIFFERS, widths
 from ..comparison.paragraph import methods_paragraph
 from ..comparison.record import Record
@@ -51,6 +51,7 @@ def answer_block(analysis: Analysis) -> Table | None:
         [[each.quantity, each.words, *[each.method] * by_row] for each in shown],
         caption,
         prose=True,
+        numbers=answer_table(analysis).drop(columns="words").reset_index(),
     )
 
 

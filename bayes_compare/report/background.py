@@ -6,12 +6,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ..comparison.advice import Advice
-from ..comparison.findings import untold
+from ..comparison.findings import other_warnings
 from ..comparison.model_findings import length_scales, part_shares
 from ..comparison.noise_findings import odds
 from ..comparison.record import Record
 from ..data.text import fixed, listed, number, percent
-from ..findings import Remedy
 from ..fits.fit import Fit
 from .blocks import Block, Code, Table, Text
 from .view import View
@@ -31,15 +30,11 @@ _TREATMENTS = {
 
 def warnings(view: View) -> Iterator[Block]:
     """A warning that several methods share is said once, and one that a finding tells is left to that."""
-    shared: dict[str, tuple[tuple[Remedy, ...], list[str]]] = {}
-    for outcome in view.record.outcomes:
-        for each in untold(outcome.checks, view.findings):
-            shared.setdefault(each.text, (each.remedies, []))[1].append(outcome.name)
     advice, given = Advice(view.record), {line for each in view.findings for line in each.commands}
-    for text, (remedies, names) in shared.items():
-        commands = tuple(line for line in advice.commands(remedies) if line not in given)
+    for finding, names in other_warnings(view.record, view.findings):
+        commands = tuple(line for line in advice.commands(finding.remedies) if line not in given)
         given.update(commands)
-        yield Text(text, listed(names), True, commands)
+        yield Text(finding.text, listed(names), True, commands)
 
 
 def model(view: View) -> Iterator[Block]:

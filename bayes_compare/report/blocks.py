@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+import pandas as pd
+
 
 @dataclass(frozen=True)
 class Text:
@@ -56,6 +58,8 @@ class Table:
     prose: bool = False
     # How many cells make a row's heading. They stay in view together when the table scrolls.
     headings: int = 1
+    # What its CSV has, if not its own cells.
+    numbers: pd.DataFrame | None = field(default=None, compare=False)
     # Its path from the page, and its CSV as a data address.
     file: str = ""
     source: str = ""

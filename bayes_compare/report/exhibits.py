@@ -44,7 +44,9 @@ def with_files(sections: Iterable[Section]) -> tuple[list[Section], dict[str, st
         return replace(block, images=images)
 
     def with_csv(table: Table, name: str) -> Table:
-        text = files[f"{name}.csv"] = csv_text(as_numbers(table))
+        text = files[f"{name}.csv"] = csv_text(
+            as_numbers(table) if table.numbers is None else table.numbers
+        )
         source = "data:text/csv;base64," + base64.b64encode(text.encode()).decode()
         return replace(table, file=f"{name}.csv", source=source)
 

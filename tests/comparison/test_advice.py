@@ -153,5 +153,5 @@ def test_a_fit_that_a_finding_contradicts_is_not_green():
     assert '<li class="good">' in sound.to_html()
     outdone = bc.Comparison(replace(sound._record, network_gain=(1.0, 0.1)))
     assert "with care" in outdone.findings()[0]
-    assert "A network would clearly do better." in outdone.findings()[0]
+    assert "A network would clearly do better." in " ".join(outdone.findings())
     assert '<li class="good">' not in outdone.to_html()

@@ -22,9 +22,11 @@ def test_copies_of_rows_are_no_proof_of_zero_noise():
 
 def test_the_verdict_and_the_regressor_pass_on_a_warning():
     x, y = (np.tile(each, 2) for each in line(40))
-    verdict = bc.compare(x, y, model="linear", noise="constant", methods="evidence").findings()[0]
+    verdict, *_, last = bc.compare(
+        x, y, model="linear", noise="constant", methods="evidence"
+    ).findings()
     assert verdict.startswith("Use the error bars of evidence, with care.")
-    assert "40 of 80 rows repeat" in verdict
+    assert "Heed the warnings." in verdict and "40 of 80 rows repeat" in last
     with pytest.warns(UserWarning, match="40 of 80 rows repeat"):
         Regressor(model="linear").fit(x[:, None], y)
 
@@ -33,7 +35,7 @@ def test_an_exact_line_is_trusted_and_has_no_heavy_tails():
     x = np.arange(20.0)
     result = bc.compare(x, 2 * x + 1, methods="evidence")
     assert result.fits["evidence"].trusted
-    assert "only rounding error" in result.findings()[0]
+    assert "only rounding error" in " ".join(result.findings())
     assert "heavier tails" not in " ".join(result.findings())
 
 

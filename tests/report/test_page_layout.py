@@ -25,7 +25,7 @@ def test_the_first_screen_has_the_verdict_and_the_picture(browser, saved):
         box = page.locator(part).bounding_box()
         assert box["y"] + box["height"] < 720
     assert page.locator(".findings li:visible").count() <= 3 < page.locator(".findings li").count()
-    page.locator("summary").press("Enter")
+    page.locator(".more summary").press("Enter")
     assert page.locator(".findings li:visible").count() == page.locator(".findings li").count()
 
 

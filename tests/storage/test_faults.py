@@ -103,7 +103,7 @@ def test_stopping_a_sampler_changes_nothing(earlier, number):
     ],
 )
 def test_an_unusable_folder_is_found_before_fitting(cli, monkeypatch, name, out, message):
-    monkeypatch.delattr("bayes_compare.cli.comparing.compare")
+    monkeypatch.delattr("bayes_compare.comparison.request.run")
     Path(name).write_text("mine")
     done = cli(*QUICK, "--out", out)
     assert (done.exit_code, message in done.stderr) == (2, True)
