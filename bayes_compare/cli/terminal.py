@@ -58,12 +58,11 @@ def show_table(title: str, table: Table) -> None:
     words = len(widths) if table.prose else table.headings
     print(title)
     for cells in lines:
-        aligned = (str.ljust if n < words else str.rjust for n in range(len(cells)))
-        print(
-            " ".join(
-                align(*each) for align, *each in zip(aligned, cells, widths, strict=True)
-            ).rstrip()
+        aligned = (
+            cell.ljust(width) if n < words else cell.rjust(width)
+            for n, (cell, width) in enumerate(zip(cells, widths, strict=True))
         )
+        print(" ".join(aligned).rstrip())
     print(textwrap.fill(table.caption, 100, break_on_hyphens=False), end="\n\n")
 
 

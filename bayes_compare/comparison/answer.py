@@ -91,17 +91,16 @@ def answer_table(analysis: Analysis) -> pd.DataFrame:
 def _quote(name: str, row: pd.Series, fit: Fit, names: list[str]) -> Quote:
     if np.isnan(row.estimate):
         return Quote(name, fit.method, "cannot be estimated")
-    if name.startswith(EFFECT):
-        step = _step(name.removeprefix(EFFECT), fit)
-        return Quote(name, fit.method, _difference(row, step, " on average"))
+    if name.startswith(EFFECT) and (column := _column_of(name.removeprefix(EFFECT), fit)):
+        return Quote(name, fit.method, _difference(row, _step(column), " on average"))
     if fit.parts[0].model.mean.equation:
         return Quote(name, fit.method, _plain(row))
-    step = _step(name, fit) if _stands_alone(name, names, fit) else None
-    if step and fitted_scale(fit):
-        return Quote(name, fit.method, _ratio(row, step, fit))
-    if step:
-        return Quote(name, fit.method, _difference(row, step, ""))
-    return Quote(name, fit.method, _plain(row), bool(fitted_scale(fit)))
+    column = _column_of(name, fit)
+    if column is None or not _stands_alone(column, names, fit):
+        return Quote(name, fit.method, _plain(row), bool(fitted_scale(fit)))
+    if fitted_scale(fit):
+        return Quote(name, fit.method, _ratio(row, _step(column), fit))
+    return Quote(name, fit.method, _difference(row, _step(column), ""))
 
 
 @dataclass(frozen=True)
@@ -119,9 +118,7 @@ def _column_of(name: str, fit: Fit) -> Column | None:
     return next((each for each in fit.data.schema.columns if name in each.names), None)
 
 
-def _step(name: str, fit: Fit) -> _Step:
-    column = _column_of(name, fit)
-    assert column is not None
+def _step(column: Column) -> _Step:
     if column.levels:
         first = column.levels[0]
         return _Step(reference=first if len(first) > 2 else f"{column.name} {first}")
@@ -131,11 +128,9 @@ def _step(name: str, fit: Fit) -> _Step:
     return _Step(column.unit or (named[1] if named else "unit"))
 
 
-def _stands_alone(name: str, names: list[str], fit: Fit) -> bool:
+def _stands_alone(column: Column, names: list[str], fit: Fit) -> bool:
     """Whether a coefficient is an input's whole effect. It is not if the input is in another term too, or if
     every level has a coefficient."""
-    if (column := _column_of(name, fit)) is None:
-        return False
     others = (each for each in names if each not in (*column.names, "intercept"))
     separate = (each for each in others if not _column_of(each.removeprefix(EFFECT), fit))
     return not any(column.name in each for each in separate)

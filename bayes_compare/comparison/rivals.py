@@ -131,7 +131,8 @@ def _rivals(records: dict[str, Record], method: str) -> tuple[Rival, ...]:
     for name, row in scores.iterrows():
         outcome = records[str(name)].outcomes[0]
         aicc, parameters = corrected_aic(outcome.fit) if outcome.fit else (np.nan, np.nan)
-        found.append(Rival(str(name), method, *map(float, row), aicc, parameters, outcome.trusted))
+        score, gap, error = map(float, row)
+        found.append(Rival(str(name), method, score, gap, error, aicc, parameters, outcome.trusted))
     return tuple(found)
 
 

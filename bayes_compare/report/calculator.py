@@ -1,4 +1,4 @@
-"""The answer as numbers: each method's prediction at inputs that the reader sets.
+"""Predictions as numbers: each method's prediction at inputs that the reader sets.
 
 Every number is computed here, as `predict` computes it, over a grid of round values. The page's script
 only chooses among them, so it can neither interpolate nor disagree.

@@ -36,7 +36,7 @@ _FOLDED = (
     ("paper", "For a paper's methods section", answer.for_a_paper, True),
     ("simulation-details", "Widths and biases on simulated data", simulation.details, True),
     ("parameters", "Parameters", parameters.parameters, True),
-    ("calculator", "The answer as numbers", calculator.calculator, True),
+    ("calculator", "Predictions as numbers", calculator.calculator, True),
     ("density", "The density", error_bars.density, True),
     ("bands", "The error bars", error_bars.bands, True),
     ("external", "External methods", external.intervals, False),

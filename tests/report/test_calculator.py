@@ -91,6 +91,7 @@ def test_it_works_by_keyboard(browser, comparison, saved):
 def test_a_table_stands_in_without_scripts_and_in_print(browser, comparison, saved):
     plain, page = browser.new_page(java_script_enabled=False), opened(browser, saved)
     plain.goto((saved / "report.html").as_uri())
+    plain.locator("#calculator summary").click()
     assert not page.locator(".listing").is_visible()
     page.emulate_media(media="print")
     for each in (plain, page):
@@ -115,6 +116,6 @@ def test_with_many_inputs_the_rest_are_held_at_stated_values(browser, tmp_path):
         for each in box.locator("label").all()
     }
     assert "i" in row
-    held = box.locator("figcaption").inner_text().partition("held where ")[2].removesuffix(".")
+    held = box.locator("figcaption").inner_text().partition("held where ")[2].partition(". CSV")[0]
     row |= dict(each.split(" is ") for each in held.replace(" and ", ", ").split(", "))
     assert_shows(box.locator("table"), result, row)

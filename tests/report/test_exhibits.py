@@ -60,7 +60,7 @@ def test_each_form_of_cell():
 def test_the_links_download_from_a_page_that_is_alone(browser, saved, tmp_path):
     (tmp_path / "report.html").write_bytes((saved / "report.html").read_bytes())
     page = opened(browser, tmp_path)
-    for link, name in (("#findings", "figures/overview-1.svg"), ("#scores", "tables/scores-1.csv")):
+    for link, name in ((".pictures", "figures/overview-1.svg"), ("#scores", "tables/scores-1.csv")):
         with page.expect_download() as download:
             page.locator(f"{link} .files a").first.click()
         assert download.value.path().read_bytes() == (saved / name).read_bytes()

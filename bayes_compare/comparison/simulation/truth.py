@@ -73,13 +73,14 @@ def _drawn_part(part: Part, x: Array, support: Array, rng: np.random.Generator) 
         spread = 1.0 if posterior.spread is None else posterior.spread[n]
         step = widening * posterior.axes @ (spread * rng.standard_normal(posterior.axes.shape[1]))
 
+    drawn = curve
     if curve.multimodal:
         # A network's Gaussian holds only for its tangent.
         weights, drawn = member, _WithRest(curve, lambda at: curve.jacobian(member, at) @ step)
     else:
         centre = posterior.shares @ posterior.weights
         member = centre + widening * (member - centre)
-        weights, drawn = member + step, curve
+        weights = member + step
     if curve.equation:
         weights = weights if curve.limits is None else np.clip(weights, *curve.limits)
         if not _near_tangent(curve, member, weights, x):
