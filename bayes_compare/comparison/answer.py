@@ -10,6 +10,7 @@ from ..data.schema import Column
 from ..data.text import rounded_by
 from ..fits.fit import Fit
 from ..fits.predictor import fitted_scale
+from ..models.formulas.addends import pieces
 from .analysis import Analysis
 from .performance import CURVE, CURVE_BEYOND, best_method
 from .quoted import EFFECT, ENDS
@@ -34,6 +35,11 @@ def default_method(analysis: Analysis) -> str | None:
     return recommended(analysis) or (analysis.lead.method if analysis.lead else None)
 
 
+def sound_methods(analysis: Analysis) -> list[str]:
+    """Those whose fit to all rows passed its own checks."""
+    return [each.name for each in analysis.record.outcomes if each.fit and each.faultless]
+
+
 def simulated_choices(analysis: Analysis) -> dict[str, str | None]:
     """By quantity, the method that the simulation of these rows favours, or None if none is shown to cover.
     One that a warning advises against, or that falls short inside the data on another quantity, may cover by
@@ -41,7 +47,7 @@ def simulated_choices(analysis: Analysis) -> dict[str, str | None]:
     record, level = analysis.record, analysis.record.settings.level
     if (simulation := record.simulation) is None:
         return {}
-    sound = {each.name for each in record.outcomes if each.fit and each.faultless}
+    sound = set(sound_methods(analysis))
     doubted = discouraged(analysis) | {
         each.method
         for each in simulation.performances
@@ -133,7 +139,9 @@ def _stands_alone(column: Column, names: list[str], fit: Fit) -> bool:
     every level has a coefficient."""
     others = (each for each in names if each not in (*column.names, "intercept"))
     separate = (each for each in others if not _column_of(each.removeprefix(EFFECT), fit))
-    return not any(column.name in each for each in separate)
+    addends = (each.lstrip("+ ") for each in pieces(fit.model.partition("~")[2], "+"))
+    without_coefficient = (each for each in addends if each.startswith(("offset(", "s(")))
+    return not any(column.name in each for each in (*separate, *without_coefficient))
 
 
 def _digits(row: pd.Series) -> float:

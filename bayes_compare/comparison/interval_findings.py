@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..data.text import first_five, listed, number, percent
 from .analysis import Analysis
-from .answer import default_method, simulated_choices
+from .answer import default_method, simulated_choices, sound_methods
 from .performance import CURVE_BEYOND, Performance, Simulated, least_coverage
 from .verdict import Statement, discouraged
 
@@ -59,8 +59,7 @@ def _with_untested(verdict: Statement, analysis: Analysis) -> Statement:
 
 def _gaps(analysis: Analysis) -> list[str]:
     """A sentence on the quantities whose intervals differ between sound methods, if there are any."""
-    sound = [each.name for each in analysis.record.outcomes if each.fit and each.faultless]
-    table = widths(analysis)[sound]
+    table = widths(analysis)[sound_methods(analysis)]
     table = table[table.min(axis=1) > 0]
     ratios = (table.max(axis=1) / table.min(axis=1)).sort_values(ascending=False, kind="stable")
     if not (names := list(ratios[ratios >= DIFFERS].index)):
@@ -78,14 +77,21 @@ def _gaps(analysis: Analysis) -> list[str]:
 
 def _by_simulation(analysis: Analysis, simulation: Simulated) -> Statement:
     level, found = analysis.record.settings.level, simulation.by_quantity
-    choices = simulated_choices(analysis)
+    choices, sound = simulated_choices(analysis), sound_methods(analysis)
     by_method: dict[str, list[str]] = {}
     for quantity, method in choices.items():
         if method:
             by_method.setdefault(method, []).append(quantity)
     left = [quantity for quantity, method in choices.items() if method is None]
     failing = [each for each in left if all(p.falls_short(level) for p in found[each].values())]
-    undecided = [each for each in left if each not in failing]
+    # A method that was not in the run, or that failed its checks there, has no interval to quote.
+    elsewhere = [
+        each
+        for each in left
+        if any(p.covers(level) and p.method not in sound for p in found[each].values())
+    ]
+    undecided = [each for each in left if each not in (*failing, *elsewhere)]
+    untested = [each for each in sound if all(each not in own for own in found.values())]
 
     sentences = []
     for method, names in by_method.items():
@@ -96,13 +102,19 @@ def _by_simulation(analysis: Analysis, simulation: Simulated) -> Statement:
         sentences.append(f"That outweighs the advice against {listed(overruled)}.")
     if failing:
         sentences.append(
-            f"For {first_five(failing)}, every method falls short of {percent(level)}."
+            f"For {first_five(failing)}, every simulated method falls short of {percent(level)}."
         )
     if undecided:
         sentences.append(
             f"For {first_five(undecided)}, there are too few data sets to tell which method reaches "
             f"{percent(least_coverage(level))}."
         )
+    if elsewhere:
+        sentences.append(
+            f"For {first_five(elsewhere)}, only a method with no sound fit in this run covers."
+        )
+    if untested:
+        sentences.append(f"The simulation left out {listed(untested)}.")
     sentences += _shortfalls(simulation, level, failing)
     sentences.append(
         f"That is over {simulation.sets:,} simulated data sets of this design. {_NOT_THE_MODEL}"
@@ -111,9 +123,13 @@ def _by_simulation(analysis: Analysis, simulation: Simulated) -> Statement:
     # Beyond the data every band rests on the prior, so that alone does not make a warning.
     if serious := [each for each in failing if each != CURVE_BEYOND]:
         return Statement(
-            f"No method's interval holds for {first_five(serious)}.", " ".join(sentences), "warning"
+            f"No {'simulated ' * bool(untested)}method's interval holds for {first_five(serious)}.",
+            " ".join(sentences),
+            "warning",
         )
-    if not by_method:
+    if elsewhere and not by_method:
+        headline = "No method of this run was shown to hold."
+    elif not by_method:
         headline = "There are too few simulated data sets to tell which intervals hold."
     elif len(by_method) > 1:
         headline = "Which method to quote depends on the quantity."

@@ -32,7 +32,10 @@ def methods_paragraph(analysis: Analysis) -> str:
         return ""
     fit, used = record.fits[default], [each.method for each in quotes(analysis)] or [default]
     kinds = (_INTERVALS.get(each.partition(":")[0], f"those of the method {each}") for each in used)
-    logged = "the logarithm of " * (fit.data.log_target and not settings.model.startswith("log("))
+    # An equation is for the target itself, and terms such as log(y) ~ x name the logarithm.
+    curve = fit.parts[0].model.mean
+    named = curve.equation or (curve.stated and fit.model.startswith("log("))
+    logged = "the logarithm of " * (fit.data.log_target and not named)
     sentences = [
         f"We modelled {logged}{fit.data.schema.target} ({len(fit.data):,} rows) {_curve(fit)}, "
         f"{_scatter(fit)}.",
@@ -75,7 +78,7 @@ def _scatter(fit: Fit) -> str:
     kind = _NOISES.get(
         fit.noise, by_terms if "~" in fit.noise else "whose variance changes with the inputs"
     )
-    return f"with {family} noise {kind}"
+    return f"with {family} noise {kind}{' on the log scale' * fit.data.log_target}"
 
 
 def _dependence(fit: Fit) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import betaincinv
 
 # The names of the two bands.
 CURVE, CURVE_BEYOND = "curve", "curve beyond"
@@ -42,14 +42,14 @@ class Performance:
     sets: int
 
     def bounds(self, confidence: float) -> tuple[float, float]:
-        """Wilson's (1927) one-sided bounds on the coverage."""
-        share, z = self.coverage, ndtri(confidence)
+        """Clopper and Pearson's (1934) one-sided bounds on the coverage."""
+        share = self.coverage
         trials = share * (1 - share) / self.coverage_se**2 if self.coverage_se > 0 else 0.0
         trials = float(np.clip(trials, self.sets, _MOST_POINTS * self.sets))
-        centre = share + z**2 / 2 / trials
-        margin = z * np.sqrt(share * (1 - share) / trials + (z / 2 / trials) ** 2)
-        shrink = 1 + z**2 / trials
-        return (centre - margin) / shrink, (centre + margin) / shrink
+        hits, misses = share * trials, (1 - share) * trials
+        lower = betaincinv(hits, misses + 1, 1 - confidence) if hits else 0.0
+        upper = betaincinv(hits + 1, misses, confidence) if misses else 1.0
+        return float(lower), float(upper)
 
     def covers(self, level: float) -> bool:
         """Whether its coverage is shown to be good enough."""

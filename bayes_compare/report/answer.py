@@ -10,7 +10,7 @@ from ..comparison.answer import answer_table, default_method, quotes
 from ..comparison.interval_findings import DIFFERS, widths
 from ..comparison.paragraph import methods_paragraph
 from ..comparison.record import Record
-from ..comparison.rival_findings import contenders
+from ..comparison.rival_findings import compared, contenders
 from ..data.text import fixed, listed, number, percent, with_error
 from ..fits.predictor import fitted_scale
 from .blocks import Block, Table, Text
@@ -112,7 +112,11 @@ def rival_block(record: Record) -> Table | None:
                 "best" if each is record.rivals[0] and np.isfinite(each.difference) else gap,
                 fixed(each.aicc, 1),
                 f"{each.parameters:.3g}",
-                "as good as any" if each in good else "worse",
+                "as good as any"
+                if each in good
+                else "worse"
+                if each in compared(record.rivals)
+                else "not compared",
             ]
         )
     return Table(

@@ -74,6 +74,12 @@ def test_the_scores_are_paired_on_the_same_folds_and_rows():
     assert result.findings()[0].startswith("The model y ~ x fits best.")
 
 
+@pytest.mark.parametrize("models", [["y ~ s(x)", "y ~ z"], ["y ~ z", "y ~ s(x)"]])
+def test_models_that_share_no_measure_are_not_called_equal(models):
+    result = bc.compare_models(rows(), models=models, noise="constant", folds=0)
+    assert "could not be compared" in result.findings()[0] and result.best == models[0]
+
+
 def test_a_useless_term_does_not_win():
     results = [
         bc.compare_models(rows(seed), models=["y ~ x + z", "y ~ x"], noise="constant", folds=4)

@@ -93,12 +93,41 @@ def test_resampled_residuals_keep_their_skew():
 def test_limits_and_known_errors_are_simulated():
     x, y = line(60)
     fit = bc.fit(x, pd.Series(y).astype(str).where(y > 5, "<5"), model="~ x", noise="constant")
-    rows = censored(next(data_sets(fit, 1))[1], fit.data)
+    rows = censored(next(data_sets(fit, 1))[1], fit.data, np.random.default_rng(0))
     assert rows.target.min() == 5 and abs(rows.censoring.sum() - fit.data.censoring.sum()) <= 4
     assert residual_pool(fit) is None
     noisy = bc.fit(x, y, model="~ x", input_sd=0.2, noise="constant")
     moves = [rows.inputs[:, 0] - x for _, rows in data_sets(noisy, 10)]
     assert np.std(moves) == pytest.approx(0.2, rel=0.1)
+
+
+def test_limits_that_differ_by_row_censor_about_as_many_rows():
+    (x, y), rng = line(200), np.random.default_rng(1)
+    limits = rng.uniform(5, 28, 200).round(2)
+    cells = [
+        f">{limit}" if value > limit else value for value, limit in zip(y, limits, strict=True)
+    ]
+    fit = bc.fit(x, pd.Series(cells).astype(str), model="~ x", noise="constant")
+    counts = [censored(rows, fit.data, rng).censoring.sum() for _, rows in data_sets(fit, 5)]
+    assert np.mean(counts) == pytest.approx(np.sum(y > limits), rel=0.15)
+
+
+def test_chance_seldom_condemns_a_method_that_covers():
+    for sets, level in ((2, 0.95), (10, 0.99), (200, 0.95)):
+        shares = np.arange(sets + 1) / sets
+        short = [
+            Performance(
+                "", "", each, np.sqrt(each * (1 - each) / sets), 1, 0, 0, 0, 0, sets
+            ).falls_short(level)
+            for each in shares
+        ]
+        assert 0 < stats.binom(sets, level).pmf(np.arange(sets + 1)) @ short <= 0.01
+
+
+def test_the_verdict_says_which_methods_were_not_simulated():
+    result = on_a_line()
+    result.simulate(2, methods="ml", jobs=1)
+    assert "left out evidence" in result.findings()[0]
 
 
 def test_groups_that_were_found_must_be_found_again(tmp_path):

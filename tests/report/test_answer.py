@@ -66,7 +66,9 @@ def test_under_a_log_link_it_is_a_factor():
     )
 
 
-@pytest.mark.parametrize("model", ["y ~ dose_mg*arm", "y ~ dose_mg + I(dose_mg^2)"])
+@pytest.mark.parametrize(
+    "model", ["y ~ dose_mg*arm", "y ~ dose_mg + I(dose_mg^2)", "y ~ dose_mg + offset(dose_mg)"]
+)
 def test_a_coefficient_that_is_not_an_inputs_whole_effect_is_only_a_number(model):
     assert not run(trial(), model=model).answer().words.str.contains("more|less").any()
 
@@ -125,6 +127,13 @@ def test_the_paragraph_for_a_paper_names_the_model_the_method_and_the_version():
         bc.__version__,
     ):
         assert part in text
+
+
+def test_an_equation_on_a_log_scale_is_not_told_as_one_for_the_logarithm():
+    text = bc.compare(
+        *line(20), model="a + b*x", transform="log", methods="ml", folds=0
+    ).methods_paragraph()
+    assert "logarithm of" not in text and "on the log scale" in text
 
 
 def test_each_level_gets_its_curve_and_its_rows():

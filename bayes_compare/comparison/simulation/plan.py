@@ -121,7 +121,7 @@ def one_data_set(plan: Plan, number: int) -> dict[str, pd.DataFrame]:
     residuals = plan.residuals if resampled else None
     truth = _truth(plan, residuals, rng)
     asked = [each.asked_of(truth, plan.level, rng) for each in plan.quantities]
-    rows = as_given(censored(simulated(truth, residuals, rng), plan.source.data), plan.stated)
+    rows = as_given(censored(simulated(truth, residuals, rng), plan.source.data, rng), plan.stated)
 
     fits: list[Fit | None] = [None] * len(plan.methods)
     # Simulated rows can be unfit for the model, as when every trial is a success. That is a miss for all.

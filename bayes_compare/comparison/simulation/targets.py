@@ -96,16 +96,27 @@ def _with_input_errors(rows: Dataset, rng: np.random.Generator) -> Dataset:
     return replace(rows, inputs=rows.inputs + sds * ratios * rng.standard_normal(rows.inputs.shape))
 
 
-def censored(rows: Dataset, like: Dataset) -> Dataset:
-    """With each target that lies beyond the outermost limit of the user's own rows given as that limit."""
+def censored(rows: Dataset, like: Dataset, rng: np.random.Generator) -> Dataset:
+    """With each target that lies beyond its row's limit given as that limit. The limits are those of the
+    user's own rows, which another design draws at random."""
     if like.censoring is None:
         return rows
     target, sides = rows.target.copy(), np.zeros(len(rows), like.censoring.dtype)
     for side in np.unique(like.censoring[like.censoring != 0]):
-        limit = side * np.max(side * like.target[like.censoring == side])
-        beyond = side * (target - limit) > 0
-        target[beyond], sides[beyond] = limit, side
+        limits = _limits(side * like.target, like.censoring == side, rng)
+        if not np.array_equal(rows.rows, like.rows):
+            limits = rng.choice(limits, len(rows))
+        beyond = side * target > limits
+        target[beyond], sides[beyond] = side * limits[beyond], side
     return replace(rows, target=target, censoring=sides if sides.any() else None)
+
+
+def _limits(values: Array, at_limit: Array, rng: np.random.Generator) -> Array:
+    """Each row's upper limit. A row that was measured gets one of those that lie above it, or none."""
+    seen = np.sort(values[at_limit])
+    first = seen.searchsorted(values)
+    drawn = first + (rng.random(len(values)) * (len(seen) - first)).astype(int)
+    return np.where(at_limit, values, np.append(seen, np.inf)[drawn])
 
 
 def residual_pool(fit: Fit) -> Array | None:
