@@ -180,8 +180,8 @@ def compare(
 
     methods: names, objects such as `HMC(draws=1000)`, and other libraries' models as `External`.
     folds: their number, with 0 to hold nothing out, or a fold label for each row. By default 5,
-        or a single held-out fifth when hmc runs on a network. Groups are held out whole, and a series
-        in blocks.
+        or a single held-out fifth from 2,500 independent rows on, or when hmc runs on a network. Groups
+        are held out whole, and a series in blocks.
     test: (x, y), (x, y, target_sd), or a DataFrame that has the target too, to score on instead of folds.
     progress: show a bar. By default, only in a terminal or a notebook.
     sensitivity: also refit under a narrower and a wider hyperprior.

@@ -195,7 +195,7 @@ def run(
         int | None,
         Option(
             metavar="K",
-            help="Folds to hold out, or 0. By default 5, or one fifth for hmc on a network.",
+            help="Folds to hold out, or 0. By default 5, or one fifth of many rows.",
         ),
     ] = None,
     test: Annotated[

@@ -28,6 +28,7 @@ from .equations import each_model, model_of
 from .invocation import default_folder, saved_flags, unsaved_flags
 from .showing import show_result, tell_faults
 from .terminal import assignments, names, reading, tell
+from .unfinished import Unfinished, is_long, remove_unfinished
 
 
 @one_thread()
@@ -54,9 +55,18 @@ def run(data: str, out: Path | None, jobs: int, quiet: bool, figures: str, **opt
     for note in notes:
         tell(f"Note: {note}")
 
-    record = next(iter(run_rivals(requests).values())) if requests[1:] else requests[0].run()
-    result = as_result(record)
-    result.save(out, figures=figures)
+    unfinished = Unfinished(requests[0], out, quiet)
+    try:
+        if requests[1:]:
+            record = next(iter(run_rivals(requests).values()))
+        else:
+            record = requests[0].run(unfinished if is_long(requests[0]) else None)
+        result = as_result(record)
+        result.save(out, figures=figures)
+    except KeyboardInterrupt:
+        unfinished.stop()
+        raise
+    remove_unfinished(out)
     told = {*notes, *map(shareable, notes)}
     for note in (each for part in record.records for each in part.data.all_notes):
         if note not in told:

@@ -49,6 +49,10 @@ def bullets(sentences: Sequence[str]) -> None:
 
 
 def show_table(title: str, table: Table) -> None:
+    print(table_text(title, table))
+
+
+def table_text(title: str, table: Table) -> str:
     """In aligned columns, with a star on each flagged cell, and then the caption."""
     lines = [
         [cell + ("*" if (row, place) in table.flagged else " ") for place, cell in enumerate(cells)]
@@ -56,14 +60,14 @@ def show_table(title: str, table: Table) -> None:
     ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     words = len(widths) if table.prose else table.headings
-    print(title)
+    text = [title]
     for cells in lines:
         aligned = (
             cell.ljust(width) if n < words else cell.rjust(width)
             for n, (cell, width) in enumerate(zip(cells, widths, strict=True))
         )
-        print(" ".join(aligned).rstrip())
-    print(textwrap.fill(table.caption, 100, break_on_hyphens=False), end="\n\n")
+        text.append(" ".join(aligned).rstrip())
+    return "\n".join([*text, textwrap.fill(table.caption, 100, break_on_hyphens=False), ""])
 
 
 def write_table(table: pd.DataFrame) -> None:

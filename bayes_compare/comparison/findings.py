@@ -63,9 +63,17 @@ def statements(analysis: Analysis) -> list[Statement]:
         network,
     )
     found = [finding for finder in finders for finding in finder(analysis)]
-    first = list(verdict(analysis, found))
-    found = [each for each in found if not (first and each == first[0])]
-    first = [each for own in first for each in with_intervals_judged(own, analysis)]
+    if missing := analysis.record.missing:
+        detail = (
+            f"Still to come: {listed(missing)}. If it was stopped, the same command resumes it."
+        )
+        first = [
+            Statement("This run has not finished, so there is no verdict yet.", detail, pinned=True)
+        ]
+    else:
+        first = list(verdict(analysis, found))
+        found = [each for each in found if not (first and each == first[0])]
+        first = [each for own in first for each in with_intervals_judged(own, analysis)]
     if analysis.record.rivals:
         first.append(rival_statement(analysis.record.rivals))
     advice, advised = Advice(analysis.record), list[Statement]()

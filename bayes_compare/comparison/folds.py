@@ -10,11 +10,19 @@ from ..data.dataset import MIN_ROWS, Dataset
 from ..errors import InputError, require_count
 
 DEFAULT_FOLDS = 5
+# A fifth of so many independent rows measures a coverage of 95% to within a point.
+_MANY_ROWS = 2500
 
 
 def default_held_out_rows(data: Dataset, seed: int, costly: bool) -> list[Array]:
-    """Five folds, or only the first of them when a fit is costly."""
-    return held_out_rows(data, min(DEFAULT_FOLDS, _parts(data)), seed)[: 1 if costly else None]
+    """Five folds, or only the first of them when a fit is costly or that one has rows enough."""
+    single = costly or (len(data) >= _MANY_ROWS and data.structure is None)
+    return five_folds(data, seed)[: 1 if single else None]
+
+
+def five_folds(data: Dataset, seed: int) -> list[Array]:
+    """Or as many as there are groups."""
+    return held_out_rows(data, min(DEFAULT_FOLDS, _parts(data)), seed)
 
 
 def held_out_rows(data: Dataset, folds: Any, seed: int) -> list[Array]:

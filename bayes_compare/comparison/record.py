@@ -138,6 +138,7 @@ class Record:
     stated_structure: what the user gave of the groups and the series, if more was found for them.
     simulations: at most one of these rows, and one of each other design.
     rivals: if the model was chosen among several, how each did.
+    missing: in words, what a run that has not finished is still to do. Such a record is never saved.
     """
 
     data: Dataset
@@ -154,6 +155,7 @@ class Record:
     stated_structure: Structure | None = None
     simulations: tuple[Simulated, ...] = ()
     rivals: tuple[Rival, ...] = ()
+    missing: tuple[str, ...] = ()
 
     @property
     def simulation(self) -> Simulated | None:

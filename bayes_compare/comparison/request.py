@@ -8,6 +8,7 @@ from ..data.dataset import Dataset
 from ..external import External
 from ..methods import Method
 from ..selection.recipe import Recipe
+from .journal import Journal
 from .record import JointRecord
 from .run import run
 
@@ -29,7 +30,13 @@ class Request:
         rows = (*self.datasets, *(self.tests or ()))
         return list(dict.fromkeys(note for each in rows for note in each.notes))
 
-    def run(self) -> JointRecord:
+    def run(self, journal: Journal | None = None) -> JointRecord:
         return run(
-            self.datasets, self.tests, self.recipe, self.methods, folds=self.folds, **self.options
+            self.datasets,
+            self.tests,
+            self.recipe,
+            self.methods,
+            folds=self.folds,
+            journal=journal or Journal(),
+            **self.options,
         )

@@ -19,7 +19,7 @@ from ..inference.threads import one_thread
 from ..methods import ML, own_methods
 from ..models.shared.dependence import Dependence
 from ..selection.setup import set_up
-from .folds import default_held_out_rows, held_out_rows
+from .folds import five_folds, held_out_rows
 from .record import JointRecord, Record, Rival
 from .request import Request
 from .rival_findings import preferred
@@ -99,11 +99,7 @@ def _common_folds(requests: Sequence[Request]) -> Any:
         return folds
     data = next((each.datasets[0] for each in requests if each.datasets[0].structure), None)
     data = data or _with_found_structure(requests)
-    masks = (
-        default_held_out_rows(data, seed, False)
-        if folds is None
-        else held_out_rows(data, folds, seed)
-    )
+    masks = five_folds(data, seed) if folds is None else held_out_rows(data, folds, seed)
     labels = np.zeros(data.table_rows, int)
     labels[data.rows] = np.argmax(masks, axis=0)
     return labels

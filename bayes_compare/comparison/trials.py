@@ -2,9 +2,10 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial, reduce
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -12,7 +13,7 @@ import xarray as xr
 from ..arrays import Array
 from ..data.dataset import Dataset
 from ..external import External
-from ..findings import Finding
+from ..findings import Finding, with_code
 from ..fits.export import allows_loo
 from ..fits.fit import Fit
 from ..fits.joint import correlation_gain
@@ -20,7 +21,7 @@ from ..methods import Method
 from ..methods.contract import declared_treatment
 from ..models.correlation import Correlation
 from ..selection.multi_target import solve_together
-from ..selection.problem import Problem
+from ..selection.problem import TOO_SIMPLE, Problem
 from .attempt import Attempt, attempt, attempted, external_attempt
 from .record import Outcome
 from .scores import mean_and_error, score
@@ -33,6 +34,28 @@ class Trial:
     attempts: list[Attempt]
     correlation: Correlation | None = None
     gains: Array | None = None
+
+    def as_kept(self) -> dict[str, Any]:
+        """For a journal. The fits are without their rows, which a run that resumes has anyway."""
+        attempts = (
+            replace(each, fit=each.fit and _without_rows(each.fit)) for each in self.attempts
+        )
+        return vars(self) | {"attempts": list(map(vars, attempts))}
+
+    @classmethod
+    def recalled(cls, kept: Mapping[str, Any], problems: Sequence[Problem]) -> "Trial":
+        """The inverse of `as_kept`. Only a trial on all rows has fits, and needs its `problems`."""
+        attempts = [Attempt(**each) for each in kept["attempts"]]
+        for n, made in enumerate(attempts):
+            if made.fit and made.fit.data is None:
+                attempts[n] = replace(made, fit=replace(made.fit, data=problems[n].data))
+        return cls(attempts, kept["correlation"], kept["gains"])
+
+
+def _without_rows(fit: Fit) -> Fit:
+    """Unless it is of a simpler model than the problem's, and so has rows of its own."""
+    no_rows: Any = None
+    return fit if with_code(fit.checks, TOO_SIMPLE) else replace(fit, data=no_rows)
 
 
 def trial(
@@ -106,7 +129,8 @@ class Tally:
             for name, values in made.scores.items():
                 self.scores.setdefault(name, np.empty(len(self.rows)))[at] = values
 
-    def outcome(self) -> Outcome:
+    def outcome(self, complete: bool = True) -> Outcome:
+        """Unless it is `complete`, some folds are still to come, and it has no scores."""
         whole, *folds = self.attempts
         errors = Counter(each.error for each in folds if each.error)
         error = whole.error or "; ".join(
@@ -129,7 +153,11 @@ class Tally:
                 )
             )
         # Scores on some of the folds could not be paired with the other methods' scores.
-        scores = {} if error else {name: ("row", each) for name, each in self.scores.items()}
+        scores = (
+            {}
+            if error or not complete
+            else {name: ("row", each) for name, each in self.scores.items()}
+        )
         if scores and self.structure:
             scores["cluster"] = ("row", self.structure.clusters())
         # A user's method may mean something else by the diagnostic `compile_seconds`.
@@ -149,7 +177,7 @@ class Tally:
             total / max(len(folds), 1) if external else whole.seconds - compiling,
             total,
             len(doubts),
-            _loo(whole.fit) if whole.fit and allows_loo(whole.fit) else {},
+            _loo(whole.fit) if complete and whole.fit and allows_loo(whole.fit) else {},
             external,
             treatment,
         )

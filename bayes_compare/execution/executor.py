@@ -62,7 +62,7 @@ def execute(
     remove_abandoned_scratch(folder)
     files = [folder / f"{_key(task)}.json" for task in tasks]
     todo = {
-        file.name: partial(_run, task, _environment())
+        file.name: partial(_run, task, environment())
         for file, task in zip(files, tasks, strict=True)
         if _saved(file) is None
     }
@@ -105,7 +105,7 @@ def _fingerprint() -> str:
     return hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest()
 
 
-def _environment() -> dict[str, str]:
+def environment() -> dict[str, str]:
     """What a result depends on beside its task, and so what a worker must have too."""
     return {"bayes-compare": _fingerprint()} | _library_versions()
 
@@ -118,7 +118,7 @@ def _library_versions() -> dict[str, str]:
 @cache
 def _origin(function: Callable[..., Tables]) -> str:
     module = inspect.getsource(inspect.getmodule(function))  # type: ignore[arg-type]
-    return str(joblib.hash([_environment(), module, function.__name__]))
+    return str(joblib.hash([environment(), module, function.__name__]))
 
 
 def _key(task: Task) -> str:
@@ -132,10 +132,10 @@ def _saved(file: Path) -> dict[str, list[dict[str, object]]] | None:
         return None
 
 
-def _run(task: Task, environment: Mapping[str, str]) -> str:
-    for name, own in _environment().items():
-        if own != environment[name]:
-            detail = f" ({own}, not {environment[name]})" * (name != "bayes-compare")
+def _run(task: Task, expected: Mapping[str, str]) -> str:
+    for name, own in environment().items():
+        if own != expected[name]:
+            detail = f" ({own}, not {expected[name]})" * (name != "bayes-compare")
             raise InputError(
                 f"A worker has another version of {name}{detail}. Install the same one everywhere."
             )

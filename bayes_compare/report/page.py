@@ -2,12 +2,13 @@
 
 import base64
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..comparison.analysis import Analysis
+from ..data.text import listed
 from . import (
     answer,
     background,
@@ -25,7 +26,9 @@ from .drawing import house_style
 from .exhibits import Page, with_files
 from .view import View
 
-# A section that yields nothing is left out. The last field says whether it needs a fit.
+# A section's anchor, its title, what yields its blocks, and whether that needs a fit. One that yields
+# nothing is left out.
+_Maker = tuple[str, str, Callable[[View], Iterable[Block]], bool]
 _OPEN = (
     ("warnings", "Warnings", background.warnings, False),
     ("rivals", "Rival models", answer.rivals, False),
@@ -58,15 +61,15 @@ _FOLDED = (
 
 def sections_of(view: View) -> tuple[list[Section], list[Section]]:
     """Those that are open, and those that are folded."""
-    shown, folded = (
-        [
-            (anchor, title, blocks)
-            for anchor, title, make, needs_fit in each
-            if (view.analysis.lead or not needs_fit) and (blocks := list(make(view)))
-        ]
-        for each in (_OPEN, _FOLDED)
-    )
-    return [*shown], [*folded]
+    return _made(view, _OPEN), _made(view, _FOLDED)
+
+
+def _made(view: View, sections: Sequence[_Maker]) -> list[Section]:
+    return [
+        (anchor, title, blocks)
+        for anchor, title, make, needs_fit in sections
+        if (view.analysis.lead or not needs_fit) and (blocks := list(make(view)))
+    ]
 
 
 def opening(view: View) -> list[Block]:
@@ -90,6 +93,35 @@ def render(analysis: Analysis, figures: str = "svg") -> Page:
         findings=view.findings,
         colours=view.colours,
     )
+
+
+def render_opening(analyses: Sequence[Analysis]) -> str:
+    """For a run that has not finished: each target's answer, figure and warnings, in a page that stands
+    alone. It takes a small part of the time of a whole report."""
+    views, first = list(map(View, analyses)), analyses[0].record
+    with house_style():
+        blocks = [block for view in views for block in opening(view)]
+        sections = [
+            (f"{anchor}-{n}", f"{view.target}: " * (len(views) > 1) + title, own)
+            for n, view in enumerate(views, start=1)
+            for anchor, title, own in _made(view, _OPEN)
+        ]
+    return page(
+        "report.html",
+        sections,
+        blocks,
+        target=listed(view.target for view in views),
+        data=first.data,
+        notes=first.notes,
+        lead=analyses[0].lead if len(views) == 1 else None,
+        findings=[
+            each
+            for n, view in enumerate(views)
+            for each in view.findings[bool(n) :]
+            if each.prominent
+        ],
+        colours=views[0].colours,
+    ).html
 
 
 def page(

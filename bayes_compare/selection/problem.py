@@ -26,6 +26,8 @@ _DENSITIES = ("log_evidence", "log_best_fit")
 _EVIDENCE = ("log_evidence", "log_occam_factor")
 # The code of the finding that the noise was held constant against the evidence.
 NOISE_HELD = "noise-held-constant"
+# That of the finding that a method got the model as it was stated, and not what the rows call for.
+TOO_SIMPLE = "model-too-simple"
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +84,7 @@ class Problem:
                 f"The rows call for a model that the method {method.name} cannot fit, so it has taken "
                 "the simpler one. Its error bars can be far too narrow."
             )
-            limited = fault("model-too-simple", message, use(method="evidence"))
+            limited = fault(TOO_SIMPLE, message, use(method="evidence"))
             return self.uncured().solve(method).with_findings([limited])
         self._require_own(method)
         choice, rng = self._choice_for(method), self.generator(method.name)

@@ -137,8 +137,8 @@ KINDS = {
 }
 
 
-def to_state(record: Record | JointRecord) -> State:
-    """The record's state. It refers to the record's arrays, and copies none."""
+def to_state(record: Record | JointRecord | Mapping[str, Any]) -> State:
+    """The state of a record, or of some of its parts by name. It refers to their arrays, and copies none."""
     states: dict[int, State] = {}
 
     def convert(value: Any) -> Any:
@@ -165,8 +165,8 @@ def to_state(record: Record | JointRecord) -> State:
     return convert(record)
 
 
-def from_state(root: State) -> Record | JointRecord:
-    """The record that has this state. A state that occurs several times becomes one object."""
+def from_state(root: State) -> Any:
+    """The inverse of `to_state`. A state that occurs several times becomes one object."""
     objects: dict[int, Any] = {}
 
     def convert(value: Any) -> Any:

@@ -8,10 +8,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import xarray as xr
 
 import bayes_compare as bc
+from helpers import line
 
 QUICK = (
     "run",
@@ -91,6 +93,70 @@ def test_stopping_a_sampler_changes_nothing(earlier, number):
             process.kill()
     assert process.returncode == (-signal.SIGKILL if number == signal.SIGKILL else 130)
     assert contents("o") == earlier
+
+
+@pytest.fixture
+def long_run(cli, monkeypatch, undrawn):
+    """The words of a run on 600 rows, and a function that interrupts it at the nth fit by `ml`."""
+    x, y = line(600)
+    pd.DataFrame({"x": x, "y": y}).to_csv("rows.csv", index=False)
+    fit, calls = bc.ML.fit, []
+
+    def stop_at(number):
+        def interrupted(*arguments):
+            calls.append(None)
+            if len(calls) == number:
+                raise KeyboardInterrupt
+            return fit(*arguments)
+
+        calls.clear()
+        monkeypatch.setattr(bc.ML, "fit", interrupted)
+        return calls
+
+    return [
+        "run",
+        "rows.csv",
+        "--model",
+        "y ~ x",
+        "--methods",
+        "ml,evidence",
+        "--folds",
+        "3",
+    ], stop_at
+
+
+def test_a_long_run_answers_first_and_resumes_to_the_same_results(cli, long_run):
+    words, stop_at = long_run
+    stop_at(3)
+    stopped = cli(*words, "--out", "o")
+    assert stopped.exit_code == 130 and "A first answer" in stopped.stderr
+    assert stopped.stderr.index("A first answer") < stopped.stderr.index("ml, all rows")
+    report = Path("o/report.html").read_text()
+    assert "more for each unit" in report and "the held-out scores of ml and evidence" in report
+
+    calls = stop_at(0)
+    assert cli(*words, "--out", "o").exit_code == 0 and len(calls) == 2
+    assert cli(*words, "--out", "whole").exit_code == 0
+    resumed, whole = contents("o"), contents("whole")
+    assert resumed.keys() == whole.keys() and resumed["predictions.csv"] == whole["predictions.csv"]
+    assert bc.load("o").findings() == bc.load("whole").findings()
+    assert (
+        bc.load("o").fits["ml"].predict([3.0]).identical(bc.load("whole").fits["ml"].predict([3.0]))
+    )
+
+
+def test_steps_of_other_rows_are_not_used_and_earlier_results_outlast_a_stop(cli, long_run):
+    words, stop_at = long_run
+    cli(*words, "--out", "o")
+    before = contents("o")
+    stop_at(2)
+    assert cli(*words, "--out", "o").exit_code == 130
+    assert before.items() < contents("o").items() and Path("o/report-so-far.html").exists()
+
+    pd.read_csv("rows.csv").assign(y=lambda rows: rows.y + 1).to_csv("rows.csv", index=False)
+    calls = stop_at(0)
+    assert cli(*words, "--out", "o").exit_code == 0 and len(calls) == 4
+    assert contents("o").keys() == before.keys()
 
 
 @pytest.mark.parametrize(

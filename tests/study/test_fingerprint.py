@@ -68,7 +68,7 @@ def test_a_cell_is_run_again_after_a_change_to_what_computes_it(edit, tmp_path):
 
 
 def test_a_worker_with_another_helper_refuses_the_task(edit):
-    task, ours = shipped("olympic-polynomials").study(True).tasks[0], executor._environment()
+    task, ours = shipped("olympic-polynomials").study(True).tasks[0], executor.environment()
     edit("studies/pipeline.py")
     with pytest.raises(bc.InputError, match="another version"):
         executor._run(task, ours)
@@ -78,7 +78,7 @@ def test_a_worker_with_another_helper_refuses_the_task(edit):
 def test_a_worker_with_another_numerical_library_refuses_the_task(library):
     task = shipped("olympic-polynomials").study(True).tasks[0]
     with pytest.raises(bc.InputError, match=rf"another version of {library} \(.*, not 0.1\)"):
-        executor._run(task, executor._environment() | {library: "0.1"})
+        executor._run(task, executor.environment() | {library: "0.1"})
 
 
 def test_each_part_that_is_left_out_exists():
