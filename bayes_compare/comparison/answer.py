@@ -76,10 +76,8 @@ def quotes(analysis: Analysis) -> list[Quote]:
 
 def quoted_first(analysis: Analysis) -> dict[str, Fit]:
     """The fits, starting with the one whose band is to be quoted."""
-    fits, name = (
-        analysis.best_first,
-        simulated_choices(analysis).get(CURVE) or default_method(analysis),
-    )
+    fits = analysis.best_first
+    name = simulated_choices(analysis).get(CURVE) or default_method(analysis)
     return ({name: fits[name]} if name else {}) | fits
 
 

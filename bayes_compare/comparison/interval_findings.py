@@ -14,6 +14,7 @@ from .verdict import Statement, discouraged
 # Two methods' intervals differ if one is this many times as wide.
 DIFFERS = 1.25
 _NOT_THE_MODEL = "The truths were drawn from this model, so that cannot test the model itself."
+_FOR_NEW_ROWS = "For new measurements, "
 
 
 def with_intervals_judged(verdict: Statement, analysis: Analysis) -> list[Statement]:
@@ -24,8 +25,8 @@ def with_intervals_judged(verdict: Statement, analysis: Analysis) -> list[Statem
     simulated = _by_simulation(analysis, record.simulation)
     if not can_simulate(analysis):
         return [verdict, simulated]
-    headline = f"For new measurements, {verdict.headline[0].lower()}{verdict.headline[1:]}"
-    return [simulated, replace(verdict, headline=headline)]
+    rest = verdict.headline.removeprefix(_FOR_NEW_ROWS)
+    return [simulated, replace(verdict, headline=_FOR_NEW_ROWS + rest[0].lower() + rest[1:])]
 
 
 def can_simulate(analysis: Analysis) -> bool:

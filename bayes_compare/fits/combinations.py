@@ -91,7 +91,8 @@ def scaled_inputs(fit: Fitted, inputs: Array) -> Array:
 def _combined(part: Part, x: Array, matrix: Array) -> Prediction:
     curve, posterior = part.model.mean, part.posterior
     features = curve.features(x)
-    omitted = np.outer(posterior.signal_variances(curve), curve.omitted_variance_of_sums(x, matrix))
+    unit = curve.omitted_variance_of_sums(x, features, matrix)
+    omitted = np.outer(posterior.signal_variances(curve), unit)
     values = curve.values_at(posterior.weights, features) @ matrix.T
     return posterior.distribution(
         values, lambda weights: matrix @ curve.jacobian_at(weights, features), curve.linear, omitted

@@ -1,10 +1,8 @@
 """The figure for a paper: the rows, with the curve and its bands, laid out to suit the table.
 
-| The inputs have            | The figure has                                  |
-| A number                   | One curve, and any other methods' as thin lines |
-| A number and a factor      | A curve for each level                          |
-| A number, within subjects  | A panel for each subject                        |
-| Only factors               | Each level's mean and its interval              |
+A number gets one curve, with any other methods' as thin lines. A number and a factor get a curve for each
+level, and a number within subjects gets a panel for each subject. Factors alone get each level's mean and
+its interval.
 """
 
 from collections.abc import Mapping
@@ -32,7 +30,7 @@ from .relevance import relevance
 from .slices import MAX_POINTS, Slice, held_values, through_typical_row, typical_row
 from .transformed import predictor_of
 
-# Tol's muted colours, which are colour-blind safe and are no shipped method's.
+# Tol's muted colours, which are colour-blind safe.
 _LEVEL_COLOURS = (
     "#332288",
     "#CC6677",
@@ -89,9 +87,8 @@ class Portrait:
     def draw_on(self, axes: Axes, colours: Mapping[str, str]) -> str:
         """On one pair of axes, and without a key. Returns a caption."""
         if self.lead.data.schema.columns[self.along].levels:
-            with suppress(
-                InputError
-            ):  # The other factors may have too many levels to average over.
+            # The other factors may have too many levels to average over.
+            with suppress(InputError):
                 return self._means(axes, colours)
         if self.factor is not None:
             return self._curves_by_level(axes, self.factor)
@@ -103,9 +100,8 @@ class Portrait:
     def _curves_by_level(self, axes: Axes, factor: int) -> str:
         data, lead, slices = self.lead.data, {self.lead.method: self.lead}, []
         seen = data.schema.values(data.inputs, factor)
-        for n, (value, label) in enumerate(
-            zip(_values(data, factor), _labels(data, factor), strict=True)
-        ):
+        labels = _labels(data, factor)
+        for n, value in enumerate(_values(data, factor)):
             row = data.schema.with_values(typical_row(data), factor, np.array([value]))
             slices.append(along := Slice.along(lead, self.along, self.level, row))
             colour, curve = _LEVEL_COLOURS[n], along.curves[self.lead.method]
@@ -113,7 +109,7 @@ class Portrait:
             axes.fill_between(along.grid, *ends, color=colour, alpha=0.25, lw=0)
             axes.plot(along.grid, curve["mean"], color=colour, lw=1.6)
             plotting.draw_rows(axes, along, seen == value, colour, _MARKERS[n])
-            axes.plot([], [], color=colour, marker=_MARKERS[n], ms=4, label=label)
+            axes.plot([], [], color=colour, marker=_MARKERS[n], ms=4, label=labels[n])
         plotting.frame(axes, slices[0], data.per_trial_name)
         lows, highs = zip(*(plotting.limits(each, "function_") for each in slices), strict=True)
         axes.set_ylim(min(lows), max(highs))

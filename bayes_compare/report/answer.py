@@ -9,7 +9,7 @@ from ..comparison.analysis import Analysis
 from ..comparison.answer import answer_table, default_method, quotes
 from ..comparison.interval_findings import DIFFERS, widths
 from ..comparison.paragraph import methods_paragraph
-from ..comparison.record import Record
+from ..comparison.record import Record, Rival
 from ..comparison.rival_findings import compared, contenders
 from ..data.text import fixed, listed, number, percent, with_error
 from ..fits.predictor import fitted_scale
@@ -102,7 +102,7 @@ def rivals(view: View) -> Iterator[Block]:
 def rival_block(record: Record) -> Table | None:
     if not record.rivals:
         return None
-    good, rows = contenders(record.rivals), []
+    rows = []
     for each in record.rivals:
         gap = with_error(each.difference, each.difference_se)
         rows.append(
@@ -112,11 +112,7 @@ def rival_block(record: Record) -> Table | None:
                 "best" if each is record.rivals[0] and np.isfinite(each.difference) else gap,
                 fixed(each.aicc, 1),
                 f"{each.parameters:.3g}",
-                "as good as any"
-                if each in good
-                else "worse"
-                if each in compared(record.rivals)
-                else "not compared",
+                _standing(each, record),
             ]
         )
     return Table(
@@ -126,6 +122,12 @@ def rival_block(record: Record) -> Table | None:
         "standard errors, or by 4 in AICc, unless the other measure speaks for it. A curve that needs its "
         f"prior has no AICc. Everything else here is for {record.settings.model}.",
     )
+
+
+def _standing(rival: Rival, record: Record) -> str:
+    if rival in contenders(record.rivals):
+        return "as good as any"
+    return "worse" if rival in compared(record.rivals) else "not compared"
 
 
 def for_a_paper(view: View) -> Iterator[Block]:

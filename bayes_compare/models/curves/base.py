@@ -369,7 +369,7 @@ class Curve:
         """By (component, row), given each component's 1 / α. One column stands for all rows if it is zero."""
         return np.zeros((len(signal_variances), 1))
 
-    def omitted_variance_of_sums(self, x: Array, matrix: Array) -> Array:
+    def omitted_variance_of_sums(self, x: Array, features: Array, matrix: Array) -> Array:
         """That of each row of `matrix` times the curve at x."""
         return np.zeros(len(matrix))
 

@@ -148,8 +148,10 @@ class GaussianProcess(Curve):
     def scaled_omitted_variance(self, signal_variances: Array, x: Array, features: Array) -> Array:
         return np.outer(signal_variances, self.omitted_variance(x, features))
 
-    def omitted_variance_of_sums(self, x: Array, matrix: Array) -> Array:
-        return np.maximum(((matrix @ self.omitted_covariance(x, x)) * matrix).sum(axis=1), 0)
+    def omitted_variance_of_sums(self, x: Array, features: Array, matrix: Array) -> Array:
+        whole = ((matrix @ self.kernel(x, x)) * matrix).sum(axis=1)
+        spanned = ((matrix @ features[:, 1:]) ** 2).sum(axis=1)
+        return np.maximum(whole - spanned, 0)
 
     def draw_omitted(
         self, x: Array, features: Array, count: int, rng: np.random.Generator
