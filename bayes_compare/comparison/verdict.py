@@ -217,7 +217,7 @@ def verdict(analysis: Analysis, others: list[Statement]) -> Iterator[Statement]:
         headline = "These error bars are untested."
         detail = "No held-out row shows whether the intervals cover new data."
         if record.scored is None and len(record.data) >= 10:
-            remedies = (use("To test them, use {}.", folds=3),)
+            remedies = (use("To hold rows out, use {}.", folds=3),)
     elif choice is None:
         headline = "Do not take these intervals at their stated level."
         detail = "No trusted method's intervals cover held-out rows as often as they claim."

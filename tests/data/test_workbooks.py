@@ -185,15 +185,15 @@ def test_hidden_rows_are_asked_about():
 
 
 @pytest.mark.parametrize(
-    ("options", "inputs"),
-    [([], ["x"]), (["--model", "y ~ ."], ["x"]), (["--model", "y ~ x + old"], ["x", "old"])],
+    ("model", "inputs"), [("linear", ["x"]), ("y ~ .", ["x"]), ("y ~ x + old", ["x", "old"])]
 )
-def test_a_hidden_column_is_used_only_if_it_is_named(options, inputs, cli, monkeypatch):
+def test_a_hidden_column_is_used_only_if_it_is_named(model, inputs, cli, monkeypatch):
     monkeypatch.setattr(bc.Comparison, "_page", lambda *_: False)
     sheet = sheet_of([["x", "old", "y"], *([n, n % 3, n * n] for n in range(8))])
     sheet.column_dimensions["B"].hidden = True
     Path("t.xlsx").write_bytes(saved(sheet))
-    assert cli("run", "t.xlsx", *QUICK, *options, "--out", "o").exit_code == 0
+    options = [model if each == "linear" else each for each in QUICK]
+    assert cli("run", "t.xlsx", *options, "--out", "o").exit_code == 0
     assert bc.load("o").fits["evidence"].data.schema.names == inputs
 
 

@@ -410,7 +410,7 @@ def test_the_command_line_goes_from_a_table_to_parameters_and_a_read_back(cli, t
         SATURATION, start={"Vm": 8}, bounds={"K": (0, None)}, priors={"Vm": (10, 30)}
     )
     fit = bc.fit(x, y, model=model)
-    assert done.exit_code == 0 and "Parameters for rate" in done.stdout
+    assert done.exit_code == 0 and "The answer for rate" in done.stdout
     assert "A symmetric error bar misleads here" in done.stdout
     saved = json.loads((tmp_path / "o/summary.json").read_text())["methods"]["evidence"][
         "parameters"

@@ -121,8 +121,8 @@ def test_from_the_command_line_to_a_prediction_for_a_known_group(cli, tmp_path):
     options = ("--group", "site", "--group-slopes", "x", "--methods", "evidence", "--folds", 3)
     done = cli("run", "rows.csv", "--model", "y ~ x", *options, "--out", "out")
     assert done.exit_code == 0
-    assert "12 groups by site" in " ".join(done.stdout.split())
-    assert "group sd[x]" in (tmp_path / "out/report.html").read_text("utf-8")
+    assert "group sd[x]" in done.stdout
+    assert "12 groups by site" in (tmp_path / "out/report.html").read_text("utf-8")
     (new := pd.DataFrame({"x": 1.0, "site": ["s2", "new"]})).to_csv("new.csv", index=False)
     (tmp_path / "found.csv").write_text(cli("predict", "out", "new.csv").stdout)
     expected = bc.fit(x, y, model="~ x", **SLOPES).predict(new)

@@ -87,11 +87,9 @@ def test_on_the_command_line(cli):
         "--out",
         "o",
     )
-    assert (
-        "The errors that you gave explain"
-        in cli(*words, "--target-sd", "error", "--input-sd", "x=0.1").stdout
-    )
+    assert cli(*words, "--target-sd", "error", "--input-sd", "x=0.1").exit_code == 0
     result = bc.load("o")
+    assert any("The errors that you gave explain" in each for each in result.findings())
     assert result._record.data.schema.names == ["x"]
     assert np.corrcoef(result.held_out["evidence"].noise_sd, sd)[0, 1] > 0.98
     table = pd.read_csv(io.StringIO(cli("predict", "o", "-", input="x,error\n5,0\n5,3\n").stdout))

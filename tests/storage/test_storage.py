@@ -115,6 +115,8 @@ def test_every_attribute_is_saved(name):
     # A posterior's `dof` is another name for its `shape`.
     # The data's `labels` are columns that no fit uses, which serve only the checks while fitting.
     unsaved = {"dof", "labels"}
+    # Only a finished run is saved as a record, and it has nothing missing.
+    unsaved |= {"missing"} if name == "record" else set()
     assert {each.name for each in fields(kind.cls)} <= {*kind.names.values(), *unsaved}
 
 
