@@ -42,11 +42,17 @@ CASES = {
 }
 
 
+def cells_of(line):
+    """A row's headings share its first cell."""
+    headings, *rest = line.locator("th, td").all_inner_texts()
+    return [*headings.split(", "), *rest]
+
+
 def assert_shows(table, result, row):
     """To the last digit that it shows."""
-    header = table.locator("thead th").all_inner_texts()
+    header = cells_of(table.locator("thead tr"))
     for line in table.locator("tbody tr").all():
-        cells = dict(zip(header, line.locator("th, td").all_inner_texts(), strict=True))
+        cells = dict(zip(header, cells_of(line), strict=True))
         found = result.fits[cells["method"].removesuffix(" (not trusted)")].predict(
             pd.DataFrame([row or {header[0]: cells[header[0]]}])
         )
