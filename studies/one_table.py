@@ -66,14 +66,14 @@ def true(name: str, methods: Sequence[str], start: int, count: int) -> Tables:
     return {"true": found[["design", "replicate", "method", "coverage"]]}
 
 
-def estimated(name: str, methods: Sequence[str], table: int, sets: int) -> Tables:
+def estimated(name: str, methods: Sequence[str], replicate: int, sets: int) -> Tables:
     """What a user with one table of this design would be told."""
-    design, cell = DESIGNS[name], DesignCell(name, name, methods[0], table, 1, _LEVEL)
+    design, cell = DESIGNS[name], DesignCell(name, name, methods[0], replicate, 1, _LEVEL)
     rows = design.table(cell.stream("rows"))
     result = bc.compare(rows, design.target, methods=methods, folds=0, **design.user_options())
     found = result.simulate(sets, jobs=1, progress=False).reset_index()
     found = found[found.quantity == _CASES[name][0]]
-    return {"estimated": found.assign(design=name, table=table)}
+    return {"estimated": found.assign(design=name, replicate=replicate)}
 
 
 def conclude(tables: Tables) -> Conclusion:
@@ -83,7 +83,7 @@ def conclude(tables: Tables) -> Conclusion:
     found["short"] = [Performance(**each).falls_short(_LEVEL) for each in performances]
     found = found.assign(coverage=100 * found.coverage, gap=100 * found.coverage - found.true)
     # The methods share their data sets, so a table counts once.
-    gaps = found.gap.abs().groupby([found.design, found.table]).mean()
+    gaps = found.gap.abs().groupby([found.design, found.replicate]).mean()
     failing, sound = found[found.true < _FAILS], found[found.true >= 93]
     claims = [
         Claim(
