@@ -42,7 +42,7 @@ class ModelComparison:
     def findings(self) -> list[str]:
         """Which model to prefer, or that some fit equally well."""
         found = rival_statement(self._rivals)
-        return [f"{found.headline} {found.detail}".strip()]
+        return [found.text]
 
     def to_html(self) -> str:
         """The preferred model's report, with a section on its rivals."""

@@ -121,7 +121,7 @@ class Comparison:
         others = (
             f"{listed(names)}: {each.text}" for each, names in other_warnings(self._record, found)
         )
-        return [*(f"{each.headline} {each.detail}".strip() for each in found), *others]
+        return [*(each.text for each in found), *others]
 
     def advice(self) -> list[str]:
         """A whole command for each option that the findings or the warnings advise. For a comparison
@@ -135,7 +135,7 @@ class Comparison:
             remedy for each in checks for remedy in each.remedies
         ]
 
-    @property
+    @cached_property
     def _findings(self) -> list[Statement]:
         return statements(self._analysis)
 
@@ -233,6 +233,7 @@ class Comparison:
             progress=progress,
         )
         self._record, self._analysis = record, Analysis(record)
+        vars(self).pop("_findings", None)  # The verdict now rests on the simulation.
         return record.simulations[-1].table()
 
     def simulation(self) -> pd.DataFrame:
@@ -352,10 +353,7 @@ class JointComparison:
 
     def findings(self) -> list[str]:
         """The correlation, and each target's verdict and warnings."""
-        return [
-            f"{each.headline} {each.detail}".strip()
-            for each in joint_findings(self._record, self._analyses)
-        ]
+        return [each.text for each in joint_findings(self._record, self._analyses)]
 
     def advice(self) -> list[str]:
         """That of every target."""

@@ -68,7 +68,7 @@ def _show_target(result: Comparison) -> None:
         print(f"The model {analysis.lead.model} has no coefficients. {advice}\n")
     found = result._findings
     shown = [*found[:1], *(each for each in found[1:] if each.prominent or each.commands)]
-    bullets([f"{each.headline} {each.detail}".strip() for each in shown])
+    bullets([each.text for each in shown])
     print()
     tables = {
         "Rival models": rival_block(record),

@@ -55,6 +55,10 @@ class Statement:
         return cls(finding.headline, detail, "warning", remedies=finding.remedies)
 
     @property
+    def text(self) -> str:
+        return f"{self.headline} {self.detail}".strip()
+
+    @property
     def prominent(self) -> bool:
         return self.pinned or self.tone == "warning"
 
