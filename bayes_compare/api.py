@@ -156,7 +156,7 @@ def compare(
     test: Any = None,
     level: float = 0.95,
     seed: int = 0,
-    jobs: int = 1,
+    jobs: int | None = None,
     prior: Prior | None = None,
     scale: bool = True,
     progress: bool | None = None,
@@ -179,10 +179,11 @@ def compare(
     Comparison; or a JointComparison if `y` has several columns. See `fit` for the model's options.
 
     methods: names, objects such as `HMC(draws=1000)`, and other libraries' models as `External`.
-    folds: their number, with 0 to hold nothing out, or a fold label for each row. By default 5,
-        or a single held-out fifth from 2,500 independent rows on, or when hmc runs on a network. Groups
-        are held out whole, and a series in blocks.
+    folds: their number, with 0 to hold nothing out, or a fold label for each row. By default 5. Only one
+        fifth is held out from 2,000 independent rows on, or when hmc runs on a network; and for a Gaussian
+        process, as many fifths as make 400 rows. Groups are held out whole, and a series in blocks.
     test: (x, y), (x, y, target_sd), or a DataFrame that has the target too, to score on instead of folds.
+    jobs: worker processes. By default a long run has one for each core, as far as the memory allows.
     progress: show a bar. By default, only in a terminal or a notebook.
     sensitivity: also refit under a narrower and a wider hyperprior.
     """
@@ -228,7 +229,7 @@ def _request(
     test: Any,
     level: float,
     seed: int,
-    jobs: int,
+    jobs: int | None,
     prior: Prior | None,
     scale: bool,
     progress: bool | None,

@@ -20,7 +20,7 @@ from .execution.executor import execute
 from .execution.tasks import Task
 from .inference.threads import one_thread
 from .methods import Method, resolve, resolve_all
-from .workers import DIED
+from .workers import DIED, affordable_workers
 
 _MOST_SETS = 100_000
 
@@ -59,7 +59,7 @@ def simulate(
     with tempfile.TemporaryDirectory() as scratch, progress_bar(progress) as update:
         folder = resume or Path(scratch)
         tables, lost = execute(
-            tasks, folder, jobs or joblib.cpu_count(), scheduler, update, "data sets"
+            tasks, folder, jobs or affordable_workers(), scheduler, update, "data sets"
         )
     if lost:
         raise InputError(f"{DIED}, on {lost[0]}. Try --jobs 1 (jobs=1).")

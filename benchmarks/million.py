@@ -21,7 +21,6 @@ def main() -> None:
         table, out = Path(folder, "table.parquet"), Path(folder, "out")
         pd.DataFrame({"x": x, "y": rng.normal(np.sin(2 * x), 0.3)}).to_parquet(table)
         options = ["--target", "y", "--model", "rbf:100", "--methods", "evidence,map", "--quiet"]
-        options += ["--folds", "5"]
         started = time.perf_counter()
         subprocess.run(
             [sys.executable, "-m", "bayes_compare", "run", table, *options, "--out", out],

@@ -4,6 +4,8 @@ import shutil
 
 # Tests run two at a time on small matrices, where BLAS threads only get in each other's way.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# For the same reason, a run has workers only where its test asks for them.
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 
 import pytest
 from hypothesis import settings

@@ -218,7 +218,7 @@ def run(
         bool, Option("--sensitivity", help="Also refit under a narrower and a wider hyperprior.")
     ] = False,
     scale: Annotated[bool, Option(help="Standardise the inputs and the target.")] = True,
-    jobs: Annotated[int, Option(metavar="N", help="Worker processes.")] = 1,
+    jobs: Jobs = None,
     out: Annotated[
         Path | None,
         Option(

@@ -32,7 +32,9 @@ from .unfinished import Unfinished, is_long, remove_unfinished
 
 
 @one_thread()
-def run(data: str, out: Path | None, jobs: int, quiet: bool, figures: str, **options: Any) -> int:
+def run(
+    data: str, out: Path | None, jobs: int | None, quiet: bool, figures: str, **options: Any
+) -> int:
     require_format(figures)
     models = options["model"] or ["auto"]
     if models[1:] and data == "-":
@@ -77,7 +79,7 @@ def run(data: str, out: Path | None, jobs: int, quiet: bool, figures: str, **opt
     return int(any(each.error for part in record.records for each in part.outcomes))
 
 
-def _request(data: str, jobs: int, quiet: bool, options: dict[str, Any]) -> Request:
+def _request(data: str, jobs: int | None, quiet: bool, options: dict[str, Any]) -> Request:
     """For one model."""
     recipe = Recipe(
         model_of(*(options[each] for each in ("model", "start", "bounds", "priors"))),

@@ -30,12 +30,14 @@ def saved_flags(options: dict[str, Any], data: Dataset) -> dict[str, str]:
     return flags
 
 
-def unsaved_flags(test: str | None, out: Path | None, jobs: int, figures: str) -> dict[str, str]:
+def unsaved_flags(
+    test: str | None, out: Path | None, jobs: int | None, figures: str
+) -> dict[str, str]:
     """Those that a saved run leaves out or shortens, as they were typed."""
     given = {
         "test": test,
         "out": out,
-        "jobs": None if jobs == 1 else jobs,
+        "jobs": jobs,
         "figures": None if figures == "svg" else figures,
     }
     return {name: str(value) for name, value in given.items() if value}

@@ -33,7 +33,7 @@ _MANY_ROWS = 500
 
 def is_long(request: Request) -> bool:
     """Whether a run is worth answering early and keeping."""
-    samples = any(each.slow_on_networks for each in own_methods(request.methods))
+    samples = any(each.compiles for each in own_methods(request.methods))
     return samples or len(request.datasets[0]) >= _MANY_ROWS
 
 

@@ -10,14 +10,18 @@ from ..data.dataset import MIN_ROWS, Dataset
 from ..errors import InputError, require_count
 
 DEFAULT_FOLDS = 5
-# A fifth of so many independent rows measures a coverage of 95% to within a point.
-_MANY_ROWS = 2500
+# So many independent rows measure a coverage of 95% to about a point.
+_ENOUGH_HELD_OUT = 400
 
 
-def default_held_out_rows(data: Dataset, seed: int, costly: bool) -> list[Array]:
-    """Five folds, or only the first of them when a fit is costly or that one has rows enough."""
-    single = costly or (len(data) >= _MANY_ROWS and data.structure is None)
-    return five_folds(data, seed)[: 1 if single else None]
+def default_held_out_rows(data: Dataset, seed: int, costly: bool, process: bool) -> list[Array]:
+    """Five folds, or only the first of them if that has rows enough or a fit is `costly`. A Gaussian process
+    costs the cube of its rows, so it gets no more of the five than it takes to hold out rows enough."""
+    folds = five_folds(data, seed)
+    needed = int(np.ceil(DEFAULT_FOLDS * _ENOUGH_HELD_OUT / len(data)))
+    if costly:
+        return folds[:1]
+    return folds[:needed] if data.structure is None and (process or needed == 1) else folds
 
 
 def five_folds(data: Dataset, seed: int) -> list[Array]:

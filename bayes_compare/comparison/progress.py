@@ -8,12 +8,10 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 
 @contextmanager
-def progress_bar(show: bool | None, notice: str = "") -> Iterator[Callable[[int, int, str], None]]:
+def progress_bar(show: bool | None) -> Iterator[Callable[[int, int, str], None]]:
     """With None, show it only where someone is watching: a terminal or a notebook."""
     console = Console(stderr=True)
     live = console.is_terminal or console.is_jupyter
-    if notice and (show or (show is None and live)):
-        console.out(notice, highlight=False)
     columns = (
         BarColumn(),
         MofNCompleteColumn(),

@@ -25,7 +25,7 @@ class Settings:
     scale: bool
     seed: int
     level: float
-    # The number of folds: 1 for a single held-out fifth, and 0 with a test set or nothing held out.
+    # The number of folds, which is 0 with a test set or nothing held out. They may leave out some rows.
     folds: int
     # The command or call that repeats the run.
     command: str

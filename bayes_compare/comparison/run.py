@@ -19,13 +19,14 @@ from ..models.formulas import Equation
 from ..selection.combinations import require_workable
 from ..selection.recipe import Recipe, scored_on, with_correlation
 from ..selection.scales import require_positive
+from ..workers import Pool
 from .folds import default_held_out_rows, held_out_rows
-from .forecast import forecast
 from .journal import Journal
 from .progress import progress_bar
 from .record import JointRecord, Settings
 from .schedule import Schedule, set_up_each, step_count
 from .sensitivity import require_hyperprior
+from .sharing import Sharing, import_sampler
 
 _RECORDED = ("model", "noise", "prior", "seed", "likelihood", "transform", "dependence")
 
@@ -38,14 +39,14 @@ def run(
     *,
     folds: Any,
     level: float,
-    jobs: int,
+    jobs: int | None,
     progress: bool | None,
     journal: Journal,
     **others: Any,
 ) -> JointRecord:
     """There is a data set, and a test set if any, for each target. `others` are `Settings`."""
     require_fraction("level", level)
-    require_count("jobs", jobs, 1)
+    require_count("jobs", 1 if jobs is None else jobs, 1)
     names, methods = [method.name for method in entered], own_methods(entered)
     if not names or len(set(names)) < len(names):
         raise InputError(f"Give at least one method, and each only once, not {names}.")
@@ -82,10 +83,12 @@ def run(
     )
     if settings.sensitivity:
         require_hyperprior(recipe)
-    notice = forecast(datasets[0], recipe, list(methods) * len(datasets), len(masks), jobs)
     datasets = list(map(_shareable, datasets))
     tests = tests and list(map(_shareable, tests))
-    with progress_bar(progress, notice) as update:
+    sharing = Sharing.of(jobs, datasets, recipe, entered, len(masks))
+    with progress_bar(progress) as update, Pool(sharing.workers) as pool:
+        if sharing.workers and any(each.compiles for each in methods):
+            pool.prepare(0, import_sampler)
         update(0, step_count(masks, entered), "choosing the model")
         whole = set_up_each(datasets, recipe, "all")
         pairs = zip(whole, datasets, strict=True)
@@ -97,7 +100,17 @@ def run(
                 break
         settings = replace(settings, folds=len(masks))
         work = Schedule(
-            whole, datasets, tests, masks, recipe, entered, settings, update, jobs, journal
+            whole,
+            datasets,
+            tests,
+            masks,
+            recipe,
+            entered,
+            settings,
+            update,
+            pool,
+            sharing.local,
+            journal,
         )
         return work.record()
 
@@ -136,7 +149,7 @@ def _masks(
     """They are the same for every target, but each target must have something to learn from."""
     costly = recipe.multimodal and any(each.slow_on_networks for each in methods)
     masks = [
-        default_held_out_rows(data, recipe.seed, costly)
+        default_held_out_rows(data, recipe.seed, costly, recipe.curve == "gp")
         if folds is None
         else held_out_rows(data, folds, recipe.seed)
         for data in datasets

@@ -1,8 +1,8 @@
 """Fit every method to all rows and to each training fold, with the first answer first."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
 from itertools import product
 from platform import python_version
@@ -25,27 +25,31 @@ from ..selection.multi_target import correlation_for
 from ..selection.problem import Problem
 from ..selection.recipe import Recipe
 from ..selection.setup import set_up
-from ..workers import DIED, in_workers
+from ..workers import DIED, Pool
 from .attempt import Attempt, reference
 from .journal import Journal
 from .network_check import network_gain
 from .record import JointRecord, Record, Settings
 from .scores import mean_and_error, require_defined
 from .sensitivity import shifts
+from .steps import Step, Steps
 from .trials import Tally, Trial, trial
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "pymc", "nutpie", "arviz-stats", "arviz-plots")
-_ALL_ROWS = "all rows"
 
 
 @dataclass(frozen=True, eq=False)
 class _Split:
-    """All the rows or one training fold: for each target, its problem and any rows to score on. A fold that
-    an earlier run finished has neither."""
+    """All the rows, which have the number 0, or one training fold: for each target, its problem and any rows
+    to score on. A fold that an earlier run finished has neither."""
 
-    name: str
+    number: int
     problems: list[Problem]
     unseen: Sequence[Dataset] | None
+
+
+def _step_name(doing: str, split: int) -> str:
+    return f"{doing}, fold {split}" if split else f"{doing}, all rows"
 
 
 def step_count(masks: Sequence[Array], entered: Sequence[Method | External]) -> int:
@@ -58,9 +62,15 @@ def set_up_each(datasets: Sequence[Dataset], recipe: Recipe, label: str) -> list
         return [set_up(data, recipe, label, test_noise=label == "all") for data in datasets]
 
 
+def _set_up_fold(
+    datasets: Sequence[Dataset], held: Array, recipe: Recipe, number: int
+) -> list[Problem]:
+    return set_up_each([each.subset(~held) for each in datasets], recipe, f"fold {number}")
+
+
 class Schedule:
     """`whole` are the problems on all rows. Any groups or series that they have found are held out as stated
-    ones are, but each fold must find its own."""
+    ones are, but each fold must find its own. The methods that are `local` stay in this process."""
 
     def __init__(
         self,
@@ -72,132 +82,125 @@ class Schedule:
         entered: Sequence[Method | External],
         settings: Settings,
         update: Callable[[int, int, str], None],
-        jobs: int,
+        pool: Pool,
+        local: Collection[str],
         journal: Journal,
     ) -> None:
-        self.whole, self.jobs, self.journal = whole, jobs, journal
+        self.whole, self.local, self.journal = whole, local, journal
         self.datasets, self.tests, self.masks, self.entered = datasets, tests, masks, entered
         self.methods, self.recipe, self.settings = own_methods(entered), recipe, settings
-        steps = step_count(masks, entered)
-        done = iter(range(1, steps + 1))
-        self.begin = lambda doing: update(next(done), steps, doing)
+        count = step_count(masks, entered)
+        done = iter(range(1, count + 1))
+        self.tell = lambda doing: update(next(done), count, doing)
+        self.steps = Steps(pool, self.tell)
         self.scored = self._scored()
         self.tallies = {each.name: [Tally(each, rows) for rows in self.scored] for each in entered}
-        self.fold_models: list[list[str]] = [[] for _ in datasets]
+        self.fold_models: dict[int, list[str]] = {}
         self.correlations: dict[str, Correlation] = {}
-        self.gains: dict[str, list[Array]] = {}
+        self.gains: dict[tuple[str, int], Array] = {}
+
+    @cached_property
+    def _correlation(self) -> str:
+        """The kind of correlation between the targets."""
+        return correlation_for(self.settings.correlation, self.whole, self.methods)
 
     def record(self) -> JointRecord:
-        whole = self.whole
-        for problem, method in product(whole, self.methods):
+        self._require_solvable()
+        all_rows = _Split(0, self.whole, self.tests)
+        first = min(self.methods, key=lambda each: each.name != "evidence")
+        for method in self.entered:
+            if method is not first:
+                self._plan_trial(method, all_rows, self.steps.add)
+        for number in range(1, len(self.masks) + 1):
+            self._plan_fold(number)
+        # This process keeps one core, to give the first answer.
+        self.steps.hand_out(spare=1)
+        self._plan_trial(first, all_rows, self.steps.run_here)
+        if self.entered[1:] or self.masks:
+            self.journal.answered(self._so_far)
+        self.steps.finish()
+
+        self.tell("comparing")
+        names = [each.name for each in self.entered if each.name in self.correlations]
+        gains = {
+            name: [self.gains[key] for key in sorted(self.gains) if key[0] == name]
+            for name in names
+        }
+        return JointRecord(
+            tuple(self._finished(n) for n in range(len(self.whole))),
+            {name: self.correlations[name] for name in names},
+            {name: mean_and_error(np.concatenate(each)) for name, each in gains.items() if each},
+        )
+
+    def _require_solvable(self) -> None:
+        for problem, method in product(self.whole, self.methods):
             problem.require(method)
-        for problem, test in zip(whole, self.tests or (), strict=False):
+        for problem, test in zip(self.whole, self.tests or (), strict=False):
             if (curve := problem.model.mean).stated:
                 x = problem.data.scaling.inputs(test.inputs)
                 require_defined(curve, curve.values(curve.initial(generator(0))[None], x)[0], test)
-        kind = correlation_for(self.settings.correlation, whole, self.methods)
+        _ = self._correlation
 
-        all_rows = _Split(_ALL_ROWS, whole, self.tests)
-        first = min(self.methods, key=lambda each: each.name != "evidence")
-        self._try([(first, all_rows)], kind)
-        waiting = [(each, all_rows) for each in self.entered if each is not first]
-        if waiting or self.masks:
-            self.journal.answered(self._so_far)
-        # Each fold copies most of the rows, so only as many are made as the workers can use.
-        for start in range(0, len(self.masks) + 1, self.jobs):
-            folds = self._folds(range(max(start, 1), min(start + self.jobs, len(self.masks) + 1)))
-            self._try([*waiting, *product(self.entered, folds)], kind)
-            waiting = []
-        self.begin("comparing")
-        return JointRecord(
-            tuple(self._finished(n) for n in range(len(whole))),
-            self.correlations,
-            {name: mean_and_error(np.concatenate(each)) for name, each in self.gains.items()},
-        )
-
-    def _folds(self, numbers: range) -> list[_Split]:
+    def _plan_fold(self, number: int) -> None:
         """The model is not chosen again in a fold whose trials have all been kept."""
-        steps = {n: f"choosing the model, fold {n}" for n in numbers}
-        kept = {
-            n: self._has_finished(f"fold {n}") and self.journal.recall(steps[n]) for n in numbers
-        }
-        tasks = {
-            steps[n]: partial(
-                set_up_each,
-                [each.subset(~self.masks[n - 1]) for each in self.datasets],
-                self.recipe,
-                f"fold {n}",
-            )
-            for n in numbers
-            if not kept[n]
-        }
-        made, splits = dict(zip(tasks, self._results(tasks), strict=True)), []
-        for n in numbers:
-            if earlier := kept[n]:
-                self.begin(steps[n])
-                models, split = earlier["models"], _Split(f"fold {n}", [], None)
-            elif (problems := made[steps[n]]) is None:
+        name, held = _step_name("choosing the model", number), self.masks[number - 1]
+
+        def plan_trials(problems: list[Problem] | None) -> None:
+            if problems is None:
                 raise InputError(
-                    f"{DIED}, while choosing the model for fold {n}. Try --jobs 1 (jobs=1)."
+                    f"{DIED}, while choosing the model for fold {number}. Try --jobs 1 (jobs=1)."
                 )
-            else:
-                unseen = [each.subset(self.masks[n - 1]) for each in self.datasets]
-                models, split = (
-                    list(map(_described, problems)),
-                    _Split(f"fold {n}", problems, unseen),
-                )
-                self.journal.keep(steps[n], {"models": models})
-            for chosen, model in zip(self.fold_models, models, strict=True):
-                chosen.append(model)
-            splits.append(split)
-        return splits
+            self.fold_models[number] = list(map(_described, problems))
+            self.journal.keep(name, {"models": self.fold_models[number]})
+            split = _Split(number, problems, [each.subset(held) for each in self.datasets])
+            for method in self.entered:
+                self._plan_trial(method, split, self.steps.add)
 
-    def _has_finished(self, split: str) -> bool:
-        return all(self.journal.recall(f"{each.name}, {split}") for each in self.entered)
+        earlier = self.journal.recall(name)
+        kept = [
+            earlier and self.journal.recall(_step_name(each.name, number)) for each in self.entered
+        ]
+        if not (earlier and all(kept)):
+            work = partial(_set_up_fold, self.datasets, held, self.recipe, number)
+            self.steps.add(Step(name, work, plan_trials))
+            return
+        self.tell(name)
+        self.fold_models[number] = earlier["models"]
+        for method, own in zip(self.entered, kept, strict=True):
+            self._recall(method.name, _Split(number, [], None), own or {})
 
-    def _try(self, pairs: Sequence[tuple[Method | External, _Split]], kind: str) -> None:
-        """`kind` is that of the targets' correlation."""
-        steps = {f"{method.name}, {split.name}": (method, split) for method, split in pairs}
-        kept = {step: self.journal.recall(step) for step in steps}
-        tasks = {
-            step: partial(trial, method, split.problems, split.unseen, kind, self.settings.level)
-            for step, (method, split) in steps.items()
-            if not kept[step]
-        }
-        results = self._results(tasks)
-        for step, (method, split) in steps.items():
-            if earlier := kept[step]:
-                self.begin(f"{step}, from an earlier run")
-                found = Trial.recalled(earlier, split.problems)
-            elif found := next(results):
-                self.journal.keep(step, found.as_kept())
-            else:
-                found = Trial([Attempt(error=f"{DIED}.")] * len(self.whole))
-            self._add(method.name, found, split)
-        next(results, None)  # Nothing is left, but joblib must see its generator end.
+    def _plan_trial(
+        self, method: Method | External, split: _Split, plan: Callable[[Step], None]
+    ) -> None:
+        """Unless an earlier run has kept it."""
+        name = _step_name(method.name, split.number)
+        if kept := self.journal.recall(name):
+            self._recall(method.name, split, kept)
+            return
 
-    def _add(self, method: str, found: Trial, split: _Split) -> None:
+        def add(found: Trial | None) -> None:
+            if found:
+                self.journal.keep(name, found.as_kept())
+            lost = Trial([Attempt(error=f"{DIED}.")] * len(self.whole))
+            self._add(method.name, split.number, found or lost)
+
+        work = partial(
+            trial, method, split.problems, split.unseen, self._correlation, self.settings.level
+        )
+        compiles = isinstance(method, Method) and method.compiles
+        plan(Step(name, work, add, compiles, method.name in self.local))
+
+    def _recall(self, method: str, split: _Split, kept: Mapping[str, Any]) -> None:
+        self.tell(f"{_step_name(method, split.number)}, from an earlier run")
+        self._add(method, split.number, Trial.recalled(kept, split.problems))
+
+    def _add(self, method: str, split: int, found: Trial) -> None:
         for tally, made in zip(self.tallies[method], found.attempts, strict=True):
-            tally.add(made)
-        if found.correlation and split.name == _ALL_ROWS:
+            tally.add(split, made)
+        if found.correlation and not split:
             self.correlations[method] = found.correlation
-        if found.gains is not None and method in self.correlations:
-            self.gains.setdefault(method, []).append(found.gains)
-
-    def _results(self, tasks: dict[str, Any]) -> Iterator[Any]:
-        """In order, while the progress bar shows the name of the one awaited. A task that kills its
-        worker gives None."""
-        if self.jobs == 1:
-            ending: Iterator[tuple[str, Any]] = ((name, task()) for name, task in tasks.items())
-        else:
-            ending = in_workers(tasks, self.jobs)
-        ended: dict[str, Any] = {}
-        for name in tasks:
-            self.begin(name)
-            while name not in ended:
-                ended.update([next(ending)])
-            yield ended.pop(name)
-        yield from ending
+        if found.gains is not None:
+            self.gains[method, split] = found.gains
 
     def _scored(self) -> Sequence[Dataset | None]:
         if not self.masks:
@@ -212,12 +215,12 @@ class Schedule:
 
     def _so_far(self) -> JointRecord:
         """With what is missing in words."""
-        done = {name: len(tallies[-1].attempts) for name, tallies in self.tallies.items()}
+        done = {name: tallies[-1].attempts for name, tallies in self.tallies.items()}
         missing = []
-        if unfitted := [name for name, count in done.items() if not count]:
+        if unfitted := [name for name, splits in done.items() if 0 not in splits]:
             missing.append(f"the fit by {listed(unfitted)}")
         if unscored := [
-            name for name, count in done.items() if self.masks and count <= len(self.masks)
+            name for name, splits in done.items() if self.masks and len(splits) <= len(self.masks)
         ]:
             missing.append(f"the held-out scores of {listed(unscored)}")
         records = (self._target(n) for n in range(len(self.whole)))
@@ -227,14 +230,14 @@ class Schedule:
     def _target(self, n: int) -> Record:
         """The record of one target, with the methods that have been fitted."""
         whole, stated = self.whole[n], self.datasets[n].structure
-        tallies = [each[n] for each in self.tallies.values() if each[n].attempts]
+        tallies = [each[n] for each in self.tallies.values() if 0 in each[n].attempts]
         return Record(
             whole.data,
             self.scored[n],
             self.settings,
             tuple(each.outcome(complete=len(each.attempts) > len(self.masks)) for each in tallies),
             None,
-            tuple(self.fold_models[n]),
+            tuple(self.fold_models[fold][n] for fold in sorted(self.fold_models)),
             {"bayes-compare": __version__, "python": python_version()}
             | {name: version(name) for name in _LIBRARIES},
             basis_reason=self.recipe.basis_reason,

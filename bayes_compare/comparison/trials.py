@@ -68,6 +68,8 @@ def trial(
     """Only the fits to all rows are kept."""
     if isinstance(method, External):
         return _external_trial(method, problems, unseen, level)
+    if problems[0].label != "all":
+        method = method.for_scoring()
     together, made = cache(partial(solve_together, problems, method, correlation)), []
     joined = correlation != "none" and method.fits_correlation
     for n, problem in enumerate(problems):
@@ -111,19 +113,19 @@ def _shared_rows(datasets: Sequence[Dataset]) -> tuple[Array, Array]:
 
 
 class Tally:
-    """One method's attempts on one target: first that on all rows, and then each fold's.
+    """One method's attempts on one target: that on all rows as number 0, and each fold's by its number.
 
     Scores go straight to their place among the `scored` rows, so that they are held only once.
     """
 
     def __init__(self, method: Method | External, scored: Dataset | None) -> None:
         self.method, self.rows = method, np.empty(0) if scored is None else scored.rows
-        self.attempts: list[Attempt] = []
+        self.attempts: dict[int, Attempt] = {}
         self.scores: dict[str, Array] = {}
         self.structure = scored.structure if scored else None
 
-    def add(self, made: Attempt) -> None:
-        self.attempts.append(replace(made, scores=None))
+    def add(self, split: int, made: Attempt) -> None:
+        self.attempts[split] = replace(made, scores=None)
         if made.scores is not None:
             at = np.searchsorted(self.rows, made.scores["row"].values)
             for name, values in made.scores.items():
@@ -131,7 +133,7 @@ class Tally:
 
     def outcome(self, complete: bool = True) -> Outcome:
         """Unless it is `complete`, some folds are still to come, and it has no scores."""
-        whole, *folds = self.attempts
+        whole, *folds = (self.attempts[split] for split in sorted(self.attempts))
         errors = Counter(each.error for each in folds if each.error)
         error = whole.error or "; ".join(
             f"In {n} of {len(folds)} folds: {e}" for e, n in errors.items()
@@ -162,7 +164,7 @@ class Tally:
             scores["cluster"] = ("row", self.structure.clusters())
         # A user's method may mean something else by the diagnostic `compile_seconds`.
         compiling = whole.compile_seconds if 0 <= whole.compile_seconds <= whole.seconds else 0.0
-        total, treatment = sum(each.seconds for each in self.attempts), {}
+        total, treatment = sum(each.seconds for each in (whole, *folds)), {}
         if whole.fit and isinstance(self.method, Method):
             treatment = declared_treatment(
                 self.method, whole.fit.parts[0].model, whole.fit.data.modelled

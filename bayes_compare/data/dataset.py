@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from ..arrays import Array, generator, spaced
 from ..errors import InputError
@@ -215,10 +216,17 @@ class Dataset:
         return None if known is None else known / self.scaling.target_scale
 
     def distinct_rows(self, with_target: bool = True) -> Array:
-        """The first position of each distinct row, found by a random projection."""
+        """The first position of each distinct row."""
+        return np.sort(np.unique(self._row_keys(with_target), return_index=True)[1])
+
+    def copied_rows(self) -> Array:
+        """For each row, which of the `distinct_rows` it is the same as."""
+        return pd.factorize(self._row_keys(True))[0]
+
+    def _row_keys(self, with_target: bool) -> Array:
+        """A random projection, which is equal only for equal rows."""
         direction = generator(0, "copies").standard_normal(self.x.shape[1])
-        keys = np.einsum("ij,j->i", self.x, direction) + with_target * self.y
-        return np.sort(np.unique(keys, return_index=True)[1])
+        return np.einsum("ij,j->i", self.x, direction) + with_target * self.y
 
     @property
     def input_sd(self) -> Array | None:

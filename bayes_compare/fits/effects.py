@@ -15,7 +15,7 @@ from .quantities import difference_steps, differences, summary_table
 
 # A longer table is stood in for by so many rows, spread evenly along the input.
 _MOST_ROWS, _MOST_ROWS_OF_PROCESS = 1000, 300
-_DRAWS = 4000
+_DRAWS, _DRAWS_OF_PROCESS = 4000, 2000
 # With so few values of an input, the rows tell a free curve's rise between them, and not its slope at them.
 _FEW_VALUES = 6
 # So many levels are compared with the first at a time, which bounds the rows that are drawn together.
@@ -28,7 +28,8 @@ def effect_table(asked: Fitted, level: float, columns: Sequence[int] | None = No
     schema.require_inputs("have an effect")
     places = range(len(schema.columns)) if columns is None else columns
     sums = [each for place in places for each in _sums(fit, place)]
-    values = np.hstack([combination(fit, *each, level, _DRAWS) for each in sums])
+    draws = _DRAWS_OF_PROCESS if fit.parts[0].model.mean.nonparametric else _DRAWS
+    values = np.hstack([combination(fit, *each, level, draws) for each in sums])
     names = [name for place in places for name in schema.columns[place].names]
     known = np.concatenate([estimable(fit, *each) for each in sums])
     return summary_table(values, pd.Index(names, name="input"), known)

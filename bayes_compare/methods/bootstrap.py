@@ -8,7 +8,6 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import require_count
 from ..fits.fit import Fit
-from ..inference.cost import TRAINING_STEPS, Workload
 from ..inference.resample import Resampling
 from ..inference.solvers.choice import draws_kernel, solver_for
 from ..models.model import Model
@@ -49,10 +48,6 @@ class Bootstrap(Builtin):
         super().__post_init__()
         if self.replicates is not None:
             require_count("replicates", self.replicates, 20, 10_000)
-
-    def cost(self, work: Workload) -> float:
-        steps = (1 + work.varying_noise) * (TRAINING_STEPS / 4 if work.multimodal else 0.5)
-        return self._replicates(work.multimodal) * steps * work.step
 
     @property
     def resamples_rows(self) -> bool:

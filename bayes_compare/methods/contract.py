@@ -10,7 +10,6 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..fits.averaging import mixed
 from ..fits.fit import Fit
-from ..inference.cost import Workload
 from ..models.correlation import Correlation
 from ..models.curves.base import Curve
 from ..models.likelihoods.base import Likelihood
@@ -27,6 +26,7 @@ class Method:
     explanation: a sentence or two for the report.
     constant_noise_only: under the noise `auto` it gets the best model with constant noise.
     slow_on_networks: a comparison with a network then holds out a single fold.
+    compiles: it imports PyMC and compiles a model, so a comparison gives its fits to one worker first.
     fits_correlation: it has `fit_jointly`.
     resamples_rows: it draws rows with replacement, and so can lose a rare level.
     quotes_profiles: for a skewed parameter it gives the profile interval, in place of its symmetric one.
@@ -34,6 +34,7 @@ class Method:
 
     explanation: ClassVar[str] = ""
     slow_on_networks: ClassVar[bool] = False
+    compiles: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
@@ -98,9 +99,10 @@ class Method:
     def require_rows(self, rows: int, level: float) -> None:
         """Raise InputError if a comparison's smallest training set is too small."""
 
-    def cost(self, work: Workload) -> float:
-        """Its work in multiplications."""
-        return work.mode
+    def for_scoring(self) -> "Method":
+        """The same method under the same name, with only the effort that a fit needs if it is to be scored
+        and not quoted. Scores are averages over many rows or data sets, in which sampling error cancels."""
+        return self
 
     def without_options(self) -> "Method":
         """The same method with its defaults."""

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,11 +11,11 @@ from ..data.dataset import Dataset
 from ..errors import require_count, require_fraction
 from ..findings import caution, use
 from ..fits.fit import Fit
-from ..inference.cost import Workload
+from ..inference.sampling.lengths import DRAWS
 from ..models.correlation import Correlation
 from ..models.curves import Curve
 from ..models.model import Model
-from .contract import Builtin, Treatment, held_kernel
+from .contract import Builtin, Method, Treatment, held_kernel
 
 _BRANCHES = caution(
     "branches-not-joined",
@@ -34,7 +34,8 @@ class HMC(Builtin):
         afterwards. `joint` samples everything, and so checks that integral. `auto` is collapsed
         unless the noise varies under a large basis, where each step would cost too much.
     sampler: `nuts`, or `classic` hybrid Monte Carlo with trajectories of a set length.
-    draws, tune: for each chain. Unless given, tune is from 200 to 400, as the model needs.
+    draws, tune: for each chain. Unless given, 500 and from 200 to 400, as the model needs; or 300 and 100
+        for a Gaussian process on many rows. A fit that is only scored takes a fifth of those draws.
     target_accept: unless given, from 0.8 to 0.95, as the model needs.
     max_depth: a NUTS trajectory has at most 2^max_depth steps. Unless given, 10. The longest ones of a
         network with one output gain little, so it has 7, or 8 on a retry after divergences.
@@ -45,7 +46,7 @@ class HMC(Builtin):
     form: Literal["auto", "collapsed", "joint"] = "auto"
     sampler: Literal["nuts", "classic"] = "nuts"
     chains: int = 4
-    draws: int = 500
+    draws: int | None = None
     tune: int | None = None
     target_accept: float | None = None
     max_depth: int | None = None
@@ -54,6 +55,7 @@ class HMC(Builtin):
     keyword = "hmc"
 
     slow_on_networks = True
+    compiles = True
     explanation = (
         "Draws the curve, the noise and the prior strength from their joint posterior by simulated "
         "dynamics. It is the slowest method, and once converged its only error is sampling error."
@@ -62,7 +64,8 @@ class HMC(Builtin):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_count("chains", self.chains, 2, 64)
-        require_count("draws", self.draws, 10, 100_000)
+        if self.draws is not None:
+            require_count("draws", self.draws, 10, 100_000)
         if self.tune is not None:
             require_count("tune", self.tune, 10, 100_000)
         if self.max_depth is not None:
@@ -70,16 +73,19 @@ class HMC(Builtin):
         if self.target_accept is not None:
             require_fraction("target_accept", self.target_accept)
 
-    def cost(self, work: Workload) -> float:
-        if not (work.multimodal or work.varying_noise):
-            return work.mode
-        gradient = 1e6 + (40 if work.either_multimodal else 5) * work.rows * work.weights
-        leapfrog_steps = 120 if work.either_multimodal else 15
-        return self.chains * ((self.tune or 400) + self.draws) * leapfrog_steps * gradient
-
     @property
     def fits_correlation(self) -> bool:
         return True
+
+    @property
+    def effort(self) -> float:
+        """The share of its draws that it takes."""
+        return 1.0
+
+    def for_scoring(self) -> Method:
+        """Unless the user has set the length of the chains, or has derived a method from this one."""
+        stated = self.draws or self.tune
+        return self if stated or type(self) is not HMC else _Brief(**asdict(self))
 
     def treatment(self, model: Model, data: Dataset) -> Treatment:
         found = dict.fromkeys(model.hyperparameters, "sampled") | held_kernel(model)
@@ -114,7 +120,7 @@ class HMC(Builtin):
 
     def _with_remedy(self, fit: Fit) -> Fit:
         """A longer run, with its other options as they are."""
-        longer = replace(self, draws=min(4 * self.draws, 100_000)).name
+        longer = replace(self, draws=min(4 * (self.draws or DRAWS), 100_000)).name
         remedy = use("A longer run may help, as with {}.", method=longer)
         checks = [
             replace(each, remedies=(*each.remedies, remedy))
@@ -123,3 +129,11 @@ class HMC(Builtin):
             for each in fit.checks
         ]
         return replace(fit, checks=tuple(checks))
+
+
+class _Brief(HMC):
+    """A score needs a few hundred draws, and not an interval's tails."""
+
+    @property
+    def effort(self) -> float:
+        return 0.2

@@ -9,7 +9,6 @@ from ..data.dataset import Dataset
 from ..errors import require_count
 from ..fits.averaging import mixed
 from ..fits.fit import Fit
-from ..inference.cost import Workload
 from ..inference.solvers.base import LaplaceOptions, Optimum
 from ..inference.solvers.choice import solver_for
 from ..models.likelihoods.base import Likelihood
@@ -40,9 +39,6 @@ class Laplace(Builtin):
 
     def accepts(self, likelihood: Likelihood) -> bool:
         return likelihood.single_output
-
-    def cost(self, work: Workload) -> float:
-        return work.mode * (self.restarts if work.multimodal else 1)
 
     @property
     def quotes_profiles(self) -> bool:

@@ -11,7 +11,6 @@ from ..data.dataset import Dataset
 from ..errors import require_count
 from ..findings import Finding, fault, use
 from ..fits.fit import Fit
-from ..inference.cost import Workload
 from ..models.likelihoods import Likelihood
 from ..models.model import Model
 from .contract import Builtin, Treatment, held_kernel
@@ -39,6 +38,7 @@ class Variational(Builtin):
 
     keyword = "variational"
     slow_on_networks = True
+    compiles = True
     explanation = (
         "Fits one Gaussian to the joint posterior of the curve, the noise and the prior strength, by "
         "PyMC's ADVI. It tends to be too narrow, and tests itself for that by importance sampling."
@@ -51,9 +51,6 @@ class Variational(Builtin):
 
     def accepts(self, likelihood: Likelihood) -> bool:
         return likelihood.single_output
-
-    def cost(self, work: Workload) -> float:
-        return 2 * self.steps * (1e6 + 5 * work.rows * work.weights)
 
     def treatment(self, model: Model, data: Dataset) -> Treatment:
         return dict.fromkeys(model.hyperparameters, "approximated") | held_kernel(model)

@@ -10,6 +10,7 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from .curves import Curve
 from .curves.polynomial import Polynomial
+from .curves.process import CHEAP_ROWS
 from .likelihoods import Likelihood
 from .likelihoods.gaussian import Gaussian
 from .precisions import Precisions
@@ -18,10 +19,14 @@ from .shared.dependence import Dependence
 from .spectrum import Spectrum
 from .weight_prior import FLAT, WeightPrior
 
-# Combinations of a process's basis are kept if the rows' precision is this share of the prior's.
-LEAST_INFORMATION = 1e-3
 # ln β in a model in which it plays no part.
 NO_NOISE = 70.0
+
+
+def least_information(rows: int) -> float:
+    """A combination of a process's basis is kept if the rows' precision is this share of the prior's. One
+    that is left out keeps its prior, so its sd is overstated by at most half of that share."""
+    return 1e-3 if rows <= CHEAP_ROWS else 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +37,7 @@ class Point:
     shape: the likelihood's own parameter, if it has one.
     dependence, input_errors: the parameters of a `Dependence` and of `InputErrors`.
     modes: for the nested solver, a row for each local optimum of its hyperparameters, highest first.
+    row_weights: for the kernel solver, those that a likelihood with heavy tails gave the rows.
     """
 
     weights: Array
@@ -42,6 +48,11 @@ class Point:
     modes: Array | None = None
     dependence: Array = field(default_factory=lambda: np.empty(0))
     input_errors: Array = field(default_factory=lambda: np.empty(0))
+    row_weights: Array | None = None
+
+    def weights_rows(self, count: int) -> bool:
+        """Whether it has the weights that heavy tails give so many rows."""
+        return self.shape is not None and np.shape(self.row_weights) == (count,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +187,9 @@ class Model:
         )
 
         def make() -> Model:
-            return replace(self, mean=self.mean.on_basis(data.x, 1 / variance, LEAST_INFORMATION))
+            return replace(
+                self, mean=self.mean.on_basis(data.x, 1 / variance, least_information(len(data)))
+            )
 
         return data.remembered("basis", self, make)
 

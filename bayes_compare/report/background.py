@@ -147,6 +147,8 @@ def settings(view: View) -> Iterator[Block]:
     yield Code(chosen.command)
     if chosen.folds:
         held_out = f"{chosen.folds} folds" if chosen.folds > 1 else "one fifth of the rows"
+        if chosen.folds > 1 and len(record.scored or ()) < len(record.data):
+            held_out = f"{chosen.folds} fifths of the rows, one at a time"
         if own := record.data.structure:
             held_out += (
                 f", of whole groups by {own.group}"

@@ -69,6 +69,11 @@ def house_style(figures: str = "svg") -> Iterator[None]:
         yield
 
 
+def figure_format() -> str:
+    """The one that `house_style` was given."""
+    return str(plt.rcParams["savefig.format"])
+
+
 def new_axes(xlabel: str, ylabel: str, title: str = "") -> Axes:
     axes = Figure(SIZE, layout="constrained").subplots()
     axes.set(xlabel=wrapped(xlabel, 48), ylabel=wrapped(ylabel, 36))
@@ -98,7 +103,7 @@ def image(axes: Axes, alt: str, method: str = "") -> Image:
         figure.set_layout_engine(None)
     figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     copies = {}
-    if (kind := plt.rcParams["savefig.format"]) != "svg":
+    if (kind := figure_format()) != "svg":
         figure.savefig(copy := io.BytesIO(), dpi=300)
         copies[kind] = copy.getvalue()
     plt.close(figure)

@@ -4,7 +4,7 @@ What the recipe leaves open of the likelihood and the dependence is at its simpl
 """
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -18,13 +18,15 @@ from ..findings import Finding, caution, has_fault
 from ..inference.solvers.base import Optimum
 from ..inference.solvers.choice import solver_for
 from ..models.curves import FAMILIES
+from ..models.curves.process import CHEAP_ROWS
+from ..models.likelihoods.student import Student
 from ..models.model import Model
 from ..models.noise import CONSTANT
 from .combinations import latent_reason, require_workable
 from .group_terms import group_terms
 from .problem import NOISE_HELD, Choice, Problem
 from .recipe import Recipe
-from .scales import Scales, about_known_errors_on_logs, require_positive
+from .scales import Scales, Tried, about_known_errors_on_logs, require_positive
 from .search import Candidate, Search
 from .shortlist import Shortlist, aliased_findings, on_link_scale, shortlist_for
 from .stated_noise import stated_noise
@@ -32,6 +34,8 @@ from .stated_noise import stated_noise
 # An average keeps the likeliest models up to this much probability, or this many.
 _AVERAGED_MASS = 0.99
 _AVERAGED_MOST = 10
+# A lead on a sample, in nats, that the rest of the rows will not overturn.
+_CLEAR = 3 * STRONG
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +70,31 @@ class Posed:
         return _scaled_evidence(self.problem)
 
 
-def pose(data: Dataset, recipe: Recipe, label: str, test_noise: bool, thorough: bool) -> Posed:
+@dataclass(eq=False)
+class Memory:
+    """The fits of a Gaussian process that one posing leaves for the next, on the same rows.
+
+    scales: by likelihood, for those that have a link; and under None for the others.
+    searches: under Gaussian noise on independent rows, by the scales that they were made on.
+    """
+
+    scales: dict[str | None, Tried] = field(default_factory=dict)
+    searches: dict[Transform | None, Search] = field(default_factory=dict)
+
+
+def pose(
+    data: Dataset,
+    recipe: Recipe,
+    label: str,
+    test_noise: bool,
+    thorough: bool,
+    memory: Memory | None = None,
+) -> Posed:
     """The arguments are those of `set_up`. If `thorough`, scales that it may not choose are weighed too."""
     findings = require_posable(data, recipe)
-    chosen, about_inputs = _on_best_scales(data, recipe, label, test_noise, thorough)
+    chosen, about_inputs = _on_best_scales(
+        data, recipe, label, test_noise, thorough, memory or Memory()
+    )
     problem = chosen.problem
     subject = Subject(
         problem.model,
@@ -95,17 +120,20 @@ def require_posable(data: Dataset, recipe: Recipe) -> list[Finding]:
 
 
 def _on_best_scales(
-    data: Dataset, recipe: Recipe, label: str, test_noise: bool, thorough: bool
+    data: Dataset, recipe: Recipe, label: str, test_noise: bool, thorough: bool, memory: Memory
 ) -> tuple[_Selection, list[Finding]]:
     """The model `auto` takes the logarithms that the evidence favours. Any other is only told of them."""
-    scales = Scales(on_link_scale(data, recipe), recipe, label)
+    link = recipe.likelihood if recipe.distribution.own_scatter else None
+    scales = Scales(on_link_scale(data, recipe), recipe, label, memory.scales.setdefault(link, {}))
     log_target = recipe.transform == "log"
     chooses = recipe.model == "auto" and recipe.curve == "gp"
 
     def on(log_target: bool, recipe: Recipe = recipe) -> _Selection:
         transform = scales.best(log_target) if chooses else Transform(log_target)
-        return _select(transformed(data, transform), recipe, label, test_noise)
+        return _select(transformed(data, transform), recipe, label, test_noise, memory)
 
+    if chooses and _sample_favours_logarithm(scales):
+        return on(True), []
     chosen = on(log_target)
     problem = chosen.problem
     if scales.target_may_be_logged and (chooses or thorough) and not has_fault(problem.checks):
@@ -122,6 +150,19 @@ def _on_best_scales(
     return chosen, scales.about_inputs(scales.best(log_target)) if thorough and not chooses else []
 
 
+def _sample_favours_logarithm(scales: Scales) -> bool:
+    """For many rows: whether a few of them show that a search on the target's own scale would be wasted."""
+    data, recipe = scales.data, scales.recipe
+    if len(data) <= CHEAP_ROWS or not scales.target_may_be_logged or latent_reason(data, recipe):
+        return False
+    if scales.process_lead < _CLEAR:
+        return False
+    sample = transformed(scales.process_sample, scales.best(False))
+    own = _select(sample, recipe, scales.label, False, Memory()).problem
+    gain = 0.0 if own.model.constant_noise else own.varying_log_odds or 0.0
+    return scales.process_lead - gain > _CLEAR
+
+
 def transformed(data: Dataset, transform: Transform) -> Dataset:
     return data if transform == Transform() else replace(data, transform=transform)
 
@@ -135,7 +176,9 @@ def _scaled_evidence(problem: Problem) -> float:
     )
 
 
-def _select(given: Dataset, recipe: Recipe, label: str, test_noise: bool) -> _Selection:
+def _select(
+    given: Dataset, recipe: Recipe, label: str, test_noise: bool, memory: Memory
+) -> _Selection:
     """Search for the model on the scales that these rows have."""
     likelihood, latent = recipe.distribution, bool(latent_reason(given, recipe))
     grouped = group_terms(shortlist_for(given.modelled, recipe, label), recipe, label)
@@ -144,6 +187,11 @@ def _select(given: Dataset, recipe: Recipe, label: str, test_noise: bool) -> _Se
     search = Search(
         data, shortlist.prior, recipe.seed, label, likelihood, grouped.terms if latent else None
     )
+    if recipe.curve == "gp" and not latent:
+        if recipe.likelihood == Student.kind and given.transform in memory.searches:
+            search = memory.searches[given.transform].under_student
+        elif likelihood.conjugate:
+            memory.searches[given.transform] = search
     noises = (
         [stated_noise(recipe, search, means)]
         if recipe.states_noise

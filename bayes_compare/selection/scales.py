@@ -33,6 +33,9 @@ _TARGET_RATIO = 3.0
 # Ratings and small counts have too few values for a density to tell.
 _FEWEST_VALUES = 10
 
+# The evidence and the optimum of a Gaussian process on each of some scales.
+Tried = dict[Transform, tuple[float, Optimum | None]]
+
 
 def require_positive(data: Dataset) -> None:
     if len(bad := np.flatnonzero(data.target <= 0)):
@@ -63,7 +66,7 @@ class Scales:
     data: Dataset
     recipe: Recipe
     label: str
-    _tried: dict[Transform, tuple[float, Optimum | None]] = field(default_factory=dict)
+    _tried: Tried = field(default_factory=dict)
 
     @cached_property
     def target_may_be_logged(self) -> bool:
@@ -94,7 +97,7 @@ class Scales:
         """ln of the odds for the target's logarithm with constant noise, over this model of the target
         itself. `varying_log_odds` is what that model gains if its noise varies."""
         if not model.mean.has_tangent:
-            lead, rows = self._process_lead(), _PROCESS_ROWS
+            lead, rows = self.process_lead, _PROCESS_ROWS
         else:
             lead, rows = self._least_squares_lead(model), _LEAST_SQUARES_ROWS
         gain = 0.0 if model.constant_noise else max(varying_log_odds or 0.0, 0.0)
@@ -134,7 +137,14 @@ class Scales:
         )
         return self.data.subset(np.sort(rows))
 
-    def _process_lead(self) -> float:
+    @cached_property
+    def process_sample(self) -> Dataset:
+        """The rows on which a Gaussian process compares the scales."""
+        return self._sample(_PROCESS_ROWS)
+
+    @cached_property
+    def process_lead(self) -> float:
+        """ln of the odds for the target's logarithm on those rows, with constant noise on both scales."""
         logged, plain = self.best(True), self.best(False)
         found, start = self._evidence(logged), self._tried[logged][1]
         # One climb from the logarithm's optimum is quick. If that wins, a full search could only win by more.
@@ -152,7 +162,7 @@ class Scales:
     ) -> tuple[float, Optimum | None]:
         """The evidence and the optimum of a Gaussian process with constant noise. Its flat priors are in
         scaled units on any scale."""
-        sample = replace(self._sample(_PROCESS_ROWS), scaled=True, transform=scales)
+        sample = replace(self.process_sample, scaled=True, transform=scales)
         data = sample.modelled
         if not np.ptp(data.target) > 0:
             return 0.0, None

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from functools import cached_property
+from itertools import dropwhile, groupby
 
 import numpy as np
 
@@ -17,9 +18,9 @@ from ..errors import InputError
 from ..findings import Finding, caution, use
 from ..fits.fit import Fit
 from ..fits.fitted import Ranked
-from ..inference.solvers.base import Optimum
+from ..inference.solvers.base import Optimum, Residuals
 from ..inference.solvers.choice import solver_for
-from ..models.curves.process import EXACT_ROWS
+from ..models.curves.process import CHEAP_ROWS, EXACT_ROWS
 from ..models.likelihoods.base import Likelihood
 from ..models.likelihoods.student import Student
 from ..models.model import Model
@@ -37,6 +38,8 @@ _HOPELESS = 2.0
 
 # A change in the noise that so many rows cannot show is too small to move an error bar.
 _SCREENED_ROWS = 20_000
+# The rows whose residuals are screened for heavy tails and for the shape of the noise.
+_RESIDUAL_ROWS = 5000
 
 # Student's t is tried if it gains this many nats on the errors, as on few Gaussian samples.
 _HEAVY = 1.0
@@ -88,6 +91,18 @@ class Candidate:
     @property
     def steady(self) -> bool:
         return self.placed.constant_noise
+
+    @cached_property
+    def errors(self) -> Residuals:
+        """Of rows spread over the table."""
+        return self.solved.residuals(spaced(len(self.solved.data), _RESIDUAL_ROWS))
+
+    @cached_property
+    def collapsed(self) -> bool:
+        """Whether it has a noise curve that falls towards zero."""
+        if self.steady:
+            return False
+        return bool(collapsed_noise(Fit(self.solved.data, (self.solved.gaussian,))))
 
 
 class Search:
@@ -180,7 +195,7 @@ class Search:
                 return self.ranking(means, [CONSTANT]), log_odds
 
         everything = self.ranking(means, rivals)
-        ranking = self._without_collapse(everything)
+        ranking = list(dropwhile(lambda each: each.collapsed, everything))
         log_odds = _log_odds_of_varying(ranking)
         if log_odds is None and everything[0].score > ranking[0].score + STRONG:
             self.findings.append(_COLLAPSED_CURVES)
@@ -196,7 +211,8 @@ class Search:
         varying = [noise for noise in noises if noise != CONSTANT]
         mean = self._steady(means) if CONSTANT in noises or len(means) > 1 else means[0]
         if varying and not (CONSTANT in noises and self._no_noise_to_model(mean)):
-            _, noise = pair = self._best([(mean, each) for each in varying], len(varying))
+            shortlist = self._screened(mean, varying) if CONSTANT in noises else varying
+            _, noise = pair = self._best([(mean, each) for each in shortlist], len(varying))
             best = self.tried[pair]
             hopeful = (
                 CONSTANT not in noises or best.score > self.tried[mean, CONSTANT].score - _HOPELESS
@@ -207,6 +223,35 @@ class Search:
                 self._best([(mean, each) for each in varying], len(varying))
         found = [each for (_, noise), each in self.tried.items() if noise in noises]
         return sorted(found, key=lambda each: -each.score)
+
+    @cached_property
+    def under_student(self) -> "Search":
+        """The same search with Student's t, which starts from this one's optima."""
+        robust = self._like(self.data, Student())
+        robust.starts = dict(self.starts)
+        return robust
+
+    def _screened(self, mean: Spec, curves: list[Spec]) -> list[Spec]:
+        """The noise curves that are worth a full fit. Where that is costly they are first ranked on the
+        residuals under constant noise, and fitted in that order until one does not collapse."""
+        if not self._is_costly(steady := self.tried[mean, CONSTANT]):
+            return curves
+        found = steady.errors
+        unscaled = replace(found.data.scaling, target_shift=0.0, target_scale=1.0)
+        errors = replace(found.data, target=found.studentised).with_scaling(unscaled)
+        search = Search(errors, Prior(), self.seed, self.label, self.likelihood)
+        fitted = []
+        for noise in sorted(curves, key=lambda each: -search.assess(CONSTANT, each).score):
+            fitted.append(noise)
+            if not self.tried[self._best([(mean, noise)], len(curves))].collapsed:
+                break
+        return fitted
+
+    def _is_costly(self, found: Candidate) -> bool:
+        """Whether it is a Gaussian process on many independent rows."""
+        return (
+            found.placed.mean.nonparametric and len(self.data) > CHEAP_ROWS and not self.dependence
+        )
 
     def _like(self, data: Dataset, likelihood: Likelihood) -> "Search":
         return Search(
@@ -275,26 +320,16 @@ class Search:
         self.findings.append(caution("rounded-target", message))
         return True
 
-    def _without_collapse(self, ranking: list[Candidate]) -> list[Candidate]:
-        """From the first candidate whose noise is constant or passes its checks."""
-        while not ranking[0].steady and collapsed_noise(
-            Fit(self.data, (ranking[0].solved.gaussian,))
-        ):
-            ranking = ranking[1:]
-        return ranking
-
     def _log_odds_under_student(self, ranking: list[Candidate], noises: list[Spec]) -> float:
         """A noise curve swells around each outlier, and so beats constant Gaussian noise although
         nothing varies. Under Student's t it has no such gain. Infinite if that cannot be the cause."""
         steady, varying = next(each for each in ranking if each.steady), ranking[0]
-        if (
-            heavy_tail_gain(steady.solved.residuals(spaced(len(self.data), 5000)).studentised)
-            < _HEAVY
-        ):
+        gain = heavy_tail_gain(steady.errors.studentised)
+        outdone = self._is_costly(steady) and varying.score - steady.score > gain + _DECISIVE
+        if gain < _HEAVY or outdone:
             return np.inf
         pairs = {each: pair for pair, each in self.tried.items()}
-        robust, (mean, noise) = self._like(self.data, Student()), pairs[varying]
-        robust.starts = dict(self.starts)
+        robust, (mean, noise) = self.under_student, pairs[varying]
         constant = robust._best([(mean, CONSTANT), pairs[steady]], 1)
         score = robust.tried[constant].score
         if varying.score > score + _DECISIVE:

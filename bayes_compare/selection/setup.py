@@ -22,7 +22,7 @@ from ..models.input_errors import corrects
 from ..models.model import Model
 from ..models.shared.dependence import Dependence
 from .cures import cured
-from .posing import Posed, pose, require_posable, transformed
+from .posing import Memory, Posed, pose, require_posable, transformed
 from .problem import Problem
 from .recipe import Recipe
 from .scales import Scales
@@ -51,7 +51,7 @@ def set_up(
     if recipe.model == "stack" and recipe.distribution.single_output:
         return _stack(data, recipe, label, as_stated)
 
-    posing = partial(pose, label=label, test_noise=test_noise, thorough=thorough)
+    posing = partial(pose, label=label, test_noise=test_noise, thorough=thorough, memory=Memory())
     plain = posing(data, recipe)
     best = cured(plain, posing)
     problem = _checked(best, thorough)

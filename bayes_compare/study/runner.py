@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import joblib
 import pandas as pd
 
 from ..comparison.progress import progress_bar
@@ -16,7 +15,7 @@ from ..execution.executor import execute
 from ..report.drawing import house_style, require_format
 from ..storage.exhibits import write_with_exhibits
 from ..storage.files import require_writable
-from ..workers import DIED
+from ..workers import DIED, affordable_workers
 from . import sections
 from .cell import failed_cell, run_cell
 from .contract import Conclusion, Study, Tables, Task
@@ -85,7 +84,7 @@ def conduct(
     require_writable(out, MARKS)
     with progress_bar(progress) as update:
         tables, failed = execute(
-            chosen.tasks, out / "cells", jobs or joblib.cpu_count(), scheduler, update
+            chosen.tasks, out / "cells", jobs or affordable_workers(), scheduler, update
         )
     with house_style(figures):
         conclusion = _concluded(chosen, tables, failed)

@@ -128,7 +128,7 @@ def one_data_set(plan: Plan, number: int) -> dict[str, pd.DataFrame]:
     with suppress(InputError, np.linalg.LinAlgError):
         recipe = replace(plan.recipe, seed=int(rng.integers(2**31)))
         problem = set_up(rows, recipe, test_curve=False)
-        fits = [attempt(method, problem).fit for method in plan.methods]
+        fits = [attempt(method.for_scoring(), problem).fit for method in plan.methods]
     scores = [
         _scored(measure, true, fit, plan.level).assign(method=method.name)
         for method, fit in zip(plan.methods, fits, strict=True)

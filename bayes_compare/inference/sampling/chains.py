@@ -17,6 +17,7 @@ from ..solvers.choice import solver_for
 from ..solvers.confinement import with_confinement_checked
 from .convergence import MAX_DIVERGING_SHARE, monitored_values, with_convergence_checked
 from .density import Density, Whitened, sampled_model
+from .lengths import LEAST_TUNING, usual_length
 from .samplers import Run, classic, nuts
 from .target import Target
 
@@ -26,10 +27,6 @@ _MORE_TUNING = 200
 _SEPARATE_MODES = 1.2
 # No axis of the whitened coordinates is longer than this, in units of the sds with the others held.
 _WIDEST = 4.0
-# The tuning steps, the acceptance rate and the depth for a joint form, for a network, and for a mixture.
-# A narrow branch of a mixture holds some weights far more tightly than the prior holds others. Steps must
-# suit the first, and a trajectory needs about a thousand of them to move the second.
-_JOINT, _NETWORK, _MIXTURE = (300, 0.85, 10), (400, 0.95, 7), (400, 0.95, 10)
 
 
 class Options(Protocol):
@@ -40,7 +37,7 @@ class Options(Protocol):
     @property
     def chains(self) -> int: ...
     @property
-    def draws(self) -> int: ...
+    def draws(self) -> int | None: ...
     @property
     def tune(self) -> int | None: ...
     @property
@@ -49,6 +46,8 @@ class Options(Protocol):
     def max_depth(self) -> int | None: ...
     @property
     def retry(self) -> bool: ...
+    @property
+    def effort(self) -> float: ...
 
 
 # Makes fits of the positions and the sampler's statistics, each with the quantities to judge it by.
@@ -110,15 +109,19 @@ def run_chains(
     that is likely to help."""
     models = [each.optimum.model for each in density.targets]
     multimodal = any(each.multimodal for each in models)
-    tune, accept, depth = _defaults(density.targets[0], multimodal)
-    tune = options.tune or tune
-    accept = options.target_accept or accept
-    depth = options.max_depth or depth
+    first = density.targets[0]
+    usual = usual_length(first.optimum, first.collapsed, multimodal)
+    # Chains that can be in different modes need their whole length to show it.
+    effort = 1.0 if multimodal else options.effort
+    draws = options.draws or round(effort * usual.draws)
+    tune = options.tune or max(round(effort * usual.tune), LEAST_TUNING)
+    accept = options.target_accept or usual.target_accept
+    depth = options.max_depth or usual.depth
     starts = _starts(density, chains if multimodal else 1, rng)
     compile_seconds = density.compile_seconds
 
     for stride in (1, 3, 9):
-        run = Run(chains // len(starts), stride * options.draws, tune, accept, depth, 0)
+        run = Run(chains // len(starts), stride * draws, tune, accept, depth, 0)
         sampler = nuts if options.sampler == "nuts" else classic
         traces = [
             sampler(each, len(each.centre), replace(run, seed=int(rng.integers(2**31))))
@@ -136,10 +139,12 @@ def run_chains(
             for name in traces[0].stats
         }
         found = read(np.concatenate(positions), stats)
-        fits = [with_convergence_checked(*each, chains / options.chains) for each in found]
+        fits = [with_convergence_checked(*each, chains / options.chains, effort) for each in found]
 
         hopeless = not all(fit.trusted for fit, _ in found)
-        hopeless |= max(fit.diagnostics["r_hat"] for fit in fits) > _SEPARATE_MODES
+        hopeless |= (
+            max(fit.diagnostics["r_hat"] for fit in fits) - 1 > (_SEPARATE_MODES - 1) / effort
+        )
         if hopeless or not options.retry or all(fit.trusted for fit in fits):
             break
         diverged = stats["diverging"].mean() > MAX_DIVERGING_SHARE
@@ -153,12 +158,6 @@ def run_chains(
             accept = max(accept, 0.97 if multimodal else 0.95)
             depth = options.max_depth or max(depth, 8)
     return [fit.with_diagnostics({"compile_seconds": compile_seconds}) for fit in fits]
-
-
-def _defaults(target: Target, multimodal: bool) -> tuple[int, float, int]:
-    if multimodal:
-        return _NETWORK if target.optimum.model.likelihood.single_output else _MIXTURE
-    return (*target.collapsed.tuning, 10) if target.collapsed else _JOINT
 
 
 def _starts(density: Density, count: int, rng: np.random.Generator) -> list[Whitened]:

@@ -16,10 +16,14 @@ from pytensor.compile import SharedVariable
 from pytensor.graph import Constant
 from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import ancestors
+from pytensor.tensor.math import Dot
 from pytensor.tensor.type import TensorType
 
 from ...models.pymc_scope import Variable
-from .ops import LogDensity, LogDensityOp
+from .ops import LogDensity, LogDensityOp, MatrixVectorOp
+
+# From so many entries on, a design's products with the weights take most of a step.
+_LARGE = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +81,7 @@ def _structure(model: pm.Model) -> tuple[tuple[Any, ...], list[Any], list[LogDen
             )
         elif isinstance(each, SharedVariable) and isinstance(each.type, TensorType):
             numbers.append(each)
+            description = _is_large(each)
         key.append((str(each.type), description))
     return tuple(key), numbers, ops
 
@@ -92,7 +97,7 @@ def _compile(
         piece = vector[ends[n] : ends[n + 1]] if value.ndim else vector[ends[n]]
         pieces[value] = pt.specify_shape(piece, value.type.shape) if value.ndim else piece
     with model:
-        logp = graph_replace(model.logp(), pieces, strict=False)
+        logp = _with_quick_products(graph_replace(model.logp(), pieces, strict=False))
         # Fast maths rounds differently in fresh and in cached code, so a seed would not repeat.
         with pytensor.config.change_flags(numba__fastmath=False):
             mode = None if pytensor.config.mode == "FAST_COMPILE" else "NUMBA"
@@ -102,3 +107,19 @@ def _compile(
             ends.set_value(np.cumsum([0, *(each.size for each in variables)]))
             function(np.zeros(ends.get_value()[-1]))  # The first call is the one that compiles.
     return _Compiled(function, numbers, ops, ends)
+
+
+def _is_large(variable: Any) -> bool:
+    return (
+        isinstance(variable, SharedVariable) and np.size(variable.get_value(borrow=True)) >= _LARGE
+    )
+
+
+def _with_quick_products(logp: Any) -> Any:
+    products = {}
+    for each in ancestors([logp]):
+        if each.owner and isinstance(each.owner.op, Dot):
+            matrix, column = each.owner.inputs
+            if _is_large(matrix) and column.type.shape[1:] == (1,):
+                products[each] = MatrixVectorOp(matrix)(column)
+    return graph_replace(logp, products) if products else logp

@@ -45,12 +45,13 @@ def monitored_values(fit: Fit, rng: np.random.Generator) -> Array:
 
 
 def failed_checks(
-    r_hat: float, effective: float, diverging: Array, share: float = 1.0
+    r_hat: float, effective: float, diverging: Array, share: float = 1.0, effort: float = 1.0
 ) -> list[str]:
-    """A clause for each of these diagnostics that is past its limit, for this share of a fit's chains."""
-    needed = share * MIN_EFFECTIVE_DRAWS
+    """A clause for each of these diagnostics that is past its limit, for this share of a fit's chains.
+    Chains that have only a share `effort` of the usual length are held to as good a mixing for each draw."""
+    needed, limit = share * effort * MIN_EFFECTIVE_DRAWS, 1 + (MAX_R_HAT - 1) / effort
     checks = {
-        f"R-hat is {r_hat:.3f} (limit {MAX_R_HAT})": r_hat <= MAX_R_HAT,
+        f"R-hat is {r_hat:.3f} (limit {limit:g})": r_hat <= limit,
         f"there are only {effective:.0f} effective draws (at least {needed:.0f} are "
         "needed)": effective >= needed,
         f"{diverging.sum()} of {diverging.size} trajectories diverged": diverging.mean()
@@ -59,12 +60,14 @@ def failed_checks(
     return [text for text, passed in checks.items() if not passed]
 
 
-def with_convergence_checked(fit: Fit, watched: Array, share: float = 1.0) -> Fit:
+def with_convergence_checked(
+    fit: Fit, watched: Array, share: float = 1.0, effort: float = 1.0
+) -> Fit:
     """The fit with the diagnostics of the `watched` draws, and marked as untrusted if they fail. Its chains
-    may be only a `share` of all that are run."""
+    may be only a `share` of all that are run, and a share `effort` of the usual length."""
     diverging = fit.sample_stats["diverging"]
     r_hat, effective = mixing(watched.reshape(*diverging.shape, -1))
-    failed = failed_checks(r_hat, effective, diverging, share)
+    failed = failed_checks(r_hat, effective, diverging, share, effort)
     has_quadrature = fit.parts[0].model.conjugate and len(fit.parts) == 1 and not fit.joint
     if failed:
         message = f"The sampler did not converge: {'; '.join(failed)}."
@@ -73,7 +76,7 @@ def with_convergence_checked(fit: Fit, watched: Array, share: float = 1.0) -> Fi
         remedies = [use(method="exact")] if has_quadrature else []
         fit = fit.with_findings([fault("chains-not-converged", message, *remedies)])
     elif has_quadrature:
-        fit = fit.with_findings(_against_quadrature(fit))
+        fit = fit.with_findings(_against_quadrature(fit, MAX_SD_ERROR / effort**0.5))
     diagnostics = {
         "r_hat": r_hat,
         "effective_draws": effective,
@@ -84,7 +87,7 @@ def with_convergence_checked(fit: Fit, watched: Array, share: float = 1.0) -> Fi
     )
 
 
-def _against_quadrature(fit: Fit) -> list[Finding]:
+def _against_quadrature(fit: Fit, limit: float) -> list[Finding]:
     """A fault if a sampled fit's function sd or noise sd is far from the exact one.
 
     R-hat cannot see a region that every chain misses, and one of little probability can hold much
@@ -98,11 +101,11 @@ def _against_quadrature(fit: Fit) -> list[Finding]:
     found, truth = (np.append(each.function_sd, each.noise_sd) for each in predictions)
     rounding = 1e-11 * np.abs(fit.data.y).max()
     error = np.max(np.abs(found - truth) / np.maximum(truth, rounding))
-    if error <= MAX_SD_ERROR:
+    if error <= limit:
         return []
     message = (
         f"The sampler's function sd or noise sd is off by {error:.0%} from the exact one (limit "
-        f"{MAX_SD_ERROR:.0%}): it has too few draws of rare values of α and β that matter to the "
+        f"{limit:.0%}): it has too few draws of rare values of α and β that matter to the "
         "error bars."
     )
     return [fault("chains-miss-region", message, use(method="exact"))]

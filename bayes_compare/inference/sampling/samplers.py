@@ -6,8 +6,8 @@ whole model. This one takes two, and serves every model with as many unknowns.
 """
 
 import time
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from ...models.isolation import interpreted, isolated_model
 from .ops import LogDensity, LogDensityOp
 
 _STATISTICS = ("diverging", "energy")
+_UNPADDED = 128
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,11 @@ class Trace:
 def nuts(density: LogDensity, size: int, run: Run) -> Trace:
     """Each chain starts uniformly within one of the origin."""
     started = time.perf_counter()
-    op, compiled = _compiled(size)
+    op, compiled = _compiled(padded := _padded(size))
     compile_seconds = time.perf_counter() - started
-    op.function = guarded = _Guarded(density)
+    op.function = guarded = _Guarded(
+        density if padded == size else partial(_with_spare, density, size)
+    )
     # A blocking call would swallow Ctrl-C and return a short trace. The density holds Python's lock, so
     # chains on several cores would only wait for each other.
     sampler = nutpie.sample(
@@ -70,7 +73,8 @@ def nuts(density: LogDensity, size: int, run: Run) -> Trace:
         raise
     if guarded.error:
         raise guarded.error
-    return _trace(result, run, compile_seconds)
+    trace = _trace(result, run, compile_seconds)
+    return replace(trace, positions=trace.positions[..., :size])
 
 
 def classic(density: LogDensity, size: int, run: Run) -> Trace:
@@ -93,6 +97,18 @@ def classic(density: LogDensity, size: int, run: Run) -> Trace:
             compute_convergence_checks=False,
         )
     return _trace(result, run, compile_seconds)
+
+
+def _padded(size: int) -> int:
+    """Each draw of a kernel and each fold has its own number of weights. Rounded up to a power of two they
+    share one compiled model, and a sampler's steps shrink only as the fourth root of that number."""
+    return size if size <= _UNPADDED else 2 ** (size - 1).bit_length()
+
+
+def _with_spare(density: LogDensity, size: int, position: Array) -> tuple[float, Array]:
+    """The density of the first coordinates, times a standard normal for the rest."""
+    (value, gradient), spare = density(position[:size]), position[size:]
+    return value - float(spare @ spare) / 2, np.concatenate([gradient, -spare])
 
 
 @cache

@@ -1,5 +1,7 @@
 """A ridge regression, refitted to many resamples of its rows."""
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
@@ -26,6 +28,15 @@ class RidgeRegression:
         self.penalty = (penalty * spectrum.penalised / curvature)[live]
         self.design, self.y = design @ self.axes, y
         self.flat = ~spectrum.penalised[live]
+
+    @classmethod
+    def weighted(
+        cls, design: Array, y: Array, precisions: Array, flat: Any, alpha: float
+    ) -> "RidgeRegression":
+        """For rows of these precisions, and weights of precision α but for the `flat` ones."""
+        scale = np.sqrt(precisions)
+        spectrum = Spectrum.of_design(design, y, precisions, flat)
+        return cls(design * scale[:, None], y * scale, spectrum, alpha)
 
     def refits(self, counts: Array) -> Array:
         """Weights for each row of `counts`, which says how often each row of data was drawn."""

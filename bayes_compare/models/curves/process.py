@@ -20,6 +20,8 @@ from ..prior import Hyperprior
 from ..weight_prior import Block, WeightPrior
 from .base import Curve, Family, Outputs, basis_blocks
 
+# Up to this many rows a factorisation takes a few milliseconds, and no search needs a short cut.
+CHEAP_ROWS = 350
 # Up to this many rows, every row is a centre. The work of more, rows × centres², is held to a bound.
 EXACT_ROWS = 2000
 _MOST_WORK = 4e10

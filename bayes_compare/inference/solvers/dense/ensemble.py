@@ -20,7 +20,7 @@ from .objective import Objective
 from .objectives import objective_for
 from .out_of_bag import OutOfBag
 from .penalty import noise_penalty
-from .refits import Retrain, Ridge
+from .refits import Retrain, Ridge, Weighted
 
 
 def ensemble(
@@ -30,7 +30,7 @@ def ensemble(
     # Only pairs leave rows out, so they measure the noise under every kind of resampling.
     counts = resample_counts(len(data), options.replicates, rng)
     objective, conjugate = objective_for(held, data), model.likelihood.conjugate
-    refit = Ridge(objective) if conjugate and model.ridge else Retrain(objective, rng)
+    refit = _refits(objective, options, rng)
 
     # Under Gaussian noise the penalty was tuned at one level. A noise curve is then found from
     # that ensemble, and weights the rows of another.
@@ -65,6 +65,13 @@ def ensemble(
     return Fit.of(model, data, posterior, findings, diagnostics=diagnostics)
 
 
+def _refits(objective: Objective, options: Resampling, rng: np.random.Generator) -> Any:
+    model = objective.model
+    if model.likelihood.conjugate:
+        return Ridge(objective) if model.ridge else Retrain(objective, rng)
+    return Retrain(objective, rng) if options.reweigh else Weighted(objective, rng)
+
+
 def _corrected(
     posterior: Posterior, objective: Objective, options: Resampling, gamma: float
 ) -> Posterior:
@@ -93,7 +100,7 @@ def _centre(
     return balance(errors, unseen)
 
 
-def _used_up(objective: Objective, refit: Ridge | Retrain) -> float:
+def _used_up(objective: Objective, refit: Ridge | Weighted | Retrain) -> float:
     """γ, the effective number of parameters of the penalised fit to all rows."""
     if "effective_parameters" in refit.diagnostics:
         return refit.diagnostics["effective_parameters"]

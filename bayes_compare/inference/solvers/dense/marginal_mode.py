@@ -13,6 +13,7 @@ from ....data.dataset import Dataset
 from ....findings import Finding, fault, has_fault
 from ....fits.fit import Fit
 from ....fits.posterior import Posterior
+from ....models.curves.process import CHEAP_ROWS
 from ....models.model import Model
 from ...diagnostics import SMALLER_OR_EVIDENCE, few_spare_rows, noise_is_known, point_diagnostics
 from ..base import LaplaceOptions
@@ -32,12 +33,15 @@ from .objective import Errors, Objective
 # A function sd under this share of the evidence solution's is a collapse. That solution itself is a
 # little narrower than the true posterior.
 _NARROWEST = 0.55
+# For a process on many rows, where each pass factorises hundreds of weights.
+_ROUGHLY = replace(INTEGRATED, tolerance=1e-2)
 
 
 def marginal_mode_fit(objective: Objective, evidence: Mode, options: LaplaceOptions) -> Fit:
     """At the mode that is nearest this evidence solution."""
     model, data = objective.model, objective.data
-    mode = find_mode(objective, evidence.point, INTEGRATED)
+    costly = model.mean.nonparametric and len(data) > CHEAP_ROWS
+    mode = find_mode(objective, evidence.point, _ROUGHLY if costly else INTEGRATED)
     axes, noise_axes, definite = integrated_factors(objective, mode, options.exact_hessian)
     findings = shrinkage(mode, evidence, "The mode", harmless_loss(model))
     if options.exact_hessian and not definite and not model.mean.linear:

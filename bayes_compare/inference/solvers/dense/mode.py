@@ -85,7 +85,7 @@ class Mode:
 def find_mode(
     objective: Objective, start: Point, rule: Rule = EVIDENCE, passes: int | None = None
 ) -> Mode:
-    """`passes` cuts short a search whose rows need no reweighting."""
+    """`passes` cuts short a search whose rows need no reweighting, or have their weights from the start."""
     model, likelihood, point = objective.model, objective.model.likelihood, start
     prior, noise_prior = model.weight_prior, model.noise_prior
     multimodal = objective.mean.multimodal or model.noise.multimodal
@@ -93,7 +93,9 @@ def find_mode(
     if multimodal:
         most = _MULTIMODAL_PASSES * (1 if likelihood.conjugate else 2)
         tolerance = _MULTIMODAL_TOLERANCE
-    most, held = passes if passes and likelihood.conjugate else most, 0
+    if passes and (likelihood.conjugate or start.row_weights is not None):
+        most = passes
+    held = 0
     if likelihood.shape_parameter and point.shape is None:
         point, held = replace(point, shape=likelihood.shape_parameter.start), _SHAPE_HELD
     # Where it can be had, the exact curvature in u replaces the Fisher information. Its costly
@@ -103,6 +105,11 @@ def find_mode(
     known = objective.known_variance(point.weights)
     beta = objective.beta(point.noise_weights, known)
     rows = objective.working(objective.function(point.weights), beta, point.shape)
+    if start.row_weights is not None:
+        rows, point = (
+            replace(rows, precision=beta * start.row_weights),
+            replace(point, row_weights=None),
+        )
     # A noise curve has no joint mode without a bound, which is set where the search starts.
     bounded, doubt = rule.bounded and not model.constant_noise, None
     for count in range(1, most + 1):

@@ -12,7 +12,7 @@ from ..ridge import RidgeRegression
 from .linearisation import Linearisation
 from .objective import REFIT_STEPS, Objective
 from .penalty import penalty_ratio, tune_penalty
-from .starts import constant_noise_point
+from .starts import constant_noise_point, held_mode
 
 
 class Ridge:
@@ -52,6 +52,33 @@ class Ridge:
         fitted = design @ (y @ design)
         noise = _resampled(y - fitted, (design**2).sum(axis=1), replicates, wild, rng)
         return np.array([(fitted + each) @ design for each in noise]) @ axes.T
+
+
+class Weighted:
+    """Refits of a linear curve in closed form, with each row weighted as the likelihood weights it in the
+    fit to all rows."""
+
+    converged = 1.0
+
+    def __init__(self, objective: Objective, rng: np.random.Generator) -> None:
+        mode = held_mode(objective, rng)
+        self.point = point = mode.point
+        self.diagnostics = {"effective_parameters": float(mode.mean.leverage.sum())}
+        beta = objective.beta(point.noise_weights, objective.known_variance(point.weights))
+        rows = objective.working(
+            objective.function(point.weights), beta, point.shape, 1 - mode.mean.leverage
+        )
+        self.regression = RidgeRegression.weighted(
+            objective.mean_features,
+            rows.target,
+            rows.precision,
+            objective.model.weight_prior.flat,
+            point.alphas[0],
+        )
+
+    def pairs(self, counts: Array) -> Array:
+        """Weights for each row of `counts`, which says how often each row of data was drawn."""
+        return self.regression.refits(counts)
 
 
 class Retrain:

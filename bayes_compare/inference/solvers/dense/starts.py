@@ -21,9 +21,15 @@ def evidence_mode(
 ) -> Mode:
     """The evidence solution, from which every other search begins."""
     objective = objective_for(model, data)
-    if model.mean.nonparametric and model.start is not None and model.plain:
+    if (
+        model.mean.nonparametric
+        and model.start is not None
+        and (model.plain or model.start.weights_rows(len(data)))
+    ):
         # The kernel's optimum is all but this solution already, and a pass over hundreds of weights is dear.
-        return find_mode(objective, _at_start(model), replace(rule, tolerance=1e-2), _FROM_START)
+        return find_mode(
+            objective, _at_start(model, data), replace(rule, tolerance=1e-2), _FROM_START
+        )
     if model.mean.linear:
         return find_mode(objective, _linear_start(model, data), rule)
     if model.least_squares:
@@ -46,12 +52,13 @@ def held_mode(objective: Objective, rng: np.random.Generator) -> Mode:
     model = objective.model
     if model.start is None or not model.mean.nonparametric:
         return evidence_mode(model, objective.data, rng)
-    return find_mode(objective, _at_start(model), PENALISED, passes=1)
+    return find_mode(objective, _at_start(model, objective.data), PENALISED, passes=1)
 
 
-def _at_start(model: Model) -> Point:
+def _at_start(model: Model, data: Dataset) -> Point:
     assert model.start is not None
-    return replace(model.start, weights=np.zeros(model.mean.size))
+    row_weights = model.start.row_weights if model.start.weights_rows(len(data)) else None
+    return replace(model.start, weights=np.zeros(model.mean.size), row_weights=row_weights)
 
 
 def with_noise_of(model: Model, steady: Mode) -> Point:

@@ -12,22 +12,29 @@ from ....models.curves.process import GaussianProcess
 from ....models.linalg import inverse_factor
 from ....models.model import Model
 
+# Inducing rows for each effective parameter, and a number of them that is cheap in any case.
+_PER_PARAMETER, _ENOUGH_CENTRES = 3, 300
+
 
 def process_of(model: Model) -> GaussianProcess:
     """The mean curve of a model that this solver was chosen for."""
     return cast(GaussianProcess, model.mean)
 
 
-def with_centres(curve: GaussianProcess, x: Array, noise: Array) -> GaussianProcess:
+def with_centres(
+    curve: GaussianProcess, x: Array, noise: Array, effective_parameters: float
+) -> GaussianProcess:
     """On all the rows, or else on inducing rows: as many as it takes to leave out far less variance
-    than the rows, with these noise variances, leave in the posterior."""
+    than the rows, with these noise variances, leave in the posterior. There are at most a few for each
+    effective parameter, since the rows say next to nothing of what more would add."""
     curve = replace(curve, centres=x, nugget=None, projection=None, absorbed=0.0)
     if len(x) <= curve.most_centres:
         return curve
-    some = spaced(len(x), max(2000, 2 * curve.most_centres))
+    most = min(curve.most_centres, max(int(_PER_PARAMETER * effective_parameters), _ENOUGH_CENTRES))
+    some = spaced(len(x), max(2000, 2 * most))
     pool = x[np.unique([*some, *x.argmin(axis=0), *x.argmax(axis=0)])]
     tolerance = 0.01 * np.quantile(noise, 0.05) / len(x) / curve.signal_variance
-    return replace(curve, centres=curve.kernel.inducing_rows(pool, curve.most_centres, tolerance))
+    return replace(curve, centres=curve.kernel.inducing_rows(pool, most, tolerance))
 
 
 def conditioned(

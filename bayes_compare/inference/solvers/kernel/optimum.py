@@ -14,7 +14,7 @@ from ....fits.fit import Fit
 from ....fits.fitted import Part
 from ....fits.posterior import Posterior
 from ....models.kernel import Kernel
-from ....models.model import LEAST_INFORMATION, Model, Point
+from ....models.model import Model, Point, least_information
 from ....models.prediction import systematic
 from ...coordinates import Coordinates, noise_curve_coordinates
 from ...diagnostics import DRIFTING, evidence_terms, point_diagnostics, with_spare_rows_checked
@@ -27,6 +27,8 @@ from .marginal import Hyperposterior, Reweighting
 _DRAWS_A_ROUND = 130
 # The draws of the hyperparameters that are kept, and those for each of which a method fits again.
 _MOST_PARTS, _MOST_REFITS = 32, 10
+# Refits × rows². Many rows leave little doubt about the kernel, and two draws carry that.
+_REFIT_WORK = 1.25e6
 # A weight counts towards `map` if the rows give it at least this multiple of its prior's precision,
 # which makes its γ a half. Ill-determined weights are what pull a mode into the spikes.
 _DETERMINED = 1.0
@@ -58,8 +60,15 @@ class KernelOptimum(Optimum):
     def point(self) -> Point:
         """Without the weights."""
         _, alpha, u = self.hyperposterior.split(self.theta)
-        shape = self.hyperposterior.rows.shape
-        return Point(np.empty(0), u, np.array([alpha]), self.noise_alphas, shape)
+        rows = self.hyperposterior.rows
+        return Point(
+            np.empty(0),
+            u,
+            np.array([alpha]),
+            self.noise_alphas,
+            rows.shape,
+            row_weights=rows.weights,
+        )
 
     @property
     def kernel(self) -> Kernel:
@@ -73,7 +82,7 @@ class KernelOptimum(Optimum):
         same = self.resumed and np.allclose(logs, curve.kernel.logs, atol=0.3)
         curve = replace(curve, kernel=curve.kernel.at(logs), signal_variance=1 / alpha)
         if not same or len(self.data) <= curve.most_centres:
-            curve = with_centres(curve, self.data.x, self.noise(u))
+            curve = with_centres(curve, self.data.x, self.noise(u), self.effective_parameters)
         return replace(model, mean=curve, start=self.point)
 
     def held(self, least: float) -> Model:
@@ -89,6 +98,7 @@ class KernelOptimum(Optimum):
         self, rng: np.random.Generator, most: int = _MOST_REFITS
     ) -> list[tuple[float, "KernelOptimum"]]:
         """A few draws of the hyperparameters in this optimum's place, each with its share."""
+        most = int(np.clip(_REFIT_WORK / len(self.data) ** 2, 2, most))
         chosen = self._chosen(self._importance_draws(rng), most)
         return [(share, replace(self, theta=theta, resumed=True)) for share, theta in chosen]
 
@@ -170,7 +180,7 @@ class KernelOptimum(Optimum):
     def integrated(self, options: LaplaceOptions, rng: np.random.Generator) -> Fit:
         """A mixture of processes, one for each of some draws of the hyperparameters."""
         if options.cheap_reestimation:
-            return self.on_basis(LEAST_INFORMATION, rng).integrated(options, rng)
+            return self.on_basis(least_information(len(self.data)), rng).integrated(options, rng)
         data, best_fit = self.data, self.best_fit
         diagnostics = self.diagnostics()
         diagnostics |= evidence_terms(
@@ -253,7 +263,7 @@ class KernelOptimum(Optimum):
         """As many values of θ as can be afforded, each with its share."""
         centres = self.model.mean.size
         work = centres**2 * max(len(self.data) / centres, 1.0)
-        count = int(np.clip(8e6 / work, 4 if work < 1e7 else 2, most))
+        count = int(np.clip(4e6 / work, 4 if work < 2e6 else 2, most))
         # In order of the signal's variance, so that those chosen spread over it.
         thetas = self._thetas(draws.steps)
         order = np.argsort(thetas[:, self.hyperposterior.alpha])
@@ -286,10 +296,10 @@ class KernelOptimum(Optimum):
         """At each row of the working regression: the function, the leverage, the known variance."""
         target, data = self.hyperposterior, self.data
         if len(data) <= process_of(target.model).most_centres and data.input_sd is None:
-            if len(target.y) < len(data):
-                target = Hyperposterior(target.model, data, [np.arange(len(data))], target.rows)
+            # A copy of a row that was left out is fitted as that row is.
+            at = data.copied_rows() if len(target.y) < len(data) else slice(None)
             leverage = np.clip(target.leverage(self.theta), 0, 1)
-            return target.function(self.theta), leverage, target.known
+            return target.function(self.theta)[at], leverage[at], target.rows.known
         logs, alpha, u = target.split(self.theta)
         noise = self.noise(u)
         model, posterior = conditioned(self.model, data, logs, alpha, data.y, noise)

@@ -9,11 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....arrays import Array
 from ....fits.fit import Fit
 from ....fits.fitted import Part
-from ....models.model import LEAST_INFORMATION
-from ....models.spectrum import Spectrum
+from ....models.model import least_information
 from ...resample import resample_counts
 from ..ridge import RidgeRegression
 from .optimum import KernelOptimum
@@ -29,11 +27,16 @@ def with_prior_draws(
     """New members for the `plain` ensemble, whose noise they keep."""
     posterior, parts = plain.parts[0].posterior, []
     for share, drawn in optimum.some_draws(rng):
-        model = drawn.held(LEAST_INFORMATION)
+        model = drawn.held(least_information(len(drawn.data)))
         counts = resample_counts(len(drawn.data), max(round(share * replicates), 2), rng)
-        members = _regression(drawn, model.mean.features(drawn.data.x)).refits_about_prior_draws(
-            counts, rng
+        regression = RidgeRegression.weighted(
+            model.mean.features(drawn.data.x),
+            drawn.data.y,
+            drawn.row_precision,
+            model.weight_prior.flat,
+            drawn.point.alphas[0],
         )
+        members = regression.refits_about_prior_draws(counts, rng)
         noisy = rng.integers(len(posterior.weights), size=len(members))
         own = replace(
             posterior,
@@ -45,10 +48,3 @@ def with_prior_draws(
         )
         parts.append(Part(share, model, own))
     return replace(plain, parts=tuple(parts))
-
-
-def _regression(drawn: KernelOptimum, features: Array) -> RidgeRegression:
-    y, beta = drawn.data.y, drawn.row_precision
-    spectrum = Spectrum.of_design(features, y, beta, drawn.model.weight_prior.flat)
-    scale = np.sqrt(beta)
-    return RidgeRegression(features * scale[:, None], y * scale, spectrum, drawn.point.alphas[0])

@@ -9,10 +9,10 @@ import numpy as np
 from ....arrays import Array, generator
 from ....data.dataset import Dataset
 from ....fits.fit import Fit
-from ....models.curves.process import EXACT_ROWS
+from ....models.curves.process import CHEAP_ROWS, EXACT_ROWS
 from ....models.kernel import Kernel
 from ....models.linalg import inverse_factor
-from ....models.model import LEAST_INFORMATION, Model, Point
+from ....models.model import Model, Point, least_information
 from ....models.prediction import systematic
 from ...optimise import Descent, descend
 from ...resample import Resampling
@@ -22,14 +22,12 @@ from .marginal import Hyperposterior, Reweighting
 from .optimum import KernelOptimum
 from .resampling import with_prior_draws
 
-# A search begins on this many rows, where steps are cheap.
-_FIRST_ROWS = 350
-
 # Past `EXACT_ROWS`: the sizes of a group spread over all the rows, and of groups of neighbours.
 _GROUPS = (1000, *[500] * 6)
 
-# In nats.
-_TOLERANCE = 0.01
+# In nats. A draw from the posterior is several nats from the optimum, so where steps are dear a search stops
+# sooner.
+_TOLERANCE, _ROUGH_TOLERANCE = 0.01, 0.3
 
 _REWEIGHTINGS = 12
 
@@ -86,7 +84,10 @@ class KernelSolver(Solver):
             return super().for_chains(chains, rng)
         shares, draws = zip(*self.optimise(rng).some_draws(rng, chains // 2), strict=True)
         counts = np.bincount(systematic(np.array(shares), chains))
-        solvers = [self.on_weights(each.held(LEAST_INFORMATION), self.data) for each in draws]
+        solvers = [
+            self.on_weights(each.held(least_information(len(self.data))), self.data)
+            for each in draws
+        ]
         return [
             (int(count), solver.for_sampling(rng, True))
             for count, solver in zip(counts, solvers, strict=True)
@@ -103,7 +104,8 @@ class KernelSolver(Solver):
     def resample(self, options: Resampling, rng: np.random.Generator) -> Fit:
         if options.plain:
             return self._held(rng).resample(options, rng)
-        plain = self._held(rng).resample(replace(options, replicates=_FOR_NOISE), rng)
+        for_noise = replace(options, replicates=_FOR_NOISE, reweigh=len(self.data) <= CHEAP_ROWS)
+        plain = self._held(rng).resample(for_noise, rng)
         return with_prior_draws(plain, self.optimise(rng), options.replicates, rng)
 
     def _held(self, rng: np.random.Generator) -> Solver:
@@ -117,11 +119,8 @@ def _starting_at(model: Model, other: KernelOptimum, point: Point) -> Model:
 
 def _optimum(model: Model, data: Dataset, on_weights: SolverChoice) -> KernelOptimum:
     """From `model.start` and the model's kernel if it has one, and otherwise from scratch."""
-    likelihood, parameter = model.likelihood, model.likelihood.shape_parameter
-    sd = 0.0 if data.y_sd is None else data.y_sd
-    rows = Reweighting(
-        sd**2 + np.zeros(len(data)), np.ones(len(data)), parameter.start if parameter else None
-    )
+    rows = _first_reweighting(model, data)
+    tolerance = _TOLERANCE if len(data) <= CHEAP_ROWS else _ROUGH_TOLERANCE
     groups = _groups(data, process_of(model).most_centres)
     if model.start is None:
         theta = _first_guess(model, data, groups[0], rows, on_weights)
@@ -131,24 +130,39 @@ def _optimum(model: Model, data: Dataset, on_weights: SolverChoice) -> KernelOpt
         logs = process_of(model).kernel.logs
         theta = np.concatenate([logs, np.log(start.alphas), start.noise_weights])
     target = Hyperposterior(model, data, groups, rows)
-    optimum = _climb(target, data, theta, alphas, on_weights)
+    optimum = _climb(target, data, theta, alphas, on_weights, tolerance)
     if model.start is None and data.x.shape[1] > 1:
-        optimum = _with_every_input(optimum)
-    for _ in range(0 if likelihood.normal and data.input_sd is None else _REWEIGHTINGS):
-        before, rows = optimum.noise(optimum.point.noise_weights), optimum.reweighted()
-        optimum = _climb(
-            Hyperposterior(model, data, groups, rows),
-            data,
-            optimum.theta,
-            optimum.noise_alphas,
-            on_weights,
-        )
-        if np.abs(np.log(optimum.noise(optimum.point.noise_weights) / before)).max() < 0.05:
+        optimum = _with_every_input(optimum, tolerance)
+    for _ in range(0 if model.likelihood.normal and data.input_sd is None else _REWEIGHTINGS):
+        if _has_settled(optimum, rows := optimum.reweighted()):
             break
+        target = Hyperposterior(model, data, groups, rows)
+        optimum = _climb(target, data, optimum.theta, optimum.noise_alphas, on_weights, tolerance)
     return optimum
 
 
-def _with_every_input(optimum: KernelOptimum) -> KernelOptimum:
+def _first_reweighting(model: Model, data: Dataset) -> Reweighting:
+    """Equal weights, unless an earlier search under this likelihood has left its own for these rows."""
+    known = np.zeros(len(data)) + (0.0 if data.y_sd is None else data.y_sd**2)
+    start, parameter = model.start, model.likelihood.shape_parameter
+    if parameter is None:
+        return Reweighting(known, np.ones(len(data)))
+    if start is None or not start.weights_rows(len(data)):
+        return Reweighting(known, np.ones(len(data)), parameter.start)
+    return Reweighting(known, np.asarray(start.row_weights), start.shape)
+
+
+def _has_settled(optimum: KernelOptimum, rows: Reweighting) -> bool:
+    """Whether these weights would leave the shape and nearly every row's noise as they are."""
+    before = optimum.hyperposterior.rows
+    if before.shape and rows.shape and abs(np.log(rows.shape / before.shape)) > 0.1:
+        return False
+    noise = optimum.noise(optimum.point.noise_weights)
+    moved = rows.known + (noise - before.known) * before.weights / rows.weights
+    return bool(np.quantile(np.abs(np.log(moved / noise)), 0.99, method="higher") < 0.05)
+
+
+def _with_every_input(optimum: KernelOptimum, tolerance: float) -> KernelOptimum:
     """A climb never switches an input back on, since a long length scale has no gradient. So try once
     more with every input on and less noise, and keep the higher optimum."""
     target, theta = optimum.hyperposterior, optimum.theta.copy()
@@ -156,7 +170,7 @@ def _with_every_input(optimum: KernelOptimum) -> KernelOptimum:
     theta[lengths] = np.minimum(theta[lengths], target.prior_mean[lengths] - 1)
     theta[target.alpha + 1] += target.free[target.alpha + 1]
     before = target.log_density(optimum.theta)
-    other = _climb(target, optimum.data, theta, optimum.noise_alphas, optimum.on_weights)
+    other = _climb(target, optimum.data, theta, optimum.noise_alphas, optimum.on_weights, tolerance)
     return other if target.log_density(other.theta) > before else optimum
 
 
@@ -166,7 +180,7 @@ def _climb(
     theta: Array,
     alphas: Array,
     on_weights: SolverChoice,
-    tolerance: float = _TOLERANCE,
+    tolerance: float,
 ) -> KernelOptimum:
     """Newton steps in θ, between which the noise weights' precisions are re-estimated (1.59)."""
     prior, free, theta = target.model.noise_prior, target.free, theta.copy()
@@ -204,7 +218,7 @@ def _first_guess(
 ) -> Array:
     """The better of two climbs on a few of the rows: from the prior's length scales, and from the best
     of a grid. A short length scale and a large noise are rival explanations, each with its optimum."""
-    few = generator(0, "first rows").permutation(rows)[:_FIRST_ROWS]
+    few = generator(0, "first rows").permutation(rows)[:CHEAP_ROWS]
     target = Hyperposterior(model, data, [few], reweighting)
     variance, alphas = data.y.var(), model.noise_prior.starting(1.0)
 
@@ -217,7 +231,7 @@ def _first_guess(
     grid = [guess(*each) for each in product((1.0, 2.0, 3.0, 4.0), (0.3, 0.02))]
     starts = [guess(0.0, 0.1), max(grid, key=target.log_density)]
     # The optimum for some of the rows is nats away from that for all, so it is not worth pinning down.
-    tolerance = _TOLERANCE * (1 if len(few) == len(rows) else 10)
+    tolerance = _TOLERANCE if len(few) == len(rows) else _ROUGH_TOLERANCE
     optima = [_climb(target, data, each, alphas, on_weights, tolerance) for each in starts]
     return max((each.theta for each in optima), key=target.log_density)
 

@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 from ....arrays import Array
 from ....data.dataset import Dataset
 from ....errors import InputError
-from ....models.model import LEAST_INFORMATION, Model, Point
+from ....models.model import Model, Point, least_information
 from ...optimise import Maximum, laplace_factor, maximise
 from ..regression import Conditional
 from .conditional import Nested
@@ -80,7 +80,9 @@ class Modes:
         if model.mean.nonparametric:
             curve = model.mean.with_signal_variance(1 / at.alphas[0])
             curve = curve.on_basis(
-                self.nested.data.x, self.best.covariance.precisions, LEAST_INFORMATION
+                self.nested.data.x,
+                self.best.covariance.precisions,
+                least_information(len(self.nested.data)),
             )
             model = replace(model, mean=curve.with_signal_variance(curve.signal_variance))
         nested = Nested(model, self.data, at.alphas if alphas else None)
