@@ -34,13 +34,14 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Run it on an idle machine. UCI=FOLDER and LIDAR=FILE add the rows on those data.
+# Run it on an idle machine. UCI=FOLDER, CREDIT=FILE, NIST=FOLDER and LIDAR=FILE add the rows on those data.
 # It has an environment of its own, for the peers' libraries.
 bench:
 	$(PYTHON) -m venv $(VENV)-bench
 	$(VENV)-bench/bin/pip install --quiet -e ".[bench]"
 	$(VENV)-bench/bin/python benchmarks/peers.py $(if $(UCI),--uci $(UCI)) $(if $(LIDAR),--lidar $(LIDAR))
-	$(VENV)-bench/bin/python benchmarks/commands.py $(if $(UCI),--uci $(UCI))
+	$(VENV)-bench/bin/python benchmarks/commands.py
+	$(if $(UCI),$(VENV)-bench/bin/python benchmarks/waits.py $(UCI) $(if $(CREDIT),--credit $(CREDIT)) $(if $(NIST),--nist $(NIST)))
 	$(VENV)-bench/bin/python benchmarks/million.py
 	$(VENV)-bench/bin/python benchmarks/scaling.py
 	$(VENV)-bench/bin/python benchmarks/mixed_models.py

@@ -16,8 +16,8 @@ from ..models.likelihoods.counts import NegativeBinomial
 from .fitted_rows import FittedRows
 from .subject import STRONG, Subject
 
-# Counts that are all above this are close enough to Gaussian.
-_SMALL = 10
+# Counts are close enough to Gaussian unless more than this share of them are this small.
+_RARE, _SMALL = 0.005, 10
 # A gain in log likelihood at which Poisson's error bars are no longer safe.
 _OVERDISPERSED = 0.5
 
@@ -64,9 +64,8 @@ def likelihood_of_counts(subject: Subject, data: Dataset) -> str:
 def _may_be_counts(data: Dataset) -> bool:
     y = data.target
     whole = y[0] == round(y[0]) and bool((y == np.round(y)).all())
-    return (
-        whole and 0 <= y.min() <= _SMALL and y.max() > 1 and len(y) >= 10 and data.censoring is None
-    )
+    small = y.min() >= 0 and bool(np.mean(y <= _SMALL) > _RARE)
+    return whole and small and y.max() > 1 and len(y) >= 10 and data.censoring is None
 
 
 def dispersion(subject: Subject) -> Iterator[Finding]:

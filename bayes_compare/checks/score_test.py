@@ -37,7 +37,10 @@ def lack_of_fit_p_value(x: Array, y: Array, design: Array) -> float:
         return 1.0
     bound = _CLIP * 1.48 * np.median(np.abs(residuals))
     residuals += unexplained(np.clip(residuals, -bound, bound) - residuals)
-    cosines, spectra, products = _features(x, y - residuals)
+    # The ranks of a constant fit's rounding errors follow the residuals, and would pass for a pattern.
+    fitted = y - residuals
+    fitted[np.abs(fitted - np.median(fitted)) < 1e-12 * np.abs(y).max()] = np.median(fitted)
+    cosines, spectra, products = _features(x, fitted)
     features = unexplained(np.hstack([cosines, products]))
     # rootᵀroot is the covariance of the scores.
     root, count = features * (residuals / np.sqrt(spare))[:, None], cosines.shape[1]

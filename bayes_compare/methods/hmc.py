@@ -11,7 +11,6 @@ from ..data.dataset import Dataset
 from ..errors import require_count, require_fraction
 from ..findings import caution, use
 from ..fits.fit import Fit
-from ..inference.sampling.lengths import DRAWS
 from ..models.correlation import Correlation
 from ..models.curves import Curve
 from ..models.model import Model
@@ -34,11 +33,12 @@ class HMC(Builtin):
         afterwards. `joint` samples everything, and so checks that integral. `auto` is collapsed
         unless the noise varies under a large basis, where each step would cost too much.
     sampler: `nuts`, or `classic` hybrid Monte Carlo with trajectories of a set length.
-    draws, tune: for each chain. Unless given, 500 and from 200 to 400, as the model needs; or 300 and 100
-        for a Gaussian process on many rows. A fit that is only scored takes a fifth of those draws.
+    draws, tune: for each chain. Unless given, tune is from 100 to 400, as the model needs. Unless either is
+        given, a fit that is only scored takes a fifth of the draws.
     target_accept: unless given, from 0.8 to 0.95, as the model needs.
     max_depth: a NUTS trajectory has at most 2^max_depth steps. Unless given, 10. The longest ones of a
-        network with one output gain little, so it has 7, or 8 on a retry after divergences.
+        network with one output gain little, so it has 7, and a Gaussian process on many rows has 4;
+        or either has 8 on a retry after divergences.
     retry: if it does not converge but comes near, run once more for three times the draws, keeping
         every third draw. Steps are then smaller, for a network only if trajectories diverged.
     """
@@ -46,7 +46,7 @@ class HMC(Builtin):
     form: Literal["auto", "collapsed", "joint"] = "auto"
     sampler: Literal["nuts", "classic"] = "nuts"
     chains: int = 4
-    draws: int | None = None
+    draws: int = 500
     tune: int | None = None
     target_accept: float | None = None
     max_depth: int | None = None
@@ -64,8 +64,7 @@ class HMC(Builtin):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_count("chains", self.chains, 2, 64)
-        if self.draws is not None:
-            require_count("draws", self.draws, 10, 100_000)
+        require_count("draws", self.draws, 10, 100_000)
         if self.tune is not None:
             require_count("tune", self.tune, 10, 100_000)
         if self.max_depth is not None:
@@ -84,7 +83,7 @@ class HMC(Builtin):
 
     def for_scoring(self) -> Method:
         """Unless the user has set the length of the chains, or has derived a method from this one."""
-        stated = self.draws or self.tune
+        stated = (self.draws, self.tune) != (HMC.draws, HMC.tune)
         return self if stated or type(self) is not HMC else _Brief(**asdict(self))
 
     def treatment(self, model: Model, data: Dataset) -> Treatment:
@@ -120,7 +119,7 @@ class HMC(Builtin):
 
     def _with_remedy(self, fit: Fit) -> Fit:
         """A longer run, with its other options as they are."""
-        longer = replace(self, draws=min(4 * (self.draws or DRAWS), 100_000)).name
+        longer = replace(self, draws=min(4 * self.draws, 100_000)).name
         remedy = use("A longer run may help, as with {}.", method=longer)
         checks = [
             replace(each, remedies=(*each.remedies, remedy))

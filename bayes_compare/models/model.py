@@ -52,7 +52,11 @@ class Point:
 
     def weights_rows(self, count: int) -> bool:
         """Whether it has the weights that heavy tails give so many rows."""
-        return self.shape is not None and np.shape(self.row_weights) == (count,)
+        return (
+            self.shape is not None
+            and self.row_weights is not None
+            and len(self.row_weights) == count
+        )
 
 
 @dataclass(frozen=True, eq=False)

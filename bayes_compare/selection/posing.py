@@ -138,12 +138,16 @@ def _on_best_scales(
     problem = chosen.problem
     if scales.target_may_be_logged and (chooses or thorough) and not has_fault(problem.checks):
         lead = 0.0
-        if not problem.model.latent:
+        if chooses and _is_undecided_on_sample(scales, problem):
+            logged = on(True)
+            if _scaled_evidence(logged.problem) > _scaled_evidence(problem) + STRONG:
+                return logged, []
+        elif not problem.model.latent:
             lead = scales.lead_of_log(problem.model, problem.varying_log_odds)
         else:
             with suppress(InputError):  # An equation may have no logarithm.
-                logged = on(True, replace(recipe, transform="log", noise="constant")).problem
-                lead = _scaled_evidence(logged) - _scaled_evidence(problem)
+                logged = on(True, replace(recipe, transform="log", noise="constant"))
+                lead = _scaled_evidence(logged.problem) - _scaled_evidence(problem)
         if lead > STRONG and chooses:
             return on(True), []
         chosen = replace(chosen, problem=replace(problem, log_scale_odds=lead))
@@ -161,6 +165,11 @@ def _sample_favours_logarithm(scales: Scales) -> bool:
     own = _select(sample, recipe, scales.label, False, Memory()).problem
     gain = 0.0 if own.model.constant_noise else own.varying_log_odds or 0.0
     return scales.process_lead - gain > _CLEAR
+
+
+def _is_undecided_on_sample(scales: Scales, problem: Problem) -> bool:
+    """For many rows: whether the logarithm leads on a few of them, so that all must decide."""
+    return len(scales.data) > CHEAP_ROWS and not problem.model.latent and scales.process_lead > 0
 
 
 def transformed(data: Dataset, transform: Transform) -> Dataset:

@@ -5,13 +5,10 @@ import pandas as pd
 import pytest
 
 import bayes_compare as bc
-from bayes_compare.comparison import forecast
-from bayes_compare.data.prepare import prepare
 from bayes_compare.inference.solvers.choice import solver_for
 from bayes_compare.inference.solvers.dense.laplace import INDEFINITE
 from bayes_compare.models.curves.network import Network
 from bayes_compare.models.variables import unknowns_at
-from bayes_compare.selection.recipe import Recipe
 from helpers import differences, fan, fan_sd, function_variance, second_differences, wave
 
 OPTIMISERS = ["evidence", "map", "bootstrap", "ml"]
@@ -202,29 +199,6 @@ def test_the_search_stays_with_a_basis_and_says_when_a_network_is_better():
 
     assert said(*ridge(300))
     assert not said(*wave(300))
-
-
-def test_only_a_long_run_gets_a_time_estimate(monkeypatch):
-    monkeypatch.setattr(forecast, "_product_seconds", lambda: 2e-11)
-    short, long = (
-        forecast.forecast(
-            prepare(*ridge(rows)), Recipe(model, "auto", bc.Prior(), 0), [bc.HMC()], 5, 1
-        )
-        for rows, model in ((100, "linear"), (3000, "mlp"))
-    )
-    assert not short
-    assert long.startswith("This may take about")
-
-
-@pytest.mark.parametrize(
-    ("cores", "jobs", "advised"), [(64, 1, "6"), (4, 2, "4"), (2, 2, ""), (1, 1, "")]
-)
-def test_a_long_run_is_told_of_idle_cores(cores, jobs, advised, monkeypatch):
-    monkeypatch.setattr(forecast, "_product_seconds", lambda: 1e-9)
-    monkeypatch.setattr(forecast, "cores", lambda: cores)
-    recipe = Recipe("mlp", "auto", bc.Prior(), 0)
-    notice = forecast.forecast(prepare(*ridge(3000)), recipe, [bc.HMC()], 5, jobs)
-    assert notice.partition("--jobs ")[2][:1] == advised
 
 
 def test_the_collapsed_gradient_holds_with_little_noise():

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...data.dataset import Dataset
+from ...findings import with_code
 from ...fits.averaging import mixed
 from ...fits.fit import Fit
 from ...models.model import Model
@@ -17,14 +18,12 @@ from ..solvers.choice import solver_for
 from ..solvers.confinement import with_confinement_checked
 from .convergence import MAX_DIVERGING_SHARE, monitored_values, with_convergence_checked
 from .density import Density, Whitened, sampled_model
-from .lengths import LEAST_TUNING, usual_length
 from .samplers import Run, classic, nuts
 from .target import Target
+from .tuning import LEAST_TUNING, usual_tuning
 
 # The most tuning steps that a retry adds. It is draws that a run which came near is short of.
 _MORE_TUNING = 200
-# Chains with a higher R-hat are in different modes, and a longer run would not join them.
-_SEPARATE_MODES = 1.2
 # No axis of the whitened coordinates is longer than this, in units of the sds with the others held.
 _WIDEST = 4.0
 
@@ -37,7 +36,7 @@ class Options(Protocol):
     @property
     def chains(self) -> int: ...
     @property
-    def draws(self) -> int | None: ...
+    def draws(self) -> int: ...
     @property
     def tune(self) -> int | None: ...
     @property
@@ -63,7 +62,12 @@ def sample(
         optima = [(options.chains, solver.for_sampling(rng, False))]
     else:
         optima = solver.for_chains(options.chains, rng)
-    fits = [_sample_about(optimum, chains, options, form, rng) for chains, optimum in optima]
+    fits = []
+    for chains, optimum in optima:
+        fits.append(_sample_about(optimum, chains, options, form, rng))
+        # No further chains could make the fit trusted.
+        if with_code(fits[-1].checks, "chains-not-converged"):
+            break
     return with_kernel_checked(fits[0] if len(fits) == 1 else _joined(fits))
 
 
@@ -110,10 +114,10 @@ def run_chains(
     models = [each.optimum.model for each in density.targets]
     multimodal = any(each.multimodal for each in models)
     first = density.targets[0]
-    usual = usual_length(first.optimum, first.collapsed, multimodal)
+    usual = usual_tuning(first.optimum, first.collapsed, multimodal)
     # Chains that can be in different modes need their whole length to show it.
     effort = 1.0 if multimodal else options.effort
-    draws = options.draws or round(effort * usual.draws)
+    draws = round(effort * options.draws)
     tune = options.tune or max(round(effort * usual.tune), LEAST_TUNING)
     accept = options.target_accept or usual.target_accept
     depth = options.max_depth or usual.depth
@@ -143,7 +147,7 @@ def run_chains(
 
         hopeless = not all(fit.trusted for fit, _ in found)
         hopeless |= (
-            max(fit.diagnostics["r_hat"] for fit in fits) - 1 > (_SEPARATE_MODES - 1) / effort
+            max(fit.diagnostics["r_hat"] for fit in fits) - 1 > (usual.hopeless - 1) / effort
         )
         if hopeless or not options.retry or all(fit.trusted for fit in fits):
             break
@@ -153,8 +157,7 @@ def run_chains(
             break
         if stride == 1:
             tune += min(2 * tune, _MORE_TUNING)
-        # Smaller steps cost a network dear, and only divergences call for them.
-        if diverged or not multimodal:
+        if diverged or not usual.dear:
             accept = max(accept, 0.97 if multimodal else 0.95)
             depth = options.max_depth or max(depth, 8)
     return [fit.with_diagnostics({"compile_seconds": compile_seconds}) for fit in fits]

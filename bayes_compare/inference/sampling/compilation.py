@@ -116,7 +116,7 @@ def _is_large(variable: Any) -> bool:
 
 
 def _with_quick_products(logp: Any) -> Any:
-    products = {}
+    products: dict[Any, Any] = {}
     for each in ancestors([logp]):
         if each.owner and isinstance(each.owner.op, Dot):
             matrix, column = each.owner.inputs

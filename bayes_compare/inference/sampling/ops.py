@@ -68,8 +68,8 @@ class MatrixVectorOp(_PythonOp):
         super().__init__()
         self.shared, self.transposed = shared, transposed
 
-    def make_node(self, column: Any) -> Apply[Any]:
-        return Apply(self, [column], [pt.tensor(dtype="float64", shape=(None, 1))])
+    def make_node(self, *inputs: Any) -> Apply[Any]:
+        return Apply(self, inputs, [pt.tensor(dtype="float64", shape=(None, 1))])
 
     def perform(self, node: Any, inputs: Any, outputs: Any) -> None:
         matrix, vector = self.shared.get_value(borrow=True), inputs[0][:, 0]

@@ -83,7 +83,8 @@ class SeriesNoise(WhiteNoise):
     def solve(self, matrix: Array) -> Array:
         solved = lapack.dpttrs(self._pivots, self._multipliers, self._differenced(matrix))[0]
         solved[:-1] -= self._carried[:, None] * solved[1:]
-        return solved / self.sd[:, None]
+        solved /= self.sd[:, None]
+        return solved
 
     def solve_sparse(self, matrix: csr_array) -> Any:
         return csr_array(self.solve(matrix.toarray()))

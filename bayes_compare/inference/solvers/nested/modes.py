@@ -17,6 +17,7 @@ from .conditional import Nested
 
 # A maximum this many nats below the highest is left out.
 _NEGLIGIBLE = 6.0
+_FIRST_ROWS = 700
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,11 +96,22 @@ def find_modes(model: Model, data: Dataset) -> Modes:
     nested = Nested(model, data)
     if model.start is not None and model.start.modes is not None:
         return climbed(nested, data, list(model.start.modes))
+    if _is_long_series(model, data):
+        first = find_modes(model, nested.data.scaled_subset(np.arange(_FIRST_ROWS)))
+        return climbed(nested, data, [each.point for each in first.maxima])
     start, variance = nested.hyperparameters.start, nested.residual_variance()
     starts = [start(variance)]
     if model.mean.nonparametric:
         starts.append(start(variance / 4, 0.15, 2.0))
     return climbed(nested, data, starts)
+
+
+def _is_long_series(model: Model, data: Dataset) -> bool:
+    """Whether a search is better begun on its first stretch, where steps are cheap. That shows how the noise
+    carries over from row to row as well as the whole does."""
+    serial = model.dependence is not None and model.dependence.serial is not None
+    plain = not model.grouped and data.input_sd is None and data.censoring is None
+    return serial and plain and model.mean.nonparametric and len(data) > 3 * _FIRST_ROWS
 
 
 def climbed(nested: Nested, data: Dataset, starts: Sequence[Array]) -> Modes:
