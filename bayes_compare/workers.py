@@ -10,9 +10,8 @@ import pickle
 import signal
 import sys
 import threading
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -22,7 +21,8 @@ from typing import Any, Self, TypeVar
 import cloudpickle
 import joblib
 import psutil
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky.backend import get_context
+from threadpoolctl import threadpool_limits
 
 Result = TypeVar("Result")
 
@@ -32,15 +32,49 @@ _TRIES = 3
 _IDLE_SECONDS = 300
 # The bytes that a worker holds once it has imported PyMC and compiled a model.
 _BARE_WORKER = 8e8
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
 )
 
-# A worker whose memory has grown is renewed, and no job is lost.
-warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning, "joblib")
+
+class _Worker:
+    """It is started by joblib's launcher, which unlike Python's own does not run the user's script again.
+    joblib's executor would restart it when its memory grew, and so lose what it had compiled."""
+
+    def __init__(self) -> None:
+        self._executor = ProcessPoolExecutor(1, get_context("loky"), _begin, (os.getpid(),))
+        others = set(multiprocessing.active_children())
+        self._executor.submit(int)
+        self._processes = set(multiprocessing.active_children()) - others
+        self._timer = threading.Timer(0, int)
+
+    def submit(self, pickled: bytes) -> "Future[Any]":
+        self._timer.cancel()
+        return self._executor.submit(_work, pickled, list(sys.path), Path.cwd())
+
+    def rest(self) -> None:
+        """Among the spare workers, for a while."""
+        _spare.append(self)
+        self._timer = threading.Timer(_IDLE_SECONDS, self._retire)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def kill(self) -> None:
+        for process in self._processes:
+            process.terminate()
+        self._executor.shutdown(cancel_futures=True)
+
+    def _retire(self) -> None:
+        with suppress(ValueError):  # A pool has just taken it.
+            _spare.remove(self)
+            self.kill()
+
 
 # Those that no pool is using.
-_spare: list[ProcessPoolExecutor] = []
+_spare: list[_Worker] = []
 
 
 def affordable_workers(bytes_each: float = 0.0) -> int:
@@ -50,11 +84,6 @@ def affordable_workers(bytes_each: float = 0.0) -> int:
         return 1
     held = psutil.virtual_memory().available // (_BARE_WORKER + bytes_each)
     return int(max(min(joblib.cpu_count(), held), 1))
-
-
-def spare_workers() -> int:
-    """How many an earlier pool has left, which cost nothing to start."""
-    return len(_spare)
 
 
 def can_send(value: object) -> bool:
@@ -78,7 +107,7 @@ class Pool:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._workers: dict[int, ProcessPoolExecutor] = {}
+        self._workers: dict[int, _Worker] = {}
         self._running: dict[Future[Any], tuple[int, _Job]] = {}
         self._fatal: list[_Job] = []
 
@@ -88,9 +117,9 @@ class Pool:
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         for number in sorted(self._workers, reverse=True):
             if error or self._running:
-                self._workers[number].shutdown(kill_workers=True)
+                self._workers[number].kill()
             else:
-                _spare.append(self._workers[number])
+                self._workers[number].rest()
 
     @property
     def idle(self) -> list[int]:
@@ -117,9 +146,9 @@ class Pool:
                 self._start(0, self._fatal[0])
             future = wait(self._running, return_when=FIRST_COMPLETED).done.pop()
             number, job = self._running.pop(future)
-            died = isinstance(future.exception(), BrokenProcessPool)
+            died = isinstance(future.exception(), BrokenExecutor)
             if died:
-                self._workers.pop(number).shutdown(kill_workers=True)
+                self._workers.pop(number).kill()
             self._fatal = [each for each in self._fatal if each is not job]
             if not died or job.tries == _TRIES:
                 return job.name, None if died else future.result()
@@ -131,13 +160,12 @@ class Pool:
 
     def _submit(self, number: int, pickled: bytes) -> "Future[Any]":
         if number not in self._workers:
-            self._workers[number] = _spare.pop() if _spare else _new_worker()
-        call = partial(_work, pickled, list(sys.path), Path.cwd())
+            self._workers[number] = _spare.pop() if _spare else _Worker()
         try:
-            return self._workers[number].submit(call)
-        except BrokenProcessPool:  # It died while it had no job.
-            self._workers[number] = _new_worker()
-            return self._workers[number].submit(call)
+            return self._workers[number].submit(pickled)
+        except BrokenExecutor:  # It died while it had no job.
+            self._workers[number] = _Worker()
+            return self._workers[number].submit(pickled)
 
 
 def in_workers(
@@ -157,10 +185,24 @@ def alone(job: Callable[[], Result]) -> Result | None:
     return dict(in_workers({"": job}, 1))[""]
 
 
-def _new_worker() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(
-        1, timeout=_IDLE_SECONDS, initializer=_end_with, initargs=(os.getpid(),), env=_ONE_THREAD
-    )
+def with_spare_workers(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
+    """The jobs' results, in order. This process shares them with any workers that an earlier pool has left,
+    which cost nothing to start."""
+    shares = min(len(_spare) + 1, affordable_workers(), len(jobs))
+    if shares < 2 or not can_send(jobs):
+        return _each(jobs)
+    with Pool(shares - 1) as pool:
+        for share in range(1, shares):
+            pool.start(share - 1, str(share), partial(_each, jobs[share::shares]))
+        found = {0: _each(jobs[::shares])}
+        while pool.busy:
+            name, results = pool.next_ended()
+            found[int(name)] = results or _each(jobs[int(name) :: shares])
+    return [found[n % shares][n // shares] for n in range(len(jobs))]
+
+
+def _each(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
+    return [job() for job in jobs]
 
 
 def _work(pickled: bytes, import_path: list[str], folder: Path) -> Any:
@@ -170,7 +212,7 @@ def _work(pickled: bytes, import_path: list[str], folder: Path) -> Any:
     return pickle.loads(pickled)()
 
 
-def _end_with(parent: int) -> None:
+def _begin(parent: int) -> None:
     """A process that is killed cannot stop its workers, so each watches it. It handles Ctrl-C too."""
 
     def watch() -> None:
@@ -179,4 +221,7 @@ def _end_with(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # For the libraries that are loaded already, and for those that are still to be.
+    threadpool_limits(1)
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     threading.Thread(target=watch, daemon=True).start()

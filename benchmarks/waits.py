@@ -204,12 +204,12 @@ def beside_lmfit(
 
     def by_lmfit() -> Any:
         result = Model(function, list(inputs)).fit(table[left].to_numpy(), **inputs, **start)
-        result.conf_interval()
+        result.conf_interval(sigmas=[0.95])
         return result
 
     model = bc.Equation(equation, start=start)
     ours, found = timed(lambda: bc.fit(table, model=model).coefficients(), 3)
-    theirs, peer = timed(by_lmfit, 2)
+    theirs, peer = timed(by_lmfit)
     agrees = all(abs(found.estimate[name] - peer.params[name]) < found.sd[name] for name in start)
     return ours, theirs, agrees
 

@@ -1,7 +1,7 @@
 """The tables derived from a record, each computed once and only when asked for."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
@@ -17,6 +17,7 @@ from .agreement import Probed, agreement, at_probes
 from .quoted import Quoted
 from .record import Record
 from .scores import clusters_of, coverage_by_region, design_effect
+from .sharing import shared_out
 from .tables import method_table
 
 # An input that moves the noise sd by less than about this share gets no figures on that account.
@@ -136,8 +137,9 @@ class Analysis:
     @cached_property
     def intervals(self) -> dict[str, pd.DataFrame]:
         """Those numbers by each method, the lead first."""
-        level = self.record.settings.level
-        return {name: self.quoted.table(fit, level) for name, fit in self.best_first.items()}
+        level, fits = self.record.settings.level, self.best_first
+        tables = shared_out([partial(self.quoted.table, fit, level) for fit in fits.values()])
+        return dict(zip(fits, tables, strict=True))
 
     @property
     def best_first(self) -> dict[str, Fit]:

@@ -68,6 +68,12 @@ def _set_up_fold(
     return set_up_each([each.subset(~held) for each in datasets], recipe, f"fold {number}")
 
 
+def _network_gains(whole: Sequence[Problem], recipe: Recipe) -> list[tuple[float, float] | None]:
+    with one_thread():
+        flexible = recipe.curve in (*SEARCHES, "gp")
+        return [network_gain(each, recipe) if flexible else None for each in whole]
+
+
 class Schedule:
     """`whole` are the problems on all rows. Any groups or series that they have found are held out as stated
     ones are, but each fold must find its own. The methods that are `local` stay in this process."""
@@ -98,6 +104,7 @@ class Schedule:
         self.fold_models: dict[int, list[str]] = {}
         self.correlations: dict[str, Correlation] = {}
         self.gains: dict[tuple[str, int], Array] = {}
+        self.network_gains: list[tuple[float, float] | None] = [None] * len(whole)
 
     @cached_property
     def _correlation(self) -> str:
@@ -113,6 +120,8 @@ class Schedule:
                 self._plan_trial(method, all_rows, self.steps.add)
         for number in range(1, len(self.masks) + 1):
             self._plan_fold(number)
+        work = partial(_network_gains, self.whole, self.recipe)
+        self.steps.add(Step("comparing", work, self._add_network_gains))
         # This process keeps one core, to give the first answer.
         self.steps.hand_out(spare=1)
         self._plan_trial(first, all_rows, self.steps.run_here)
@@ -120,7 +129,6 @@ class Schedule:
             self.journal.answered(self._so_far)
         self.steps.finish()
 
-        self.tell("comparing")
         names = [each.name for each in self.entered if each.name in self.correlations]
         gains = {
             name: [self.gains[key] for key in sorted(self.gains) if key[0] == name]
@@ -190,6 +198,9 @@ class Schedule:
         compiles = isinstance(method, Method) and method.compiles
         plan(Step(name, work, add, compiles, method.name in self.local))
 
+    def _add_network_gains(self, found: list[tuple[float, float] | None] | None) -> None:
+        self.network_gains = found or self.network_gains
+
     def _recall(self, method: str, split: _Split, kept: Mapping[str, Any]) -> None:
         self.tell(f"{_step_name(method, split.number)}, from an earlier run")
         self._add(method, split.number, Trial.recalled(kept, split.problems))
@@ -250,8 +261,6 @@ class Schedule:
         record, whole, recipe = self._target(n), self.whole[n], self.recipe
         # A fit to several targets at once is not comparable with a refit to one.
         alone = {name: fit for name, fit in record.fits.items() if not fit.joint}
-        with one_thread():
-            gain = network_gain(whole, recipe) if recipe.curve in (*SEARCHES, "gp") else None
         moved = (
             shifts(self.datasets[n], recipe, self.methods, alone)
             if self.settings.sensitivity
@@ -260,7 +269,7 @@ class Schedule:
         return replace(
             record,
             reference=reference(whole, list(record.fits.values())),
-            network_gain=gain,
+            network_gain=self.network_gains[n],
             shifts=tuple(moved),
         )
 

@@ -9,8 +9,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..comparison.analysis import Analysis
+from ..comparison.sharing import shared_out
 from ..data.text import listed
-from ..workers import Pool, affordable_workers, can_send, spare_workers
 from . import (
     answer,
     background,
@@ -62,20 +62,12 @@ _FOLDED = (
 
 
 def sections_of(view: View) -> tuple[list[Section], list[Section]]:
-    """Those that are open, and those that are folded. Any workers that a run has left share the second."""
-    shown, helpers = _made(view, _OPEN), min(spare_workers(), affordable_workers() - 1)
-    if not (helpers and can_send(view)):
-        return shown, _made(view, _FOLDED)
-    own, *shares = (_FOLDED[n :: helpers + 1] for n in range(helpers + 1))
-    with Pool(helpers) as pool:
-        for n, share in enumerate(shares):
-            pool.start(n, str(n), partial(_made_in_style, view, share, figure_format()))
-        folded = _made(view, own)
-        while pool.busy:
-            name, found = pool.next_ended()
-            folded += _made(view, shares[int(name)]) if found is None else found
-    anchors = [anchor for anchor, *_ in _FOLDED]
-    return shown, sorted(folded, key=lambda each: anchors.index(each[0]))
+    """Those that are open, and those that are folded."""
+    shown = _made(view, _OPEN)
+    folded = shared_out(
+        [partial(_made_in_style, view, [each], figure_format()) for each in _FOLDED]
+    )
+    return shown, [section for each in folded for section in each]
 
 
 def _made_in_style(view: View, sections: Sequence[_Maker], figures: str) -> list[Section]:

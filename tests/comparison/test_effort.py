@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 import bayes_compare as bc
@@ -140,6 +141,8 @@ def test_only_a_long_run_gets_workers_and_the_users_methods_stay(monkeypatch):
     assert shared("evidence", "auto", 400) == Sharing(6)
     assert shared(["hmc", Own()]) == Sharing(12, frozenset({"own"}))
     assert shared([Own()], jobs=3) == Sharing(3)
+    monkeypatch.setitem(sharing.CURVES, "own", Own)
+    assert shared("hmc") == Sharing(0)
 
 
 @pytest.mark.parametrize(("free", "count"), [(64e9, 8), (4e9, 2), (1e8, 1)])
@@ -157,7 +160,7 @@ def test_every_core_gives_the_numbers_and_the_page_that_one_does(monkeypatch):
     page = alone.to_html()
     monkeypatch.setattr(workers.joblib, "cpu_count", lambda: 2)
     together = bc.compare(*line(30), **options, folds=2)
-    assert workers.spare_workers() >= 2
+    assert len(psutil.Process().children()) >= 2
     for name, rows in alone.held_out.items():
         assert rows.identical(together.held_out[name])
     assert alone.to_html() == page
