@@ -30,8 +30,8 @@ DIED = "The worker process died on every try, perhaps for lack of memory"
 _TRIES = 3
 # A worker waits so long for another job, and keeps what it has imported and compiled.
 _IDLE_SECONDS = 300
-# The bytes that a worker holds once it has imported PyMC and compiled a model.
-_BARE_WORKER = 8e8
+# The bytes that a worker holds once it has compiled a model and fitted a thousand rows.
+_BARE_WORKER = 1.2e9
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",

@@ -1,10 +1,10 @@
 """The shipped studies and lessons. Each study is a module with `study(quick)`."""
 
 STUDIES = {
-    "which-error-bar": "All methods on eleven kinds of problem, ending in which to use when",
+    "which-error-bar": "All methods on eleven kinds of problem, and which to use when",
     "calibration": "How often each method's quoted interval contains the truth, by design",
     "one-table": "Whether simulate, given one table, finds the true coverage",
-    "against-the-field": "Our methods beside scikit-learn, MAPIE, NGBoost, Bambi and a deep ensemble",
+    "against-the-field": "Our methods beside scikit-learn, MAPIE, NGBoost, Bambi, mgcv and a deep ensemble",
     "optimise-or-integrate": "evidence and map against exact, as ill-determined weights grow",
     "laplace-versus-hmc": "A network's error bars as its width grows and its data shrink",
     "sampler-calibration": "Simulation-based calibration of the Bayesian methods",

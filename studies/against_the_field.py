@@ -1,9 +1,12 @@
 """This package's methods beside other libraries', on the simulations and on any real tables."""
 
+import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from shutil import which
 from typing import Any
 
 import numpy as np
@@ -29,11 +32,13 @@ _ENTRY = "evidence"
 # By the name of its library, which is also its name in peers.py.
 _PEERS = {
     "sklearn": "a Matérn 5/2 kernel with a length scale for each input, and white noise",
-    "mapie": "CV+ with five folds around gradient boosting",
+    "mapie": "CV+ with five folds around that Gaussian process, or past 500 rows around gradient boosting",
     "ngboost": "Gaussian, stopped early by a fifth of the rows",
-    "bambi": "additive B-splines with default priors, sampled by NUTS with at most 127 steps a draw",
+    "bambi": "additive B-splines with default priors, sampled with its default chains, draws and depth",
+    "mgcv": "a smooth of each input, by REML, with the uncertainty of the smoothing parameters",
     "ensemble": "five networks of 50 rectified units that each give a mean and a variance",
 }
+_SLOW = ("bambi", "mgcv")
 _SCORES = {"log_density": "log density", "crps": "CRPS", "interval_score": "interval score"}
 # A smaller loss does not count: in nats a row, or as a share of the peer's score.
 _SLACK = 0.05
@@ -42,13 +47,13 @@ _CREDIT = "credit.txt"
 
 
 def study(quick: bool, folder: Path | None = None) -> Study:
-    """A peer whose library is not installed is left out, and a quick run leaves out all that compile."""
-    missing = [name for name in _PEERS if name != "ensemble" and not find_spec(name)]
-    present = [name for name in _PEERS if name not in missing and not (quick and name == "bambi")]
+    """A peer whose library is not installed is left out. So, in a quick run, are the slowest to start."""
+    missing = [name for name in _PEERS if not _version(name)]
+    present = [name for name in _PEERS if name not in missing and not (quick and name in _SLOW)]
     others = [f"{peers.__file__}:{name}" for name in present]
     ours = [each for each in _OURS if not (quick and each == "hmc")]
-    # On hundreds of rows with several inputs, one fit by hmc can take minutes.
-    quicker = [each for each in (*ours, *others) if each != "hmc"]
+    # On hundreds of rows with several inputs, one fit by either sampler can take many minutes.
+    quicker = [each for each in (*ours, *others) if not each.endswith(("hmc", ":bambi"))]
     tables = [each | {"methods": quicker} for each in _tables(folder, quick)] if folder else []
     plan = {
         "title": "Against the field",
@@ -65,6 +70,18 @@ def study(quick: bool, folder: Path | None = None) -> Study:
     return replace(
         plain, conclude=lambda found: conclude(found, plain.conclude(found), missing, credit)
     )
+
+
+def _version(peer: str) -> str:
+    """Nothing if it is not installed."""
+    if peer == "ensemble":
+        return "written for this study"
+    if peer != "mgcv":
+        return version("scikit-learn" if peer == "sklearn" else peer) if find_spec(peer) else ""
+    if not which("Rscript"):
+        return ""
+    command = ["Rscript", "-e", 'cat(format(packageVersion("mgcv")))']
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout
 
 
 def _tables(folder: Path, quick: bool) -> Iterator[dict[str, Any]]:
@@ -95,8 +112,10 @@ def _against(scores: pd.DataFrame, score: str, peer: str) -> tuple[pd.Series, Ve
 
 def _matches(fits: pd.DataFrame) -> pd.DataFrame:
     """A row for each problem, score and peer that has that score. `level` is the verdict on the
-    claim that our entry is not behind the peer."""
-    rows = []
+    claim that our entry is not behind the peer. A peer's chains that did not converge say nothing of its
+    model, so those fits are left out. Ours count whatever they say of themselves."""
+    rows, failed_peer = [], ~fits.method.isin(_OURS) & (fits.status == "untrusted")
+    fits = fits[~failed_peer]
     for problem, setting in fits.groupby("problem", sort=False):
         for score in _SCORES:
             scores = by_data_set(setting, score)
@@ -135,9 +154,12 @@ def conclude(tables: Tables, plain: Conclusion, missing: list[str], credit: str)
     answer = [*_answer(matches, summary), plain.answer[0], plain.answer[-1]]
     if missing:
         answer.append(
-            f"This run lacks {listed(missing)}. To add what is missing: pip install {' '.join(missing)}"
+            f"This run lacks {listed(missing)}. The extra `peers` has the libraries for Python, and "
+            "mgcv comes "
+            "with R."
         )
     sections: dict[str, list[Block]] = {
+        "Wins and losses by peer": [_by_peer(matches)],
         "Where we lose": _losses(matches),
         "Each method over all problems": [_overall(summary)],
         "The peers": _peers(fits, credit),
@@ -155,12 +177,11 @@ def _answer(matches: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
         lead = f"On some. Of {problems}, {_ENTRY} loses clearly, in at least one score, on {where}."
     else:
         lead = f"None is shown to, on {problems}."
-    yield (
-        f"{lead} In {len(matches)} comparisons with a peer it is clearly "
-        f"ahead in {matches.ahead.sum()}, level in "
-        f"{matches.level.eq(True).sum() - matches.ahead.sum()} and behind in {len(lost)}. For "
-        f"{matches.level.isna().sum()} there are {WORDS[None]}."
+    records = (
+        f"{own.ahead.sum()} and {own.level.eq(False).sum()} of {len(own)} against {peer}"
+        for peer, own in matches.groupby("peer", sort=False)
     )
+    yield f"{lead} Its clear wins and losses, over the problems and the scores, are {listed(records)}."
     times = _times(summary).drop(_OURS, errors="ignore")
     yield (
         f"As a multiple of the time that {_ENTRY} takes, a fit typically takes "
@@ -173,6 +194,21 @@ def _times(summary: pd.DataFrame) -> pd.Series:
     whole = summary.assign(seconds=summary.seconds + summary.set_up_seconds.fillna(0))
     seconds = whole.pivot(index="problem", columns="method", values="seconds")
     return seconds.div(seconds[_ENTRY], axis=0).median()[summary.method.unique()]
+
+
+def _by_peer(matches: pd.DataFrame) -> Table:
+    rows = []
+    for peer, own in matches.groupby("peer", sort=False):
+        ahead, not_behind = own.ahead.sum(), own.level.eq(True).sum()
+        counts = ahead, not_behind - ahead, own.level.eq(False).sum(), own.level.isna().sum()
+        rows.append([str(peer), *map(str, counts)])
+    return Table(
+        ["peer", f"{_ENTRY} wins", "level", f"{_ENTRY} loses", WORDS[None]],
+        rows,
+        "One comparison for each problem and each score that the peer has. A problem's scores go "
+        "together, so "
+        "these are not independent. A peer's fits whose chains did not converge are left out.",
+    )
 
 
 def _losses(matches: pd.DataFrame) -> list[Block]:
@@ -228,11 +264,11 @@ def _overall(summary: pd.DataFrame) -> Table:
 
 
 def _peers(fits: pd.DataFrame, credit: str) -> list[Block]:
-    ran = [(getattr(peers, key).name, text) for key, text in _PEERS.items()]
+    ran = [(getattr(peers, key).name, _version(key), text) for key, text in _PEERS.items()]
     return [
         Table(
-            ["peer", "set up as"],
-            [[name, text] for name, text in ran if name in set(fits.method)],
+            ["peer", "version", "set up as"],
+            [list(each) for each in ran if each[0] in set(fits.method)],
             "No peer was tuned to these problems, so an expert in one could do better. Our own methods have "
             "their defaults, which were developed on these simulations: "
             "a table of your own is the fairer test.",

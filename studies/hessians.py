@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
+from scipy.special import chdtrc
 
 from bayes_compare.api import fit
 from bayes_compare.arrays import Array, generator, spaced
@@ -32,6 +33,7 @@ _TABLE = {
     "determinant of the inverse exact Hessian": 5.998e-24,
     "determinant of the inverse outer product": 3.437e-23,
 }
+_WIDER = 1.5
 _SLOPES = dict.fromkeys(WAYS, 2) | {"error-differences": 3}
 _SOURCES = {
     "^Table 2.1": "Thesis, table 2.1: the sizes of the two Hessians",
@@ -49,15 +51,28 @@ def study(quick: bool) -> Study:
         "Five ways to a network's Hessian",
         "How far is the outer product from the exact Hessian, and how does the cost of each way grow "
         "with the number of weights? (Thesis, chapter 2.)",
-        [*(Task(train, (n,)) for n in range(4 if quick else 40)), Task(timings, (quick,))],
+        [
+            *(
+                Task(each, (n,))
+                for each in (train, on_wider_inputs)
+                for n in range(4 if quick else 40)
+            ),
+            Task(timings, (quick,)),
+        ],
         conclude,
     )
 
 
-def train(replicate: int) -> Tables:
-    """Four units on 30 rows: α and β by the evidence, then BFGS from a random start at those."""
+def on_wider_inputs(replicate: int) -> Tables:
+    """The thesis does not give its inputs' range, so this shows what depends on that."""
+    return {"wider_sizes": train(replicate, _WIDER)["sizes"]}
+
+
+def train(replicate: int, reach: float = 1.0) -> Tables:
+    """Four units on 30 rows: α and β by the evidence, then BFGS from a random start at those. The
+    inputs lie within `reach` times π of zero."""
     rng = generator(0, "hessians", replicate)
-    x = rng.uniform(-np.pi, np.pi, 30)
+    x = reach * rng.uniform(-np.pi, np.pi, 30)
     prior = Prior.improper(groups="single", shared_intercept=True)
     found = fit(
         x,
@@ -198,6 +213,31 @@ def _claims(tables: Tables) -> Iterator[Claim]:
         yield near(f"Figure 2.2: the exponent of the cost of {way}", _SLOPES[way], slope, 0.5)
 
 
+def _table_reasons(tables: Tables) -> dict[str, str]:
+    """For the numbers of table 2.1, by the pattern of their claims."""
+    usual, wider = (
+        tables[name].pivot_table("value", "replicate", "quantity")
+        for name in ("sizes", "wider_sizes")
+    )
+    # 1 / β is the true noise variance times a χ² over its degrees of freedom, of which there are under 30.
+    chance = chdtrc(30 - 9, (30 - 9) * 100 / _TABLE["β"])
+    reasons = {
+        "2.1: β": f"It is a chance value of one data set. The true β is 100, and "
+        f"{(usual['β'] <= _TABLE['β']).sum()} "
+        f"of our {len(usual)} sets give one as low. With 9 effective weights, theory expects {chance:.0%}."
+    }
+    for name in (each for each in _TABLE if each.startswith("determinant")):
+        low, high = wider[name].abs().quantile([0.05, 0.95])
+        if low <= _TABLE[name] <= high:
+            reasons[f"2.1: {name}"] = (
+                f"The thesis does not give its inputs, and this depends on their range. With inputs "
+                f"to ±{_WIDER}π "
+                f"in place of ±π, our central 90% is {number(low)} to {number(high)}, which "
+                "contains its value."
+            )
+    return reasons
+
+
 def _exponents(tables: Tables) -> dict[str, float]:
     return {
         str(way): np.polyfit(np.log(rows.weights[-3:]), np.log(rows.seconds[-3:]), 1)[0]
@@ -230,7 +270,7 @@ def conclude(tables: Tables) -> Conclusion:
             f"{listed(f'{slope:.1f} for {way}' for way, slope in _exponents(tables).items())}.",
             f"The error is in the small eigenvalues: {claims[4].measured} for the large ones.",
         ],
-        annotated(claims, _SOURCES, _REASONS),
+        annotated(claims, _SOURCES, _REASONS | _table_reasons(tables)),
         {
             "Accuracy": [
                 Figure(

@@ -11,7 +11,7 @@ from scipy.stats import norm
 
 from bayes_compare.api import fit
 from bayes_compare.arrays import Array, generator
-from bayes_compare.data.text import number, with_error
+from bayes_compare.data.text import listed, number, with_error
 from bayes_compare.fits.fit import Fit
 from bayes_compare.models.curves.bases import GaussianBasis
 from bayes_compare.models.prior import Prior
@@ -52,6 +52,7 @@ def study(quick: bool) -> Study:
             *(Task(samples, (model, n)) for model in _FAMILIES for n in range(2 if quick else 5)),
             *(Task(analytic_slope, (inputs, side)) for inputs in sides for side in sides[inputs]),
             *(Task(network, (n,)) for n in range(2 if quick else 20)),
+            *(Task(other_networks, (n,)) for n in range(2 if quick else 20)),
         ],
         conclude,
     )
@@ -79,6 +80,7 @@ def kernels(model: str) -> Tables:
     z = np.linspace(-3.2, 3.2, 161)
     kernel = _ROWS * fitted.covariance(z) * norm.pdf(z)
     volume = simpson(kernel**2, x=z)
+    widths = np.sqrt(simpson((kernel * (z - z[:, None])) ** 2, x=z) / volume)
     shown = [
         pd.DataFrame(
             {
@@ -92,7 +94,9 @@ def kernels(model: str) -> Tables:
     ]
     return {
         "kernels": pd.concat(shown).assign(model=model),
-        "volumes": pd.DataFrame({"model": model, "x": z, "inverse_volume": volume}),
+        "volumes": pd.DataFrame(
+            {"model": model, "x": z, "inverse_volume": volume, "width": widths}
+        ),
     }
 
 
@@ -101,18 +105,34 @@ def samples(model: str, replicate: int) -> Tables:
     return _against_density("samples", _without_prior(x, model), x, replicate)
 
 
-def network(replicate: int) -> Tables:
+def _trained(
+    replicate: int, units: int = 2, noise_sd: float = 0.1, prior: Prior | None = None
+) -> tuple[Fit, Array]:
     rng = generator(0, "network", replicate)
     x = np.sort(rng.standard_normal(100))
-    fitted = fit(
-        x,
-        np.sin(x) + rng.normal(0, 0.1, 100),
-        "evidence:restarts=1:plug_in",
-        "mlp:2",
-        "constant",
-        replicate,
-    )
-    return _against_density("network", fitted, x, replicate)
+    y = np.sin(x) + rng.normal(0, noise_sd, 100)
+    method = "evidence:restarts=1:plug_in"
+    return fit(x, y, method, f"mlp:{units}", "constant", replicate, prior=prior), x
+
+
+def network(replicate: int) -> Tables:
+    return _against_density("network", *_trained(replicate), replicate)
+
+
+def other_networks(replicate: int) -> Tables:
+    """The same rows with one thing changed at a time, to find what the slope depends on."""
+    weak = Prior(weight_precision=1e-3, groups="single")
+    arms = {
+        "a tenth of the noise": _trained(replicate, noise_sd=0.01),
+        "next to no prior": _trained(replicate, prior=weak),
+        "eight units": _trained(replicate, 8),
+        "eight units and next to no prior": _trained(replicate, 8, prior=weak),
+    }
+    rows = [
+        {"change": name, "slope": _slope(x[:, None], fitted.predict(x).function_sd.values ** 2)}
+        for name, (fitted, x) in arms.items()
+    ]
+    return {"other_networks": pd.DataFrame(rows)}
 
 
 def _against_density(table: str, fitted: Fit, x: Array, replicate: int) -> Tables:
@@ -237,6 +257,23 @@ def _claims(tables: Tables) -> Iterator[Claim]:
     )
 
 
+def _reasons(tables: Tables) -> dict[str, str]:
+    arms = tables["other_networks"].groupby("change", sort=False).slope
+    slopes = listed(f"{with_error(own.mean(), own.sem())} with {name}" for name, own in arms)
+    tanh = tables["volumes"].query("model == 'tanh:7' and 0 <= x <= 2.8")
+    inner, outer = tanh.width[tanh.x < 1.1], tanh.width[tanh.x > 1.7]
+    return {
+        "Figure 3.13": "The relation is derived for many bases, and two units are too few. The noise and the "
+        f"prior are not the cause: the slope is {slopes}.",
+        "Figure 3.7, tanh": "The width swings with the input's place among the centres, and the "
+        "thesis does not give "
+        f"its centres. Over one period of their grid it runs from {number(inner.min(), 2)} to "
+        f"{number(inner.max(), 2)} near 0, and from {number(outer.min(), 2)} to "
+        f"{number(outer.max(), 2)} near 2. "
+        "The logistic bases are the same functions at half the steepness, and bear the thesis out.",
+    }
+
+
 def _logarithmic(rows: pd.DataFrame, title: str) -> Image:
     logs = pd.DataFrame(
         {"ln density": np.log(rows.density), "ln function variance": np.log(rows.variance)}
@@ -345,6 +382,6 @@ def conclude(tables: Tables) -> Conclusion:
             f"{number(slopes[list(_FAMILIES)].max(), 2)}, "
             f"and for a network of two units it is {number(slopes['mlp:2'], 2)}.",
         ],
-        annotated(_claims(tables), _SOURCES),
+        annotated(_claims(tables), _SOURCES, _reasons(tables)),
         _sections(tables),
     )

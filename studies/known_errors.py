@@ -153,7 +153,8 @@ def conclude(tables: Tables) -> Conclusion:
             f"{yes_or_no(claims)}With known target errors, the slope's sd is {number(table.ratio.min())} to "
             f"{number(table.ratio.max())} times that of weighted least "
             "squares, which is told the true extra scatter. "
-            f"With a known input error, the total sd is within {max(gaps.values()):.0%} of the "
+            f"With a known input error, the total sd is within "
+            f"{np.ceil(1000 * max(gaps.values())) / 10:g}% of the "
             f"latent-input model's.",
         ],
         claims,

@@ -140,19 +140,23 @@ def _claims(ratios: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _reason(ratios: pd.DataFrame, key: tuple[str, int, str], score: str) -> str:
-    """By the arm that has only that cause."""
+    """By an arm that has only one of the causes, if it errs the same way as the worst width."""
     problem, size, method = key
     if problem == _FIXED:
         return "With α and β fixed, only the Gaussian and its tangent are left to blame."
     own = ratios[(ratios["size"] == size) & (ratios.method == method)]
+    medians = own[(own.problem == problem) & (own.model != _LINE)].groupby("model")[score].median()
+    worst = (medians + 1 / medians).idxmax()
     arms = {
-        "a line, whose Gaussian is exact, falls short too": own.query(
-            "model == @_LINE and problem == @_ESTIMATED"
-        ),
-        "networks with α and β fixed miss too": own.query("model != @_LINE and problem == @_FIXED"),
+        "a line, whose Gaussian is exact,": own.query("model == @_LINE and problem == @_ESTIMATED"),
+        f"{worst} with α and β fixed": own.query("model == @worst and problem == @_FIXED"),
     }
-    found = [text for text, rows in arms.items() if _agrees(rows, score) is False]
-    return f"Here {listed(found)}." if found else ""
+    found = [
+        f"{text} gives {_ratio(rows, score)}"
+        for text, rows in arms.items()
+        if _agrees(rows, score) is False and (rows[score].median() < 1) == (medians[worst] < 1)
+    ]
+    return f"It errs the same way with one cause alone: {listed(found)}." if found else ""
 
 
 def _blocks(summary: pd.DataFrame) -> Iterator[Block]:

@@ -301,12 +301,13 @@ def conclude(tables: Tables) -> Conclusion:
     return Conclusion(
         [
             f"On ten rows, penalised maximum likelihood finds {scores.ratio['ml']:.0%} of the "
-            f"noise variance, and the thesis's "
-            f"evidence method {scores.ratio['evidence:plug_in']:.0%}. "
+            f"noise variance, and the thesis's method, evidence:plug_in, "
+            f"{scores.ratio['evidence:plug_in']:.0%}. "
             f"Where rows are sparse and noisy, 95% intervals cover {covered['constant']:.0%} with "
             f"constant noise and "
             f"{covered['rbf:5']:.0%} with varying noise, on average over the methods.",
-            f"On ten rows, the best test log density is that of {scores['median'].idxmax()}.",
+            f"On ten rows, the best median test log density is that of {scores['median'].idxmax()}. Without "
+            "plug_in, evidence also integrates over the noise, which the thesis does not.",
         ],
         annotated(_claims(tables), _SOURCES, _REASONS),
         {

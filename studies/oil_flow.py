@@ -35,11 +35,6 @@ _SIMULATED = (
     "The data are from our own simulator, whose photon count sets the size of its scores. So the thesis's "
     "log densities, 2.755 with constant noise and 2.87 with varying noise, are tested only under --data."
 )
-_REAL = (
-    "On the real data of Bishop and James (1993), the two log densities "
-    "are 2.50 and 2.53 with oil_fraction as the "
-    "target. With water_fraction they are 2.69 and 2.72, which is much nearer the thesis."
-)
 _SOURCES = {
     "^Test log density": "Thesis, experiment 2: its test log densities",
     "log density": "Thesis, experiment 2: varying noise raises the test log density",
@@ -103,6 +98,8 @@ def measure(rows: tuple[Dataset, Dataset], replicate: int, bases: int) -> Tables
             raise InputError(f"The fit with {name} failed: {made.error}")
         scores = made.scores.to_dataframe()
         means = scores[["log_density", "squared_error", "coverage"]].mean()
+        assert made.fit is not None
+        means["effective_parameters"] = made.fit.diagnostics["effective_parameters"]
         found.append({"model": name, "replicate": replicate, **means, "doubt": made.reason})
         shown.append(scores[["observed", "mean", "noise_sd"]][:300].assign(model=name))
     return {
@@ -142,6 +139,21 @@ def _changes(scores: pd.DataFrame, model: str) -> tuple[pd.Series, pd.Series]:
     return density[model] - density[_CONSTANT], error[model] / error[_CONSTANT]
 
 
+def _reasons(scores: pd.DataFrame) -> dict[str, str]:
+    """The two ways of re-estimating share their rows, bases and prior, so only that can part them."""
+    oil = scores[scores.target == _TARGET]
+    kept = oil.groupby("model").effective_parameters.mean()
+    collapsed = oil[oil.model == _THESIS].doubt.str.contains("collapsed")
+    if not collapsed.any():
+        return {}
+    return {
+        _THESIS: f"Cheap re-estimation counts every weight as determined, and so overestimates α. Its fit "
+        f"collapsed in {collapsed.sum()} of {len(collapsed)} replicates. It keeps "
+        f"{kept[_THESIS]:.0f} effective weights of the curve on average, where full re-estimation of the "
+        f"same model keeps {kept[_OURS]:.0f}."
+    }
+
+
 def _mean(values: pd.Series) -> str:
     return with_error(*mean_and_error(values.to_numpy()))
 
@@ -155,7 +167,7 @@ def _answer(scores: pd.DataFrame, real: bool) -> list[str]:
         f"error by {_mean(ratio)}. By the thesis's cheaper method, the log density changes by {_mean(cheap)}."
     )
     if not real:
-        return [answer, _SIMULATED, _REAL]
+        return [answer, _SIMULATED]
     means = scores.pivot_table("log_density", "target", "model", sort=False)
     found = (
         f"{row[_CONSTANT]:.2f} and {row[_OURS]:.2f} for {name}" for name, row in means.iterrows()
@@ -206,7 +218,7 @@ def conclude(tables: Tables, real: bool) -> Conclusion:
     )
     return Conclusion(
         _answer(scores, real),
-        annotated(_claims(scores, real), _SOURCES),
+        annotated(_claims(scores, real), _SOURCES, _reasons(scores)),
         {
             "Scores": [
                 table,

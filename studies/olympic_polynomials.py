@@ -12,7 +12,7 @@ from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
 
 from .claims import annotated, to_printed_digits
 
-# As printed, for orders 0 to 6.
+# As printed, for orders 0 to 6. The slides repeat the model errors as the Bayesian training errors.
 _MODEL_ERRORS = "29.757 14.942 9.7206 10.416 11.34 11.986 12.369"
 _LECTURE = {
     ("all years", "model error"): _MODEL_ERRORS,
@@ -25,14 +25,13 @@ _LECTURE = {
     ("maximum likelihood", "validation error"): "-0.13132 2.5863 -8.4831 11.27 232.92 9898.1 67775",
     ("maximum likelihood", "noise variance"): "0.302 0.0733 0.0578 0.0549 0.0539 0.0426 0.0331",
     ("maximum likelihood", "noise sd"): "0.549 0.271 0.240 0.234 0.232 0.207 0.182",
-    ("Bayesian", "training error"): _MODEL_ERRORS,
     ("Bayesian", "validation error"): "-0.29243 4.4027 -8.6623 -6.4726 -8.431 -10.483 -3.3823",
     ("Bayesian", "noise variance"): "0.302 0.0762 0.0580 0.0555 0.0555 0.0551 0.0537",
     ("Bayesian", "noise sd"): "0.550 0.276 0.241 0.236 0.236 0.235 0.232",
 }
 _SOURCES = {
     "the best order": "Lecture: the orders that the evidence and a validation set choose",
-    "model error|^Bayesian.*training": "Lecture: the model errors",
+    "model error": "Lecture: the model errors",
     "^maximum likelihood": "Lecture: the errors and the noise under maximum likelihood",
     "": "Lecture: the noise and the validation errors of the Bayesian fits",
 }
@@ -95,8 +94,6 @@ def _error(fitted: Fit, x: np.ndarray, y: np.ndarray) -> float:
 
 def conclude(tables: Tables) -> Conclusion:
     ours = tables["numbers"].pivot_table("value", "order", ["fit", "quantity"])
-    # The slides of the Bayesian validation repeat the model error under the name of training error.
-    ours["Bayesian", "training error"] = ours["all years", "model error"]
     claims = [
         to_printed_digits(
             f"{name}, order {order}: {quantity}",
@@ -144,13 +141,16 @@ def conclude(tables: Tables) -> Conclusion:
     years, pace = dataset("olympic-marathon")
     axes.plot(years, pace, "k.")
     missed = [each for each in claims if not each.holds]
+    # A model error is at a noise variance that the lecture rounds, so it is not held to its last digit.
+    close = sum(bool(each.holds) and "model error" in each.claim for each in claims)
     bayesian = sum(bool(each.reason) for each in annotated(missed, None, _REASONS))
     return Conclusion(
         [
             f"The evidence chooses order {choices[0].measured}, and the validation years choose "
             f"{choices[2].measured} under maximum likelihood and {choices[3].measured} with the prior. "
-            f"{len(claims) - len(missed)} of the lecture's {len(claims)} numbers reproduce to their printed "
-            f"digits. {'All' if bayesian == len(missed) else bayesian} of the others depend on its "
+            f"Of the lecture's {len(claims)} numbers, {len(claims) - len(missed) - close} reproduce to their "
+            f"printed digits, and {close} model errors to within 0.005. "
+            f"{'All' if bayesian == len(missed) else bayesian} of the others depend on its "
             "estimate of the noise under a prior, which the slides do not describe.",
             f"Training error alone would choose order {choices[1].measured}.",
         ],

@@ -4,16 +4,24 @@ Each imports its library only when it is used. None was tuned on the study's pro
 """
 
 import io
+import subprocess
+import tempfile
 import warnings
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from bayes_compare import External
 
 _MEMBERS = 5
+_PROCESS_ROWS = 500
+_GAM = """fit <- mgcv::gam(as.formula(commandArgs(TRUE)[1]), data = read.csv("train.csv"), method = "REML")
+at <- predict(fit, read.csv("test.csv"), se.fit = TRUE, unconditional = TRUE)
+write.csv(data.frame(mean = at$fit, scale = sqrt(at$se.fit^2 + fit$sig2), dof = fit$df.residual))"""
 
 
 def _standardised(x: pd.DataFrame, new: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -24,29 +32,57 @@ def _standardised(x: pd.DataFrame, new: pd.DataFrame) -> tuple[np.ndarray, np.nd
     return both[: len(x)], both[len(x) :]
 
 
-def _process(x: pd.DataFrame, y: pd.Series, new: pd.DataFrame, seed: int) -> dict[str, Any]:
+def _gaussian_process(inputs: int, seed: int) -> Any:
     from sklearn.gaussian_process import GaussianProcessRegressor
     from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
+    kernel = 1.0 * Matern(np.ones(inputs), nu=2.5) + WhiteKernel(0.1)
+    return GaussianProcessRegressor(kernel, normalize_y=True, random_state=seed)
+
+
+def _process(x: pd.DataFrame, y: pd.Series, new: pd.DataFrame, seed: int) -> dict[str, Any]:
     train, test = _standardised(x, new)
-    kernel = 1.0 * Matern(np.ones(train.shape[1]), nu=2.5) + WhiteKernel(0.1)
     with warnings.catch_warnings(action="ignore"):
-        found = GaussianProcessRegressor(kernel, normalize_y=True, random_state=seed).fit(train, y)
+        found = _gaussian_process(train.shape[1], seed).fit(train, y)
     return dict(zip(("mean", "sd"), found.predict(test, return_std=True), strict=True))
 
 
 def _mapie(
     x: pd.DataFrame, y: pd.Series, new: pd.DataFrame, level: float, seed: int
 ) -> dict[str, Any]:
+    """MAPIE wraps any regressor, so it gets one that suits the rows."""
     from mapie.regression import CrossConformalRegressor
     from sklearn.ensemble import GradientBoostingRegressor
 
     train, test = _standardised(x, new)
-    model = CrossConformalRegressor(
-        GradientBoostingRegressor(random_state=seed), level, random_state=seed
+    regressor = (
+        _gaussian_process(train.shape[1], seed)
+        if len(train) <= _PROCESS_ROWS
+        else GradientBoostingRegressor(random_state=seed)
     )
-    mean, ends = model.fit_conformalize(train, y).predict_interval(test)
+    model = CrossConformalRegressor(regressor, level, random_state=seed)
+    with warnings.catch_warnings(action="ignore"):
+        mean, ends = model.fit_conformalize(train, y).predict_interval(test)
     return {"mean": mean, "lower": ends[:, 0, 0], "upper": ends[:, 1, 0]}
+
+
+def _mgcv(x: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> Any:
+    """Student's t about the fitted mean, with the residual degrees of freedom."""
+    train, test = _standardised(x, new)
+    names = [f"x{n}" for n in range(train.shape[1])]
+    # The default of ten functions for each smooth must leave some rows over.
+    size = int(np.clip(len(train) // (2 * len(names)), 3, 10))
+    terms = [
+        f"s({name}, k={size})" if len(np.unique(column)) > size else name
+        for name, column in zip(names, train.T, strict=True)
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        pd.DataFrame(train, columns=names).assign(y=y.to_numpy()).to_csv(Path(folder, "train.csv"))
+        pd.DataFrame(test, columns=names).to_csv(Path(folder, "test.csv"))
+        command = ["Rscript", "-e", _GAM, f"y ~ {' + '.join(terms)}"]
+        printed = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
+    found = pd.read_csv(io.StringIO(printed.stdout))
+    return stats.t(found.dof, found["mean"], found.scale)
 
 
 def _ngboost(x: pd.DataFrame, y: pd.Series, new: pd.DataFrame, seed: int) -> Any:
@@ -141,8 +177,6 @@ def _trained(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> list[np.
 sklearn = External(_process, "scikit-learn GP")
 mapie = External(_mapie, "MAPIE")
 ngboost = External(_ngboost, "NGBoost")
-# With collinear inputs, trajectories of the usual greatest length would take ten minutes a fit.
-bambi = External(
-    _bambi, "Bambi", sampling={"chains": 2, "draws": 1000, "nuts": {"max_treedepth": 7}}
-)
+bambi = External(_bambi, "Bambi", sampling={"draws": 1000, "tune": 1000})
+mgcv = External(_mgcv, "mgcv")
 ensemble = External(_ensemble, "deep ensemble")

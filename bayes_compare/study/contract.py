@@ -10,7 +10,7 @@ from ..execution.tasks import Task as Task
 from ..report.blocks import Block
 from .verdicts import Verdict
 
-# The title of the section in which a comparison study ends.
+# The title of the section with which a comparison study opens.
 ADVICE = "Which method to use"
 
 

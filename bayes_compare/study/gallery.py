@@ -8,10 +8,14 @@ import pandas as pd
 from ..report.blocks import Section, Table
 from ..report.page import page
 from ..storage.files import require_writable, write_files
+from .advice import advice
 from .page import MARKS
 from .runner import StudyResult
 from .shipped import shipped
 from .verdicts import WORDS
+
+# The study whose advice opens the index, and the level of its intervals.
+_FLAGSHIP, _LEVEL = "which-error-bar", 0.95
 
 
 def write_lessons(out: Path, quick: bool) -> None:
@@ -30,7 +34,11 @@ def write_index(out: Path, results: Mapping[str, StudyResult], quick: bool) -> N
     sections: list[Section] = [
         ("sources", "What in the two sources reproduces", [_sources(claims)])
     ]
-    text = page("gallery.html", sections, entries=entries, quick=quick, colours={}).html
+    flagship = results.get(_FLAGSHIP)
+    advised = (
+        [] if flagship is None else [advice(flagship.summary, flagship.tables["fits"], _LEVEL)]
+    )
+    text = page("gallery.html", sections, advised, entries=entries, quick=quick, colours={}).html
     write_files(out, {"index.html": text}, {"index.html": MARKS["report.html"]})
 
 

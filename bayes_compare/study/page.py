@@ -107,10 +107,9 @@ def report(
         frozenset((row, 3) for row, each in enumerate(claims) if each.holds is False),
         prose=True,
     )
-    # A study that ends in advice keeps that last.
     sections = [(title, blocks) for title, blocks in conclusion.sections.items() if blocks]
-    last = bool(sections) and sections[-1][0] == ADVICE
-    sections.insert(len(sections) - last, ("Claims", [table] if claims else []))
+    sections.sort(key=lambda each: each[0] != ADVICE)
+    sections.append(("Claims", [table] if claims else []))
     methods = dict.fromkeys(name for each in tables.values() for name in each.get("method", ()))
     return page(
         "study.html",

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from ..comparison.scores import PROPER
 from ..data.text import number, percent, with_error
 from ..report.blocks import Block, Figure, Image, Table, Text
 from .charts import dots, finished, lines
-from .summary import JUDGED, PAIRED
+from .summary import JUDGED, PAIRED, SETTING
 from .verdicts import FEWEST_SETS, WORDS
 from .wording import setting_names, share
 
@@ -71,7 +72,7 @@ def problem(rows: pd.DataFrame, description: str, level: float) -> Iterator[Bloc
         yield Table(
             ["method", "setting", *map(_SCORES.__getitem__, paired)],
             [
-                [row.method, where, *(_difference(row, name) for name in paired)]
+                [row.method, where, *(_difference(row, name, rows) for name in paired)]
                 for where, row in named
             ],
             "Each score less the best method's, paired by data set. Pairing cancels the luck of the rows, so "
@@ -83,9 +84,14 @@ def _score(row: pd.Series, name: str) -> str:
     return number(row[name], 2) if name == "seconds" else with_error(row[name], row[f"{name}_se"])
 
 
-def _difference(row: pd.Series, name: str) -> str:
+def _difference(row: pd.Series, name: str, rows: pd.DataFrame) -> str:
+    """Medians of paired differences can go round in a circle, and then no method is the best."""
     gap, error = row[f"{name}_difference"], row[f"{name}_difference_se"]
-    return "best" if gap == 0 and not error > 0 else with_error(gap, error)
+    if gap != 0 or error > 0:
+        return with_error(gap, error)
+    gaps = rows.loc[(rows[SETTING] == row[SETTING]).all(axis=1), f"{name}_difference"]
+    beaten = (gaps > 0 if PROPER[name] else gaps < 0).any()
+    return "0" if beaten else "best"
 
 
 def _panels(rows: pd.DataFrame, level: float) -> Iterator[Image]:

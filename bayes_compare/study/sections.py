@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from ..data.text import counted, listed, percent
+from ..data.text import listed, percent
 from ..report.blocks import Block, Table, Text
 from .advice import advice
 from .contract import ADVICE, Claim, Conclusion, Tables
 from .plan import Plan
 from .problems import problem
-from .summary import JUDGED, SETTING, covers, least_coverage, summarise
-from .verdicts import WORDS, every
+from .summary import JUDGED, covers, least_coverage, summarise
+from .tally import in_words, tally
+from .verdicts import every
 from .wording import setting_names, share
 
 # A bias of the noise sd, and a share of the true curve covered, that would account for low coverage.
@@ -23,13 +24,14 @@ def conclude(tables: Tables, plan: Plan, descriptions: Mapping[str, str]) -> Con
     summary = summarise(fits, level)
     table = advice(summary, fits, level)
     sections: dict[str, list[Block]] = {
+        ADVICE: [table] if table.rows else [],
+        "Coverage by method": [counts] if (counts := tally(summary)).rows else [],
         **{
             f"Problem: {name}": list(problem(rows, descriptions[str(name)], level))
             for name, rows in summary.groupby("problem", sort=False)
         },
         "Failed and doubted fits": list(_failures(fits)),
         "Settings": [_settings(plan, summary)],
-        ADVICE: [table] if table.rows else [],
     }
     return Conclusion(
         _answer(summary, fits, level), list(_claims(summary, level)), sections, summary
@@ -37,43 +39,13 @@ def conclude(tables: Tables, plan: Plan, descriptions: Mapping[str, str]) -> Con
 
 
 def _answer(summary: pd.DataFrame, fits: pd.DataFrame, level: float) -> list[str]:
-    answer = []
-    for score, noun in (("coverage", "new targets"), ("function_coverage", "the true curve")):
-        known = summary[summary.groupby("method")[score].transform("count") > 0]
-        if len(known := known[known[JUDGED[score][1]] != ""]):
-            aim = f"cover at least {percent(least_coverage(level, score))} of {noun}"
-            answer.append(
-                _coverage_in_words(known, JUDGED[score][1], f"{percent(level)} intervals", aim)
-            )
+    answer = filter(None, (in_words(summary, score, level) for score in JUDGED))
     tried = fits[fits.status != "inapplicable"].status
     return [
         *answer,
         f"Of {len(tried):,} fits, {sum(tried == 'failed'):,} failed and "
         f"{sum(tried == 'untrusted'):,} marked themselves as not to be trusted.",
     ]
-
-
-def _coverage_in_words(rows: pd.DataFrame, verdict: str, intervals: str, aim: str) -> str:
-    counts = pd.crosstab(rows.method, rows[verdict]).reindex(
-        index=rows.method.unique(), columns=list(WORDS.values()), fill_value=0
-    )
-    holds, fails = counts[WORDS[True]], counts[WORDS[False]]
-    if not (holds + fails).any():
-        return f"There are {WORDS[None]} whether any method's {intervals} {aim}."
-    leaders, settings = list(holds.index[holds == holds.max()]), len(rows.groupby(SETTING))
-    if not holds.max():
-        first = f"No method's {intervals} are shown to {aim}."
-    else:
-        where = f"{holds.max()} of {counted(settings, 'setting')}"
-        first = f"The {intervals} of {listed(leaders)} {aim} in {where}"
-        first += ", which is the most." if len(leaders) < len(counts) else "."
-    if others := [
-        f"{name} in {count}" for name, count in holds.items() if count and name not in leaders
-    ]:
-        first += f" So do those of {listed(others)}."
-    if failing := [f"{name} in {count}" for name, count in fails.items() if count]:
-        first += f" They fall short for {listed(failing)}."
-    return first + f" For the rest there are {WORDS[None]}." * bool(counts[WORDS[None]].any())
 
 
 def _claims(summary: pd.DataFrame, level: float) -> Iterator[Claim]:

@@ -79,9 +79,14 @@ def typical(values: pd.Series, score: str) -> tuple[float, float]:
 
 
 def best_method(scores: pd.DataFrame, score: str) -> str | None:
-    """Of those that have this score on every data set."""
-    found = {str(name): typical(each, score)[0] for name, each in scores.dropna(axis=1).items()}
-    return (max if PROPER[score] else min)(found, key=found.__getitem__, default=None)
+    """Of those that have this score on every data set, the one that trails any other by least. A difference
+    of medians need not have the sign of the median difference, so the comparison is paired."""
+    gains = scores.dropna(axis=1) * (1 if PROPER[score] else -1)
+    leads = {
+        str(name): min(typical(own - other, score)[0] for _, other in gains.items())
+        for name, own in gains.items()
+    }
+    return max(leads, key=leads.__getitem__, default=None)
 
 
 def _differences(setting: pd.DataFrame) -> dict[str, dict[str, float]]:
@@ -116,8 +121,9 @@ def median(values: pd.Series) -> tuple[float, float]:
 
 def least_coverage(level: float, score: str = "coverage") -> float:
     """Misses may be 1.4 times as common as the level allows (93% for 95%), or for the true curve
-    twice (90%)."""
-    return round(1 - (1 - level) * (1.4 if score == "coverage" else 2), 12)
+    twice (90%). Below a level of 90% the allowance grows no further."""
+    allowance = min(1 - level, 0.1) * (0.4 if score == "coverage" else 1)
+    return round(max(level - allowance, level / 2), 12)
 
 
 def covers(row: Any, level: float, score: str = "coverage") -> Verdict:

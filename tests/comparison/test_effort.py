@@ -145,7 +145,7 @@ def test_only_a_long_run_gets_workers_and_the_users_methods_stay(monkeypatch):
     assert shared("hmc") == Sharing(0)
 
 
-@pytest.mark.parametrize(("free", "count"), [(64e9, 8), (4e9, 2), (1e8, 1)])
+@pytest.mark.parametrize(("free", "count"), [(64e9, 8), (5e9, 2), (1e8, 1)])
 def test_there_are_no_more_workers_than_the_memory_holds(free, count, monkeypatch):
     memory = workers.psutil.virtual_memory()._replace(available=free)
     monkeypatch.setattr(workers.psutil, "virtual_memory", lambda: memory)

@@ -1,5 +1,6 @@
 """Each shipped study runs quickly, and what it rests on is right."""
 
+import shutil
 import tomllib
 
 import numpy as np
@@ -10,6 +11,7 @@ from bayes_compare.studies import (
     against_the_field,
     equation_coverage,
     laplace_versus_hmc,
+    peers,
     pipeline,
 )
 from bayes_compare.studies.input_density import analytic_hessian
@@ -175,6 +177,7 @@ def test_oil_flow_takes_a_folder(cli):
 @pytest.mark.slow
 def test_against_the_field_takes_a_folder_and_says_which_peers_it_lacks(cli, monkeypatch, tmp_path):
     monkeypatch.setattr(against_the_field, "find_spec", lambda name: name == "sklearn")
+    monkeypatch.setattr(against_the_field, "which", lambda name: None)
     (tmp_path / "real").mkdir()
     x, y = wave(80)
     pd.DataFrame({"dose": x, "kind": ["a", "b"] * 40, "growth": y}).to_csv(
@@ -192,7 +195,7 @@ def test_against_the_field_takes_a_folder_and_says_which_peers_it_lacks(cli, mon
         "o",
     )
     assert done.exit_code == 0
-    assert "lacks mapie, ngboost and bambi" in " ".join(done.stdout.split())
+    assert "lacks mapie, ngboost, bambi and mgcv" in " ".join(done.stdout.split())
     summary = pd.read_csv("o/summary.csv").query("problem == 'plants'").set_index("method")
     assert list(summary.index) == [
         "evidence",
@@ -203,6 +206,15 @@ def test_against_the_field_takes_a_folder_and_says_which_peers_it_lacks(cli, mon
     ]
     assert summary.crps["scikit-learn GP"] == pytest.approx(summary.crps["evidence"], rel=0.1)
     assert str(tmp_path) not in (tmp_path / "o/report.html").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
+def test_mgcv_scores_about_as_a_gaussian_process_does_on_a_smooth_curve():
+    result = bc.compare(*wave(150), model="gp", methods=["evidence", peers.mgcv], folds=2)
+    table = result.table()
+    assert table.log_density["mgcv"] == pytest.approx(table.log_density["evidence"], abs=0.1)
+    assert table.width["mgcv"] == pytest.approx(table.width["evidence"], rel=0.1)
 
 
 @pytest.mark.parametrize("configuration", pipeline.CONFIGURATIONS[1:])

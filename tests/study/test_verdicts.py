@@ -15,6 +15,7 @@ from bayes_compare.study.charts import finished, lines
 from bayes_compare.study.contract import ADVICE, Claim, Conclusion
 from bayes_compare.study.page import claim_table
 from bayes_compare.study.plan import Plan
+from bayes_compare.study.summary import best_method, least_coverage
 from bayes_compare.study.verdicts import between, every, mean_between, median_between, share_between
 
 TOO_FEW = "too few data sets to tell"
@@ -110,9 +111,53 @@ def test_advice_keeps_a_method_with_no_density_unless_its_intervals_score_worse(
 def test_advice_says_why_there_is_no_method_to_use():
     flaky = fits("evidence")
     flaky.loc[:1, ["status", "coverage"]] = "failed", np.nan
-    assert advised(flaky) == "none: evidence covers 95%, but 2 of its 20 fits failed"
-    assert advised(fits("ml", coverage=0.8)) == "none: ml covers 80%"
-    assert advised(fits("ml", coverage=0.8), fits("map", coverage=0.93)) == f"{TOO_FEW} for map"
+    assert (
+        advised(flaky)
+        == "none: evidence predicts best, and covers 95%, but 2 of its 20 fits failed"
+    )
+    assert advised(fits("ml", coverage=0.8)) == "none: ml predicts best, and covers 80%"
+    assert (
+        advised(fits("ml", coverage=0.8), fits("map", coverage=0.93)) == "map (coverage undecided)"
+    )
+
+
+@pytest.mark.parametrize(
+    ("coverage", "expected"),
+    [
+        (0.93, "evidence (coverage undecided)"),
+        (0.85, "none: evidence predicts best, and covers 85%"),
+    ],
+)
+def test_a_useless_interval_is_never_advised_for_covering(coverage, expected):
+    wide = fits("wide", coverage=0.99, log_density=-5.0, interval_score=400.0)
+    assert advised(wide, fits("evidence", coverage=coverage)) == expected
+
+
+def test_advice_comes_first_and_names_the_best_first():
+    tables = fits("map", log_density=-0.01), fits("evidence")
+    assert advised(*tables) == "evidence, map"
+    assert next(iter(concluded(*tables).sections)) == ADVICE
+
+
+def test_methods_are_compared_on_the_settings_in_which_all_ran():
+    """Over all its settings `evidence` covers more often, and on the shared ones less."""
+    own = [fits("evidence", size, 0.8 if size == 20 else 0.95) for size in (20, 30, 40, 50)]
+    found = concluded(*own, fits("hmc", 20), fits("hmc", 30))
+    assert "2 settings in which every method ran, out of 4" in found.answer[0]
+    assert "for hmc in 2 and evidence in 1." in found.answer[0]
+    assert TOO_FEW not in found.answer[0]
+    assert found.sections["Coverage by method"][0].rows[1][2:] == ["2", "0", "0", "2"]
+
+
+def test_no_method_beats_the_one_that_is_marked_best():
+    """The first has the higher median, and is the worse on two data sets of three."""
+    scores = pd.DataFrame({"first": [0.0, 5.0, 6.0], "second": [1.0, 2.0, 7.0]})
+    assert best_method(scores, "log_density") == "second"
+
+
+@pytest.mark.parametrize(("level", "least"), [(0.99, 0.98), (0.95, 0.9), (0.5, 0.4), (0.1, 0.05)])
+def test_the_least_coverage_stays_near_any_level(level, least):
+    assert least_coverage(level, "function_coverage") == least
 
 
 def test_a_claim_about_every_setting_counts_those_with_few_fits_or_none(monkeypatch):
