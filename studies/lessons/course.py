@@ -27,6 +27,7 @@ _MODULES = (
     "networks",
     "symmetric_bar",
     "dependent_rows",
+    "testing",
 )
 PAGES = {f"{n:02}-{name.replace('_', '-')}.html": name for n, name in enumerate(_MODULES, 1)}
 

@@ -26,11 +26,12 @@ CODE = """
     site = np.arange(10).repeat(20)  # 20 rows at each of 10 sites
     x = np.linspace(0, 4, 10)[site]
     y = 0.5 * x + rng.normal(size=10)[site] + rng.normal(size=200)
+    table = {"x": x, "site": site, "y": y}
 
-    for group in (None, site):
-        fit = bc.fit(x, y, model="~ x", noise="constant", group=group)
+    fits = [bc.fit(table, model="y ~ x", noise="constant", group=by) for by in (None, "site")]
+    for fit in fits:
         slope = fit.coefficients().loc["x"]
-        print(f"{slope.lower:.2f} to {slope.upper:.2f}, with {len(fit.warnings)} warning(s)")
+        print(f"{slope.lower:.2f} to {slope.upper:.2f}", [each.code for each in fit.checks])
 """
 
 DERIVATION = r"""
@@ -67,11 +68,15 @@ _GRID = np.linspace(0, 4, 30)
 
 @dataclass(frozen=True, eq=False)
 class _Design:
-    """Least squares on many data sets whose errors have a variance of one, and both fits to the first."""
+    """Least squares on many data sets whose errors have a variance of one, and both fits to the first.
+
+    effect: the exact variance of the slope, over what independent rows would give.
+    """
 
     slopes: Array
     errors: Array
     rows: int
+    effect: float
     ignored: Fit
     modelled: Fit
 
@@ -86,6 +91,7 @@ class _Design:
             slopes,
             errors,
             len(x),
+            _design_effect(x - x.mean(), correlations),
             bc.fit(x, targets[0], "evidence", "~ x", "constant"),
             bc.fit(x, targets[0], "evidence", "~ x", "constant", group=group, time=time),
         )
@@ -96,8 +102,7 @@ class _Design:
         return float(np.mean(np.abs(self.slopes - _SLOPE) < reach))
 
     @property
-    def effect(self) -> float:
-        """The variance of the slopes, over what independent rows would give."""
+    def simulated_effect(self) -> float:
         return float(self.slopes.var() * self.rows * self.ignored.data.inputs.var())
 
     @property
@@ -106,10 +111,35 @@ class _Design:
         return float(wide / narrow)
 
 
+def _design_effect(weights: Array, correlations: Array) -> float:
+    """Of an estimate that is this weighted sum of the rows."""
+    return float(weights @ correlations @ weights / (weights @ weights))
+
+
+def _within_sites(sites: int, size: int) -> Array:
+    """The correlations of rows that come site by site."""
+    return np.kron(np.eye(sites), _SHARED + (1 - _SHARED) * np.eye(size))
+
+
+def _worth(sites: int, size: int) -> float:
+    """The effective number of rows."""
+    return sites * size / _design_effect(np.ones(sites * size), _within_sites(sites, size))
+
+
+def _crossed_effects() -> tuple[float, float, float]:
+    """Of the slope, the mean and the intercept, when every site has the same ten inputs from 0 to 4."""
+    x, correlations = np.tile(np.linspace(0, 4, 10), _SITES), _within_sites(_SITES, 10)
+    slope, intercept = np.linalg.pinv(np.vander(x, 2))
+    return (
+        _design_effect(slope, correlations),
+        _design_effect(np.ones(len(x)), correlations),
+        _design_effect(intercept, correlations),
+    )
+
+
 def _sites(size: int) -> _Design:
     site = np.arange(_SITES).repeat(size)
-    correlations = _SHARED * (site[:, None] == site) + (1 - _SHARED) * np.eye(len(site))
-    return _Design.of(np.linspace(0, 4, _SITES)[site], correlations, group=site)
+    return _Design.of(np.linspace(0, 4, _SITES)[site], _within_sites(_SITES, size), group=site)
 
 
 def _series(correlation: float) -> _Design:
@@ -123,6 +153,9 @@ def lesson(quick: bool) -> Lesson:
     series = {rho: _series(rho) for rho in thinned([0.0, 0.2, 0.4, 0.5, 0.6, 0.7, 0.8], quick)}
     size, rho = max(sites), max(series)
     most, slowest = sites[size], series[rho]
+    now, repeated, spread = _worth(_SITES, 10), _worth(_SITES, 20), _worth(2 * _SITES, 10)
+    of_slope, of_mean, of_intercept = _crossed_effects()
+    sample = Sample.run(CODE)
     return Lesson(
         title="Why rows that are not independent count for less",
         question="Four times the rows should halve an error bar. When do they hardly shorten it at all?",
@@ -131,9 +164,12 @@ def lesson(quick: bool) -> Lesson:
             to one such data set, and sums up least squares on {_REPEATS:,} more.""",
         derivation=DERIVATION,
         blocks=[_by_site(sites), _in_time(series)],
-        sample=Sample.run(CODE),
+        sample=sample,
         about_sample="""The same rows, first taken as independent and then by site. The true slope is 0.5.
-            The first fit notices the groups in its residuals, and warns.""",
+            The first fit sees in its residuals that rows of one site go together, and has the
+            finding `groups`.
+            Each site has one input, so its offset also looks like a bend in the curve: hence
+            `lack-of-fit`.""",
         answer=f"""When the new rows repeat the old ones' errors. {most.rows} rows at {_SITES} sites are
             worth {most.rows / most.effect:.0f} independent ones here, and an interval that counts all
             {most.rows} holds the true slope in {most.coverage:.0%} of data sets. In a series with a
@@ -143,22 +179,39 @@ def lesson(quick: bool) -> Lesson:
             Exercise(
                 f"""You have 10 rows at each of {_SITES} sites, with $ρ = {_SHARED}$, and can afford 100
                 more. Compare 10 more at each site with 10 rows at each of {_SITES} new sites.""",
-                """The 100 rows are worth 100 / 5.5 = 18 now. With 20 at each site, 200 / 10.5 = 19. With
-                twice the sites, 200 / 5.5 = 36. More repeats shorten the error bar by 2%, and more
-                sites by 29%.""",
+                f"""The 100 rows are worth 100 / 5.5 = {now:.0f} now. With 20 at each site, 200 / 10.5 =
+                {repeated:.0f}. With twice the sites, 200 / 5.5 = {spread:.0f}. More repeats shorten the error
+                bar by {1 - (now / repeated) ** 0.5:.0%}, and more sites by
+                {1 - (now / spread) ** 0.5:.0%}.""",
             ),
             Exercise(
                 """Each site is now measured at several inputs, the same ones everywhere. Does ignoring the
                 sites still make the slope's error bar too short?""",
-                """No: it makes it too long. A site's offset moves all its rows alike, so it cancels from
+                f"""No: it makes it too long. A site's offset moves all its rows alike, so it cancels from
                 the slope, whose variance falls by the factor $1 - ρ$. This is why a paired test beats an
-                unpaired one. The intercept keeps the whole design effect.""",
+                unpaired one. The mean of all rows keeps the whole design effect, which with ten inputs from
+                0 to 4 is {of_mean:.1f}. The intercept depends on both, and its effect is
+                {of_intercept:.2f}.""",
             ),
         ),
         sources="L. Kish, Survey Sampling, 1965; and N. M. Laird and J. H. Ware, Biometrics 38, 1982.",
         claims={
+            "the simulated slopes scatter as the design effect says": all(
+                abs(each.simulated_effect / each.effect - 1) < 0.12
+                for each in (*sites.values(), *series.values())
+            ),
+            "the first exercise agrees with the slider": all(
+                np.isclose(each.rows / each.effect, _worth(_SITES, m)) for m, each in sites.items()
+            ),
+            "sites that cross the input shrink the slope's variance by 1 − ρ": np.isclose(
+                of_slope, 1 - _SHARED
+            ),
+            "the sample's first fit has the two findings, and the second none": [
+                [each.code for each in fit.checks] for fit in sample["fits"]
+            ]
+            == [["groups", "lack-of-fit"], []],
             "the design effect of groups is 1 + (m − 1)ρ": all(
-                abs(each.effect / (1 + (m - 1) * _SHARED) - 1) < 0.1 for m, each in sites.items()
+                abs(each.effect / (1 + (m - 1) * _SHARED) - 1) < 1e-9 for m, each in sites.items()
             ),
             "that of a series is near (1 + ρ)/(1 − ρ)": all(
                 abs(each.effect * (1 - r) / (1 + r) - 1) < 0.2 for r, each in series.items()

@@ -68,6 +68,9 @@ trajectory, by stopping when it turns back.
 """
 
 _STEPS, _COLOUR = 35, COLOURS["hmc"]
+_SIZES = (0.2, 0.5, 1.0, 1.5, 1.8, 1.95, 2.05)
+_SURPLUS = """Effective draws can outnumber the draws: a trajectory tends to end on the far side of the
+    posterior, so successive errors cancel. From so few draws the count is also a rough estimate."""
 _RUNS = {
     "too short": HMC(draws=20, tune=20, retry=False),
     "steps too large": HMC(target_accept=0.1, retry=False),
@@ -96,6 +99,7 @@ def lesson(quick: bool) -> Lesson:
         sample["fit"].diagnostics["effective_draws"],
     )
     errors = {size: _trajectory(bowl, size * narrow)[1] for size in (1.5, 2.05)}
+    accepted = [_acceptance(_trajectory(bowl, size * narrow)[1]) for size in _SIZES]
     reach = {
         size: np.abs(_trajectory(bowl, size * narrow)[0] - bowl.mean)[:, 0].max()
         for size in (0.2, 1, 1.8)
@@ -147,6 +151,7 @@ def lesson(quick: bool) -> Lesson:
             "leapfrog is stable below two sds and not above": (
                 np.abs(errors[1.5]).max() < 3 and errors[2.05][-1] > 100
             ),
+            "larger steps are accepted less often": bool(np.all(np.diff(accepted) < 0)),
             "steps past 1 go no further": 1.5 * reach[0.2] < reach[1] > 0.9 * reach[1.8],
             "the default run passes and matches exact": sample["fit"].trusted and gap < 0.03,
             "each spoiled run is marked as untrusted": not any(
@@ -208,6 +213,11 @@ def _trajectory(bowl: Bowl, step: float) -> tuple[Array, Array]:
     return bowl.leapfrog(bowl.mean, np.array([1.6, 0.3]), step, _STEPS)
 
 
+def _acceptance(errors: Array) -> float:
+    """The error swings to and fro, so its value at any one step says little of the step size."""
+    return float(np.exp(-np.maximum(errors[1:], 0)).mean())
+
+
 def _step_size(belief: Belief, bowl: Bowl, narrow: float, quick: bool) -> Explorer:
     def draw(size: float) -> Figure:
         path, errors = _trajectory(bowl, size * narrow)
@@ -219,9 +229,9 @@ def _step_size(belief: Belief, bowl: Bowl, narrow: float, quick: bool) -> Explor
         right.set_xticks(range(0, _STEPS + 1, 5))
         right.set_title("Error in the simulation", loc="left")
         return frame(
-            f"""The energy strays by up to {number(np.abs(errors).max(), 2)} on the way. It ends
-            {number(errors[-1], 2)} from where it began, so the move is accepted with probability
-            {min(1, np.exp(-errors[-1])):.0%}.
+            f"""The energy strays by up to {number(np.abs(errors).max(), 2)} on the way. A trajectory that
+            stopped at a random one of these steps would be accepted with probability
+            {_acceptance(errors):.0%}.
             {"The error grows without limit: this is a **divergence**." * (size > 2)}""",
             image(left, f"A trajectory with steps of {size:g} narrow sds"),
             image(right, f"The energy error along a trajectory with steps of {size:g} narrow sds"),
@@ -231,7 +241,7 @@ def _step_size(belief: Belief, bowl: Bowl, narrow: float, quick: bool) -> Explor
         the same in every frame. Small steps are accurate but cover little ground. At about 1 the
         trajectory reaches as far along the valley as its energy allows. Larger ones go no further and
         err more, until the simulation suddenly breaks down."""
-    sizes = thinned([0.2, 0.5, 1.0, 1.5, 1.8, 1.95, 2.05], quick)
+    sizes = thinned(_SIZES, quick)
     control = Control("Step size", sizes, "{:g}".format)
     return Explorer.of("Choose the step size", hint, draw, control)
 
@@ -255,11 +265,12 @@ def _diagnostics(runs: dict[str, Fit], exact: Fit) -> Explorer:
         pooled.stairs(found, edges, fill=True, color=_COLOUR, alpha=0.6, label="all chains")
         pooled.stairs(wanted, edges, color=COLOURS["exact"], linewidth=1.5, label="exact")
         shown = fit.diagnostics
+        surplus = _SURPLUS if shown["effective_draws"] > chains.size else ""
         return frame(
             f"""`{fit.method}` gives an R-hat of {shown["r_hat"]:.3f},
             {shown["effective_draws"]:.0f} effective draws out of {chains.size}, and
             {shown["divergences"]:.0f} divergences. The library marks it as
-            **{"trusted" if fit.trusted else "not trusted"}**.""",
+            **{"trusted" if fit.trusted else "not trusted"}**. {surplus}""",
             image(keyed(traces, 4), f"The noise sd along each chain: {name}"),
             image(keyed(pooled), f"The sampled and exact posteriors of the noise sd: {name}"),
         )

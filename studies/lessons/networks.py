@@ -13,7 +13,7 @@ from bayes_compare.fits.transformed import predictor_of
 from bayes_compare.report.blocks import Figure, Table, Text
 from bayes_compare.report.drawing import image
 
-from .panels import BAYES, COLOURS, WINE, Z, curve, keyed, panel, points, truth
+from .panels import BAYES, COLOURS, WINE, keyed, panel, points, truth
 from .parts import Control, Exercise, Explorer, Lesson, frame
 from .samples import Sample
 
@@ -28,8 +28,9 @@ CODE = """
     fits = {}
     for method in METHODS:
         fits[method] = fit = bc.fit(x, y, method, model="mlp:4", noise="constant")
-        sd = fit.predict([2.0, 0.0, 4.5])["function_sd"].values  # data, gap, beyond
-        print(f"function sd {sd.round(2)}  trusted {fit.trusted}  {method}")
+        at = fit.predict([2.0, 0.0, 4.5], level=0.68)  # data, gap, beyond
+        spread = (at.function_upper - at.function_lower).values / 2
+        print(f"spread {spread.round(2)}  trusted {fit.trusted}  {method}")
 """
 
 DERIVATION = r"""
@@ -126,14 +127,14 @@ def lesson(quick: bool) -> Lesson:
     pushed, linear = (
         np.sqrt(each.var(axis=0).mean()) for each in mode.curves(steps @ mode.axes.T, x)
     )
-    found = {name: predictor_of(fit).moments(_GRID[:, None]) for name, fit in fits.items()}
+    found = {name: _described(fit) for name, fit in fits.items()}
     inside, gap, beyond = (
-        {name: _rms(at["function_sd"][region]) for name, at in found.items()}
+        {name: _rms(at["spread"][region]) for name, at in found.items()}
         for region in _REGIONS.values()
     )
     far = _REGIONS["beyond the data"]
     missed = [
-        np.mean((np.abs(at["mean"] - _TRUTH) > Z * at["function_sd"])[far]) for at in found.values()
+        np.mean(((at["lower"] > _TRUTH) | (at["upper"] < _TRUTH))[far]) for at in found.values()
     ]
     members = [
         replace(fits["evidence"], parts=(replace(p, share=1.0),)) for p in fits["evidence"].parts
@@ -148,7 +149,7 @@ def lesson(quick: bool) -> Lesson:
     verdict = ""
     if _SAMPLER in fits and fits[_SAMPLER].trusted:
         verdict = f"""The sampler passed its checks, so it is the reference. In the gap, one
-            Gaussian has {gap[_SINGLE] / gap[_SAMPLER]:.0%} of its sd and the committee has
+            Gaussian has {gap[_SINGLE] / gap[_SAMPLER]:.0%} of its spread and the committee has
             {gap["evidence"] / gap[_SAMPLER]:.0%}."""
     if quick:
         notes.append(Text("This quick build leaves out `hmc`, which is slow on a network."))
@@ -163,8 +164,9 @@ def lesson(quick: bool) -> Lesson:
         blocks=[_slices(mode, quick), _modes(members), _methods(fits), *notes, _table(found)],
         sample=sample,
         about_sample="""The methods are the same as for a basis. By default, `evidence` on a network is a
-            committee.""",
-        answer=f"""Among the data it matters little: the function sd runs from
+            committee. The spread is half the width of the curve's central 68%, which for a Gaussian is its
+            sd. A sampler's sd would rest on a few wild draws in the gap, and change from seed to seed.""",
+        answer=f"""Among the data it matters little: the spread runs from
             {number(min(inside.values()), 2)} to {number(max(inside.values()), 2)} over these
             methods. In the gap it runs from {number(min(gap.values()), 2)} to
             {number(max(gap.values()), 2)}, and beyond the data from
@@ -226,6 +228,17 @@ def _rms(values: Array) -> float:
     return float(np.sqrt(np.mean(values**2)))
 
 
+def _described(fit: Fit) -> dict[str, Array]:
+    """On the grid: the curve's mean, its 95% band, and half the width of its central 68%."""
+    wide, central = fit.predict(_GRID), fit.predict(_GRID, level=0.68)
+    return {
+        "mean": wide["mean"].values,
+        "lower": wide.function_lower.values,
+        "upper": wide.function_upper.values,
+        "spread": (central.function_upper - central.function_lower).values / 2,
+    }
+
+
 def _slices(mode: Mode, quick: bool) -> Explorer:
     distances, data, count = np.linspace(-3, 3, 121), mode.fit.data, len(mode.axes)
 
@@ -260,10 +273,7 @@ def _slices(mode: Mode, quick: bool) -> Explorer:
 
 
 def _band(fit: Fit, colour: str, label: str, caption: str, others: list[Fit]) -> Figure:
-    at, axes = (
-        predictor_of(fit).moments(_GRID[:, None]),
-        panel("input, x", _LIMITS, "target", (-4.2, 4.2)),
-    )
+    at, axes = _described(fit), panel("input, x", _LIMITS, "target", (-4.2, 4.2))
     for other in others:
         axes.plot(
             _GRID,
@@ -272,14 +282,13 @@ def _band(fit: Fit, colour: str, label: str, caption: str, others: list[Fit]) ->
             alpha=0.3,
             linewidth=0.7,
         )
-    curve(axes, _GRID, at, colour, f"{label}, ± 1.96 function sd")
+    axes.fill_between(_GRID, at["lower"], at["upper"], color=colour, alpha=0.25, linewidth=0)
+    axes.plot(_GRID, at["mean"], color=colour, label=f"{label}, with its 95% band")
     truth(axes, _GRID, _TRUTH)
     points(axes, fit.data.inputs, fit.data.target)
-    sds = ", ".join(
-        f"{number(_rms(at['function_sd'][r]), 2)} {name}" for name, r in _REGIONS.items()
-    )
+    sds = ", ".join(f"{number(_rms(at['spread'][r]), 2)} {name}" for name, r in _REGIONS.items())
     return frame(
-        f"{caption} The function sd is {sds}.",
+        f"{caption} The spread is {sds}.",
         image(keyed(axes), f"The network's curve and band: {label}"),
     )
 
@@ -323,12 +332,12 @@ def _methods(fits: dict[str, Fit]) -> Explorer:
 
 def _table(found: dict[str, dict[str, Array]]) -> Table:
     def cell(at: dict[str, Array], region: Array) -> str:
-        sd, error = _rms(at["function_sd"][region]), _rms((at["mean"] - _TRUTH)[region])
+        sd, error = _rms(at["spread"][region]), _rms((at["mean"] - _TRUTH)[region])
         return f"{number(sd, 2)} ({number(error, 2)})"
 
     return Table(
         ["Method", *(name.capitalize() for name in _REGIONS)],
         [[_NAMES[name], *(cell(at, r) for r in _REGIONS.values())] for name, at in found.items()],
-        """The function sd that each method reports and, in brackets, the real error of its curve.
+        """The spread that each method reports and, in brackets, the real error of its curve.
         Both are root mean squares over the region.""",
     )

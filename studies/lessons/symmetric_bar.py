@@ -12,7 +12,7 @@ from bayes_compare.arrays import Array, generator
 from bayes_compare.data.text import number
 from bayes_compare.fits.fit import Fit
 from bayes_compare.fits.plotting import INK
-from bayes_compare.report.blocks import Figure, Text
+from bayes_compare.report.blocks import Figure, Table, Text
 from bayes_compare.report.drawing import image
 
 from .panels import BAYES, COLOURS, GREY, WINE, keyed, panel, points
@@ -210,6 +210,10 @@ def lesson(quick: bool) -> Lesson:
         rewritten.coefficients().loc["r", ["unshrunk_lower", "unshrunk_upper"]].to_numpy(float)
     )
     inverted = 1 / reciprocal[::-1]
+    sampled = {
+        highest: bc.fit(found[highest].x, found[highest].y, "hmc", "michaelis-menten", "constant")
+        for highest in ((20,) if quick else (20, 2, 0.5))
+    }
     return Lesson(
         title="When the symmetric error bar misleads",
         question="A fit reports a parameter as an estimate ± an error. When is that the wrong shape?",
@@ -230,6 +234,7 @@ def lesson(quick: bool) -> Lesson:
                 the profile has no end, they use a large multiple of the symmetric interval. They
                 warn if their draws or refits come near the limit. A limit adds no knowledge: where
                 the rows do not determine K, no method is trusted."""),
+            _beside_sampler(found, sampled),
         ],
         sample=sample,
         about_sample="""The default method, `evidence`, checks the symmetric interval against the
@@ -278,6 +283,9 @@ def lesson(quick: bool) -> Lesson:
         sources="""Bates and Watts, Nonlinear Regression Analysis and Its Applications (1988),
             chapter 6.""",
         claims={
+            "over a wide range hmc agrees with the profile": np.allclose(
+                _ends(sampled[20]), wide.profile, rtol=0.05
+            ),
             "the estimate stays near the truth": all(
                 abs(each.tangent[0] / truth - 1) < 0.1 for each in found.values()
             ),
@@ -314,6 +322,27 @@ def _span(ends: Array) -> str:
     if np.isinf(ends[1]):
         return f"everything above {number(ends[0], 2)}"
     return " to ".join(f"{end:,.0f}" if end >= 100 else number(end) for end in ends)
+
+
+def _ends(fit: Fit) -> Array:
+    return fit.coefficients().loc["K", ["lower", "upper"]].to_numpy(float)
+
+
+def _beside_sampler(found: dict[float, Experiment], sampled: dict[float, Fit]) -> Table:
+    return Table(
+        ["Highest concentration", "Symmetric", "Profile", "hmc"],
+        [
+            [
+                f"{highest} mM",
+                _span(found[highest].symmetric),
+                _span(found[highest].profile),
+                _span(_ends(fit)) + ", not trusted" * (not fit.trusted),
+            ]
+            for highest, fit in sampled.items()
+        ],
+        "The 95% interval for K, in mM, and what the library's sampler gives with no bound from you.",
+        prose=True,
+    )
 
 
 def _profiles(found: dict[float, Experiment]) -> Explorer:

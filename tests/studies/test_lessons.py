@@ -96,7 +96,7 @@ def assert_prints_what_is_included(name, sample):
     assert code == sample.code
     number, sampled = re.compile(r"-?\d+\.?\d*"), course.PAGES[name] in SAMPLED
     for line, printed in zip(shown.splitlines(), sample.output.splitlines(), strict=True):
-        if sampled and re.search("hmc:|effective_draws|divergences", line):
+        if sampled and re.search("effective_draws|divergences", line):
             continue
         assert number.sub("", line).split() == number.sub("", printed).split()
         for old, new in zip(number.findall(line), number.findall(printed), strict=True):
@@ -111,10 +111,10 @@ def failed(lesson):
 
 
 @pytest.mark.slow
-def test_the_index_links_twelve_lessons_and_every_link_resolves(pages):
+def test_the_index_links_the_lessons_and_every_link_resolves(pages):
     assert list(pages) == ["index.html", *course.PAGES]
     assert re.findall(r'<li><a href="(.*?)"', pages["index.html"]) == list(course.PAGES)
-    assert len(course.PAGES) == 12
+    assert len(course.PAGES) == 13
     for text in pages.values():
         assert '<meta name="generator" content="bayes-compare">' in text
         assert set(re.findall(r'<a [^>]*href="(.*?)"', text)) <= set(pages)
@@ -223,6 +223,32 @@ def test_step_buttons_stop_at_the_ends_and_a_click_places_the_row(opened):
         assert figure.locator("input").get_attribute("aria-valuetext") == place
 
 
+@pytest.mark.slow
+def test_a_lesson_prints_with_or_without_its_answers(opened):
+    page = opened("13-testing.html")
+    page.evaluate("() => { window.printed = 0; window.print = () => window.printed++; }")
+    for label, shown in (("Print with answers", True), ("Print without answers", False)):
+        page.emulate_media(media="screen")
+        page.get_by_text(label).click()
+        page.emulate_media(media="print")
+        answers = page.locator("details > p:first-of-type").all()
+        assert [each.is_visible() for each in answers] == [shown, shown]
+        assert not page.get_by_text(label).is_visible()
+    assert page.evaluate("window.printed") == 2
+
+
+@pytest.mark.slow
+def test_the_answers_on_dependent_rows_have_the_numbers_of_the_formulas(lessons):
+    """For 100 rows at ten inputs from 0 to 4, the variance of the inputs is 44 / 27."""
+    first, second = (each.answer for each in lessons["12-dependent-rows.html"].exercises)
+    assert re.findall(r"=\s+(\d+)|(\d+)%", first) == [
+        *[(each, "") for each in ("18", "19", "36")],
+        *[("", each) for each in ("2", "29")],
+    ]
+    lever = 2**2 / (44 / 27)
+    assert second.split()[-1] == f"{(5.5 + 0.5 * lever) / (1 + lever):.2f}."
+
+
 def test_markup_escapes_text_and_typesets_maths():
     assert inline("a <b> & `<c>` **d**") == (
         "a &lt;b&gt; &amp; <code>&lt;c&gt;</code> <strong>d</strong>"
@@ -293,6 +319,17 @@ def test_the_drawn_network_cost_is_least_at_the_mode_and_its_tangent_is_the_fit(
     # The fit mixes that Gaussian over the noise level, into Student's t.
     widening = stats.t.std(fit.parts[0].posterior.noise_dof)
     np.testing.assert_allclose(sd * widening, at["function_sd"], rtol=1e-5)
+
+
+@pytest.mark.calibration
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_samplers_spread_on_the_network_is_that_on_the_page_for_any_seed(lessons, seed):
+    sample, method = lessons["10-networks.html"].sample, "hmc:target_accept=0.998:retry=false"
+    fit = bc.fit(sample["x"], sample["y"], method, "mlp:4", "constant", seed)
+    at = fit.predict([2.0, 0.0, 4.5], level=0.68)
+    printed = sample_on((INCLUDED / "10-networks.html").read_text("utf-8"))[1].splitlines()[-1]
+    shown = np.array(re.search(r"\[(.*)]", printed)[1].split(), float)
+    np.testing.assert_allclose((at.function_upper - at.function_lower) / 2, shown, 0.25, 0.01)
 
 
 def saturating(x, plateau, constant):

@@ -52,3 +52,14 @@ for (const explorer of document.querySelectorAll(".explorer")) {
   explorer.addEventListener("input", show);
   show();
 }
+
+// A page prints the answers that are open.
+for (const button of document.querySelectorAll(".printing button")) {
+  button.parentElement.hidden = false;
+  button.addEventListener("click", () => {
+    for (const answer of document.querySelectorAll("#exercises details")) {
+      answer.open = button.dataset.answers === "true";
+    }
+    print();
+  });
+}
