@@ -7,7 +7,7 @@ PIP_FLAGS ?=
 WORKERS ?= -n 2 --dist worksteal
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow test-stack calibrate lint bench reports
+.PHONY: demo test test-slow test-stack calibrate lint docs bench reports
 
 demo: $(VENV)/.installed
 	$(BIN)/bayes-compare run motorcycle --out demo
@@ -33,6 +33,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual, as build/manual/index.html. A broken link is an error.
+docs: $(VENV)/.installed-dev
+	$(BIN)/mkdocs build
 
 # Run it on an idle machine. UCI=FOLDER, CREDIT=FILE, NIST=FOLDER and LIDAR=FILE add the rows on those data.
 # It has an environment of its own, for the peers' libraries.

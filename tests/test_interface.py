@@ -19,7 +19,7 @@ from helpers import ROOT, TESTS
 pytestmark = pytest.mark.stack
 
 LISTED = set((TESTS / "interface.txt").read_text().splitlines())
-MANUAL = "\n".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+MANUAL = "\n".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")))
 CODE = "\n".join(re.findall(r"^```.*?^```|`[^`\n]+`", MANUAL, re.MULTILINE | re.DOTALL))
 
 

@@ -417,7 +417,7 @@ def test_the_study_file_is_valid():
 def test_links_lead_somewhere():
     links = [
         page.parent / link
-        for page in PAGES
+        for page in [*PAGES, *ROOT.glob("docs/examples/*.md")]
         for link in re.findall(r"]\(([\w./-]+)[#)]", page.read_text())
     ]
     assert len(links) > 10
