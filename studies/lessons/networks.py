@@ -61,7 +61,7 @@ average variance plus the variance between their means.
 
 _SINGLE = "evidence:restarts=1"
 # Smaller steps than the default, which diverges on data like these.
-_SAMPLER = "hmc:target_accept=0.998:retry=false"
+_SAMPLER = "hmc:target_accept=0.999:retry=false"
 _NAMES = {
     _SINGLE: "one Gaussian",
     "evidence": "committee",

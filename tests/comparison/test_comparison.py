@@ -233,7 +233,7 @@ def test_a_network_that_beats_a_process_advises_the_stack():
     assert "--model stack" not in " ".join(result.findings())
 
 
-@pytest.mark.parametrize(("rows", "scored"), [(2499, 2499), (2500, 500)])
+@pytest.mark.parametrize(("rows", "scored"), [(1999, 1999), (2000, 400)])
 def test_thousands_of_rows_get_one_held_out_fifth(rows, scored):
     result = bc.compare(*wave(rows), model="poly:3", noise="constant", methods="ml")
     assert result.held_out["ml"].sizes["row"] == scored

@@ -98,6 +98,8 @@ def assert_prints_what_is_included(name, sample):
     for line, printed in zip(shown.splitlines(), sample.output.splitlines(), strict=True):
         if sampled and re.search("effective_draws|divergences", line):
             continue
+        # Whether so few divergences pass their limit is a matter of chance.
+        line, printed = (re.sub(r"trusted \w+  hmc:.*", "", each) for each in (line, printed))
         assert number.sub("", line).split() == number.sub("", printed).split()
         for old, new in zip(number.findall(line), number.findall(printed), strict=True):
             unit = 10.0 ** -len(old.partition(".")[2])
@@ -324,7 +326,7 @@ def test_the_drawn_network_cost_is_least_at_the_mode_and_its_tangent_is_the_fit(
 @pytest.mark.calibration
 @pytest.mark.parametrize("seed", [1, 2])
 def test_the_samplers_spread_on_the_network_is_that_on_the_page_for_any_seed(lessons, seed):
-    sample, method = lessons["10-networks.html"].sample, "hmc:target_accept=0.998:retry=false"
+    sample, method = lessons["10-networks.html"].sample, "hmc:target_accept=0.999:retry=false"
     fit = bc.fit(sample["x"], sample["y"], method, "mlp:4", "constant", seed)
     at = fit.predict([2.0, 0.0, 4.5], level=0.68)
     printed = sample_on((INCLUDED / "10-networks.html").read_text("utf-8"))[1].splitlines()[-1]

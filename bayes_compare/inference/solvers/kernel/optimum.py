@@ -13,6 +13,7 @@ from ....fits.averaging import mixed
 from ....fits.fit import Fit
 from ....fits.fitted import Part
 from ....fits.posterior import Posterior
+from ....models.curves.process import CHEAP_ROWS
 from ....models.kernel import Kernel
 from ....models.model import Model, Point, least_information
 from ....models.prediction import systematic
@@ -296,8 +297,12 @@ class KernelOptimum(Optimum):
         """At each row of the working regression: the function, the leverage, the known variance."""
         target, data = self.hyperposterior, self.data
         if len(data) <= process_of(target.model).most_centres and data.input_sd is None:
-            # A copy of a row that was left out is fitted as that row is.
-            at = data.copied_rows() if len(target.y) < len(data) else slice(None)
+            at: Array | slice = slice(None)
+            if len(target.y) < len(data) <= CHEAP_ROWS:
+                target = Hyperposterior(target.model, data, [np.arange(len(data))], target.rows)
+            elif len(target.y) < len(data):
+                # Copies were left out. To save a second factorisation, each is fitted as its original is.
+                at = data.copied_rows()
             leverage = np.clip(target.leverage(self.theta), 0, 1)
             return target.function(self.theta)[at], leverage[at], target.rows.known
         logs, alpha, u = target.split(self.theta)
