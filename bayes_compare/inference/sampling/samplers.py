@@ -15,7 +15,7 @@ import nutpie
 import pymc as pm
 
 from ...arrays import Array
-from ...models.isolation import interpreted, isolated_model
+from ...models.isolation import interpreted, isolated_model, quiet
 from .ops import LogDensity, LogDensityOp
 
 _STATISTICS = ("diverging", "energy")
@@ -114,7 +114,7 @@ def _with_spare(density: LogDensity, size: int, position: Array) -> tuple[float,
 @cache
 def _compiled(size: int) -> tuple[LogDensityOp, Any]:
     op = LogDensityOp(_standard_normal)
-    with isolated_model() as model:
+    with quiet(), isolated_model() as model:
         _add_position(size, op)
         with interpreted():  # For its starting points alone.
             return op, nutpie.compile_pymc_model(model)
