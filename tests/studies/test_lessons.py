@@ -98,14 +98,14 @@ def assert_prints_what_is_included(name, sample):
     for line, printed in zip(shown.splitlines(), sample.output.splitlines(), strict=True):
         if sampled and re.search("effective_draws|divergences", line):
             continue
+        # The Monte Carlo error of a network's spread in a gap is about a tenth.
+        allowed = (0.45 if "hmc:" in line else 0.25) * sampled
         # Whether so few divergences pass their limit is a matter of chance.
         line, printed = (re.sub(r"trusted \w+  hmc:.*", "", each) for each in (line, printed))
         assert number.sub("", line).split() == number.sub("", printed).split()
         for old, new in zip(number.findall(line), number.findall(printed), strict=True):
             unit = 10.0 ** -len(old.partition(".")[2])
-            assert float(new) == pytest.approx(float(old), abs=1.01 * unit, rel=0.25 * sampled), (
-                line
-            )
+            assert float(new) == pytest.approx(float(old), abs=1.01 * unit, rel=allowed), line
 
 
 def failed(lesson):
@@ -331,7 +331,7 @@ def test_the_samplers_spread_on_the_network_is_that_on_the_page_for_any_seed(les
     at = fit.predict([2.0, 0.0, 4.5], level=0.68)
     printed = sample_on((INCLUDED / "10-networks.html").read_text("utf-8"))[1].splitlines()[-1]
     shown = np.array(re.search(r"\[(.*)]", printed)[1].split(), float)
-    np.testing.assert_allclose((at.function_upper - at.function_lower) / 2, shown, 0.25, 0.01)
+    np.testing.assert_allclose((at.function_upper - at.function_lower) / 2, shown, 0.45, 0.01)
 
 
 def saturating(x, plateau, constant):
