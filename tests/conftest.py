@@ -7,6 +7,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # For the same reason, a run has workers only where its test asks for them.
 os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 
+import matplotlib.pyplot as plt
 import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
@@ -14,7 +15,7 @@ from typer.testing import CliRunner
 
 import bayes_compare as bc
 from bayes_compare.cli import app
-from helpers import wave
+from helpers import ROOT, wave
 
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -60,6 +61,15 @@ def cli(tmp_path, monkeypatch):
         return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False, **options)
 
     return run
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """A working folder that has the examples."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    yield
+    plt.close("all")
 
 
 @pytest.fixture(scope="session")

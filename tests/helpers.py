@@ -1,6 +1,7 @@
 """Simulated problems, and plain dense formulas to check the package's fast ones against."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -34,6 +35,11 @@ def run_python(code, **environment):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.splitlines()
+
+
+def blocks(page, language):
+    """The fenced code of a Markdown page."""
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
 def wave(rows, seed=0, noise=0.3):

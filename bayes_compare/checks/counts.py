@@ -63,9 +63,10 @@ def likelihood_of_counts(subject: Subject, data: Dataset) -> str:
 
 def _may_be_counts(data: Dataset) -> bool:
     y = data.target
-    whole = y[0] == round(y[0]) and bool((y == np.round(y)).all())
+    if y[0] != round(y[0]) or (y != np.round(y)).any():
+        return False
     small = y.min() >= 0 and bool(np.mean(y <= _SMALL) > _RARE)
-    return whole and small and y.max() > 1 and len(y) >= 10 and data.censoring is None
+    return small and y.max() > 1 and len(y) >= 10 and data.censoring is None
 
 
 def dispersion(subject: Subject) -> Iterator[Finding]:

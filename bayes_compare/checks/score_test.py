@@ -39,7 +39,8 @@ def lack_of_fit_p_value(x: Array, y: Array, design: Array) -> float:
     residuals += unexplained(np.clip(residuals, -bound, bound) - residuals)
     # The ranks of a constant fit's rounding errors follow the residuals, and would pass for a pattern.
     fitted = y - residuals
-    fitted[np.abs(fitted - np.median(fitted)) < 1e-12 * np.abs(y).max()] = np.median(fitted)
+    middle = np.median(fitted)
+    fitted[np.abs(fitted - middle) < 1e-12 * np.abs(y).max()] = middle
     cosines, spectra, products = _features(x, fitted)
     features = unexplained(np.hstack([cosines, products]))
     # rootᵀroot is the covariance of the scores.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from importlib.metadata import version
 from itertools import product
 from platform import python_version
@@ -106,13 +106,9 @@ class Schedule:
         self.gains: dict[tuple[str, int], Array] = {}
         self.network_gains: list[tuple[float, float] | None] = [None] * len(whole)
 
-    @cached_property
-    def _correlation(self) -> str:
-        """The kind of correlation between the targets."""
-        return correlation_for(self.settings.correlation, self.whole, self.methods)
-
     def record(self) -> JointRecord:
         self._require_solvable()
+        self._correlation = correlation_for(self.settings.correlation, self.whole, self.methods)
         all_rows = _Split(0, self.whole, self.tests)
         first = min(self.methods, key=lambda each: each.name != "evidence")
         for method in self.entered:
@@ -147,7 +143,6 @@ class Schedule:
             if (curve := problem.model.mean).stated:
                 x = problem.data.scaling.inputs(test.inputs)
                 require_defined(curve, curve.values(curve.initial(generator(0))[None], x)[0], test)
-        _ = self._correlation
 
     def _plan_fold(self, number: int) -> None:
         """The model is not chosen again in a fold whose trials have all been kept."""

@@ -34,10 +34,8 @@ def advice(summary: pd.DataFrame, fits: pd.DataFrame, level: float) -> Table:
         "The methods that do not predict clearly worse than the best one, best first. That is judged by log "
         "density, or for a method that has none by the interval score. Of those, a method is left out if its "
         f"{percent(level)} intervals are shown to cover under {percent(least_coverage(level))} of "
-        "new targets, "
-        f"or under {percent(least_coverage(level, 'function_coverage'))} of the curve. So is one "
-        "that does not "
-        "apply to every data set of the setting.",
+        f"new targets, or under {percent(least_coverage(level, 'function_coverage'))} of the "
+        "curve. So is one that does not apply to every data set of the setting.",
         frozenset(flagged),
         prose=True,
     )

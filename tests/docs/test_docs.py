@@ -3,7 +3,6 @@
 import re
 import runpy
 import shlex
-import shutil
 import tomllib
 from io import StringIO
 from unittest.mock import patch
@@ -24,16 +23,12 @@ from bayes_compare.models.formulas import NAMED
 from bayes_compare.models.formulas.functions import FUNCTIONS
 from bayes_compare.models.likelihoods import LIKELIHOODS
 from bayes_compare.study.plan import Plan
-from helpers import ROOT, differences, slow
+from helpers import ROOT, blocks, differences, slow
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIAL = ROOT / "docs/tutorial.md"
 ASSAY = runpy.run_path(str(ROOT / "examples/standard_curve.py"))
 ENDS = ["estimate", "sd", "lower", "upper"]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture(autouse=True)
@@ -46,15 +41,6 @@ def registries():
         patch.object(registry, "CHECKS", [*registry.CHECKS]),
     ):
         yield
-
-
-@pytest.fixture
-def clone(tmp_path, monkeypatch):
-    """A working folder that has the examples."""
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-    yield
-    plt.close("all")
 
 
 def motorcycle(printed, names):

@@ -4,7 +4,6 @@ import ast
 import re
 import runpy
 import shlex
-import shutil
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -14,7 +13,7 @@ from scipy import stats
 from scipy.optimize import curve_fit
 
 import bayes_compare as bc
-from helpers import ROOT
+from helpers import ROOT, blocks
 
 SIMULATED = runpy.run_path(str(ROOT / "examples/simulate.py"))
 EXAMPLES = sorted(ROOT.glob("docs/examples/*.md"))
@@ -66,18 +65,6 @@ CLAIMS = {
         result.table().coverage.min() > 0.9 and result.differences().index[0] == "evidence"
     ),
 }
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
-
-
-@pytest.fixture
-def clone(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-    yield
-    plt.close("all")
 
 
 @pytest.mark.parametrize("name", SIMULATED["TABLES"])
