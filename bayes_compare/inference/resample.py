@@ -13,16 +13,12 @@ _FEW_UNITS = 15
 
 @dataclass(frozen=True)
 class Resampling:
-    """The options of the method `bootstrap`, which documents them.
-
-    reweigh: whether each member finds its own weights for the rows, if the likelihood gives them any.
-    """
+    """The options of the method `bootstrap`, which documents them."""
 
     replicates: int
     scheme: str
     combine: str
     plain: bool
-    reweigh: bool = True
 
 
 def resample_counts(units: int, replicates: int, rng: np.random.Generator) -> Array:

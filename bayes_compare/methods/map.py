@@ -26,7 +26,8 @@ class MAP(Laplace):
     γ. With constant noise it is rescaled to N − γ and mixed over β, unless `plug_in` is set. For a
     flat prior this gives the true posterior, which is Student's t.
 
-    With varying noise, α_w and α_u are integrated out and the mode is joint in w and u.
+    With varying noise, α_w and α_u are integrated out and the mode is joint in w and u. Under heavy
+    tails that mode gives only each α, and the noise is fitted with w integrated out.
     """
 
     keyword = "map"

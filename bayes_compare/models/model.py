@@ -83,6 +83,10 @@ class Model:
         solvers/nested, also takes smooths, weights and stated noise terms."""
         return self.dependence is not None
 
+    def is_costly(self, rows: int) -> bool:
+        """Whether it is a Gaussian process on so many independent rows that its fits take short cuts."""
+        return self.mean.nonparametric and not self.latent and rows > CHEAP_ROWS
+
     @property
     def grouped(self) -> bool:
         return self.dependence is not None and self.dependence.grouped

@@ -20,7 +20,7 @@ from ..fits.fit import Fit
 from ..fits.fitted import Ranked
 from ..inference.solvers.base import Optimum, Residuals
 from ..inference.solvers.choice import solver_for
-from ..models.curves.process import CHEAP_ROWS, EXACT_ROWS
+from ..models.curves.process import EXACT_ROWS
 from ..models.likelihoods.base import Likelihood
 from ..models.likelihoods.student import Student
 from ..models.model import Model
@@ -234,7 +234,8 @@ class Search:
     def _screened(self, mean: Spec, curves: list[Spec]) -> list[Spec]:
         """The noise curves that are worth a full fit. Where that is costly they are first ranked on the
         residuals under constant noise, and fitted in that order until one does not collapse."""
-        if not self._is_costly(steady := self.tried[mean, CONSTANT]):
+        steady = self.tried[mean, CONSTANT]
+        if not steady.placed.is_costly(len(self.data)):
             return curves
         found = steady.errors
         unscaled = replace(found.data.scaling, target_shift=0.0, target_scale=1.0)
@@ -246,12 +247,6 @@ class Search:
             if not self.tried[self._best([(mean, noise)], len(curves))].collapsed:
                 break
         return fitted
-
-    def _is_costly(self, found: Candidate) -> bool:
-        """Whether it is a Gaussian process on many independent rows."""
-        return (
-            found.placed.mean.nonparametric and len(self.data) > CHEAP_ROWS and not self.dependence
-        )
 
     def _like(self, data: Dataset, likelihood: Likelihood) -> "Search":
         return Search(
@@ -325,7 +320,8 @@ class Search:
         nothing varies. Under Student's t it has no such gain. Infinite if that cannot be the cause."""
         steady, varying = next(each for each in ranking if each.steady), ranking[0]
         gain = heavy_tail_gain(steady.errors.studentised)
-        outdone = self._is_costly(steady) and varying.score - steady.score > gain + _DECISIVE
+        costly = steady.placed.is_costly(len(self.data))
+        outdone = costly and varying.score - steady.score > gain + _DECISIVE
         if gain < _HEAVY or outdone:
             return np.inf
         pairs = {each: pair for pair, each in self.tried.items()}

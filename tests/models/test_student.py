@@ -167,3 +167,17 @@ def test_gaussian_errors_are_seldom_called_heavy():
 def test_what_a_method_cannot_do_is_said_plainly(options, message):
     with pytest.raises(bc.InputError, match=message):
         bc.fit(*wave(30), **options)
+
+
+def test_map_keeps_its_noise_under_a_curve_that_can_pass_through_many_rows():
+    """A joint mode of the curve and the noise has ν = 2 here, and covers about 87%."""
+    covered = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(-2, 2, (750, 4))
+        y = np.sin(2 * x).sum(axis=1) + x[:, 0] * x[:, 3] / 2 + 0.2 * rng.standard_t(3, 750)
+        fit = bc.fit(x[:150], y[:150], "map", "gp", **T)
+        found = fit.predict(x[150:])
+        covered.append(np.mean((found.lower <= y[150:]) & (y[150:] <= found.upper)))
+        assert fit.trusted
+    assert 0.93 < np.mean(covered) < 0.985

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from ...models.curves.process import CHEAP_ROWS
 from ..solvers.base import Collapsed, Optimum
 
 # The coordinates are whitened before the chains start, so little more than the step size is left to tune.
@@ -41,5 +40,4 @@ def usual_tuning(optimum: Optimum, collapsed: Collapsed | None, multimodal: bool
     if collapsed:
         tune, target_accept = collapsed.tuning
         return replace(_JOINT, tune=tune, target_accept=target_accept)
-    large = model.mean.nonparametric and not model.latent and len(optimum.data) > CHEAP_ROWS
-    return _LARGE_PROCESS if large else _JOINT
+    return _LARGE_PROCESS if model.is_costly(len(optimum.data)) else _JOINT

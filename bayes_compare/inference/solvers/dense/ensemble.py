@@ -20,7 +20,7 @@ from .objective import Objective
 from .objectives import objective_for
 from .out_of_bag import OutOfBag
 from .penalty import noise_penalty
-from .refits import Retrain, Ridge, Weighted
+from .refits import Refits, Retrain, Ridge, Weighted
 
 
 def ensemble(
@@ -65,11 +65,13 @@ def ensemble(
     return Fit.of(model, data, posterior, findings, diagnostics=diagnostics)
 
 
-def _refits(objective: Objective, options: Resampling, rng: np.random.Generator) -> Any:
+def _refits(objective: Objective, options: Resampling, rng: np.random.Generator) -> Refits:
     model = objective.model
     if model.likelihood.conjugate:
         return Ridge(objective) if model.ridge else Retrain(objective, rng)
-    return Retrain(objective, rng) if options.reweigh else Weighted(objective, rng)
+    # Unless it is plain, a process's ensemble only measures the noise, and need not weight its rows afresh.
+    short_cut = model.is_costly(len(objective.y)) and not options.plain
+    return Weighted(objective, rng) if short_cut else Retrain(objective, rng)
 
 
 def _corrected(
@@ -100,7 +102,7 @@ def _centre(
     return balance(errors, unseen)
 
 
-def _used_up(objective: Objective, refit: Ridge | Weighted | Retrain) -> float:
+def _used_up(objective: Objective, refit: Refits) -> float:
     """γ, the effective number of parameters of the penalised fit to all rows."""
     if "effective_parameters" in refit.diagnostics:
         return refit.diagnostics["effective_parameters"]

@@ -13,8 +13,7 @@ from ....data.dataset import Dataset
 from ....findings import Finding, fault, has_fault
 from ....fits.fit import Fit
 from ....fits.posterior import Posterior
-from ....models.curves.process import CHEAP_ROWS
-from ....models.model import Model
+from ....models.model import Model, Point
 from ...diagnostics import SMALLER_OR_EVIDENCE, few_spare_rows, noise_is_known, point_diagnostics
 from ..base import LaplaceOptions
 from .laplace import (
@@ -27,21 +26,20 @@ from .laplace import (
     shrinkage,
     with_noise_doubt,
 )
-from .mode import INTEGRATED, Mode, find_mode
+from .mode import EVIDENCE, INTEGRATED, Mode, find_mode
 from .objective import Errors, Objective
 
 # A function sd under this share of the evidence solution's is a collapse. That solution itself is a
 # little narrower than the true posterior.
 _NARROWEST = 0.55
-# For a process on many rows, where each pass factorises hundreds of weights.
-_ROUGHLY = replace(INTEGRATED, tolerance=1e-2)
+# The tolerance for a process on many rows, where each pass factorises hundreds of weights.
+_ROUGH_TOLERANCE = 1e-2
 
 
 def marginal_mode_fit(objective: Objective, evidence: Mode, options: LaplaceOptions) -> Fit:
     """At the mode that is nearest this evidence solution."""
     model, data = objective.model, objective.data
-    costly = model.mean.nonparametric and len(data) > CHEAP_ROWS
-    mode = find_mode(objective, evidence.point, _ROUGHLY if costly else INTEGRATED)
+    mode = _nearest_mode(objective, evidence.point)
     axes, noise_axes, definite = integrated_factors(objective, mode, options.exact_hessian)
     findings = shrinkage(mode, evidence, "The mode", harmless_loss(model))
     if options.exact_hessian and not definite and not model.mean.linear:
@@ -68,6 +66,18 @@ def marginal_mode_fit(objective: Objective, evidence: Mode, options: LaplaceOpti
     diagnostics["effective_parameters"] = float(mode.mean.leverage.sum())
     settled = (mode.converged and definite) or not strict
     return checked_mode(model, data, posterior, findings, settled, diagnostics)
+
+
+def _nearest_mode(objective: Objective, start: Point) -> Mode:
+    """Under heavy tails the joint mode passes through some rows, takes the others for outliers, and so has
+    far too little noise. There it gives only each α, and the noise is fitted with w integrated out."""
+    model = objective.model
+    tolerance = _ROUGH_TOLERANCE if model.is_costly(len(objective.y)) else INTEGRATED.tolerance
+    joint = find_mode(objective, start, replace(INTEGRATED, tolerance=tolerance))
+    if model.likelihood.normal:
+        return joint
+    held = replace(start, alphas=joint.point.alphas, noise_alphas=joint.point.noise_alphas)
+    return find_mode(objective, held, replace(EVIDENCE, precisions="held", tolerance=tolerance))
 
 
 def harmless_loss(model: Model) -> float:
@@ -148,12 +158,9 @@ def _rescaled(objective: Objective, mode: Mode, axes: Array) -> Posterior:
 def _mean_level(model: Model, mode: Mode, axes: Array) -> Array:
     """The noise weights, with the overall level moved to allow for the doubt about the curve."""
     mean, noise_weights, level = mode.mean, mode.point.noise_weights.copy(), model.level_prior
-    if level.fixed or 0 not in model.noise_prior.flat or model.likelihood.known_errors:
+    if level.fixed or 0 not in model.noise_prior.flat or not model.likelihood.conjugate:
         return noise_weights
-    if model.likelihood.conjugate:
-        misfit = mean.beta @ (mean.residuals**2 + ((mean.jacobian @ axes) ** 2).sum(axis=1))
-        rows = len(mean.beta) - 2 * model.constant_noise
-        noise_weights[0] = np.log(level.estimate(rows, misfit / np.exp(noise_weights[0])))
-    else:
-        noise_weights[0] += np.log1p(-min(mean.leverage.mean(), 0.99))
+    misfit = mean.beta @ (mean.residuals**2 + ((mean.jacobian @ axes) ** 2).sum(axis=1))
+    rows = len(mean.beta) - 2 * model.constant_noise
+    noise_weights[0] = np.log(level.estimate(rows, misfit / np.exp(noise_weights[0])))
     return noise_weights

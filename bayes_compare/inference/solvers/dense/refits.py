@@ -15,10 +15,26 @@ from .penalty import penalty_ratio, tune_penalty
 from .starts import constant_noise_point, held_mode
 
 
-class Ridge:
-    """Refits of a linear curve with one penalty, in closed form."""
+class _ClosedForm:
+    """Refits of a linear curve with one penalty, which are those of a ridge `regression`."""
 
     converged = 1.0
+    regression: RidgeRegression
+
+    def pairs(self, counts: Array) -> Array:
+        """Weights for each row of `counts`, which says how often each row of data was drawn."""
+        return self.regression.refits(counts)
+
+    def residuals(self, replicates: int, wild: bool, rng: np.random.Generator) -> Array:
+        """Weights fitted to the curve plus resampled residuals."""
+        design, y, axes = self.regression.design, self.regression.y, self.regression.axes
+        fitted = design @ (y @ design)
+        noise = _resampled(y - fitted, (design**2).sum(axis=1), replicates, wild, rng)
+        return np.array([(fitted + each) @ design for each in noise]) @ axes.T
+
+
+class Ridge(_ClosedForm):
+    """Under Gaussian noise, with a penalty that is tuned on the original rows."""
 
     def __init__(self, objective: Objective) -> None:
         self.objective = objective
@@ -42,32 +58,22 @@ class Ridge:
         }
         self.regression = RidgeRegression(design, y, spectrum, ratio)
 
-    def pairs(self, counts: Array) -> Array:
-        """Weights for each row of `counts`, which says how often each row of data was drawn."""
-        return self.regression.refits(counts)
 
-    def residuals(self, replicates: int, wild: bool, rng: np.random.Generator) -> Array:
-        """Weights fitted to the curve plus resampled residuals."""
-        design, y, axes = self.regression.design, self.regression.y, self.regression.axes
-        fitted = design @ (y @ design)
-        noise = _resampled(y - fitted, (design**2).sum(axis=1), replicates, wild, rng)
-        return np.array([(fitted + each) @ design for each in noise]) @ axes.T
-
-
-class Weighted:
-    """Refits of a linear curve in closed form, with each row weighted as the likelihood weights it in the
-    fit to all rows."""
-
-    converged = 1.0
+class Weighted(_ClosedForm):
+    """With each row weighted as the likelihood weights it in the fit to all rows."""
 
     def __init__(self, objective: Objective, rng: np.random.Generator) -> None:
         mode = held_mode(objective, rng)
-        self.point = point = mode.point
-        self.diagnostics = {"effective_parameters": float(mode.mean.leverage.sum())}
-        beta = objective.beta(point.noise_weights, objective.known_variance(point.weights))
-        rows = objective.working(
-            objective.function(point.weights), beta, point.shape, 1 - mode.mean.leverage
-        )
+        self.objective, self.point, self._leverage = objective, mode.point, mode.mean.leverage
+        self.diagnostics = {"effective_parameters": float(self._leverage.sum())}
+        self.weigh(self.point.noise_weights)
+
+    def weigh(self, noise_weights: Array) -> None:
+        """Give each row the scale that this noise curve has there."""
+        objective, point = self.objective, self.point
+        beta = objective.beta(noise_weights, objective.known_variance(point.weights))
+        function = objective.function(point.weights)
+        rows = objective.working(function, beta, point.shape, 1 - self._leverage)
         self.regression = RidgeRegression.weighted(
             objective.mean_features,
             rows.target,
@@ -75,10 +81,6 @@ class Weighted:
             objective.model.weight_prior.flat,
             point.alphas[0],
         )
-
-    def pairs(self, counts: Array) -> Array:
-        """Weights for each row of `counts`, which says how often each row of data was drawn."""
-        return self.regression.refits(counts)
 
 
 class Retrain:
@@ -128,6 +130,9 @@ class Retrain:
     def _whole(self) -> Linearisation:
         beta = self.objective.beta(self.point.noise_weights)
         return self.objective.linearise(self.point.weights, beta, self.precisions)
+
+
+Refits = Ridge | Weighted | Retrain
 
 
 def _resampled(

@@ -104,8 +104,7 @@ class KernelSolver(Solver):
     def resample(self, options: Resampling, rng: np.random.Generator) -> Fit:
         if options.plain:
             return self._held(rng).resample(options, rng)
-        for_noise = replace(options, replicates=_FOR_NOISE, reweigh=len(self.data) <= CHEAP_ROWS)
-        plain = self._held(rng).resample(for_noise, rng)
+        plain = self._held(rng).resample(replace(options, replicates=_FOR_NOISE), rng)
         return with_prior_draws(plain, self.optimise(rng), options.replicates, rng)
 
     def _held(self, rng: np.random.Generator) -> Solver:
@@ -120,7 +119,7 @@ def _starting_at(model: Model, other: KernelOptimum, point: Point) -> Model:
 def _optimum(model: Model, data: Dataset, on_weights: SolverChoice) -> KernelOptimum:
     """From `model.start` and the model's kernel if it has one, and otherwise from scratch."""
     rows = _first_reweighting(model, data)
-    tolerance = _TOLERANCE if len(data) <= CHEAP_ROWS else _ROUGH_TOLERANCE
+    tolerance = _ROUGH_TOLERANCE if model.is_costly(len(data)) else _TOLERANCE
     groups = _groups(data, process_of(model).most_centres)
     if model.start is None:
         theta = _first_guess(model, data, groups[0], rows, on_weights)
