@@ -28,6 +28,8 @@ Result = TypeVar("Result")
 
 DIED = "The worker process died on every try, perhaps for lack of memory"
 _TRIES = 3
+# What pickling raises for a value that no worker could be given.
+_UNSENDABLE = (pickle.PicklingError, TypeError)
 # A worker waits so long for another job, and keeps what it has imported and compiled.
 _IDLE_SECONDS = 300
 # The bytes that a worker holds once it has compiled a model and fitted a thousand rows.
@@ -90,7 +92,7 @@ def can_send(value: object) -> bool:
     """Whether a worker could be given it."""
     try:
         cloudpickle.dumps(value)
-    except (pickle.PicklingError, TypeError):
+    except _UNSENDABLE:
         return False
     return True
 
@@ -189,12 +191,16 @@ def with_spare_workers(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
     """The jobs' results, in order. This process shares them with any workers that an earlier pool has left,
     which cost nothing to start."""
     shares = min(len(_spare) + 1, affordable_workers(), len(jobs))
-    if shares < 2 or not can_send(jobs):
+    if shares < 2:
         return _each(jobs)
     with Pool(shares - 1) as pool:
+        here = [0]
         for share in range(1, shares):
-            pool.start(share - 1, str(share), partial(_each, jobs[share::shares]))
-        found = {0: _each(jobs[::shares])}
+            try:
+                pool.start(share - 1, str(share), partial(_each, jobs[share::shares]))
+            except _UNSENDABLE:
+                here.append(share)
+        found = {share: _each(jobs[share::shares]) for share in here}
         while pool.busy:
             name, results = pool.next_ended()
             found[int(name)] = results or _each(jobs[int(name) :: shares])

@@ -28,7 +28,7 @@ from .equations import each_model, model_of
 from .invocation import default_folder, saved_flags, unsaved_flags
 from .showing import show_result, tell_faults
 from .terminal import assignments, names, reading, tell
-from .unfinished import Unfinished, is_long, remove_unfinished
+from .unfinished import Unfinished, is_worth_keeping, remove_unfinished
 
 
 @one_thread()
@@ -62,7 +62,7 @@ def run(
         if requests[1:]:
             record = next(iter(run_rivals(requests).values()))
         else:
-            record = requests[0].run(unfinished if is_long(requests[0]) else None)
+            record = requests[0].run(unfinished if is_worth_keeping(requests[0]) else None)
         result = as_result(record)
         result.save(out, figures=figures)
     except KeyboardInterrupt:

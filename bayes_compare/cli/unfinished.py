@@ -31,8 +31,8 @@ _SO_FAR = "report-so-far.html"
 _MANY_ROWS = 500
 
 
-def is_long(request: Request) -> bool:
-    """Whether a run is worth answering early and keeping."""
+def is_worth_keeping(request: Request) -> bool:
+    """Whether a run lasts long enough to be answered early, and to be interrupted."""
     samples = any(each.compiles for each in own_methods(request.methods))
     return samples or len(request.datasets[0]) >= _MANY_ROWS
 

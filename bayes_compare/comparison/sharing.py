@@ -42,9 +42,9 @@ class Sharing:
             return cls(jobs if jobs > 1 else 0)
         rows = sum(map(len, datasets))
         costly = recipe.multimodal or (recipe.curve in ("gp", "stack") and rows > CHEAP_ROWS)
-        is_long = costly or any(each.compiles for each in own_methods(entered))
+        repays_workers = costly or any(each.compiles for each in own_methods(entered))
         workers = min(affordable_workers(_BYTES_A_ROW * rows), len(entered) * (folds + 1))
-        if workers < 2 or not is_long or _is_extended() or not can_send(recipe):
+        if workers < 2 or not repays_workers or _is_extended() or not can_send(recipe):
             return cls(0)
         return cls(workers, frozenset(each.name for each in entered if not _is_shipped(each)))
 
