@@ -83,7 +83,7 @@ def conclude(tables: Tables) -> Conclusion:
             "Errors": shown(
                 tables["scores"],
                 ["method", "correlation"],
-                {"error": "error of the correlation", "doubted": "doubted"},
+                {"error": "error of the correlation", "doubted": "not trusted"},
                 "Root mean squares along the input.",
                 {"": 0.1},
             )

@@ -146,7 +146,7 @@ def conclude(tables: Tables) -> Conclusion:
         "ratio": "slope's sd over weighted least squares",
         "shift": "slope's gap, in sds",
         "scatter": "extra scatter found",
-        "doubted": "doubted",
+        "doubted": "not trusted",
     }
     return Conclusion(
         [

@@ -45,7 +45,7 @@ def conclude(tables: Tables, plain: Conclusion) -> Conclusion:
             "an open question",
             f"{converged['sum'].sum()} of {len(networks)}",
             (networks.status == "ok").all(),
-            "The section on doubted fits gives the diagnostics. The ratios leave those data sets out.",
+            "The section on untrusted fits gives the diagnostics. The ratios leave those data sets out.",
         ),
         *_claims(ratios),
     ]
@@ -109,7 +109,7 @@ def _answer(ratios: pd.DataFrame) -> Iterator[str]:
     default = ratios.query("method == 'evidence' and model != @_LINE and problem == @_ESTIMATED")
     sizes = listed(f"{_pooled(rows)} on {size} rows" for size, rows in default.groupby("size"))
     yield (
-        "By default, evidence mixes five Gaussians and allows for its doubt "
+        "By default, evidence mixes five Gaussians and allows for its uncertainty "
         f"about β. Inside the data it gives {sizes}."
     )
 

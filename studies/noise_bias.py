@@ -267,7 +267,7 @@ def _experiment(tables: Tables) -> Iterator[Block]:
             "the same, median",
             "test log density, mean",
             "the same, median",
-            "doubted",
+            "not trusted",
         ],
         [
             [
@@ -326,7 +326,7 @@ def conclude(tables: Tables) -> Conclusion:
                     ],
                     "Means over many samples, with evidence and map under plug_in. Without it they "
                     "give the posterior mean, as exact and hmc do, which divides by N − 3 and not "
-                    "by N − 1. The bootstrap allows for its doubt about the noise in the same way.",
+                    "by N − 1. The bootstrap allows for its uncertainty about the noise in the same way.",
                 ),
             ],
             "Constant and varying noise": [

@@ -182,7 +182,7 @@ def _answer(scores: pd.DataFrame, real: bool) -> list[str]:
 def conclude(tables: Tables, real: bool) -> Conclusion:
     scores = tables["scores"]
     table = Table(
-        ["model", "target", "log density", "RMSE", "95% coverage", "doubted"],
+        ["model", "target", "log density", "RMSE", "95% coverage", "not trusted"],
         [
             [
                 str(name),

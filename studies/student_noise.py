@@ -69,7 +69,7 @@ def conclude(tables: Tables) -> Conclusion:
     labels = {
         "error": "error of the mean",
         "covered": "true curve within 1.96 sd",
-        "doubted": "doubted",
+        "doubted": "not trusted",
     }
     spans = {
         name: f"{number(each.min(), 2)} to {number(each.max(), 2)}" for name, each in ratios.items()

@@ -61,12 +61,12 @@ def conclude(tables: Tables) -> Conclusion:
     labels = {
         "gain": "gain over the Gaussian, nats a row",
         "density": "log density",
-        "doubted": "doubted",
+        "doubted": "not trusted",
     }
     return Conclusion(
         [
             f"In log density per row, a mixture gains {listed(gains)}.",
-            f"The share of fits that doubted themselves is {listed(doubts)}.",
+            f"The share of fits that were not trusted is {listed(doubts)}.",
         ],
         [
             on_average(

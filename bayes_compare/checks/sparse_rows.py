@@ -44,7 +44,8 @@ def gap(subject: FitSubject) -> list[Finding]:
     remedy = use("The method evidence with {} allows for other shapes.", model="gp")
     if model.mean.nonparametric:
         remedy = use(
-            "This fit holds the length scales; {} includes the doubt about them.", method="evidence"
+            "This fit holds the length scales; {} includes the uncertainty about them.",
+            method="evidence",
         )
     message = (
         f"There are no rows where {where}. Error bars there rest on the model alone, can be far too narrow, "

@@ -132,14 +132,14 @@ def _size(analysis: Analysis) -> Iterator[Statement]:
     relative = ""
     split = (
         f"{portion} of that variance is noise (sd {number(row.noise_sd)}), which more rows would not "
-        f"reduce. The rest is doubt about the curve (sd {number(row.function_sd)}), which they would."
+        f"reduce. The rest is uncertainty about the curve (sd {number(row.function_sd)}), which they would."
     )
     if "group_sd" in row:
         split = (
             f"That is for a new group. {portion} of its variance is noise (sd {number(row.noise_sd)}), and "
             f"{(row.group_sd / row.total_sd) ** 2:.0%} is the spread between groups (sd "
-            f"{number(row.group_sd)}), which rows of that group would remove. The rest is doubt about the "
-            f"curve (sd {number(row.function_sd)}), which more groups would reduce."
+            f"{number(row.group_sd)}), which rows of that group would remove. The rest is uncertainty about "
+            f"the curve (sd {number(row.function_sd)}), which more groups would reduce."
         )
     if analysis.record.data.log_target:
         factor = np.exp(typical_sds(modelled(analysis.record.fits[name]))["total_sd"])
@@ -203,14 +203,14 @@ def _curve_agreement(analysis: Analysis) -> Iterator[Statement]:
         if gaps:
             narrow = too_narrow(own)
             yield Statement(
-                f"{place}, the doubt about the curve depends on the method.",
+                f"{place}, the uncertainty about the curve depends on the method.",
                 f"Against {against}, the function sd is {listed(gaps)}.{note}",
                 "warning" if narrow.any() else "plain",
                 tuple(own.index[narrow]),
             )
         else:
             yield Statement(
-                f"{place}, the doubt about the curve does not depend on the method.",
+                f"{place}, the uncertainty about the curve does not depend on the method.",
                 f"On average, each function sd is within {AGREE - 1:.0%} of {against}.{note}",
             )
 

@@ -35,7 +35,7 @@ def model(analysis: Analysis) -> Iterator[Statement]:
         parts = listed(f"{share:.0%} {name}" for name, share in part_shares(lead).items())
         yield Statement(
             "The model blends a Gaussian process and networks.",
-            f"Its predictions are {parts}. Where they differ, that counts as doubt about the curve.",
+            f"Its predictions are {parts}. Where they differ, that counts as uncertainty about the curve.",
         )
     elif lead.parts[0].model.mean.nonparametric:
         yield _process(analysis, lead)
@@ -108,7 +108,7 @@ def _process(analysis: Analysis, lead: Fit) -> Statement:
     else:
         detail += "which has a length scale for each input."
     if holding := [name for name, fit in fits.items() if holds_kernel(fit)]:
-        detail += f" Doubt about {'that' if len(lengths) == 1 else 'them'} is left out by "
+        detail += f" Uncertainty about {'that' if len(lengths) == 1 else 'them'} is left out by "
         carrying = [name for name, fit in fits.items() if integrates_kernel(fit)]
         detail += f"{listed(holding)}; {listed(carrying or ['the method evidence'])} "
         detail += "include it." if len(carrying) > 1 else "includes it."
@@ -133,7 +133,7 @@ def _searched(lead: Fit) -> Iterator[Statement]:
     detail += f"and {second.model} has {second.probability:.0%}."
     remedies: tuple[Remedy, ...] = ()
     if best.probability < 0.9:
-        detail += " The error bars leave out this doubt."
+        detail += " The error bars leave out this uncertainty."
         remedies = (use("To include it, use {}.", model="average"),)
     yield Statement(
         f"Of {len(ranking)} curves, the evidence favours {best.model}.", detail, remedies=remedies

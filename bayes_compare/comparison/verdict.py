@@ -251,7 +251,7 @@ def _external_choice(analysis: Analysis, names: list[str]) -> Statement:
         f"It covers {analysis.table.coverage[choice]:.1%} of the held-out rows. Each of this package's "
         "methods predicts them clearly worse, does not cover as it claims, or failed its own checks.",
         *uneven,
-        "No row tests it beyond the data, and it does not tell noise from doubt about the curve.",
+        "No row tests it beyond the data, and it does not tell noise from uncertainty about the curve.",
         *(each.message for each in objections),
     ]
     return Statement(
@@ -273,7 +273,7 @@ def _recommendation(analysis: Analysis, choice: str, findings: list[Statement]) 
         subject = "each part's" if fit.model == "stack" else "this model's"
         reasons.append(f"It computes {subject} full posterior.")
     elif integrates_kernel(fit):
-        reasons.append("It includes the doubt about the length scales.")
+        reasons.append("It includes the uncertainty about the length scales.")
     good = acceptable(analysis)
     shaky = {each.name for each in record.outcomes if each.untrusted_folds}
     if choice not in good:

@@ -19,7 +19,7 @@ DRIFTING = caution(
 )
 _HOLDS_KERNEL = caution(
     "kernel-held",
-    "It holds the length scales at their most probable values. Doubt about them is left out, which "
+    "It holds the length scales at their most probable values. Uncertainty about them is left out, which "
     "matters with few rows, in gaps and beyond the data. The method evidence includes it.",
 )
 

@@ -56,8 +56,8 @@ class Draws:
         if not self.too_few:
             return []
         message = (
-            f"The doubt about the hyperparameters rests on only {self.effective:.0f} effective draws, so "
-            "the error bars are rough."
+            f"The uncertainty about the hyperparameters rests on only {self.effective:.0f} effective draws, "
+            "so the error bars are rough."
         )
         return [caution("few-importance-draws", message, use("Compare with {}.", method="hmc"))]
 

@@ -27,8 +27,8 @@ class Evidence(Laplace):
     keyword = "evidence"
     explanation = (
         "Picks the noise and the prior strength that make the data most probable, then puts a "
-        "Gaussian on the weights. It is fast, and allows for the doubt about the noise. Only for "
-        "a Gaussian process, groups, series, counts and limits does it allow for the doubt about the "
+        "Gaussian on the weights. It is fast, and allows for the uncertainty about the noise. Only for "
+        "a Gaussian process, groups, series, counts and limits does it allow for the uncertainty about the "
         "other hyperparameters too."
     )
 

@@ -136,7 +136,7 @@ def split(view: View) -> Iterator[Block]:
             slices.sd_lines(view.slices[0], each, view.colours)
             for each in ("function_sd", "total_sd")
         ],
-        "Doubt about the curve should grow where rows are scarce. A line that stays low in a gap or "
+        "Uncertainty about the curve should grow where rows are scarce. A line that stays low in a gap or "
         "beyond the data claims knowledge that no row supports." + holding(view.slices[0].held),
     )
 

@@ -44,6 +44,6 @@ def intervals(view: View) -> Iterator[Block]:
     yield Figure(
         images,
         f"Each line is the {percent(view.level)} interval for a held-out row, and a cross is a row that it "
-        "missed. These models are scored like the others, but give no split into noise and doubt about "
+        "missed. These models are scored like the others, but give no split into noise and uncertainty about "
         "the curve, so the sections on those leave them out.",
     )

@@ -50,7 +50,7 @@ _FOLDED = (
     ("split", "How much is noise", error_bars.split, True),
     ("components", "Variance components", components.components, True),
     ("noise", "Noise estimates", noise.noise, True),
-    ("curve", "Doubt about the curve", error_bars.curve, True),
+    ("curve", "Uncertainty about the curve", error_bars.curve, True),
     ("calibration", "Calibration", checks.calibration, True),
     ("scores", "Scores", checks.scores, False),
     ("sampler", "Checks on the posterior", checks.sampler, True),

@@ -273,8 +273,8 @@ def _about_rivals(
             first, second = (_values(squares.curve, one.parameters, differ) for one in (best, each))
             message = (
                 f"Two solutions fit equally well: {first}; and {second}. The error bars are about the "
-                "first alone, and leave out the doubt between them. Choose one with --bounds or --start "
-                "(bounds= or start= of bc.Equation)."
+                "first alone, and leave out the uncertainty between them. Choose one with --bounds or "
+                "--start (bounds= or start= of bc.Equation)."
             )
             return [fault(RIVAL, message)]
     return []

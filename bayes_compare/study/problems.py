@@ -21,7 +21,7 @@ _SHARES = {
     "function_coverage": "curve covered %",
     "noise_bias": "noise bias %",
     "noise_spread": "noise spread %",
-    "untrusted": "doubted %",
+    "untrusted": "not trusted %",
     "failed": "failed %",
 }
 _SCORES = {

@@ -30,7 +30,7 @@ def conclude(tables: Tables, plan: Plan, descriptions: Mapping[str, str]) -> Con
             f"Problem: {name}": list(problem(rows, descriptions[str(name)], level))
             for name, rows in summary.groupby("problem", sort=False)
         },
-        "Failed and doubted fits": list(_failures(fits)),
+        "Failed and untrusted fits": list(_failures(fits)),
         "Settings": [_settings(plan, summary)],
     }
     return Conclusion(
@@ -90,7 +90,7 @@ def _failures(fits: pd.DataFrame) -> Iterator[Block]:
     faulty = fits[fits.status.isin(["failed", "untrusted"])]
     kinds = faulty.message.str.replace(r"[\d.,]+(e[-+]\d+)?", "", regex=True).str[:28]
     for (method, status, _), rows in faulty.groupby(["method", "status", kinds]):
-        verb = "failed" if status == "failed" else "doubted"
+        verb = "failed" if status == "failed" else "not trusted"
         yield Text(
             f"{len(rows):,} {verb}. For example: {rows.message.iloc[0]}",
             str(method),

@@ -141,7 +141,7 @@ def lesson(quick: bool) -> Lesson:
                     $$σ_ν^2 = \frac{S}{N} + \frac{γ}{N} σ_ν^2 = \frac{S}{N} + \frac{1}{N} \sum_i σ_w^2(x_i)$$
 
                     The noise variance is the mean squared residual plus the mean function variance.
-                    Doubt about the curve makes up for what the curve absorbed. [Lesson
+                    Uncertainty about the curve makes up for what the curve absorbed. [Lesson
                     9](09-varying-noise.html) uses this row by row.""",
             ),
         ),

@@ -197,7 +197,9 @@ def test_methods_that_agree_at_the_rows_and_not_between_them_are_told_apart():
     np.testing.assert_allclose(sds[1][:4], sds[0][:4], rtol=0.2)
     assert sds[1][4] < sds[0][4] / 10
     assert result.agreement().low_function_sd_ratio["inside", "bootstrap"] < 0.1
-    assert "Inside the data, the doubt about the curve depends on" in " ".join(result.findings())
+    assert "Inside the data, the uncertainty about the curve depends on" in " ".join(
+        result.findings()
+    )
 
 
 def test_findings_describe_a_process_and_who_holds_its_length_scale():

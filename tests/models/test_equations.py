@@ -271,7 +271,7 @@ def test_two_solutions_are_named_only_if_their_curves_differ():
     x = np.linspace(-6, 6, 61)
     y = np.exp(-4 * (x - 3) ** 2) + np.exp(-4 * (x + 3) ** 2) + 0.01 * np.cos(37 * x)
     rival = bc.fit(x, y, model="a*exp(-4*(x - m)^2)", noise="constant")
-    assert not rival.trusted and "leave out the doubt between them" in rival.warnings[0]
+    assert not rival.trusted and "leave out the uncertainty between them" in rival.warnings[0]
 
 
 def test_poor_starts_are_replaced_and_an_equation_that_cannot_fit_says_so():

@@ -50,7 +50,7 @@ def as_if_known(modes: Modes) -> list[Finding]:
     if max(sds[places[each]].max(initial=0) for each in slots) < 0.2:
         return []
     message = (
-        "It takes the variances and correlations as known, and the rows leave them in doubt. So its "
+        "It takes the variances and correlations as known, and the rows leave them uncertain. So its "
         "intervals are too narrow."
     )
     return [caution("variances-plugged-in", message, use(method="evidence"))]
