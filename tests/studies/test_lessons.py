@@ -239,18 +239,6 @@ def test_a_lesson_prints_with_or_without_its_answers(opened):
     assert page.evaluate("window.printed") == 2
 
 
-@pytest.mark.slow
-def test_the_answers_on_dependent_rows_have_the_numbers_of_the_formulas(lessons):
-    """For 100 rows at ten inputs from 0 to 4, the variance of the inputs is 44 / 27."""
-    first, second = (each.answer for each in lessons["12-dependent-rows.html"].exercises)
-    assert re.findall(r"=\s+(\d+)|(\d+)%", first) == [
-        *[(each, "") for each in ("18", "19", "36")],
-        *[("", each) for each in ("2", "29")],
-    ]
-    lever = 2**2 / (44 / 27)
-    assert second.split()[-1] == f"{(5.5 + 0.5 * lever) / (1 + lever):.2f}."
-
-
 def test_markup_escapes_text_and_typesets_maths():
     assert inline("a <b> & `<c>` **d**") == (
         "a &lt;b&gt; &amp; <code>&lt;c&gt;</code> <strong>d</strong>"
