@@ -237,16 +237,19 @@ class Search:
         steady = self.tried[mean, CONSTANT]
         if not steady.placed.is_costly(len(self.data)):
             return curves
-        found = steady.errors
-        unscaled = replace(found.data.scaling, target_shift=0.0, target_scale=1.0)
-        errors = replace(found.data, target=found.studentised).with_scaling(unscaled)
-        search = Search(errors, Prior(), self.seed, self.label, self.likelihood)
-        fitted = []
+        search, fitted = self._on_errors(steady, self.likelihood), []
         for noise in sorted(curves, key=lambda each: -search.assess(CONSTANT, each).score):
             fitted.append(noise)
             if not self.tried[self._best([(mean, noise)], len(curves))].collapsed:
                 break
         return fitted
+
+    def _on_errors(self, steady: Candidate, likelihood: Likelihood) -> "Search":
+        """A search whose target is that model's residuals, where a noise curve costs little to fit."""
+        found = steady.errors
+        unscaled = replace(found.data.scaling, target_shift=0.0, target_scale=1.0)
+        errors = replace(found.data, target=found.studentised).with_scaling(unscaled)
+        return Search(errors, Prior(), self.seed, self.label, likelihood)
 
     def _like(self, data: Dataset, likelihood: Likelihood) -> "Search":
         return Search(
@@ -320,12 +323,15 @@ class Search:
         nothing varies. Under Student's t it has no such gain. Infinite if that cannot be the cause."""
         steady, varying = next(each for each in ranking if each.steady), ranking[0]
         gain = heavy_tail_gain(steady.errors.studentised)
-        costly = steady.placed.is_costly(len(self.data))
-        outdone = costly and varying.score - steady.score > gain + _DECISIVE
-        if gain < _HEAVY or outdone:
+        if gain < _HEAVY:
             return np.inf
         pairs = {each: pair for pair, each in self.tried.items()}
-        robust, (mean, noise) = self.under_student, pairs[varying]
+        mean, noise = pairs[varying]
+        if steady.placed.is_costly(len(self.data)):
+            outdone = varying.score - steady.score > gain + _DECISIVE
+            if outdone or self._errors_vary_under_student(steady, noise):
+                return np.inf
+        robust = self.under_student
         constant = robust._best([(mean, CONSTANT), pairs[steady]], 1)
         score = robust.tried[constant].score
         if varying.score > score + _DECISIVE:
@@ -336,6 +342,12 @@ class Search:
         if log_odds < 0 and score > steady.score + STRONG:
             self.findings.append(_OUTLIERS_NOT_VARYING)
         return log_odds
+
+    def _errors_vary_under_student(self, steady: Candidate, noise: Spec) -> bool:
+        """Whether that model's residuals show this noise curve beyond doubt, with heavy tails allowed for."""
+        search = self._on_errors(steady, Student())
+        constant, varying = (search.assess(CONSTANT, each).score for each in (CONSTANT, noise))
+        return varying > constant + _DECISIVE
 
     def _steady(self, means: list[Spec]) -> Spec:
         """The best mean under constant noise. A costly family grows only until the evidence falls: at one

@@ -17,7 +17,7 @@ from bayes_compare.inference.solvers.nested import modes
 from bayes_compare.methods import resolve_all
 from bayes_compare.selection import search
 from bayes_compare.selection.recipe import Recipe
-from helpers import line, wave
+from helpers import line, optimum_of, wave
 
 
 def surface(rows, noise=lambda rng, x: 0.3 * rng.standard_normal(len(x))):
@@ -38,10 +38,54 @@ def test_no_more_folds_of_a_process_are_fitted_than_hold_out_400_rows(rows, proc
 def test_the_screen_picks_the_noise_curve_that_full_fits_would(monkeypatch):
     x, y, _ = surface(420, lambda rng, x: 0.3 * np.exp(0.6 * x[:, 1]) * rng.standard_normal(len(x)))
     screened = bc.fit(x, y, model="gp")
-    monkeypatch.setattr(search, "CHEAP_ROWS", 1000)
+    monkeypatch.setattr("bayes_compare.models.model.CHEAP_ROWS", 1000)
     full = bc.fit(x, y, model="gp")
     assert (len(screened.ranked), len(full.ranked)) == (2, 4)
     assert screened.noise == full.noise == "linear"
+
+
+def test_the_residuals_tell_varying_noise_from_outliers_as_full_fits_do(monkeypatch):
+    """The screen's verdict is recorded and withheld, so the full fits decide."""
+    x, y, _ = surface(420, lambda rng, x: 0.2 * np.exp(0.5 * x[:, 1]) * rng.standard_t(3, len(x)))
+    options = {"model": "gp", "likelihood": "gaussian"}
+    screen, verdicts = search.Search._errors_vary_under_student, []
+    # So that the quicker test before this one cannot decide.
+    monkeypatch.setattr(search, "heavy_tail_gain", lambda errors: 1e3)
+    monkeypatch.setattr(
+        search.Search, "_errors_vary_under_student", lambda *given: verdicts.append(screen(*given))
+    )
+    assert bc.fit(x, y, **options).noise != "constant"
+    x, y, _ = surface(420, lambda rng, x: 0.2 * rng.standard_t(2, len(x)))
+    assert bc.fit(x, y, **options).noise == "constant"
+    assert verdicts == [True, False]
+
+
+def test_residuals_on_inducing_rows_are_those_of_leaving_each_row_out():
+    """Under the covariance that has the basis's part, and on its diagonal the rest and the noise."""
+    x, y, _ = surface(150, lambda rng, x: 0.15 * rng.standard_normal(len(x)))
+    fit = bc.fit(x, y, "evidence:plug_in", "gp:20", "constant")
+    optimum = optimum_of(fit.parts[0].model, fit.data)
+    curve, x = optimum.gaussian.model.mean, fit.data.x
+    basis = curve.features(x)[:, 1:]
+    covariance = basis @ basis.T
+    np.fill_diagonal(covariance, curve.kernel.diagonal(x))
+    wide_intercept = 1e6
+    inverse = np.linalg.inv(
+        curve.signal_variance * covariance + np.diag(1 / optimum.row_precision) + wide_intercept
+    )
+    expected = inverse @ fit.data.y / np.sqrt(inverse.diagonal())
+    np.testing.assert_allclose(optimum.residuals(np.arange(150)).studentised, expected, atol=1e-3)
+
+
+def test_heavy_tails_on_few_inducing_rows_keep_their_noise():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (300, 4))
+    y = np.sin(2 * x).sum(axis=1) + 0.2 * rng.standard_t(4, 300)
+    few, every = (
+        bc.fit(x, y, "evidence:plug_in", each, "constant", likelihood="student").predict(x).noise_sd
+        for each in ("gp:80", "gp")
+    )
+    assert 0.5 < np.median(few / every) < 2
 
 
 def test_fewer_inducing_rows_leave_the_band_as_it_is(monkeypatch):

@@ -128,15 +128,20 @@ class Optimum:
         data = self.data.scaled_subset(rows)
         model = self.gaussian.model
         posterior = self.gaussian.posterior
-        fitted, function_variance = posterior.moments(model.mean, data.x)
         variance = np.exp(-model.noise.values(posterior.noise_weights, data.x)[0].clip(-200, 200))
         variance += model.known_variance(posterior.weights[0], data)
+        fitted, leverage = self.fitted_at(data, variance)
         sds, design = np.sqrt(variance), np.ones((len(rows), 1))
         if model.mean.has_tangent:
             design = model.mean.jacobian(posterior.weights[0], data.x)
         whitened = (data.y - fitted) / sds
-        studentised = whitened / np.sqrt(np.maximum(1 - function_variance / variance, LEAST_SPARE))
+        studentised = whitened / np.sqrt(np.maximum(1 - leverage, LEAST_SPARE))
         return Residuals(data, whitened, design / sds[:, None], studentised, fitted, sds)
+
+    def fitted_at(self, rows: Dataset, noise: Array) -> tuple[Array, Array]:
+        """The curve and the leverage at some of its own rows, which have these noise variances."""
+        fitted, variance = self.gaussian.posterior.moments(self.gaussian.model.mean, rows.x)
+        return fitted, variance / noise
 
     def findings(self) -> list[Finding]:
         """What the solver's own approximations leave in doubt, whatever the method."""

@@ -65,6 +65,26 @@ def conditioned(
     return replace(model, mean=curve, start=None), posterior
 
 
+def at_own_rows(
+    model: Model, posterior: Posterior, rows: Dataset, noise: Array
+) -> tuple[Array, Array]:
+    """The function and the leverage at rows that this result of `conditioned` has seen.
+
+    A prediction gives what inducing rows leave out its prior. At such a row that part is known better: it
+    takes its share of the row's residual. Without that the leverage could pass one.
+    """
+    curve, x = process_of(model), rows.x
+    mean, variance = posterior.moments(curve, x)
+    if curve.nugget is not None:
+        return mean, variance / noise
+    pieces = blocks(len(x), curve.size)
+    omitted = curve.signal_variance * np.concatenate(
+        [curve.omitted_variance(x[at], curve.features(x[at])) for at in pieces]
+    )
+    share = omitted / (omitted + noise)
+    return mean + share * (rows.y - mean), share + (1 - share) ** 2 * (variance - omitted) / noise
+
+
 def _on_all_rows(curve: GaussianProcess, target: Array) -> tuple[Array, Array]:
     """The nugget has taken care of all the doubt but that about the intercept."""
     whitened, ones = target @ curve.whitening, curve.whitening.sum(axis=0)

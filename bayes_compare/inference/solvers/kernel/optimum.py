@@ -22,7 +22,7 @@ from ...diagnostics import DRIFTING, evidence_terms, point_diagnostics, with_spa
 from ...integrate import Draws, importance_draws
 from ..base import Collapsed, LaplaceOptions, Optimum, Solver
 from .collapsed import KernelCollapsed
-from .conditioning import conditioned, process_of, with_centres
+from .conditioning import at_own_rows, conditioned, process_of, with_centres
 from .marginal import Hyperposterior, Reweighting
 
 _DRAWS_A_ROUND = 130
@@ -114,6 +114,9 @@ class KernelOptimum(Optimum):
     @cached_property
     def gaussian(self) -> Part:
         return Part(1.0, *self.given(self.theta))
+
+    def fitted_at(self, rows: Dataset, noise: Array) -> tuple[Array, Array]:
+        return at_own_rows(self.gaussian.model, self.gaussian.posterior, rows, noise)
 
     def known_variance(self) -> Array | float:
         return self.hyperposterior.rows.known
@@ -308,9 +311,9 @@ class KernelOptimum(Optimum):
         logs, alpha, u = target.split(self.theta)
         noise = self.noise(u)
         model, posterior = conditioned(self.model, data, logs, alpha, data.y, noise)
-        function, variance = posterior.moments(model.mean, data.x)
+        function, leverage = at_own_rows(model, posterior, data, noise)
         known = model.known_variance(posterior.weights[0], data) + np.zeros(len(data))
-        return function, np.clip(variance / noise, 0, 1), known
+        return function, np.clip(leverage, 0, 1), known
 
 
 def _without_rare_findings(fits: list[Fit], shares: Sequence[float]) -> list[Fit]:
