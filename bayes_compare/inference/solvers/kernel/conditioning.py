@@ -73,16 +73,18 @@ def at_own_rows(
     A prediction gives what inducing rows leave out its prior. At such a row that part is known better: it
     takes its share of the row's residual. Without that the leverage could pass one.
     """
-    curve, x = process_of(model), rows.x
-    mean, variance = posterior.moments(curve, x)
+    curve = process_of(model)
     if curve.nugget is not None:
+        mean, variance = posterior.moments(curve, rows.x)
         return mean, variance / noise
-    pieces = blocks(len(x), curve.size)
-    omitted = curve.signal_variance * np.concatenate(
-        [curve.omitted_variance(x[at], curve.features(x[at])) for at in pieces]
-    )
+    mean, variance, omitted = np.empty((3, len(rows)))
+    for at in blocks(len(rows), curve.size, least=curve.size):
+        features = curve.features(rows.x[at])
+        mean[at] = features @ posterior.weights[0]
+        variance[at] = ((features @ posterior.axes) ** 2).sum(axis=1)
+        omitted[at] = curve.signal_variance * curve.omitted_variance(rows.x[at], features)
     share = omitted / (omitted + noise)
-    return mean + share * (rows.y - mean), share + (1 - share) ** 2 * (variance - omitted) / noise
+    return mean + share * (rows.y - mean), share + (1 - share) ** 2 * variance / noise
 
 
 def _on_all_rows(curve: GaussianProcess, target: Array) -> tuple[Array, Array]:

@@ -30,6 +30,8 @@ _GROUPS = (1000, *[500] * 6)
 _TOLERANCE, _ROUGH_TOLERANCE = 0.01, 0.3
 
 _REWEIGHTINGS = 12
+# The change in ln of a row's noise variance below which it has settled, where rounds are cheap and dear.
+_SETTLED, _ROUGHLY_SETTLED = 0.05, 0.2
 
 # The plain resamples whose unseen rows measure the noise.
 _FOR_NOISE = 60
@@ -158,7 +160,8 @@ def _has_settled(optimum: KernelOptimum, rows: Reweighting) -> bool:
         return False
     noise = optimum.noise(optimum.point.noise_weights)
     moved = rows.known + (noise - before.known) * before.weights / rows.weights
-    return bool(np.quantile(np.abs(np.log(moved / noise)), 0.99, method="higher") < 0.05)
+    limit = _ROUGHLY_SETTLED if len(noise) > EXACT_ROWS else _SETTLED
+    return bool(np.quantile(np.abs(np.log(moved / noise)), 0.99, method="higher") < limit)
 
 
 def _with_every_input(optimum: KernelOptimum, tolerance: float) -> KernelOptimum:
