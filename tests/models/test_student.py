@@ -169,6 +169,7 @@ def test_what_a_method_cannot_do_is_said_plainly(options, message):
         bc.fit(*wave(30), **options)
 
 
+@pytest.mark.slow
 def test_map_keeps_its_noise_under_a_curve_that_can_pass_through_many_rows():
     """A joint mode of the curve and the noise has ν = 2 here, and covers about 87%."""
     covered = []

@@ -32,8 +32,10 @@ from .objective import Errors, Objective
 # A function sd under this share of the evidence solution's is a collapse. That solution itself is a
 # little narrower than the true posterior.
 _NARROWEST = 0.55
-# The tolerance for a process on many rows, where each pass factorises hundreds of weights.
-_ROUGH_TOLERANCE = 1e-2
+# For a process on many rows, where each pass factorises hundreds of weights, and where only α is wanted.
+_ROUGHLY = replace(INTEGRATED, tolerance=1e-2)
+# It starts from the evidence solution's noise, which is near, and a hundredth of a precision does not show.
+_MARGINAL_NOISE = replace(EVIDENCE, precisions="held", tolerance=1e-2)
 
 
 def marginal_mode_fit(objective: Objective, evidence: Mode, options: LaplaceOptions) -> Fit:
@@ -72,12 +74,13 @@ def _nearest_mode(objective: Objective, start: Point) -> Mode:
     """Under heavy tails the joint mode passes through some rows, takes the others for outliers, and so has
     far too little noise. There it gives only each α, and the noise is fitted with w integrated out."""
     model = objective.model
-    tolerance = _ROUGH_TOLERANCE if model.is_costly(len(objective.y)) else INTEGRATED.tolerance
-    joint = find_mode(objective, start, replace(INTEGRATED, tolerance=tolerance))
     if model.likelihood.normal:
-        return joint
+        return find_mode(
+            objective, start, _ROUGHLY if model.is_costly(len(objective.y)) else INTEGRATED
+        )
+    joint = find_mode(objective, start, _ROUGHLY)
     held = replace(start, alphas=joint.point.alphas, noise_alphas=joint.point.noise_alphas)
-    return find_mode(objective, held, replace(EVIDENCE, precisions="held", tolerance=tolerance))
+    return find_mode(objective, held, _MARGINAL_NOISE)
 
 
 def harmless_loss(model: Model) -> float:
