@@ -140,7 +140,9 @@ def _on_best_scales(
         lead = 0.0
         if chooses and _is_undecided_on_sample(scales, problem):
             logged = on(True)
-            if _scaled_evidence(logged.problem) > _scaled_evidence(problem) + STRONG:
+            # As with few rows, the logarithm must win without the help of a noise curve.
+            steady = replace(logged.problem, choice=logged.problem.steady or logged.problem.choice)
+            if _scaled_evidence(steady) > _scaled_evidence(problem) + STRONG:
                 return logged, []
         elif not problem.model.latent:
             lead = scales.lead_of_log(problem.model, problem.varying_log_odds)

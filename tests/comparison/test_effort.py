@@ -44,6 +44,16 @@ def test_the_screen_picks_the_noise_curve_that_full_fits_would(monkeypatch):
     assert screened.noise == full.noise == "linear"
 
 
+def test_the_short_cut_to_the_scale_takes_the_one_that_the_long_way_does(monkeypatch):
+    """The logarithm leads here, but only with a noise curve of its own."""
+    x, logs, _ = surface(
+        400, lambda rng, x: 0.2 * np.exp(0.7 * x[:, 1]) * rng.standard_normal(len(x))
+    )
+    quick = bc.fit(x, np.exp(0.3 * logs))
+    monkeypatch.setattr("bayes_compare.selection.posing.CHEAP_ROWS", 1000)
+    assert quick.transform == bc.fit(x, np.exp(0.3 * logs)).transform
+
+
 def test_the_residuals_tell_varying_noise_from_outliers_as_full_fits_do(monkeypatch):
     """The screen's verdict is recorded and withheld, so the full fits decide."""
     x, y, _ = surface(420, lambda rng, x: 0.2 * np.exp(0.5 * x[:, 1]) * rng.standard_t(3, len(x)))
