@@ -134,9 +134,8 @@ class Waits:
         yield self._within("whole run on credit", found.seconds["end"], 20, right, found.detail)
 
     def demo(self) -> Iterator[Row]:
-        yield from self._cold_and_warm(
-            "the demo", BUNDLED["motorcycle"].path, "acceleration_g", "auto"
-        )
+        bundled = BUNDLED["motorcycle"]
+        yield from self._cold_and_warm("the demo", bundled.path, bundled.target, "auto")
 
     def tutorial(self) -> Iterator[Row]:
         path = ROOT / "examples/standard-curve.csv"

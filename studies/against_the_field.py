@@ -3,6 +3,7 @@
 import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -72,6 +73,7 @@ def study(quick: bool, folder: Path | None = None) -> Study:
     )
 
 
+@cache
 def _version(peer: str) -> str:
     """Nothing if it is not installed."""
     if peer == "ensemble":
@@ -178,8 +180,8 @@ def _answer(matches: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
     else:
         lead = f"None is shown to, on {problems}."
     records = (
-        f"{own.ahead.sum()} and {own.level.eq(False).sum()} of {len(own)} against {peer}"
-        for peer, own in matches.groupby("peer", sort=False)
+        f"{own.wins} and {own.losses} of {own.sum()} against {peer}"
+        for peer, own in _tally(matches).iterrows()
     )
     yield f"{lead} Its clear wins and losses, over the problems and the scores, are {listed(records)}."
     times = _times(summary).drop(_OURS, errors="ignore")
@@ -196,12 +198,17 @@ def _times(summary: pd.DataFrame) -> pd.Series:
     return seconds.div(seconds[_ENTRY], axis=0).median()[summary.method.unique()]
 
 
-def _by_peer(matches: pd.DataFrame) -> Table:
-    rows = []
+def _tally(matches: pd.DataFrame) -> pd.DataFrame:
+    """By peer, how many of our entry's comparisons with it have each outcome."""
+    counts = {}
     for peer, own in matches.groupby("peer", sort=False):
         ahead, not_behind = own.ahead.sum(), own.level.eq(True).sum()
-        counts = ahead, not_behind - ahead, own.level.eq(False).sum(), own.level.isna().sum()
-        rows.append([str(peer), *map(str, counts)])
+        counts[peer] = ahead, not_behind - ahead, own.level.eq(False).sum(), own.level.isna().sum()
+    return pd.DataFrame.from_dict(counts, "index", columns=["wins", "ties", "losses", "undecided"])
+
+
+def _by_peer(matches: pd.DataFrame) -> Table:
+    rows = [[str(peer), *map(str, own)] for peer, own in _tally(matches).iterrows()]
     return Table(
         ["peer", f"{_ENTRY} wins", "level", f"{_ENTRY} loses", WORDS[None]],
         rows,

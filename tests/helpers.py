@@ -1,5 +1,6 @@
 """Simulated problems, and plain dense formulas to check the package's fast ones against."""
 
+import html
 import os
 import re
 import subprocess
@@ -200,3 +201,11 @@ def assert_tables_fit(page):
 
 def optimum_of(model, data):
     return solver_for(model, data).optimise(np.random.default_rng(0))
+
+
+def sample_on(page):
+    """A lesson's code, and what its page shows that code to print."""
+    return [
+        html.unescape(re.search(f'<pre class="{kind}"[^>]*><{tag}>(.*?)</', page, re.S)[1])
+        for kind, tag in (("sample", "code"), ("output", "samp"))
+    ]

@@ -9,7 +9,7 @@ import pytest
 from bs4 import BeautifulSoup
 from scipy import stats
 
-from helpers import ROOT
+from helpers import ROOT, sample_on
 
 
 @dataclass
@@ -22,11 +22,12 @@ class Page:
 
 def lesson(number):
     (path,) = (ROOT / "reports/lessons").glob(f"{number:02}-*.html")
-    page = BeautifulSoup(path.read_text("utf-8"), "html.parser")
+    text = path.read_text("utf-8")
+    page = BeautifulSoup(text, "html.parser")
     answers = [each.extract() for each in page.select("#exercises details")]
     questions = page.select("#exercises li")
     texts = ([" ".join(each.get_text(" ").split()) for each in own] for own in (questions, answers))
-    return Page(page.select_one("pre.sample").text, page.select_one("pre.output").text, *texts)
+    return Page(*sample_on(text), *texts)
 
 
 def read(text, pattern):

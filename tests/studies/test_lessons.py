@@ -1,7 +1,6 @@
 """The lessons: what they claim, the code that they show, and their controls in a browser."""
 
 import base64
-import html
 import re
 
 import numpy as np
@@ -19,7 +18,7 @@ from scipy.stats import multivariate_normal
 
 import bayes_compare as bc
 from bayes_compare.report.blocks import Table
-from helpers import ROOT, assert_tables_fit, differences, gaussian_design, slow, wave
+from helpers import ROOT, assert_tables_fit, differences, gaussian_design, sample_on, slow, wave
 
 each_page = pytest.mark.parametrize("name", course.PAGES)
 INCLUDED = ROOT / "reports/lessons"
@@ -79,14 +78,6 @@ def opened(browser, pages, tmp_path):
 
 def explorers(lesson):
     return [block for block in lesson.blocks if isinstance(block, Explorer)]
-
-
-def sample_on(page):
-    """Its code, and what it shows that code to print."""
-    return [
-        html.unescape(re.search(f'<pre class="{kind}"[^>]*><{tag}>(.*?)</', page, re.S)[1])
-        for kind, tag in (("sample", "code"), ("output", "samp"))
-    ]
 
 
 def assert_prints_what_is_included(name, sample):
