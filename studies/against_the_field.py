@@ -3,7 +3,6 @@
 import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -49,8 +48,8 @@ _CREDIT = "credit.txt"
 
 def study(quick: bool, folder: Path | None = None) -> Study:
     """A peer whose library is not installed is left out. So, in a quick run, are the slowest to start."""
-    missing = [name for name in _PEERS if not _version(name)]
-    present = [name for name in _PEERS if name not in missing and not (quick and name in _SLOW)]
+    versions = {name: _version(name) for name in _PEERS}
+    present = [name for name in _PEERS if versions[name] and not (quick and name in _SLOW)]
     others = [f"{peers.__file__}:{name}" for name in present]
     ours = [each for each in _OURS if not (quick and each == "hmc")]
     # On hundreds of rows with several inputs, one fit by either sampler can take many minutes.
@@ -69,11 +68,10 @@ def study(quick: bool, folder: Path | None = None) -> Study:
         (folder / _CREDIT).read_text("utf-8-sig") if folder and (folder / _CREDIT).is_file() else ""
     )
     return replace(
-        plain, conclude=lambda found: conclude(found, plain.conclude(found), missing, credit)
+        plain, conclude=lambda found: conclude(found, plain.conclude(found), versions, credit)
     )
 
 
-@cache
 def _version(peer: str) -> str:
     """Nothing if it is not installed."""
     if peer == "ensemble":
@@ -139,7 +137,7 @@ def _gap(row: pd.Series) -> str:
     return f"{with_error(100 * row.behind, 100 * row.error)}%"
 
 
-def conclude(tables: Tables, plain: Conclusion, missing: list[str], credit: str) -> Conclusion:
+def conclude(tables: Tables, plain: Conclusion, versions: dict[str, str], credit: str) -> Conclusion:
     fits, summary = tables["fits"], plain.summary
     matches = _matches(fits)
     claims = [
@@ -154,17 +152,16 @@ def conclude(tables: Tables, plain: Conclusion, missing: list[str], credit: str)
     ]
     own = [each for each in plain.claims if f"intervals of {_ENTRY} " in each.claim]
     answer = [*_answer(matches, summary), plain.answer[0], plain.answer[-1]]
-    if missing:
+    if missing := [name for name, each in versions.items() if not each]:
         answer.append(
             f"This run lacks {listed(missing)}. The extra `peers` has the libraries for Python, and "
-            "mgcv comes "
-            "with R."
+            "mgcv comes with R."
         )
     sections: dict[str, list[Block]] = {
         "Wins and losses by peer": [_by_peer(matches)],
         "Where we lose": _losses(matches),
         "Each method over all problems": [_overall(summary)],
-        "The peers": _peers(fits, credit),
+        "The peers": _peers(fits, versions, credit),
     }
     return Conclusion(answer, claims + own, {**sections, **plain.sections}, summary)
 
@@ -270,8 +267,8 @@ def _overall(summary: pd.DataFrame) -> Table:
     )
 
 
-def _peers(fits: pd.DataFrame, credit: str) -> list[Block]:
-    ran = [(getattr(peers, key).name, _version(key), text) for key, text in _PEERS.items()]
+def _peers(fits: pd.DataFrame, versions: dict[str, str], credit: str) -> list[Block]:
+    ran = [(getattr(peers, key).name, versions[key], text) for key, text in _PEERS.items()]
     return [
         Table(
             ["peer", "version", "set up as"],
