@@ -116,7 +116,9 @@ class WeightPrior:
 
     def determined(self, alphas: Array, factor: Array) -> Array:
         """γ (1.58) for each group, where the posterior covariance is factor factorᵀ."""
-        return np.maximum(self.counts - alphas * (self.members @ (factor**2).sum(axis=1)), 0.0)
+        # A weight with a flat prior is in no group, and its variance can overflow.
+        variances = ((self.members.any(axis=0)[:, None] * factor) ** 2).sum(axis=1)
+        return np.maximum(self.counts - alphas * (self.members @ variances), 0.0)
 
     def estimate(self, counts: Array, weights: Array) -> Array:
         """α (1.59) with γ for `counts`. With the groups' sizes it is (4.55), and also the α at

@@ -8,6 +8,7 @@ from bayes_compare.studies.designs import DESIGNS
 from scipy import stats
 
 import bayes_compare as bc
+from bayes_compare.arrays import generator
 from bayes_compare.findings import with_code
 from helpers import autoregression, line, sites, told
 
@@ -79,6 +80,15 @@ def test_terms_get_a_link_only_for_a_target_of_zero_and_one():
     counts = designed("counts")[0]
     assert bc.fit(counts, model="y ~ x").likelihood == "gaussian"
     assert bc.fit(counts, "y").likelihood in ("poisson", "negative-binomial")
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_trial_fit_that_makes_a_step_of_zeros_and_ones_does_not_overflow():
+    design = DESIGNS["unstated-binary"]
+    table = design.table(generator(0, "unstated-binary", 10, "rows"))
+    expected = sm.Logit(table.y, sm.add_constant(table.x)).fit(disp=False).params
+    found = bc.fit(table, **design.user_options()).coefficients().estimate
+    np.testing.assert_allclose(found, expected, rtol=1e-3)
 
 
 def test_the_mean_of_waiting_times_is_right_on_either_scale():
