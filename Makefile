@@ -51,11 +51,9 @@ bench:
 	$(VENV)-bench/bin/python benchmarks/mixed_models.py
 	$(VENV)-bench/bin/python benchmarks/r_tables.py
 
-# Finished cells stay in build/studies, so this resumes. TABLES=FOLDER gives against-the-field real data.
+# It resumes. STUDIES="hessians lessons" rebuilds only those, and TABLES=FOLDER gives against-the-field real data.
 reports: $(VENV)/.installed-peers
-	$(BIN)/bayes-compare study all --out build/studies $(if $(TABLES),--data $(TABLES))
-	cd build/studies && for file in index.html */*.html */claims.csv; do \
-		mkdir -p "../../reports/$$(dirname $$file)" && cp $$file ../../reports/$$file; done
+	$(BIN)/python docs/_build/reports.py $(STUDIES) $(if $(TABLES),--tables $(TABLES))
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -1,6 +1,6 @@
 """The pages beside the studies' own: the lessons, and an index of everything."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -8,14 +8,13 @@ import pandas as pd
 from ..report.blocks import Section, Table
 from ..report.page import page
 from ..storage.files import require_writable, write_files
-from .advice import advice
+from .entry import read_entry
 from .page import MARKS
-from .runner import StudyResult
 from .shipped import shipped
 from .verdicts import WORDS
 
-# The study whose advice opens the index, and the level of its intervals.
-_FLAGSHIP, _LEVEL = "which-error-bar", 0.95
+# The study whose advice opens the index.
+_FLAGSHIP = "which-error-bar"
 
 
 def write_lessons(out: Path, quick: bool) -> None:
@@ -24,21 +23,15 @@ def write_lessons(out: Path, quick: bool) -> None:
     write_files(out, pages, dict.fromkeys(pages, MARKS["report.html"]))
 
 
-def write_index(out: Path, results: Mapping[str, StudyResult], quick: bool) -> None:
-    """For studies, and the lessons, in the folders of their names."""
-    entries = [
-        (f"{name}/report.html", each.title, each.question, each.answer[0])
-        for name, each in results.items()
-    ]
-    claims = pd.concat(each.claims.assign(study=each.title) for each in results.values())
+def write_index(out: Path, names: Iterable[str], quick: bool) -> None:
+    """For studies, and the lessons, that have been written to the folders of their names."""
+    entries = {name: read_entry(out / name) for name in names}
+    claims = pd.concat(each.claims.assign(study=each.title) for each in entries.values())
     sections: list[Section] = [
         ("sources", "What in the two sources reproduces", [_sources(claims)])
     ]
-    flagship = results.get(_FLAGSHIP)
-    advised = (
-        [] if flagship is None else [advice(flagship.summary, flagship.tables["fits"], _LEVEL)]
-    )
-    text = page("gallery.html", sections, advised, entries=entries, quick=quick, colours={}).html
+    advice = entries[_FLAGSHIP].advice if _FLAGSHIP in entries else []
+    text = page("gallery.html", sections, advice, entries=entries, quick=quick, colours={}).html
     write_files(out, {"index.html": text}, {"index.html": MARKS["report.html"]})
 
 

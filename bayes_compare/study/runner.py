@@ -16,7 +16,7 @@ from ..report.drawing import house_style, require_format
 from ..storage.exhibits import write_with_exhibits
 from ..storage.files import require_writable
 from ..workers import DIED, affordable_workers
-from . import sections
+from . import entry, sections
 from .cell import failed_cell, run_cell
 from .contract import Conclusion, Study, Tables, Task
 from .designs.plan import DesignPlan
@@ -78,18 +78,22 @@ def conduct(
     figures: str,
     indexed: bool,
 ) -> StudyResult:
-    """As `run_study`. `indexed` says whether the folder above `out` will have an index of studies."""
+    """As `run_study`. `indexed` says whether the folder above `out` will have an index of studies.
+    Those studies keep their cells there, so that one which two of them need is run once."""
     require_format(figures)
     require_count("jobs", 1 if jobs is None else jobs, 1)
     require_writable(out, MARKS)
+    kept = (out.parent if indexed else out) / "cells"
     with progress_bar(progress) as update:
         tables, failed = execute(
-            chosen.tasks, out / "cells", jobs or affordable_workers(), scheduler, update
+            chosen.tasks, kept, jobs or affordable_workers(), scheduler, update
         )
     with house_style(figures):
         conclusion = _concluded(chosen, tables, failed)
     page = report(chosen, tables, conclusion, quick, indexed)
     written = {"report.html": page.html, **files(chosen, tables, conclusion, quick)}
+    if indexed:
+        written[entry.FILE] = entry.entry_text(chosen, conclusion)
     write_with_exhibits(out, written, page.files, MARKS)
     return StudyResult(
         chosen.title,

@@ -9,10 +9,11 @@ import pytest
 from scipy import stats
 
 import bayes_compare as bc
+from bayes_compare.data.text import csv_text
 from bayes_compare.report.drawing import house_style
-from bayes_compare.study import gallery, sections
+from bayes_compare.study import entry, gallery, sections
 from bayes_compare.study.charts import finished, lines
-from bayes_compare.study.contract import ADVICE, Claim, Conclusion
+from bayes_compare.study.contract import ADVICE, Claim, Conclusion, Study
 from bayes_compare.study.page import claim_table
 from bayes_compare.study.plan import Plan
 from bayes_compare.study.summary import best_method, least_coverage
@@ -241,9 +242,13 @@ def test_the_index_gives_answers_and_what_reproduces(tmp_path):
         Claim("c", "1", "1", True, source="Lecture"),
         Claim("d", "1", "2", False),
     ]
-    table = claim_table(Conclusion([], claims, {}))
-    result = bc.StudyResult("Title", "Why?", ["Because.", "Details."], table, pd.DataFrame(), {})
-    gallery.write_index(tmp_path, {"one": result}, False)
+    conclusion = Conclusion(["Because.", "Details."], claims, {})
+    (tmp_path / "one").mkdir()
+    (tmp_path / "one/claims.csv").write_text(csv_text(claim_table(conclusion)))
+    (tmp_path / "one" / entry.FILE).write_text(
+        entry.entry_text(Study("Title", "Why?", [], lambda _: conclusion), conclusion)
+    )
+    gallery.write_index(tmp_path, ["one"], False)
     page = (tmp_path / "index.html").read_text()
     assert ("Because." in page, "Details." in page, "claims hold" in page) == (True, False, False)
     text = re.sub("<.*?>", "|", page)
