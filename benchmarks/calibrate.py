@@ -1,7 +1,8 @@
 """How often each method's quoted interval contains the truth, as one table. `make calibrate` runs this.
 
-It is the shipped study `calibration`, on every core. Finished fits stay in the output folder, so a second
-run with the same code does only what is missing. Where R has lme4 and nlme, they fit the mixed designs too.
+It is the shipped study `calibration`, widened to every design. Finished fits stay in the output folder, so
+a second run with the same code does only what is missing. Where R has lme4 and nlme, they fit the mixed
+designs too.
 """
 
 import argparse
@@ -24,12 +25,23 @@ KEY = (
     "warn.\n! marks coverage that is shown to fall short."
 )
 
+# What the shipped study leaves out. Where it has a design and a method, its own entry counts.
+SOLVED = ["evidence", "map", "bootstrap"]
+THE_REST = [
+    {"source": "*", "methods": SOLVED, "replicates": 30},
+    {"source": "stated-*", "methods": SOLVED, "replicates": 3},
+    {"source": "stated-*-terms", "methods": SOLVED, "replicates": 20},
+    {"source": "plain-*", "methods": ["hmc"], "replicates": 10},
+    {"source": "unstated-*", "methods": ["hmc"], "replicates": 10},
+]
+
 
 def plan_for(designs: list[str], methods: list[str], sets: int | None) -> dict[str, Any]:
-    """The shipped plan, or with any argument a uniform one in which hmc gets a quarter of the sets."""
+    """The shipped plan and the rest of the designs; or with any argument, a uniform plan in which hmc gets a
+    quarter of the sets."""
     plan = tomllib.loads(PLAN.read_text("utf-8"))
     if not (designs or methods or sets):
-        return plan
+        return plan | {"designs": [*THE_REST, *plan["designs"]]}
     sets = sets or 200
     entries = [
         {

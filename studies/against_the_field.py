@@ -39,10 +39,12 @@ _PEERS = {
     "ensemble": "five networks of 50 rectified units that each give a mean and a variance",
 }
 _SLOW = ("bambi", "mgcv")
+# On these, one fit by hmc takes minutes.
+_MANY_INPUTS = ("irrelevant-inputs", "friedman")
 _SCORES = {"log_density": "log density", "crps": "CRPS", "interval_score": "interval score"}
 # A smaller loss does not count: in nats a row, or as a share of the peer's score.
 _SLACK = 0.05
-_ROWS, _TABLE_ROWS, _SETS, _SPLITS = 50, 1000, 10, 5
+_ROWS, _TABLE_ROWS, _SETS, _SPLITS = 50, 1000, 5, 5
 _CREDIT = "credit.txt"
 
 
@@ -54,11 +56,16 @@ def study(quick: bool, folder: Path | None = None) -> Study:
     ours = [each for each in _OURS if not (quick and each == "hmc")]
     # On hundreds of rows with several inputs, one fit by either sampler can take many minutes.
     quicker = [each for each in (*ours, *others) if not each.endswith(("hmc", ":bambi"))]
+    unsampled = [each for each in (*ours, *others) if each != "hmc"]
+    simulated = [
+        {"source": name} | ({"methods": unsampled} if name in _MANY_INPUTS else {})
+        for name in (["smooth", "varying-noise"] if quick else SIMULATIONS)
+    ]
     tables = [each | {"methods": quicker} for each in _tables(folder, quick)] if folder else []
     plan = {
         "title": "Against the field",
         "question": "Do other libraries give better error bars than this package, and where?",
-        "problems": [*(["smooth", "varying-noise"] if quick else SIMULATIONS), *tables],
+        "problems": [*simulated, *tables],
         "sizes": [_ROWS],
         "methods": [*ours, *others],
         "replicates": _SETS,
@@ -137,7 +144,9 @@ def _gap(row: pd.Series) -> str:
     return f"{with_error(100 * row.behind, 100 * row.error)}%"
 
 
-def conclude(tables: Tables, plain: Conclusion, versions: dict[str, str], credit: str) -> Conclusion:
+def conclude(
+    tables: Tables, plain: Conclusion, versions: dict[str, str], credit: str
+) -> Conclusion:
     fits, summary = tables["fits"], plain.summary
     matches = _matches(fits)
     claims = [

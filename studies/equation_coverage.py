@@ -27,13 +27,15 @@ from bayes_compare.selection.recipe import Recipe
 from bayes_compare.selection.setup import set_up
 from bayes_compare.study.charts import lines
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
-from bayes_compare.study.verdicts import between
+from bayes_compare.study.verdicts import between, share_between
 
 from .claims import annotated, near
 from .means import means
 
 _METHODS, _PEER = ("evidence", "map", "bootstrap", "hmc"), "curve_fit"
 _KINDS = ("parameters", "derived quantities", "read-backs")
+# hmc takes longer than the others together, so it gets only the first data sets.
+_SETS, _SAMPLED_SETS = 100, 20
 _SIZES, _NOISE_SD = (12, 40), 5.0
 _CELL = ["curve", "rows"]
 # The coverage, in per cent, that is asked of a 95% interval.
@@ -118,14 +120,16 @@ EXPERIMENTS = {
 
 def study(quick: bool) -> Study:
     """A quick run leaves out hmc, which would compile a model for each curve."""
-    methods = _METHODS[:-1] if quick else _METHODS
+    sets, sampled = (2, 0) if quick else (_SETS, _SAMPLED_SETS)
     return Study(
         "Error bars for an equation",
         "On decays and dose-response curves, how often do 95% intervals hold the true parameters, "
         "the quantities derived from them, and the input behind a new measurement?",
         [
-            Task(measure, (name, rows, replicate, methods))
-            for replicate in range(2 if quick else 200)
+            Task(
+                measure, (name, rows, replicate, _METHODS if replicate < sampled else _METHODS[:-1])
+            )
+            for replicate in range(sets)
             for name in EXPERIMENTS
             for rows in _SIZES
         ],
@@ -142,7 +146,9 @@ def measure(name: str, rows: int, replicate: int, methods: Sequence[str]) -> Tab
     responses = rng.normal(noiseless, _NOISE_SD)
     asked = experiment.labels.assign(truth=experiment.quantities(true, noiseless))
 
-    recipe = Recipe(experiment.model, "auto", Prior(), replicate)
+    recipe = Recipe(
+        experiment.model, "auto", Prior(), replicate, likelihood="auto", dependence="auto"
+    )
     recipe, (data,) = datasets_for(recipe, *paired(x, y))
     problem, ends, fits = set_up(data, recipe), {}, []
     for method in methods:
@@ -234,18 +240,19 @@ def conclude(tables: Tables) -> Conclusion:
     intervals, fits = scored(tables), tables["fits"]
     by_kind = coverage(intervals, ["method", *_CELL, "kind"])
     pooled = coverage(intervals, ["method", *_CELL])
-    overall, sets = coverage(intervals, ["method"]), fits.replicate.nunique()
+    overall = coverage(intervals, ["method"])
+    sets = fits.groupby("method", sort=False).replicate.nunique()
     claims = [
-        _in_band(f"All settings together: the intervals of {method}", each, sets)
+        _in_band(f"All settings together: the intervals of {method}", each, sets[method])
         for method, each in overall.iterrows()
     ]
     claims += [
-        _in_band(f"{curve}, {rows} rows: the intervals of hmc for {kind}", each, sets)
+        _in_band(f"{curve}, {rows} rows: the intervals of hmc for {kind}", each, sets[method])
         for (method, curve, rows, kind), each in by_kind.iterrows()
         if method == "hmc"
     ]
     claims += [
-        _in_band(f"{curve}, {rows} rows: all the intervals of {method}", each, sets)
+        _in_band(f"{curve}, {rows} rows: all the intervals of {method}", each, sets[method])
         for (method, curve, rows), each in pooled.iterrows()
         if method != "hmc"
     ]
@@ -266,11 +273,7 @@ def conclude(tables: Tables) -> Conclusion:
             f"Over all settings, the share that hold it is {listed(shares)}.",
             *_answer(by_kind, fits),
         ],
-        annotated(
-            claims,
-            None,
-            {f"intervals of {_PEER}": "It takes 1.96 sds, where Student's t takes more."},
-        ),
+        annotated(claims, None, _reasons(intervals)),
         {
             "Coverage": _coverage_blocks(intervals, by_kind, sets),
             "Warnings and widths": _warning_blocks(intervals, fits),
@@ -281,12 +284,28 @@ def conclude(tables: Tables) -> Conclusion:
 
 
 def _in_band(subject: str, found: pd.Series, sets: int) -> Claim:
+    if found.held in (0, 100):
+        # The data sets then show no scatter, and only their number bounds the share.
+        holds = share_between([found.held] * sets, _LOW / 100, _HIGH / 100)
+    else:
+        holds = between(found.held, found.held_se, sets, _LOW, _HIGH)
     return Claim(
         f"{subject} hold the truth {_LOW}% to {_HIGH}% of the time",
         "95%",
         f"{_shown(found)}%",
-        between(found.held, found.held_se, sets, _LOW, _HIGH),
+        holds,
     )
+
+
+def _reasons(intervals: pd.DataFrame) -> dict[str, str]:
+    """By a pattern for a claim's opening."""
+    others = intervals[intervals.method != "evidence"].groupby([*_CELL, "method"]).width.median()
+    reasons = {f"intervals of {_PEER}": "It takes 1.96 sds, where Student's t takes more."}
+    for (curve, rows, method), width in others.items():
+        reasons[f"^{curve}, {rows} rows: .* of {method} "] = (
+            f"They are typically {width:.2f} times as wide as those of evidence."
+        )
+    return reasons
 
 
 def _shown(found: pd.Series) -> str:
@@ -304,19 +323,21 @@ def _answer(by_kind: pd.DataFrame, fits: pd.DataFrame) -> list[str]:
             f"The intervals of {method} hold the truth {listed(spans)}. Of its {len(found)} figures, "
             f"{found.between(_LOW, _HIGH).sum()} are within {_LOW}% to {_HIGH}%."
         )
-    warned = fits[fits.method == "evidence"].groupby("rows").warned.mean()
-    shares = listed(f"{share:.0%} of its fits to {rows} rows" for rows, share in warned.items())
+    warned = fits[fits.method == "evidence"].warned
     doubted = (fits.status != "trusted").groupby(fits.method, sort=False).mean().drop(_PEER)
     return [
         *sentences,
-        f"The method evidence warns that a symmetric interval misleads in {shares}.",
+        f"The method evidence warns that a symmetric interval misleads in {warned.sum()} of its "
+        f"{len(warned)} fits.",
         "The share of fits that fail or are not trusted is "
         f"{listed(f'{share:.1%} for {method}' for method, share in doubted.items())}. They count in "
         "the figures above.",
     ]
 
 
-def _coverage_blocks(intervals: pd.DataFrame, by_kind: pd.DataFrame, sets: int) -> list[Block]:
+def _coverage_blocks(
+    intervals: pd.DataFrame, by_kind: pd.DataFrame, sets: pd.Series
+) -> list[Block]:
     trusted = intervals[(intervals.status == "trusted") & (intervals.method != _PEER)]
     limits = (by_kind.held - by_kind.held_se).min() - 1, 100.5
     return [
@@ -327,8 +348,9 @@ def _coverage_blocks(intervals: pd.DataFrame, by_kind: pd.DataFrame, sets: int) 
         ),
         _coverage_table(
             by_kind,
-            f"The per cent of 95% intervals that hold the truth, over all {sets} data sets of each "
-            "setting. A missing interval counts as a miss. The standard error is between data sets, "
+            "The per cent of 95% intervals that hold the truth. The data sets of each setting number "
+            f"{listed(f'{count} for {method}' for method, count in sets.items())}. "
+            "A missing interval counts as a miss. The standard error is between data sets, "
             f"since the intervals of one miss together. Marked figures are outside {_LOW} to {_HIGH}.",
         ),
         _coverage_table(

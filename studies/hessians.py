@@ -42,7 +42,6 @@ _SOURCES = {
 }
 _REASONS = {
     "as printed": "The table has a misprint: a determinant and that of the inverse must multiply to 1.",
-    "cost of (backpropagation|outer-product)": "A matrix product runs more efficiently as it grows.",
 }
 
 
@@ -238,10 +237,32 @@ def _table_reasons(tables: Tables) -> dict[str, str]:
     return reasons
 
 
+def _exponent(seconds: pd.Series) -> float:
+    """Of a cost that is indexed by the number of weights, over its last three points."""
+    last = seconds.tail(3)
+    return float(np.polyfit(np.log(last.index), np.log(last), 1)[0])
+
+
+def _costs(tables: Tables) -> dict[str, pd.Series]:
+    ways = tables["timings"].set_index("weights").groupby("way", sort=False).seconds
+    return {str(way): seconds for way, seconds in ways}
+
+
 def _exponents(tables: Tables) -> dict[str, float]:
+    return {way: _exponent(seconds) for way, seconds in _costs(tables).items()}
+
+
+def _cost_reasons(tables: Tables) -> dict[str, str]:
+    costs = _costs(tables)
+    whole, outer = costs["backpropagation"], costs["outer-product"]
+    added = (whole - outer).tail(3)
+    if (added <= 0).any():
+        return {}
     return {
-        str(way): np.polyfit(np.log(rows.weights[-3:]), np.log(rows.seconds[-3:]), 1)[0]
-        for way, rows in tables["timings"].groupby("way", sort=False)
+        "cost of backpropagation": "It is the outer product, whose exponent is "
+        f"{_exponent(outer):.1f}, plus a term that joins only the weights of one hidden unit. That term has "
+        f"the exponent {_exponent(added):.1f}, and at {whole.index[-1]} weights still takes "
+        f"{added.iloc[-1] / whole.iloc[-1]:.0%} of the time."
     }
 
 
@@ -270,7 +291,7 @@ def conclude(tables: Tables) -> Conclusion:
             f"{listed(f'{slope:.1f} for {way}' for way, slope in _exponents(tables).items())}.",
             f"The error is in the small eigenvalues: {claims[4].measured} for the large ones.",
         ],
-        annotated(claims, _SOURCES, _REASONS | _table_reasons(tables)),
+        annotated(claims, _SOURCES, _REASONS | _table_reasons(tables) | _cost_reasons(tables)),
         {
             "Accuracy": [
                 Figure(
@@ -288,9 +309,8 @@ def conclude(tables: Tables) -> Conclusion:
                 Figure(
                     [finished(cost)],
                     "After figure 2.2, on 4,000 rows. The claims give the slope over each line's "
-                    "last three points. A matrix "
-                    "product runs more efficiently as it grows, which flattens the lines of the "
-                    "two ways built on one.",
+                    "last three points. The thesis's exponents are those of many weights. With these few, "
+                    "work that grows more slowly still counts, and flattens the lines.",
                 )
             ],
         },

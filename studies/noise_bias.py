@@ -1,16 +1,20 @@
 """The thesis's figures 4.1, 4.3 and 4.6, with every method."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
 from bayes_compare.api import fit
-from bayes_compare.arrays import generator
+from bayes_compare.arrays import Array, generator
 from bayes_compare.comparison.scores import mean_and_error
-from bayes_compare.data.text import number, with_error
+from bayes_compare.data.text import listed, number, with_error
+from bayes_compare.fits.fit import Fit
 from bayes_compare.fits.summary import typical_sds
+from bayes_compare.methods import resolve
+from bayes_compare.models.curves.noise import NoiseCurve
 from bayes_compare.models.prior import Prior
 from bayes_compare.report.blocks import Block, Figure, Image, Table, Text
 from bayes_compare.report.drawing import colours, new_axes
@@ -23,6 +27,8 @@ from .claims import annotated, near_on_average, on_average
 
 _METHODS = ("evidence", "map", "bootstrap", "hmc", "ml")
 _EXPERIMENT = ("evidence:plug_in", *_METHODS)
+# hmc takes ten times as long as the rest, so it gets only the first subsets of experiment 1.
+_SAMPLED_SUBSETS = 20
 _VARIANCE = 0.05
 _SOURCES = {
     "Experiment 1: the evidence's mean test|without extreme": "Thesis, experiment 1: its test log densities",
@@ -30,10 +36,13 @@ _SOURCES = {
     "Figure 4.3": "Thesis, figure 4.3: the bias in the variance of five values",
     "Figure 4.1": "Thesis, figure 4.1: constant noise is overconfident where the noise is large",
 }
-_REASONS = {
-    "mean test log density|without extreme": "Beyond the training rows we hold the noise at its edge value, "
-    "and the thesis lets it run on. Whether that accounts for the whole gap was not tested."
-}
+_PRIOR = Prior(weight_precision=0.1, noise_weight_precision=0.1, shared_intercept=True)
+# Ways in which the thesis's experiment 1 may differ from ours.
+_RUNS_ON, _NOISE_ALONE, _WIDE = (
+    "with the noise curve left to run on beyond the training rows",
+    "without the curve's own variance",
+    "with the bases spread over all 1,000 rows",
+)
 # The thesis compares estimates of the variance, and not means of its posterior.
 _FIVE_VALUES = {
     "evidence": "evidence:plug_in",
@@ -50,9 +59,10 @@ def study(quick: bool) -> Study:
         "Which methods underestimate the noise on few rows, and what does it cost to hold the "
         "noise constant? (Thesis, chapter 4.)",
         [
-            *(Task(two_noise_models, (n,)) for n in range(1 if quick else 20)),
+            *(Task(two_noise_models, (n,)) for n in range(1 if quick else 10)),
             *(Task(five_values, (n,)) for n in range(4 if quick else 20)),
             *(Task(experiment_1, (n,)) for n in range(3 if quick else 100)),
+            *(Task(other_readings, (n,)) for n in range(3 if quick else 100)),
         ],
         conclude,
     )
@@ -98,19 +108,27 @@ def five_values(batch: int) -> Tables:
     return {"five_values": pd.DataFrame(rows)}
 
 
+def _experiment_rows(subset: int) -> tuple[Array, Array, Array, Array]:
+    """The inputs, targets and noise variances of 1,000 rows, and which ten are in this subset."""
+    rng = generator(0, "experiment 1")
+    x = rng.standard_normal(1000)
+    variance = 0.05 + 0.05 * x**2
+    y = rng.normal(np.sin(0.35 * np.pi * x), np.sqrt(variance))
+    return x, y, variance, np.arange(1000) // 10 == subset
+
+
+def _experiment_fit(x: Array, y: Array, method: str, seed: int) -> Fit:
+    return fit(x, y, method, "rbf:4", "rbf:4", seed, prior=_PRIOR, scale=False)
+
+
 def experiment_1(subset: int) -> Tables:
     """Figure 4.6: train on ten of 1,000 rows, and test on the rest."""
-    rng, grid = generator(0, "experiment 1"), np.linspace(-2, 2, 21)
-    x = rng.standard_normal(1000)
-    variance, own = 0.05 + 0.05 * x**2, np.arange(1000) // 10 == subset
-    y = rng.normal(np.sin(0.35 * np.pi * x), np.sqrt(variance))
-    prior, curves, scores = (
-        Prior(weight_precision=0.1, noise_weight_precision=0.1, shared_intercept=True),
-        [],
-        [],
-    )
+    x, y, variance, own = _experiment_rows(subset)
+    grid, curves, scores = np.linspace(-2, 2, 21), [], []
     for method in _EXPERIMENT:
-        fitted = fit(x[own], y[own], method, "rbf:4", "rbf:4", subset, prior=prior, scale=False)
+        if method == "hmc" and subset >= _SAMPLED_SUBSETS:
+            continue
+        fitted = _experiment_fit(x[own], y[own], method, subset)
         at, labels = fitted.predict(grid), {"method": method, "subset": subset}
         curves.append(
             pd.DataFrame(
@@ -127,6 +145,47 @@ def experiment_1(subset: int) -> Tables:
             }
         )
     return {"experiment": pd.DataFrame(scores), "experiment_curves": pd.concat(curves)}
+
+
+def other_readings(subset: int) -> Tables:
+    """Experiment 1's test log density, with one thing changed that the thesis may have done otherwise."""
+    x, y, _, own = _experiment_rows(subset)
+    wide, new, found = _experiment_fit(x, y, "ml", 0).parts[0].model, x[~own, None], []
+    for method in ("evidence:plug_in", "ml"):
+        fitted = _experiment_fit(x[own], y[own], method, subset)
+        (part,) = fitted.parts
+        assert isinstance(part.model.noise, NoiseCurve)
+        noise = replace(part.model.noise, low=np.array([-np.inf]), high=np.array([np.inf]))
+        (spread_out,) = resolve(method).fit(wide, fitted.data, generator(subset)).parts
+        ours = part.posterior.predict(part.model, new)
+        running_on = part.posterior.predict(replace(part.model, noise=noise), new)
+        widely = spread_out.posterior.predict(wide, new)
+        for reading, mean, sd in (
+            (_RUNS_ON, running_on.mean, running_on.total_sd),
+            (_NOISE_ALONE, ours.mean, ours.noise_sd),
+            (_WIDE, widely.mean, widely.total_sd),
+        ):
+            density = norm.logpdf(y[~own], mean, sd).mean()
+            found.append({"method": method, "reading": reading, "log_density": density})
+    return {"readings": pd.DataFrame(found)}
+
+
+def _reasons(tables: Tables) -> dict[str, str]:
+    """What the other readings give for each of the thesis's two test log densities."""
+    ours = tables["experiment"].query("method == 'evidence:plug_in'").log_density.to_numpy()
+    bayes, ml = (
+        each.groupby("reading", sort=False).log_density
+        for _, each in tables["readings"].groupby("method", sort=False)
+    )
+    means = (f"{with_error(*mean_and_error(each.to_numpy()))} {name}" for name, each in bayes)
+    medians = (f"{with_error(*median(each))} {name}" for name, each in ml)
+    return {
+        "mean test log density": f"We tried three other readings of the thesis. It is {listed(means)}. "
+        f"A total over a subset's ten rows, in place of a mean, would be "
+        f"{with_error(*mean_and_error(10 * ours))}.",
+        "without extreme": "The thesis does not say which values it omits, or where its bases lie. The "
+        f"median is {listed(medians)}.",
+    }
 
 
 def _experiment_scores(tables: Tables) -> pd.DataFrame:
@@ -148,7 +207,8 @@ def _experiment_scores(tables: Tables) -> pd.DataFrame:
 
 
 def _claims(tables: Tables) -> Iterator[Claim]:
-    rows = tables["experiment"].assign(ratio=lambda each: each.estimated / each.true.mean())
+    rows = tables["experiment"]
+    rows = rows.assign(ratio=rows.estimated / rows.groupby("method").true.transform("mean"))
     ratio, density = (
         rows.pivot_table(name, "subset", "method") for name in ("ratio", "log_density")
     )
@@ -281,14 +341,12 @@ def _experiment(tables: Tables) -> Iterator[Block]:
             for name, row in _experiment_scores(tables).iterrows()
         ],
         "At the training inputs, and on the other 990 rows. Every fit counts, also one that "
-        "marked itself as not to be trusted.",
+        f"marked itself as not to be trusted. hmc has only the first {_SAMPLED_SUBSETS} subsets.",
     )
     yield Text(
         "The thesis's method is evidence:plug_in. A method that integrates over the noise curve "
         "reports the posterior mean of "
-        "the variance, which on ten rows under a vague prior lies far above its peak. We hold "
-        "the noise at its edge value "
-        "beyond the training rows, where the thesis lets it run on, so test log densities differ."
+        "the variance, which on ten rows under a vague prior lies far above its peak."
     )
 
 
@@ -298,6 +356,7 @@ def conclude(tables: Tables) -> Conclusion:
         tables["five_values"].groupby("method", sort=False).ratio,
     )
     covered = tables["coverage"].groupby("noise").sparse_coverage.mean()
+    shared = tables["experiment"].pivot_table("log_density", "subset", "method").dropna()
     return Conclusion(
         [
             f"On ten rows, penalised maximum likelihood finds {scores.ratio['ml']:.0%} of the "
@@ -306,10 +365,11 @@ def conclude(tables: Tables) -> Conclusion:
             f"Where rows are sparse and noisy, 95% intervals cover {covered['constant']:.0%} with "
             f"constant noise and "
             f"{covered['rbf:5']:.0%} with varying noise, on average over the methods.",
-            f"On ten rows, the best median test log density is that of {scores['median'].idxmax()}. Without "
+            "On ten rows, over the subsets that every method has, the best median test log density is that "
+            f"of {shared.median().idxmax()}. Without "
             "plug_in, evidence also integrates over the noise, which the thesis does not.",
         ],
-        annotated(_claims(tables), _SOURCES, _REASONS),
+        annotated(_claims(tables), _SOURCES, _reasons(tables)),
         {
             "Experiment 1": list(_experiment(tables)),
             "The variance of five values": [

@@ -12,7 +12,7 @@ from bayes_compare.fits.plotting import INK
 from bayes_compare.report.blocks import Figure, Table, Text
 from bayes_compare.report.drawing import colours, image, new_axes
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
-from bayes_compare.study.designs.cell import DesignCell, run_cell
+from bayes_compare.study.designs.cell import DesignCell, failed_cell, run_cell
 from bayes_compare.study.verdicts import mean_between
 
 from .designs import DESIGNS
@@ -45,7 +45,13 @@ def study(quick: bool) -> Study:
     for name in names:
         methods = _CASES[name][1]
         tasks += [Task(estimated, (name, methods, n, sets)) for n in range(tables)]
-        tasks += [Task(true, (name, methods, start, 20)) for start in range(0, true_sets, 20)]
+        # The true coverage is measured as in the study `calibration`, which has many of these cells.
+        cells = (
+            DesignCell(name, name, method, n, 0, _LEVEL)
+            for n in range(true_sets)
+            for method in methods
+        )
+        tasks += [Task(run_cell, (each,), str(each), failed_cell) for each in cells]
     return Study(
         "Coverage from one table",
         "Given a single table, does simulate find how often each method's interval really contains the "
@@ -53,17 +59,6 @@ def study(quick: bool) -> Study:
         tasks,
         conclude,
     )
-
-
-def true(name: str, methods: Sequence[str], start: int, count: int) -> Tables:
-    """The coverage of the design's first quantity on fresh data sets, as `calibration` measures it."""
-    cells = [
-        DesignCell(name, name, method, replicate, 0, _LEVEL)
-        for replicate in range(start, start + count)
-        for method in methods
-    ]
-    found = pd.concat(run_cell(each)["intervals"].head(1) for each in cells)
-    return {"true": found[["design", "replicate", "method", "coverage"]]}
 
 
 def estimated(name: str, methods: Sequence[str], replicate: int, sets: int) -> Tables:
@@ -77,7 +72,8 @@ def estimated(name: str, methods: Sequence[str], replicate: int, sets: int) -> T
 
 
 def conclude(tables: Tables) -> Conclusion:
-    truths = 100 * tables["true"].groupby(["design", "method"], sort=False).coverage.mean()
+    first_quantity = tables["intervals"].drop_duplicates(["design", "replicate", "method"])
+    truths = 100 * first_quantity.groupby(["design", "method"], sort=False).coverage.mean()
     found = tables["estimated"].join(truths.rename("true"), on=["design", "method"])
     performances = found[[each.name for each in fields(Performance)]].to_dict("records")
     found["short"] = [Performance(**each).falls_short(_LEVEL) for each in performances]
@@ -141,7 +137,7 @@ def _blocks(tables: Tables, found: pd.DataFrame) -> list[Figure | Table | Text]:
         Table(
             ["design", "method", "true coverage, %", "from each table, %"],
             rows,
-            f"The true coverage is over {tables['true'].replicate.nunique()} data sets from the design "
+            f"The true coverage is over {tables['fits'].replicate.nunique()} data sets from the design "
             "itself. A band is judged inside the data.",
         ),
         *(Text(f"{name}: {DESIGNS[name].description}.") for name in found.design.unique()),

@@ -1,6 +1,9 @@
 """How far the error bars move under a narrower and a wider hyperprior, as the rows grow."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 
 from bayes_compare.api import compare
 from bayes_compare.arrays import generator
@@ -15,7 +18,7 @@ from .means import shown
 _DEPENDS = round(1 - 1 / AGREE, 2)
 _CHANGES = {
     "function_sd_ratio": "in the function sd",
-    "beyond_sd_ratio": "in that beyond the data",
+    "beyond_sd_ratio": "in the function sd beyond the data",
     "noise_sd_ratio": "in the noise sd",
 }
 
@@ -50,6 +53,18 @@ def measure(rows: int, replicate: int) -> Tables:
     return {"scores": changes.reset_index().assign(rows=rows, replicate=replicate)}
 
 
+def _reason(scores: pd.DataFrame, rows: int, method: str) -> str:
+    """Nothing unless more rows lessen the change."""
+    means = scores[scores.method == method].groupby("rows")[["largest", *_CHANGES]].mean()
+    most = means.index.max()
+    if means.largest[most] >= means.largest[rows]:
+        return ""
+    return (
+        f"So few rows do not outweigh the hyperprior: on {most} the change is {means.largest[most]:.2f}. "
+        f"It is greatest {_CHANGES[means.loc[rows, list(_CHANGES)].idxmax()]}."
+    )
+
+
 def conclude(tables: Tables) -> Conclusion:
     scores = tables["scores"].assign(largest=tables["scores"][list(_CHANGES)].max(axis=1))
     claims = {
@@ -80,7 +95,10 @@ def conclude(tables: Tables) -> Conclusion:
                 for rows, each in changes.groupby("rows")
             ),
         ],
-        list(claims.values()),
+        [
+            replace(each, reason=_reason(scores, *key)) if each.holds is False else each
+            for key, each in claims.items()
+        ],
         {
             "Changes": shown(
                 scores,

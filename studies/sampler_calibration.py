@@ -29,7 +29,7 @@ from bayes_compare.study.verdicts import Verdict, every, share_between
 # Calibration needs a proper prior on everything.
 _PRIOR = Prior(shared_intercept=True, weight_shape=3, weight_rate=3, noise_shape=3, noise_rate=0.3)
 _SHORT = "chains=2:draws=300:tune=300:retry=false"
-_SETTINGS = {
+_SETTINGS: dict[str, tuple[str, str, tuple[str, ...]]] = {
     "A basis with constant noise": (
         "rbf:8",
         "constant",
@@ -38,6 +38,10 @@ _SETTINGS = {
     "A basis with varying noise": ("rbf:4", "rbf:3", ("evidence", "map", f"hmc:{_SHORT}")),
     "A network": ("mlp:3", "constant", ("evidence", "map", f"hmc:{_SHORT}")),
 }
+_SETS = 200
+# hmc takes five times as long on a network, and so gets only the first data sets. On 100, χ² still expects
+# five ranks in each bin.
+_SAMPLED_NETWORKS = 100
 _ROWS = 15
 _DRAWS = 100
 _SIGNIFICANCE = 0.01
@@ -52,7 +56,7 @@ def study(quick: bool) -> Study:
         f"When the truth is drawn from the prior, does each Bayesian method rank it uniformly "
         f"among its draws? With {_ROWS} rows, "
         "the samplers and the quadrature should, and the Gaussian approximations need not.",
-        [Task(ranks, (setting, n)) for setting in settings for n in range(12 if quick else 200)],
+        [Task(ranks, (setting, n)) for setting in settings for n in range(12 if quick else _SETS)],
         conclude,
     )
 
@@ -64,6 +68,8 @@ def _from_prior(groups: WeightPrior, rng: np.random.Generator) -> Array:
 
 def ranks(setting: str, replicate: int) -> Tables:
     spec, noise, methods = _SETTINGS[setting]
+    if spec.startswith("mlp") and replicate >= _SAMPLED_NETWORKS:
+        methods = tuple(each for each in methods if not each.startswith("hmc"))
     rng, recipe = generator(0, setting, replicate), Recipe(spec, noise, _PRIOR, replicate)
     x, at = rng.uniform(-2, 2, (_ROWS, 1)), np.array([[0.5]])
     # Bases are placed by the inputs alone, so any targets give the model that will be fitted.
@@ -112,18 +118,26 @@ def _chance(values: pd.Series) -> float:
 def _section(rows: pd.DataFrame) -> Iterator[Block]:
     groups = rows.groupby(["method", "quantity"], sort=False)["rank"]
     yield Table(
-        ["method", "quantity", "truth in the central 90%", "χ² p-value", "failed fits"],
+        [
+            "method",
+            "quantity",
+            "data sets",
+            "truth in the central 90%",
+            "χ² p-value",
+            "failed fits",
+        ],
         [
             [
                 str(method),
                 str(quantity),
+                str(len(each)),
                 f"{each.dropna().between(0.05, 0.95).mean():.0%}",
                 number(_chance(each), 2),
                 str(each.isna().sum()),
             ]
             for (method, quantity), each in groups
         ],
-        f"Over {rows.replicate.nunique()} data sets, at x = 0.5. Every fit counts, converged or not.",
+        "At x = 0.5. Every fit counts, converged or not.",
     )
     for quantity, each in rows.dropna().groupby("quantity"):
         values = {

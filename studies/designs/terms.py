@@ -1,4 +1,4 @@
-"""Smooths, noise terms, weights and known errors that the user states."""
+"""Smooths, noise terms, weights, known errors and limits that the user states."""
 
 import numpy as np
 import pandas as pd
@@ -47,6 +47,12 @@ def _skewed(rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame({"x": x, "y": rng.gamma(2, np.exp(1 + x) / 2)})
 
 
+def _below_a_limit(rng: np.random.Generator) -> pd.DataFrame:
+    x = rng.uniform(0, 4, 100)
+    y = rng.normal(0.5 * x, 0.5)
+    return pd.DataFrame({"x": x, "y": np.where(y < 1, "<1", y.astype(str))})
+
+
 DESIGNS = {
     "terms-smooth": Design(
         description="80 rows on a bent curve in x, plus a line in z, which follows that curve",
@@ -88,5 +94,11 @@ DESIGNS = {
         model="y ~ x",
         options={"likelihood": "gamma"},
         quantities=[Quantity("intercept", 1), Quantity("x", 1)],
+    ),
+    "terms-detection-limit": Design(
+        description="100 rows on a line, half of which are recorded only as <1",
+        simulate=_below_a_limit,
+        model="y ~ x",
+        quantities=[Quantity("x", 0.5)],
     ),
 }

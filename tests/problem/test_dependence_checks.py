@@ -7,8 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from bayes_compare.studies import dependent_rows
-from scipy import stats
+from scipy import signal, stats
 
 import bayes_compare as bc
 from bayes_compare.arrays import generator
@@ -137,5 +136,8 @@ def test_independent_rows_are_seldom_flagged():
 
 
 def test_a_series_under_a_noise_curve_is_weighed_without_rounding_below_zero():
-    x, y = dependent_rows.series(generator(0, "dependent rows", "series, ρ = 0.8", 149), 0.8)
+    x = pd.DataFrame({"x": np.linspace(0, 4, 100)})
+    fresh = generator(0, "dependent rows", "series, ρ = 0.8", 149).normal(size=100)
+    fresh[1:] *= np.sqrt(1 - 0.8**2)
+    y = 0.5 * x.x.to_numpy() + signal.lfilter([1], [1, -0.8], fresh)
     assert "--time x" in told(unchosen(x, y, model="~ x", seed=149, transform="none"))

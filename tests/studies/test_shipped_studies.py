@@ -14,8 +14,10 @@ from bayes_compare.studies import (
     peers,
     pipeline,
 )
+from bayes_compare.studies.dependent_rows import LeastSquaresCell
+from bayes_compare.studies.designs import DESIGNS
 from bayes_compare.studies.input_density import analytic_hessian
-from scipy.stats import norm, qmc
+from scipy.stats import linregress, norm, qmc, t
 
 import bayes_compare as bc
 from bayes_compare.models.curves.bases import GaussianBasis
@@ -23,6 +25,7 @@ from bayes_compare.storage.files import require_writable
 from bayes_compare.study import verdicts as study_verdicts
 from bayes_compare.study.page import MARKS
 from bayes_compare.study.runner import from_plan
+from bayes_compare.study.shipped import shipped
 from helpers import assert_tables_fit, gaussian_design, opened, wave
 
 # Claims that even a quick run must bear out: a pattern, and the number of claims that it names.
@@ -52,7 +55,7 @@ HOLD = {
     "student-noise": {"with outliers": 5},
     "two-branches": {"beats": 2},
     "where-to-measure": {"At 20 rows": 2},
-    "dependent-rows": {"ρ = 0.8: with|^30 groups: with|^overdispersed counts: with": 5},
+    "dependent-rows": {"^Over all the faults": 1},
     # Its quick chains are too short for a reference. A test below gives it longer ones.
     "laplace-versus-hmc": {"^The control": 1},
     # scikit-learn's process has one noise level, and the others have no prior that suits 50 rows.
@@ -160,6 +163,34 @@ def test_intervals_that_miss_together_count_as_one_observation():
     )
     found = equation_coverage.coverage(intervals, ["curve"]).loc["decay"]
     assert (found.held, found.held_se) == pytest.approx((75, 100 * np.sqrt(0.75 * 0.25 / 3)))
+
+
+@pytest.mark.parametrize(("sets", "holds"), [(20, None), (100, False)])
+def test_intervals_that_never_miss_are_shown_too_wide_only_by_many_data_sets(sets, holds):
+    """0.97 ** 20 is 0.54, and 0.97 ** 100 is under 0.05."""
+    never_missed = pd.Series({"held": 100.0, "held_se": 0.0})
+    assert equation_coverage._in_band("They", never_missed, sets).holds is holds
+
+
+def test_ignoring_a_limit_is_least_squares_on_the_rows_above_it():
+    name = "terms-detection-limit"
+    cell = LeastSquaresCell(name, name, "evidence", 0, seed=0, level=0.95)
+    rows = DESIGNS[name].table(cell.stream("rows")).query("y != '<1'").astype(float)
+    line = linregress(rows.x, rows.y)
+    found = cell.fit().coefficients().loc["x"]
+    assert len(rows) < 60
+    assert found.estimate == pytest.approx(line.slope)
+    assert found.upper - found.estimate == pytest.approx(
+        t.ppf(0.975, len(rows) - 2) * line.stderr, rel=1e-3
+    )
+
+
+def test_dependent_rows_asks_only_for_fits_that_calibration_has():
+    own, shared = (
+        {task.arguments[0] for task in shipped(name).study(False).tasks}
+        for name in ("dependent-rows", "calibration")
+    )
+    assert {each.method_name for each in own - shared} == {"least squares"}
 
 
 @pytest.mark.slow
