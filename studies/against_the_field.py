@@ -144,6 +144,16 @@ def _gap(row: pd.Series) -> str:
     return f"{with_error(100 * row.behind, 100 * row.error)}%"
 
 
+def _reason(fits: pd.DataFrame, loss: pd.Series) -> str:
+    """Whether a loss comes of the intervals' width or of their misses."""
+    rows = fits[fits.problem == loss.problem]
+    ours, theirs = (rows[rows.method == name] for name in (_ENTRY, loss.peer))
+    return (
+        f"Its intervals are {ours.width.mean() / theirs.width.mean():.2f} times as wide as that peer's, "
+        f"and cover {ours.coverage.mean():.1%} of new targets against {theirs.coverage.mean():.1%}."
+    )
+
+
 def conclude(
     tables: Tables, plain: Conclusion, versions: dict[str, str], credit: str
 ) -> Conclusion:
@@ -155,7 +165,8 @@ def conclude(
             f"{f'{_SLACK} nats' if score == 'log_density' else f'{_SLACK:.0%}'} behind every peer",
             "level or ahead",
             f"{_gap(best := rows.loc[rows.behind.idxmax()])} behind {best.peer}",
-            every(rows.level),
+            level := every(rows.level),
+            _reason(fits, best) if level is False else "",
         )
         for (problem, score), rows in matches.groupby(["problem", "score"], sort=False)
     ]

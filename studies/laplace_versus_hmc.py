@@ -135,28 +135,34 @@ def _claims(ratios: pd.DataFrame) -> Iterator[Claim]:
                 "an open question",
                 f"{_ratio(rows[rows.model == worst], score)} at worst, for {worst}",
                 verdict := _agrees(rows, score),
-                _reason(ratios, (problem, size, method), score) * (verdict is False),
+                _reason(ratios, (problem, size, method), str(worst), score) * (verdict is False),
             )
 
 
-def _reason(ratios: pd.DataFrame, key: tuple[str, int, str], score: str) -> str:
-    """By an arm that has only one of the causes, if it errs the same way as the worst width."""
+def _reason(ratios: pd.DataFrame, key: tuple[str, int, str], worst: str, score: str) -> str:
+    """What each cause gives alone, at the width `worst`."""
     problem, size, method = key
     if problem == _FIXED:
         return "With α and β fixed, only the Gaussian and its tangent are left to blame."
-    own = ratios[(ratios["size"] == size) & (ratios.method == method)]
-    medians = own[(own.problem == problem) & (own.model != _LINE)].groupby("model")[score].median()
-    worst = (medians + 1 / medians).idxmax()
-    arms = {
-        "a line, whose Gaussian is exact,": own.query("model == @_LINE and problem == @_ESTIMATED"),
-        f"{worst} with α and β fixed": own.query("model == @worst and problem == @_FIXED"),
-    }
-    found = [
-        f"{text} gives {_ratio(rows, score)}"
-        for text, rows in arms.items()
-        if _agrees(rows, score) is False and (rows[score].median() < 1) == (medians[worst] < 1)
-    ]
-    return f"It errs the same way with one cause alone: {listed(found)}." if found else ""
+
+    def arm(problem: str, model: str, method: str) -> pd.DataFrame:
+        wanted = {"problem": problem, "size": size, "model": model, "method": method}
+        return ratios[(ratios[list(wanted)] == pd.Series(wanted)).all(axis=1)]
+
+    line, fixed = arm(_ESTIMATED, _LINE, method), arm(_FIXED, worst, method)
+    if line.empty:
+        return ""
+    if fixed.empty:
+        return (
+            f"On a line {method} gives {line[score].median():.2f}. On {worst} evidence, which also mixes "
+            f"five Gaussians, gives {_ratio(arm(_ESTIMATED, worst, 'evidence'), score)}. What is left "
+            f"of the gap comes from how {method} treats a network's α and β."
+        )
+    return (
+        f"Estimating α and β alone gives {line[score].median():.2f}, as a line shows. The Gaussian alone "
+        f"gives {_ratio(fixed, score)}, as {worst} with both fixed shows. If the two acted apart, they "
+        f"would give {line[score].median() * fixed[score].median():.2f} together."
+    )
 
 
 def _blocks(summary: pd.DataFrame) -> Iterator[Block]:

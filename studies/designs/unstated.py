@@ -117,7 +117,6 @@ DESIGNS = {
         description="A line of 1,000 rows, with a peak of 10 noise sds that is about five rows wide",
         simulate=_sharp_peak,
         quantities=[curve(_PEAK_AT, _peaked(_PEAK_AT.x.to_numpy()), "curve at the peak")],
-        oracle=TEXTBOOK,
     ),
     "unstated-outliers": Design(
         description="5 + 2x with noise of sd 0.8, and 4 of 60 rows moved by about 10 sds",
