@@ -1,5 +1,6 @@
 """Studies of quoted intervals: their numbers against closed forms, and their mistakes by name."""
 
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import bayes_compare as bc
 from bayes_compare.study.designs.cell import DesignCell
 from bayes_compare.study.designs.summary import summarise
 from bayes_compare.study.runner import from_plan
+from helpers import ROOT
 
 MINE = """
 import numpy as np
@@ -144,8 +146,15 @@ def test_new_measurements_are_drawn_afresh_for_each_data_set():
     assert np.std(errors, axis=0, ddof=1).mean() == pytest.approx(0.3, rel=0.06)
 
 
-def test_the_shipped_study_has_every_design():
-    assert {each.arguments[0].name for each in calibration.study(False).tasks} == set(DESIGNS)
+def test_make_calibrate_has_every_design_and_all_of_the_shipped_study(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    plan = runpy.run_path(ROOT / "benchmarks/calibrate.py")["plan_for"]([], [], None)
+    whole, shipped = (
+        {task.arguments[0] for task in each.tasks}
+        for each in (from_plan(plan, False), calibration.study(False))
+    )
+    assert {cell.name for cell in whole} == set(DESIGNS)
+    assert shipped < whole
 
 
 @pytest.mark.parametrize(
