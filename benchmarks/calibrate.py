@@ -7,7 +7,6 @@ designs too.
 
 import argparse
 import math
-import tomllib
 from typing import Any
 
 import pandas as pd
@@ -17,6 +16,7 @@ from bayes_compare.studies.calibration import PLAN
 import bayes_compare as bc
 from bayes_compare.options import DEFAULT_METHODS
 from bayes_compare.study.designs.cell import DesignCell
+from bayes_compare.study.settings import read_settings
 from bayes_compare.study.verdicts import WORDS
 from bayes_compare.study.wording import share
 
@@ -39,7 +39,7 @@ THE_REST = [
 def plan_for(designs: list[str], methods: list[str], sets: int | None) -> dict[str, Any]:
     """The shipped plan and the rest of the designs; or with any argument, a uniform plan in which hmc gets a
     quarter of the sets."""
-    plan = tomllib.loads(PLAN.read_text("utf-8"))
+    plan = dict(read_settings(PLAN))
     if not (designs or methods or sets):
         return plan | {"designs": [*THE_REST, *plan["designs"]]}
     sets = sets or 200

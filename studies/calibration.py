@@ -1,6 +1,5 @@
 """How often the number that a user would quote is right, on the shipped designs."""
 
-import tomllib
 from collections.abc import Iterable
 from fnmatch import filter as matching
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from bayes_compare.study.contract import Study
 from bayes_compare.study.runner import from_plan
+from bayes_compare.study.settings import read_settings
 
 from .designs import DESIGNS
 
@@ -20,7 +20,7 @@ def study(quick: bool) -> Study:
 
 def plan_for(names: Iterable[str]) -> dict[str, Any]:
     """The part of the plan that is about these designs. A study of it shares this one's cells."""
-    plan = tomllib.loads(PLAN.read_text("utf-8"))
+    plan = read_settings(PLAN)
     designs = [
         entry | {"source": name}
         for name in names

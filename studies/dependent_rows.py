@@ -13,10 +13,11 @@ import pandas as pd
 from bayes_compare import Design
 from bayes_compare.data.text import fixed, listed
 from bayes_compare.report.blocks import Table
-from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
-from bayes_compare.study.designs.cell import ORACLE, DesignCell, failed_cell, run_cell
+from bayes_compare.study.contract import Claim, Conclusion, Study, Tables
+from bayes_compare.study.designs.cell import ORACLE, DesignCell
+from bayes_compare.study.designs.study import task_of
 from bayes_compare.study.runner import from_plan
-from bayes_compare.study.verdicts import WORDS, mean_between
+from bayes_compare.study.verdicts import VERDICTS, WORDS, mean_between
 from bayes_compare.study.wording import share
 
 from .calibration import plan_for
@@ -75,7 +76,7 @@ def study(quick: bool) -> Study:
         "How often does a 95% interval hold the true effect when groups, a series, counts, a detection "
         "limit or the errors of an input are ignored, when they are left to the default, and when they "
         "are stated?",
-        [*(Task(run_cell, (each,), str(each), failed_cell) for each in ignoring), *plain.tasks],
+        [*map(task_of, ignoring), *plain.tasks],
         lambda tables: conclude(tables, plain.conclude(tables)),
     )
 
@@ -128,7 +129,6 @@ def _gain(intervals: pd.DataFrame) -> Claim:
 
 
 def _claims(found: pd.DataFrame) -> Iterator[Claim]:
-    verdicts = {word: verdict for verdict, word in WORDS.items()}
     for design, row in found.loc[_DEFAULT].iterrows():
         reason = ""
         if row.verdict == WORDS[False] and (ORACLE, design) in found.index:
@@ -142,7 +142,7 @@ def _claims(found: pd.DataFrame) -> Iterator[Claim]:
             "the time",
             "95%",
             f"{share(row, 'coverage')}%",
-            verdicts[row.verdict],
+            VERDICTS[row.verdict],
             reason,
         )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -147,10 +148,17 @@ def experiment_1(subset: int) -> Tables:
     return {"experiment": pd.DataFrame(scores), "experiment_curves": pd.concat(curves)}
 
 
+@cache
+def _fit_to_all_rows() -> Fit:
+    """Its bases span all 1,000 rows, which are the same for every subset."""
+    x, y, _, _ = _experiment_rows(0)
+    return _experiment_fit(x, y, "ml", 0)
+
+
 def other_readings(subset: int) -> Tables:
     """Experiment 1's test log density, with one thing changed that the thesis may have done otherwise."""
     x, y, _, own = _experiment_rows(subset)
-    wide, new, found = _experiment_fit(x, y, "ml", 0).parts[0].model, x[~own, None], []
+    wide, new, found = _fit_to_all_rows().parts[0].model, x[~own, None], []
     for method in ("evidence:plug_in", "ml"):
         fitted = _experiment_fit(x[own], y[own], method, subset)
         (part,) = fitted.parts

@@ -12,7 +12,8 @@ from bayes_compare.fits.plotting import INK
 from bayes_compare.report.blocks import Figure, Table, Text
 from bayes_compare.report.drawing import colours, image, new_axes
 from bayes_compare.study.contract import Claim, Conclusion, Study, Tables, Task
-from bayes_compare.study.designs.cell import DesignCell, failed_cell, run_cell
+from bayes_compare.study.designs.cell import DesignCell
+from bayes_compare.study.designs.study import task_of
 from bayes_compare.study.verdicts import mean_between
 
 from .designs import DESIGNS
@@ -51,7 +52,7 @@ def study(quick: bool) -> Study:
             for n in range(true_sets)
             for method in methods
         )
-        tasks += [Task(run_cell, (each,), str(each), failed_cell) for each in cells]
+        tasks += map(task_of, cells)
     return Study(
         "Coverage from one table",
         "Given a single table, does simulate find how often each method's interval really contains the "

@@ -18,6 +18,7 @@ FEWEST_SETS = 5
 # True if a claim holds, False if it fails, and None if there are too few data sets to tell.
 Verdict = bool | None
 WORDS = {True: "holds", False: "fails", None: "too few data sets to tell"}
+VERDICTS = {word: verdict for verdict, word in WORDS.items()}
 RULE = (
     "A claim about a mean, a median or a share holds if its one-sided 95% confidence bounds lie within the "
     "limits that it states, and fails if they rule those limits out. Otherwise, and always with fewer than "

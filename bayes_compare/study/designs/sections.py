@@ -10,7 +10,7 @@ from ...report.blocks import Block, Figure, Image, Table, Text
 from ...report.drawing import SIZE, colours, image, new_axes
 from ..contract import Claim, Conclusion, Tables
 from ..summary import least_coverage
-from ..verdicts import WORDS, every
+from ..verdicts import VERDICTS, WORDS, every
 from ..wording import share
 from .cell import ORACLE
 from .design import Design
@@ -69,7 +69,6 @@ def _answer(summary: pd.DataFrame, level: float) -> list[str]:
 
 
 def _claims(summary: pd.DataFrame, level: float) -> Iterator[Claim]:
-    verdicts = {word: verdict for verdict, word in WORDS.items()}
     for method, rows in summary.groupby("method", sort=False):
         short = rows[rows.verdict == WORDS[False]].sort_values("coverage")
         judged = short if len(short) else rows.sort_values("coverage")
@@ -77,7 +76,7 @@ def _claims(summary: pd.DataFrame, level: float) -> Iterator[Claim]:
             f"On every design, the intervals of {method} contain at least {_aim(level)}",
             percent(level),
             f"{share(judged.iloc[0], 'coverage')}% at worst",
-            every(rows.verdict.map(verdicts.__getitem__)),
+            every(rows.verdict.map(VERDICTS.__getitem__)),
             f"They fall short on {first_five(list(short.design.unique()))}." if len(short) else "",
         )
 
