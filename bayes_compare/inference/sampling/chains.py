@@ -22,8 +22,6 @@ from .samplers import Run, classic, nuts
 from .target import Target
 from .tuning import LEAST_TUNING, usual_tuning
 
-# The most tuning steps that a retry adds. It is draws that a run which came near is short of.
-_MORE_TUNING = 200
 # No axis of the whitened coordinates is longer than this, in units of the sds with the others held.
 _WIDEST = 4.0
 
@@ -156,7 +154,7 @@ def run_chains(
         if stride > 1 and (diverged or not (models[0].mean.stated or models[0].conjugate)):
             break
         if stride == 1:
-            tune += min(2 * tune, _MORE_TUNING)
+            tune += min(2 * tune, usual.more_tuning)
         if diverged or not usual.dear:
             accept = max(accept, 0.97 if multimodal else 0.95)
             depth = options.max_depth or max(depth, 8)

@@ -14,6 +14,7 @@ class Tuning:
 
     dear: each step costs so much that a retry takes smaller ones only after divergences.
     hopeless: the R-hat past which there is no retry. By default the chains are then in different modes.
+    more_tuning: the most tuning steps that a retry adds. It is draws that a run which came near is short of.
     """
 
     tune: int
@@ -21,6 +22,7 @@ class Tuning:
     depth: int
     dear: bool = False
     hopeless: float = 1.2
+    more_tuning: int = 200
 
 
 _JOINT = Tuning(300, 0.85, 10)
@@ -30,7 +32,7 @@ _NETWORK = Tuning(400, 0.95, 7, dear=True)
 _MIXTURE = Tuning(400, 0.95, 10, dear=True)
 # Where the rows far outnumber the effective parameters, the draws are all but independent. Where they do not,
 # the noise and the weights form a funnel that would take hours, and it is better to say so soon.
-_LARGE_PROCESS = Tuning(100, 0.8, 4, dear=True, hopeless=1.04)
+_LARGE_PROCESS = Tuning(100, 0.8, 4, dear=True, hopeless=1.04, more_tuning=0)
 
 
 def usual_tuning(optimum: Optimum, collapsed: Collapsed | None, multimodal: bool) -> Tuning:
